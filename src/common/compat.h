@@ -1,0 +1,34 @@
+/* Differences between the supported PostgreSQL versions, 15 to 18. */
+#ifndef WAREHOUSE_COMPAT_H
+#define WAREHOUSE_COMPAT_H
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+#if PG_VERSION_NUM < 160000
+
+#define object_ownercheck_relation(relid, role) pg_class_ownercheck(relid, role)
+#define object_aclcheck_schema(schema, role, mode) pg_namespace_aclcheck(schema, role, mode)
+#define parse_qualified_name(string) stringToQualifiedNameList(string)
+#define insert_index_tuples(target, slot, estate)                                                  \
+	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL)
+
+#else
+
+#define object_ownercheck_relation(relid, role) object_ownercheck(RelationRelationId, relid, role)
+#define object_aclcheck_schema(schema, role, mode)                                                 \
+	object_aclcheck(NamespaceRelationId, schema, role, mode)
+#define parse_qualified_name(string) stringToQualifiedNameList(string, NULL)
+#define insert_index_tuples(target, slot, estate)                                                  \
+	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL, false)
+
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define reindex_table(relid, flags, params) reindex_relation(relid, flags, params)
+#else
+#define reindex_table(relid, flags, params) reindex_relation(NULL, relid, flags, params)
+#endif
+
+#endif

@@ -1,0 +1,1 @@
+common_SQL = schema.sql

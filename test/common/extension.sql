@@ -1,0 +1,3 @@
+SELECT plan(1);
+SELECT has_schema('warehouse_catalog');
+SELECT * FROM finish();
