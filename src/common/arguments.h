@@ -1,0 +1,23 @@
+/* The arguments and results of SQL functions that are not strict. */
+#ifndef WAREHOUSE_ARGUMENTS_H
+#define WAREHOUSE_ARGUMENTS_H
+
+#include "fmgr.h"
+#include "nodes/pg_list.h"
+
+extern Datum argument_require(FunctionCallInfo fcinfo, int number, const char *name);
+extern char *argument_text(FunctionCallInfo fcinfo, int number);
+extern char *argument_require_text(FunctionCallInfo fcinfo, int number, const char *name);
+extern List *argument_names(FunctionCallInfo fcinfo, int number, const char *name);
+#define argument_flag(number) (!PG_ARGISNULL(number) && PG_GETARG_BOOL(number))
+
+extern Datum result_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls);
+
+/* A list of names holds C strings. */
+extern List *names_from_array(Datum array, const char *what);
+extern Datum names_to_array(List *names);
+extern bool names_contain(List *names, const char *name);
+extern bool names_same_set(List *a, List *b);
+extern char *names_to_sql(List *names, const char *prefix);
+
+#endif

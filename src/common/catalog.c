@@ -1,0 +1,163 @@
+/* Reads and writes the tables of warehouse_catalog without SQL. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_extension.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "common/catalog.h"
+
+/* The quoted name of the schema that holds our functions. */
+const char *
+extension_schema(void)
+{
+	Relation extensions = table_open(ExtensionRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+	Oid schema;
+
+	ScanKeyInit(&key, Anum_pg_extension_extname, BTEqualStrategyNumber, F_NAMEEQ,
+				CStringGetDatum("warehouse"));
+	scan = systable_beginscan(extensions, ExtensionNameIndexId, true, NULL, 1, &key);
+	tuple = systable_getnext(scan);
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "extension \"warehouse\" is not installed");
+	schema = ((Form_pg_extension) GETSTRUCT(tuple))->extnamespace;
+	systable_endscan(scan);
+	table_close(extensions, AccessShareLock);
+	return quote_identifier(get_namespace_name(schema));
+}
+
+Oid
+catalog_relid(const char *name)
+{
+	Oid relid = get_relname_relid(name, get_namespace_oid(CATALOG_SCHEMA, false));
+
+	if (!OidIsValid(relid))
+		elog(ERROR, "relation \"%s.%s\" does not exist", CATALOG_SCHEMA, name);
+	return relid;
+}
+
+void
+catalog_scan_begin(CatalogScan *scan, const char *table, const char *index, ScanKey keys,
+				   int key_count, bool for_write)
+{
+	scan->table = table_open(catalog_relid(table), for_write ? RowExclusiveLock : AccessShareLock);
+	if (RelationGetNumberOfAttributes(scan->table) > CATALOG_MAX_COLUMNS)
+		elog(ERROR, "table \"%s.%s\" has too many columns", CATALOG_SCHEMA, table);
+	scan->index =
+		index_open(catalog_relid(index ? index : psprintf("%s_pkey", table)), AccessShareLock);
+	scan->snapshot = RegisterSnapshot(for_write ? GetLatestSnapshot() : GetTransactionSnapshot());
+	scan->scan =
+		systable_beginscan_ordered(scan->table, scan->index, scan->snapshot, key_count, keys);
+	scan->wrote = false;
+}
+
+/* Scans the rows of one target, which is the first column and leads the primary key. */
+void
+catalog_scan_target(CatalogScan *scan, const char *table, Oid target, bool for_write)
+{
+	ScanKeyData key;
+
+	ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(target));
+	catalog_scan_begin(scan, table, NULL, &key, 1, for_write);
+}
+
+bool
+catalog_scan_next(CatalogScan *scan, ScanDirection direction)
+{
+	scan->tuple = systable_getnext_ordered(scan->scan, direction);
+	if (!HeapTupleIsValid(scan->tuple))
+		return false;
+	heap_deform_tuple(scan->tuple, RelationGetDescr(scan->table), scan->row.values,
+					  scan->row.nulls);
+	return true;
+}
+
+static HeapTuple
+form_tuple(CatalogScan *scan, CatalogRow *row)
+{
+	scan->wrote = true;
+	return heap_form_tuple(RelationGetDescr(scan->table), row->values, row->nulls);
+}
+
+void
+catalog_scan_update(CatalogScan *scan, CatalogRow *row)
+{
+	CatalogTupleUpdate(scan->table, &scan->tuple->t_self, form_tuple(scan, row));
+}
+
+void
+catalog_scan_insert(CatalogScan *scan, CatalogRow *row)
+{
+	CatalogTupleInsert(scan->table, form_tuple(scan, row));
+}
+
+void
+catalog_scan_delete(CatalogScan *scan)
+{
+	scan->wrote = true;
+	CatalogTupleDelete(scan->table, &scan->tuple->t_self);
+}
+
+/* What the scan wrote becomes visible to the next one. */
+void
+catalog_scan_end(CatalogScan *scan)
+{
+	systable_endscan_ordered(scan->scan);
+	UnregisterSnapshot(scan->snapshot);
+	index_close(scan->index, AccessShareLock);
+	table_close(scan->table, NoLock);
+	if (scan->wrote)
+		CommandCounterIncrement();
+}
+
+bool
+catalog_find(const char *table, Oid target, CatalogRow *row)
+{
+	CatalogScan scan;
+	bool found;
+
+	catalog_scan_target(&scan, table, target, false);
+	found = catalog_scan_next(&scan, ForwardScanDirection);
+	if (found)
+		heap_deform_tuple(heap_copytuple(scan.tuple), RelationGetDescr(scan.table), row->values,
+						  row->nulls);
+	catalog_scan_end(&scan);
+	return found;
+}
+
+void
+catalog_store(const char *table, CatalogRow *row)
+{
+	CatalogScan scan;
+
+	catalog_scan_target(&scan, table, DatumGetObjectId(row->values[0]), true);
+	if (catalog_scan_next(&scan, ForwardScanDirection))
+		catalog_scan_update(&scan, row);
+	else
+		catalog_scan_insert(&scan, row);
+	catalog_scan_end(&scan);
+}
+
+void
+catalog_set_text(CatalogRow *row, int column, const char *value)
+{
+	row->nulls[column] = value == NULL;
+	row->values[column] = value ? CStringGetTextDatum(value) : (Datum) 0;
+}
+
+char *
+catalog_get_text(const CatalogRow *row, int column)
+{
+	return row->nulls[column] ? NULL : TextDatumGetCString(row->values[column]);
+}

@@ -1,0 +1,134 @@
+/* Writes days, converts them between time zones, and offers both to SQL. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "fmgr.h"
+#include "utils/builtins.h"
+#include "utils/datetime.h"
+
+#include "common/compat.h"
+#include "common/day.h"
+
+int32
+day_to_id(DateADT day)
+{
+	int year, month, day_of_month;
+
+	j2date(day + POSTGRES_EPOCH_JDATE, &year, &month, &day_of_month);
+	return year * 10000 + month * 100 + day_of_month;
+}
+
+char *
+day_format(DateADT day, DayFormat format)
+{
+	char separator[] = {(char) format, '\0'};
+	int32 id;
+
+	if (DATE_NOT_FINITE(day))
+		return pstrdup(DATE_IS_NOEND(day) ? LATE : EARLY);
+	id = day_to_id(day);
+	return psprintf("%04d%s%02d%s%02d", id / 10000, separator, id / 100 % 100, separator, id % 100);
+}
+
+void
+day_require_valid(DateADT day, const char *parameter)
+{
+	if (day < FIRST_DAY || day > LAST_DAY)
+		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+				errmsg("\"%s\" is out of range", parameter),
+				errhint("Give a day in the years 1 to 9999."));
+}
+
+DayRange *
+day_range(DateADT first, DateADT last)
+{
+	DayRange *range = palloc(sizeof(DayRange));
+
+	*range = (DayRange){first, last};
+	return range;
+}
+
+/* The wall-clock time in zone of a finite instant. */
+Timestamp
+local_time_of(TimestampTz instant, pg_tz *zone)
+{
+	struct pg_tm fields;
+	fsec_t fraction;
+	int seconds_west;
+
+	if (timestamp2tm(instant, &seconds_west, &fields, &fraction, NULL, zone) != 0)
+		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+				errmsg("timestamp out of range"));
+	return instant - seconds_west * USECS_PER_SEC;
+}
+
+/* The instant of a finite wall-clock time, as AT TIME ZONE gives it. */
+TimestampTz
+instant_of(Timestamp local, pg_tz *zone)
+{
+	struct pg_tm fields;
+	fsec_t fraction;
+
+	if (timestamp2tm(local, NULL, &fields, &fraction, NULL, NULL) != 0)
+		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+				errmsg("timestamp out of range"));
+	return local + DetermineTimeZoneOffset(&fields, zone) * USECS_PER_SEC;
+}
+
+TimestampTz
+day_first_instant(DateADT day, pg_tz *zone)
+{
+	Timestamp midnight = day * USECS_PER_DAY;
+	TimestampTz instant = instant_of(midnight, zone);
+	Timestamp just_before = local_time_of(instant - 1, zone);
+
+	/* Where clocks go back to midnight, instant_of() gives the second one. */
+	if (just_before >= midnight)
+		instant -= just_before + 1 - midnight;
+	return instant;
+}
+
+/* By the statement's clock, so that one call sees one "today". */
+DateADT
+day_today(pg_tz *zone)
+{
+	return day_of_local_time(local_time_of(GetCurrentStatementStartTimestamp(), zone));
+}
+
+PG_FUNCTION_INFO_V1(warehouse_day_id);
+Datum
+warehouse_day_id(PG_FUNCTION_ARGS)
+{
+	DateADT day = PG_GETARG_DATEADT(0);
+
+	day_require_valid(day, "day");
+	PG_RETURN_INT32(day_to_id(day));
+}
+
+PG_FUNCTION_INFO_V1(warehouse_id_to_day);
+Datum
+warehouse_id_to_day(PG_FUNCTION_ARGS)
+{
+	int64 id = PG_GETARG_INT64(0);
+	DateADT day;
+
+	if (!day_from_id(id, &day))
+		ereport(ERROR, errcode(ERRCODE_INVALID_DATETIME_FORMAT),
+				errmsg("%lld is not a day", (long long) id),
+				errhint("Write eight digits with the year first, as in 20240923."));
+	PG_RETURN_DATEADT(day);
+}
+
+PG_FUNCTION_INFO_V1(warehouse_text_to_day);
+Datum
+warehouse_text_to_day(PG_FUNCTION_ARGS)
+{
+	text *string = PG_GETARG_TEXT_PP(0);
+	ParsedDay parsed;
+
+	if (!day_parse(VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string), &parsed))
+		ereport(ERROR, errcode(ERRCODE_INVALID_DATETIME_FORMAT),
+				errmsg("\"%s\" is not a day", text_to_cstring(string)),
+				errhint("Write the year first, as in 2024-09-23: other orders are ambiguous."));
+	PG_RETURN_DATEADT(parsed.day);
+}

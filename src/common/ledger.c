@@ -1,0 +1,280 @@
+/*
+ * Keeps warehouse_catalog.ledger.
+ *
+ * A table's changes are numbered under a lock that lasts until commit, so a
+ * reader that remembers the last number it saw can never miss one.  Clock
+ * times would not do: they are not in commit order.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/fmgroids.h"
+#include "utils/uuid.h"
+
+#include "common/catalog.h"
+#include "common/ledger.h"
+
+enum
+{
+	COLUMN_TARGET,
+	COLUMN_DAY,
+	COLUMN_BUILT_AT,
+	COLUMN_ROW_COUNT,
+	COLUMN_FINGERPRINT,
+	COLUMN_EXPIRED,
+	COLUMN_CHANGED_AT,
+	COLUMN_CHANGED_THROUGH,
+	COLUMN_CHANGE_NUMBER
+};
+
+StaticAssertDecl(sizeof(Fingerprint) == UUID_LEN, "a fingerprint is stored as a uuid");
+
+static LedgerDay *
+day_from_row(const CatalogRow *row)
+{
+	LedgerDay *day = palloc0(sizeof(LedgerDay));
+
+	day->day = DatumGetDateADT(row->values[COLUMN_DAY]);
+	day->built = !row->nulls[COLUMN_BUILT_AT];
+	if (day->built)
+		day->built_at = DatumGetTimestampTz(row->values[COLUMN_BUILT_AT]);
+	day->rows =
+		row->nulls[COLUMN_ROW_COUNT] ? ROWS_UNKNOWN : DatumGetInt64(row->values[COLUMN_ROW_COUNT]);
+	day->has_fingerprint = !row->nulls[COLUMN_FINGERPRINT];
+	if (day->has_fingerprint)
+		memcpy(&day->fingerprint, DatumGetPointer(row->values[COLUMN_FINGERPRINT]), UUID_LEN);
+	day->expired = DatumGetBool(row->values[COLUMN_EXPIRED]);
+	if (!row->nulls[COLUMN_CHANGE_NUMBER])
+	{
+		day->change_number = DatumGetInt64(row->values[COLUMN_CHANGE_NUMBER]);
+		day->changed_at = DatumGetTimestampTz(row->values[COLUMN_CHANGED_AT]);
+		day->changed_through = DatumGetDateADT(row->values[COLUMN_CHANGED_THROUGH]);
+	}
+	return day;
+}
+
+static void
+scan_days(CatalogScan *scan, Oid target, DateADT first, DateADT last, bool for_write)
+{
+	ScanKeyData keys[3];
+
+	ScanKeyInit(&keys[0], COLUMN_TARGET + 1, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(target));
+	ScanKeyInit(&keys[1], COLUMN_DAY + 1, BTGreaterEqualStrategyNumber, F_DATE_GE,
+				DateADTGetDatum(first));
+	ScanKeyInit(&keys[2], COLUMN_DAY + 1, BTLessEqualStrategyNumber, F_DATE_LE,
+				DateADTGetDatum(last));
+	catalog_scan_begin(scan, "ledger", NULL, keys, lengthof(keys), for_write);
+}
+
+/* Ends the scan. */
+static List *
+collect(CatalogScan *scan, ScanDirection direction, bool built_only, int limit)
+{
+	List *days = NIL;
+
+	while (list_length(days) < limit && catalog_scan_next(scan, direction))
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (!built_only || !scan->row.nulls[COLUMN_BUILT_AT])
+			days = lappend(days, day_from_row(&scan->row));
+	}
+	catalog_scan_end(scan);
+	return days;
+}
+
+static List *
+read_days(Oid target, DateADT first, DateADT last, ScanDirection direction, bool built_only,
+		  int limit)
+{
+	CatalogScan scan;
+
+	scan_days(&scan, target, first, last, false);
+	return collect(&scan, direction, built_only, limit);
+}
+
+static LedgerDay *
+first_or_null(List *days)
+{
+	return days != NIL ? linitial(days) : NULL;
+}
+
+List *
+ledger_days(Oid target, DateADT first, DateADT last)
+{
+	return read_days(target, first, last, ForwardScanDirection, false, PG_INT32_MAX);
+}
+
+List *
+ledger_built_days(Oid target, DateADT first, DateADT last)
+{
+	return read_days(target, first, last, ForwardScanDirection, true, PG_INT32_MAX);
+}
+
+LedgerDay *
+ledger_find(Oid target, DateADT day)
+{
+	return first_or_null(ledger_days(target, day, day));
+}
+
+LedgerDay *
+ledger_newest_built(Oid target)
+{
+	return first_or_null(
+		read_days(target, DATEVAL_NOBEGIN, DATEVAL_NOEND, BackwardScanDirection, true, 1));
+}
+
+LedgerDay *
+ledger_next_built(Oid target, DateADT after)
+{
+	return first_or_null(
+		read_days(target, after + 1, DATEVAL_NOEND, ForwardScanDirection, true, 1));
+}
+
+static List *
+read_changes(Oid target, int64 after, ScanDirection direction, int limit)
+{
+	CatalogScan scan;
+	ScanKeyData keys[2];
+
+	ScanKeyInit(&keys[0], COLUMN_TARGET + 1, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(target));
+	ScanKeyInit(&keys[1], COLUMN_CHANGE_NUMBER + 1, BTGreaterStrategyNumber, F_INT8GT,
+				Int64GetDatum(after));
+	catalog_scan_begin(&scan, "ledger", "ledger_changes", keys, lengthof(keys), false);
+	return collect(&scan, direction, false, limit);
+}
+
+/* The number of the table's last change, or 0. */
+int64
+ledger_last_change(Oid target)
+{
+	LedgerDay *last = first_or_null(read_changes(target, 0, BackwardScanDirection, 1));
+
+	return last ? last->change_number : 0;
+}
+
+List *
+ledger_changes_since(Oid target, int64 change_number)
+{
+	return read_changes(target, change_number, ForwardScanDirection, PG_INT32_MAX);
+}
+
+void
+ledger_lock(Oid target)
+{
+	LockDatabaseObject(catalog_relid("ledger"), target, 0, ExclusiveLock);
+}
+
+static void
+set_column(CatalogRow *row, int column, Datum value, bool isnull)
+{
+	row->values[column] = value;
+	row->nulls[column] = isnull;
+}
+
+/* Puts the day's row, or a blank one, in scan->row. */
+static void
+begin_edit(CatalogScan *scan, Oid target, DateADT day)
+{
+	ledger_lock(target);
+	scan_days(scan, target, day, day, true);
+	if (catalog_scan_next(scan, ForwardScanDirection))
+		return;
+	memset(scan->row.nulls, true, sizeof(scan->row.nulls));
+	set_column(&scan->row, COLUMN_TARGET, ObjectIdGetDatum(target), false);
+	set_column(&scan->row, COLUMN_DAY, DateADTGetDatum(day), false);
+	set_column(&scan->row, COLUMN_EXPIRED, BoolGetDatum(false), false);
+}
+
+static void
+end_edit(CatalogScan *scan)
+{
+	if (HeapTupleIsValid(scan->tuple))
+		catalog_scan_update(scan, &scan->row);
+	else
+		catalog_scan_insert(scan, &scan->row);
+	catalog_scan_end(scan);
+}
+
+/* The time is the transaction's start: rows that arrived later may have been missed. */
+void
+ledger_record_built(Oid target, DateADT day, int64 rows, const Fingerprint *fingerprint)
+{
+	CatalogScan scan;
+
+	begin_edit(&scan, target, day);
+	set_column(&scan.row, COLUMN_BUILT_AT,
+			   TimestampTzGetDatum(GetCurrentTransactionStartTimestamp()), false);
+	set_column(&scan.row, COLUMN_ROW_COUNT, Int64GetDatum(rows), rows == ROWS_UNKNOWN);
+	set_column(&scan.row, COLUMN_FINGERPRINT, PointerGetDatum(fingerprint), fingerprint == NULL);
+	set_column(&scan.row, COLUMN_EXPIRED, BoolGetDatum(false), false);
+	end_edit(&scan);
+}
+
+/* What the table says about first through last, which may be DATEVAL_NOEND, is different now. */
+void
+ledger_record_change(Oid target, DateADT first, DateADT last)
+{
+	CatalogScan scan;
+	CatalogRow *row = &scan.row;
+
+	begin_edit(&scan, target, first);
+
+	/* Some reader may not have seen the change that this one replaces. */
+	if (!row->nulls[COLUMN_CHANGED_THROUGH])
+		last = Max(last, DatumGetDateADT(row->values[COLUMN_CHANGED_THROUGH]));
+	set_column(row, COLUMN_CHANGED_AT, TimestampTzGetDatum(GetCurrentTimestamp()), false);
+	set_column(row, COLUMN_CHANGED_THROUGH, DateADTGetDatum(last), false);
+	set_column(row, COLUMN_CHANGE_NUMBER, Int64GetDatum(ledger_last_change(target) + 1), false);
+	end_edit(&scan);
+}
+
+/* Every day gets a row, since a table that others fill may have had none. */
+void
+ledger_record_expired(Oid target, DateADT first, DateADT last)
+{
+	for (DateADT day = first; day <= last; day++)
+	{
+		CatalogScan scan;
+
+		CHECK_FOR_INTERRUPTS();
+		begin_edit(&scan, target, day);
+		set_column(&scan.row, COLUMN_EXPIRED, BoolGetDatum(true), false);
+		end_edit(&scan);
+	}
+}
+
+/* Sets a span of columns to NULL, in the days where the first is not. */
+static void
+clear_columns(Oid target, DateADT first, DateADT last, int first_column, int last_column)
+{
+	CatalogScan scan;
+
+	ledger_lock(target);
+	scan_days(&scan, target, first, last, true);
+	while (catalog_scan_next(&scan, ForwardScanDirection))
+	{
+		if (scan.row.nulls[first_column])
+			continue;
+		memset(&scan.row.nulls[first_column], true, last_column - first_column + 1);
+		catalog_scan_update(&scan, &scan.row);
+	}
+	catalog_scan_end(&scan);
+}
+
+/* The days count as never built.  Their changes stay, for readers that have not seen them. */
+void
+ledger_unbuild(Oid target, DateADT first, DateADT last)
+{
+	clear_columns(target, first, last, COLUMN_BUILT_AT, COLUMN_FINGERPRINT);
+}
+
+/* For when the same rows would no longer give the same table. */
+void
+ledger_drop_fingerprint(Oid target, DateADT day)
+{
+	clear_columns(target, day, day, COLUMN_FINGERPRINT, COLUMN_FINGERPRINT);
+}

@@ -1,0 +1,18 @@
+CREATE TABLE warehouse_catalog.ledger (
+    target warehouse_catalog.table_id,
+    day date CHECK (isfinite(day)),
+    built_at timestamptz,   -- NULL: not built, or no longer
+    row_count bigint,       -- rows read or written for the day, if known
+    fingerprint uuid,       -- of those rows, in any order
+    expired boolean NOT NULL DEFAULT false, -- retention removed the day
+    changed_at timestamptz,
+    changed_through date,   -- the change covers "day" through this one
+    change_number bigint,   -- counts the table's changes, in commit order
+    PRIMARY KEY (target, day),
+    CHECK (num_nulls(changed_at, changed_through, change_number) IN (0, 3))
+);
+CREATE INDEX ledger_changes ON warehouse_catalog.ledger (target, change_number);
+CALL warehouse_catalog.register_table('warehouse_catalog.ledger');
+COMMENT ON TABLE warehouse_catalog.ledger IS
+    'when each day of each table was built, and when it last changed';
+

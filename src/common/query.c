@@ -1,0 +1,200 @@
+/* Runs SQL through SPI, and checks that a user's query is a single SELECT. */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "executor/spi.h"
+#include "nodes/makefuncs.h"
+#include "parser/analyze.h"
+#include "tcop/tcopprot.h"
+#include "utils/guc.h"
+#include "utils/snapmgr.h"
+
+#include "common/definition.h"
+#include "common/query.h"
+
+typedef struct StreamReceiver
+{
+	DestReceiver receiver;
+	const QueryStream *stream;
+	MemoryContext memory;
+} StreamReceiver;
+
+static void
+receiver_start(DestReceiver *receiver, int operation, TupleDesc columns)
+{
+	StreamReceiver *self = (StreamReceiver *) receiver;
+	MemoryContext previous = MemoryContextSwitchTo(self->memory);
+
+	if (self->stream->begin != NULL)
+		self->stream->begin(self->stream->state, columns);
+	MemoryContextSwitchTo(previous);
+}
+
+static bool
+receiver_row(TupleTableSlot *row, DestReceiver *receiver)
+{
+	StreamReceiver *self = (StreamReceiver *) receiver;
+	MemoryContext previous = MemoryContextSwitchTo(self->memory);
+
+	self->stream->row(self->stream->state, row);
+	MemoryContextSwitchTo(previous);
+	return true;
+}
+
+static void
+receiver_nothing(DestReceiver *receiver)
+{
+}
+
+static void
+connect_with(const NamedRows *named)
+{
+	SPI_connect();
+	if (named != NULL)
+	{
+		EphemeralNamedRelation table = palloc0(sizeof(EphemeralNamedRelationData));
+
+		table->md.name = pstrdup(named->name);
+		table->md.tupdesc = named->columns;
+		table->md.enrtype = ENR_NAMED_TUPLESTORE;
+		table->md.enrtuples = (double) tuplestore_tuple_count(named->rows);
+		table->reldata = named->rows;
+		SPI_register_relation(table);
+	}
+}
+
+/* Error positions belong to the query's text, not to the call that passed it. */
+static void
+place_error(void *sql)
+{
+	int position = geterrposition();
+
+	if (position > 0)
+	{
+		errposition(0);
+		internalerrposition(position);
+		internalerrquery(sql);
+	}
+}
+
+static void
+require_success(int status, const char *sql)
+{
+	if (status < 0)
+		elog(ERROR, "could not run \"%s\": %s", sql, SPI_result_code_string(status));
+}
+
+/*
+ * Sends the rows of a query to a callback.  It reads with the active snapshot,
+ * so that several queries can see the same rows.
+ */
+void
+query_stream(const QueryStream *stream)
+{
+	StreamReceiver receiver = {
+		{receiver_row, receiver_start, receiver_nothing, receiver_nothing, DestTuplestore},
+		stream,
+		CurrentMemoryContext,
+	};
+	SPIExecuteOptions options = {.read_only = true, .dest = &receiver.receiver};
+	int level = NewGUCNestLevel();
+
+	if (stream->refuse_row_security)
+		setting_override("row_security", "off");
+	connect_with(stream->named);
+	if (stream->day != NULL)
+	{
+		options.params = makeParamList(1);
+		options.params->params[0] = (ParamExternData){
+			.value = DateADTGetDatum(*stream->day), .pflags = PARAM_FLAG_CONST, .ptype = DATEOID};
+	}
+	if (stream->parallel)
+		require_success(SPI_execute_extended(stream->sql, &options), stream->sql);
+	else
+	{
+		Oid day_type = DATEOID;
+		SPIPlanPtr plan =
+			SPI_prepare_cursor(stream->sql, stream->day != NULL, &day_type, CURSOR_OPT_CUSTOM_PLAN);
+
+		require_success(plan ? SPI_execute_plan_extended(plan, &options) : SPI_result, stream->sql);
+	}
+	SPI_finish();
+	AtEOXact_GUC(true, level);
+}
+
+/* Runs one of our own statements with a new snapshot, and returns the rows it processed. */
+uint64
+query_execute(const char *sql, const NamedRows *named)
+{
+	uint64 processed;
+
+	connect_with(named);
+	require_success(SPI_execute(sql, false, 0), sql);
+	processed = SPI_processed;
+	SPI_finish();
+	return processed;
+}
+
+static Node *
+resolve_day(ParseState *parser, ParamRef *reference)
+{
+	Param *day = makeNode(Param);
+
+	if (reference->number != 1)
+		return NULL;
+	*(bool *) parser->p_ref_hook_state = true;
+	day->paramkind = PARAM_EXTERN;
+	day->paramid = 1;
+	day->paramtype = DATEOID;
+	day->paramtypmod = -1;
+	day->location = reference->location;
+	return (Node *) day;
+}
+
+static void
+offer_day(ParseState *parser, void *uses_day)
+{
+	parser->p_paramref_hook = resolve_day;
+	parser->p_ref_hook_state = uses_day;
+}
+
+static void
+refuse_query(const char *reason)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("the query must be a single SELECT"), errdetail_internal("%s", reason));
+}
+
+/* Analyzes a user's query, without rewriting it.  uses_day may be NULL. */
+Query *
+query_analyze(const char *sql, bool *uses_day)
+{
+	ErrorContextCallback callback = {error_context_stack, place_error, (void *) sql};
+	bool found_day = false;
+	List *statements;
+	Query *query;
+
+	error_context_stack = &callback;
+	statements = pg_parse_query(sql);
+	if (list_length(statements) != 1)
+		refuse_query(psprintf("It has %d statements.", list_length(statements)));
+	if (!IsA(linitial_node(RawStmt, statements)->stmt, SelectStmt))
+		refuse_query("It is another kind of statement.");
+	query = parse_analyze_withcb(linitial(statements), sql, offer_day, &found_day, NULL);
+	if (query->commandType != CMD_SELECT || query->hasModifyingCTE || query->hasForUpdate)
+		refuse_query("It writes or locks rows.");
+	error_context_stack = callback.previous;
+
+	if (uses_day != NULL)
+		*uses_day = found_day;
+	return query;
+}
+
+/* Sees all that is committed or that we wrote.  End it with PopActiveSnapshot(). */
+void
+snapshot_push_fresh(void)
+{
+	CommandCounterIncrement();
+	PushCopiedSnapshot(GetTransactionSnapshot());
+}

@@ -1,0 +1,41 @@
+/* Running SQL: our own statements, and users' queries with $1 as the day. */
+#ifndef WAREHOUSE_QUERY_H
+#define WAREHOUSE_QUERY_H
+
+#include "executor/tuptable.h"
+#include "nodes/parsenodes.h"
+#include "utils/date.h"
+#include "utils/tuplestore.h"
+
+/* Rows that a statement can read as a table of this name. */
+typedef struct NamedRows
+{
+	const char *name;
+	TupleDesc columns;
+	Tuplestorestate *rows;
+} NamedRows;
+
+/*
+ * The callbacks run in the memory context that query_stream() was called in,
+ * and must free what they allocate per row.  With "parallel" they may run in
+ * parallel mode: they can add rows to a heap if the transaction already has an
+ * ID, but cannot update, run statements or call nextval().
+ */
+typedef struct QueryStream
+{
+	const char *sql;
+	const DateADT *day; /* $1, planned as a constant; or NULL */
+	const NamedRows *named;
+	bool parallel;
+	bool refuse_row_security;					   /* an error, where a policy would hide rows */
+	void (*begin)(void *state, TupleDesc columns); /* optional */
+	void (*row)(void *state, TupleTableSlot *row);
+	void *state;
+} QueryStream;
+
+extern void query_stream(const QueryStream *stream);
+extern uint64 query_execute(const char *sql, const NamedRows *named);
+extern Query *query_analyze(const char *sql, bool *uses_day);
+extern void snapshot_push_fresh(void);
+
+#endif

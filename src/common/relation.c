@@ -1,0 +1,192 @@
+/* Finds tables and columns, and checks that the caller may use them. */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/objectaddress.h"
+#include "miscadmin.h"
+#include "tcop/utility.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/regproc.h"
+#include "utils/rel.h"
+#include "utils/rls.h"
+#include "utils/ruleutils.h"
+
+#include "common/compat.h"
+#include "common/relation.h"
+
+static void
+report_missing(Oid relid)
+{
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+			errmsg("relation with OID %u does not exist", relid));
+}
+
+static char *
+existing_name(Oid relid)
+{
+	char *name = get_rel_name(relid);
+
+	if (name == NULL)
+		report_missing(relid);
+	return name;
+}
+
+/* Quoted and qualified, for SQL and for remembering a source. */
+char *
+relation_sql_name(Oid relid)
+{
+	char *name = existing_name(relid);
+
+	return quote_qualified_identifier(get_namespace_name_or_temp(get_rel_namespace(relid)), name);
+}
+
+/* Reads a name as SQL would; the table need not exist. */
+RangeVar *
+relation_parse_name(const char *name)
+{
+	return makeRangeVarFromNameList(parse_qualified_name(name));
+}
+
+Relation
+relation_require(Oid relid, LOCKMODE lock)
+{
+	Relation relation = try_relation_open(relid, lock);
+
+	if (relation == NULL)
+		report_missing(relid);
+	return relation;
+}
+
+/* Opens the source that the definition of target remembers. */
+Relation
+source_open(const char *sql_name, Oid target)
+{
+	Relation source =
+		relation_openrv_extended(relation_parse_name(sql_name), AccessShareLock, true);
+
+	if (source == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("source %s of \"%s\" does not exist", sql_name, get_rel_name(target)),
+				errhint("Create it again, or define \"%s\" with another source.",
+						get_rel_name(target)));
+	return source;
+}
+
+Form_pg_attribute
+column_find(Relation relation, const char *name)
+{
+	TupleDesc columns = RelationGetDescr(relation);
+
+	for (int i = 0; i < columns->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(columns, i);
+
+		if (!column->attisdropped && strcmp(NameStr(column->attname), name) == 0)
+			return column;
+	}
+	return NULL;
+}
+
+Form_pg_attribute
+column_require(Relation relation, const char *name)
+{
+	Form_pg_attribute column = column_find(relation, name);
+
+	if (column == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("column \"%s\" of \"%s\" does not exist", name,
+					   RelationGetRelationName(relation)),
+				errhint("Give column names exactly as they are stored, without quotes."));
+	return column;
+}
+
+/* Name, type and collation, for CREATE TABLE. */
+char *
+column_declaration(Form_pg_attribute column)
+{
+	char *sql =
+		psprintf("%s %s", quote_identifier(NameStr(column->attname)),
+				 format_type_extended(column->atttypid, column->atttypmod,
+									  FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY));
+
+	if (OidIsValid(column->attcollation) &&
+		column->attcollation != get_typcollation(column->atttypid))
+		return psprintf("%s COLLATE %s", sql, generate_collation_name(column->attcollation));
+	return sql;
+}
+
+void
+require_owner(Oid relid)
+{
+	char *name = existing_name(relid);
+
+	if (!object_ownercheck_relation(relid, GetUserId()))
+		aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(get_rel_relkind(relid)), name);
+}
+
+/* Every one of the rights, on the whole table. */
+void
+require_rights(Oid relid, AclMode rights)
+{
+	char *name = existing_name(relid);
+
+	if (pg_class_aclmask(relid, GetUserId(), rights, ACLMASK_ALL) != rights)
+		aclcheck_error(ACLCHECK_NO_PRIV, get_relkind_objtype(get_rel_relkind(relid)), name);
+}
+
+void
+require_all_rows_visible(Oid relid)
+{
+	if (check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("row security may hide rows of \"%s\"", get_rel_name(relid)),
+				errdetail("Hidden rows would be taken for missing ones."),
+				errhint("Call this as a role to which the table's policies do not apply."));
+}
+
+/* A writer must see what was committed while it waited for its lock. */
+void
+require_read_committed(const char *function)
+{
+	if (IsolationUsesXactSnapshot())
+		ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
+				errmsg("%s cannot run above the READ COMMITTED isolation level", function),
+				errhint("Start the transaction with BEGIN ISOLATION LEVEL READ COMMITTED."));
+}
+
+/* Temporary tables vanish without the event that removes their definition. */
+void
+require_lasting_table(Relation relation)
+{
+	char kind = relation->rd_rel->relkind;
+
+	if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a table", RelationGetRelationName(relation)),
+				errhint("The target must be a plain or partitioned table."));
+	if (relation->rd_rel->relpersistence == RELPERSISTENCE_TEMP)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("\"%s\" is a temporary table", RelationGetRelationName(relation)),
+				errhint("Use a permanent or unlogged table as the target."));
+}
+
+/*
+ * The opening steps of a function that writes a table.  Rights come before the
+ * lock, so that a stranger cannot block the table; 0 asks for ownership.  The
+ * caller takes its snapshot afterwards.
+ */
+Relation
+target_open_for_write(Oid relid, AclMode rights, LOCKMODE lock, const char *function)
+{
+	PreventCommandIfReadOnly(function);
+	require_read_committed(function);
+	if (rights == 0)
+		require_owner(relid);
+	else
+		require_rights(relid, rights);
+	return relation_require(relid, lock);
+}

@@ -1,0 +1,28 @@
+/* Finding tables and columns, and checking that the caller may use them. */
+#ifndef WAREHOUSE_RELATION_H
+#define WAREHOUSE_RELATION_H
+
+#include "catalog/pg_attribute.h"
+#include "nodes/parsenodes.h"
+#include "storage/lockdefs.h"
+#include "utils/relcache.h"
+
+extern char *relation_sql_name(Oid relid);
+extern RangeVar *relation_parse_name(const char *name);
+extern Relation relation_require(Oid relid, LOCKMODE lock);
+extern Relation source_open(const char *sql_name, Oid target);
+
+extern Form_pg_attribute column_find(Relation relation, const char *name);
+extern Form_pg_attribute column_require(Relation relation, const char *name);
+extern char *column_declaration(Form_pg_attribute column);
+
+extern void require_owner(Oid relid);
+extern void require_rights(Oid relid, AclMode rights);
+extern void require_all_rows_visible(Oid relid);
+extern void require_read_committed(const char *function);
+extern void require_lasting_table(Relation relation);
+
+extern Relation target_open_for_write(Oid relid, AclMode rights, LOCKMODE lock,
+									  const char *function);
+
+#endif

@@ -1,0 +1,31 @@
+/* Adds many rows to a table in batches, as COPY does. */
+#ifndef WAREHOUSE_ROW_WRITER_H
+#define WAREHOUSE_ROW_WRITER_H
+
+#include "executor/tuptable.h"
+#include "nodes/execnodes.h"
+#include "utils/relcache.h"
+
+typedef struct RowWriter RowWriter;
+
+extern bool row_writer_suits(Relation table);
+
+/*
+ * The caller checks rights.  "given" says for each column whether the caller
+ * sets it; the rest take their defaults.  Constraints are those of "table".
+ *
+ * With "storage" the rows go there instead, with the table_multi_insert()
+ * options given, and no index learns of them: the caller rebuilds the indexes.
+ * It is a heap with the table's columns, or the table itself.
+ */
+extern RowWriter *row_writer_begin(Relation table, const bool *given, Relation storage,
+								   int options);
+
+/* Set the given columns of this slot's arrays, then call row_writer_put(). */
+extern TupleTableSlot *row_writer_slot(RowWriter *writer);
+extern void row_writer_put(RowWriter *writer);
+extern int64 row_writer_end(RowWriter *writer);
+
+extern Expr *assignment_cast(Expr *value, Relation table, Form_pg_attribute column);
+
+#endif

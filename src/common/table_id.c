@@ -1,0 +1,152 @@
+/*
+ * Ties catalog rows to their table: they are dumped by its name, only its
+ * owner can restore them, and they go when it does.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_type.h"
+#include "commands/event_trigger.h"
+#include "commands/trigger.h"
+#include "executor/spi.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "common/arguments.h"
+#include "common/catalog.h"
+#include "common/ledger.h"
+#include "common/relation.h"
+
+/* A table that was left out of a dump must not fail the restore of the others. */
+PG_FUNCTION_INFO_V1(warehouse_table_id_in);
+Datum
+warehouse_table_id_in(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_OID(RangeVarGetRelid(relation_parse_name(PG_GETARG_CSTRING(0)), NoLock, true));
+}
+
+PG_FUNCTION_INFO_V1(warehouse_check_restored_row);
+Datum
+warehouse_check_restored_row(PG_FUNCTION_ARGS)
+{
+	TriggerData *trigger = (TriggerData *) fcinfo->context;
+	TupleDesc columns;
+	bool isnull;
+	Oid target;
+
+	if (!CALLED_AS_TRIGGER(fcinfo) || !TRIGGER_FIRED_FOR_ROW(trigger->tg_event))
+		elog(ERROR, "must be called as a row trigger");
+	columns = RelationGetDescr(trigger->tg_relation);
+	target = DatumGetObjectId(heap_getattr(trigger->tg_trigtuple, 1, columns, &isnull));
+	if (isnull || !OidIsValid(target))
+		return PointerGetDatum(NULL);
+	require_owner(target);
+	return PointerGetDatum(trigger->tg_trigtuple);
+}
+
+/* The catalog tables whose first column is a table_id. */
+static List *
+tables_by_target(void)
+{
+	Oid schema = get_namespace_oid(CATALOG_SCHEMA, false);
+	Oid type = GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum("table_id"),
+							   ObjectIdGetDatum(schema));
+	Relation dependencies = table_open(DependRelationId, AccessShareLock);
+	List *tables = NIL;
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(TypeRelationId));
+	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(type));
+	scan = systable_beginscan(dependencies, DependReferenceIndexId, true, NULL, 2, keys);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_depend use = (Form_pg_depend) GETSTRUCT(tuple);
+
+		if (use->classid == RelationRelationId && use->objsubid == 1 &&
+			get_rel_relkind(use->objid) == RELKIND_RELATION &&
+			get_rel_namespace(use->objid) == schema)
+			tables = lappend(tables, get_rel_name(use->objid));
+	}
+	systable_endscan(scan);
+	table_close(dependencies, AccessShareLock);
+	return tables;
+}
+
+/* Removes the rows of target: all of them, or those whose column check_name is as given. */
+static bool
+forget(List *tables, Oid target, const char *check_name)
+{
+	bool found = false;
+	ListCell *cell;
+
+	foreach (cell, tables)
+	{
+		CatalogScan scan;
+		Form_pg_attribute named;
+
+		catalog_scan_target(&scan, lfirst(cell), target, true);
+		named = column_find(scan.table, "check_name");
+		while ((check_name == NULL || named != NULL) &&
+			   catalog_scan_next(&scan, ForwardScanDirection))
+		{
+			char *name = check_name ? catalog_get_text(&scan.row, named->attnum - 1) : NULL;
+
+			if (check_name == NULL || (name != NULL && strcmp(name, check_name) == 0))
+				catalog_scan_delete(&scan);
+		}
+		found |= scan.wrote;
+		catalog_scan_end(&scan);
+	}
+	return found;
+}
+
+PG_FUNCTION_INFO_V1(warehouse_forget);
+Datum
+warehouse_forget(PG_FUNCTION_ARGS)
+{
+	Oid target = DatumGetObjectId(argument_require(fcinfo, 0, "target"));
+	char *check_name = argument_text(fcinfo, 1);
+
+	table_close(target_open_for_write(target, 0, ShareRowExclusiveLock, "warehouse_forget"),
+				NoLock);
+	ledger_lock(target);
+	if (!forget(tables_by_target(), target, check_name) && check_name != NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("\"%s\" has no check \"%s\"", get_rel_name(target), check_name));
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(warehouse_forget_dropped);
+Datum
+warehouse_forget_dropped(PG_FUNCTION_ARGS)
+{
+	List *tables;
+
+	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
+		elog(ERROR, "must be called as an event trigger");
+	SPI_connect();
+	SPI_execute("SELECT objid FROM pg_catalog.pg_event_trigger_dropped_objects()"
+				" WHERE NOT is_temporary AND object_type OPERATOR(pg_catalog.=)"
+				" ANY ('{table,foreign table,view,materialized view}')",
+				true, 0);
+	tables = SPI_processed > 0 ? tables_by_target() : NIL;
+	for (uint64 i = 0; i < SPI_processed; i++)
+	{
+		bool isnull;
+		Datum target = SPI_getbinval(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, 1, &isnull);
+
+		forget(tables, DatumGetObjectId(target), NULL);
+	}
+	SPI_finish();
+	PG_RETURN_VOID();
+}
