@@ -8,6 +8,7 @@
 
 #if PG_VERSION_NUM < 160000
 
+#define object_ownercheck_extension(extension, role) pg_extension_ownercheck(extension, role)
 #define object_ownercheck_relation(relid, role) pg_class_ownercheck(relid, role)
 #define object_aclcheck_schema(schema, role, mode) pg_namespace_aclcheck(schema, role, mode)
 #define parse_qualified_name(string) stringToQualifiedNameList(string)
@@ -16,6 +17,8 @@
 
 #else
 
+#define object_ownercheck_extension(extension, role)                                               \
+	object_ownercheck(ExtensionRelationId, extension, role)
 #define object_ownercheck_relation(relid, role) object_ownercheck(RelationRelationId, relid, role)
 #define object_aclcheck_schema(schema, role, mode)                                                 \
 	object_aclcheck(NamespaceRelationId, schema, role, mode)

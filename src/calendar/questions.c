@@ -1,0 +1,174 @@
+/* The scalar functions, which answer a question about one or two days. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "funcapi.h"
+#include "utils/builtins.h"
+
+#include "calendar/cache.h"
+#include "calendar/lunar.h"
+#include "common/day.h"
+
+PG_FUNCTION_INFO_V1(is_workday);
+PG_FUNCTION_INFO_V1(day_kind);
+PG_FUNCTION_INFO_V1(holiday_name);
+PG_FUNCTION_INFO_V1(add_workdays);
+PG_FUNCTION_INFO_V1(workdays_between);
+PG_FUNCTION_INFO_V1(fiscal_period);
+PG_FUNCTION_INFO_V1(lunar_date);
+
+static int
+errdetail_range(const Calendar *calendar)
+{
+	return errdetail("The calendar is known from %s through %s.",
+					 day_text(calendar->table.first_day), day_text(calendar->table.last_day));
+}
+
+static int
+errhint_extend(const Calendar *calendar, bool forward)
+{
+	if (!forward)
+		return errhint(
+			"A calendar cannot be extended backward.  Leave out earlier days, or make a calendar with no base, which starts in 1970.");
+	return errhint(
+		"Add the later holidays with calendar_set(), then call calendar_define(%s, known_through => ...).",
+		quote_literal_cstr(calendar->ended_by));
+}
+
+static pg_noinline void
+refuse_day(const Calendar *calendar, DateADT day)
+{
+	if (!DATE_NOT_FINITE(day))
+		day_require_valid(day, "day");
+	ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+			errmsg("day %s is outside calendar \"%s\"", day_text(day), calendar->name),
+			errdetail_range(calendar),
+			DATE_NOT_FINITE(day) || day == LAST_DAY
+				? errhint("Replace an open end with a real day, or with NULL.")
+				: errhint_extend(calendar, day > calendar->table.last_day));
+}
+
+static inline const DayEntry *
+known_day(const Calendar *calendar, DateADT day)
+{
+	if (unlikely(!workdays_cover(&calendar->table, day)))
+		refuse_day(calendar, day);
+	return workdays_entry(&calendar->table, day);
+}
+
+Datum
+is_workday(PG_FUNCTION_ARGS)
+{
+	const Calendar *calendar = calendar_named(PG_GETARG_DATUM(1));
+
+	PG_RETURN_BOOL(kind_is_worked(known_day(calendar, PG_GETARG_DATEADT(0))->kind));
+}
+
+Datum
+day_kind(PG_FUNCTION_ARGS)
+{
+	const Calendar *calendar = calendar_named(PG_GETARG_DATUM(1));
+
+	return CStringGetTextDatum(day_kind_names[known_day(calendar, PG_GETARG_DATEADT(0))->kind]);
+}
+
+Datum
+holiday_name(PG_FUNCTION_ARGS)
+{
+	const Calendar *calendar = calendar_named(PG_GETARG_DATUM(1));
+	const char *name = calendar_day_name(calendar, known_day(calendar, PG_GETARG_DATEADT(0)));
+
+	if (!name)
+		PG_RETURN_NULL();
+	return CStringGetTextDatum(name);
+}
+
+Datum
+add_workdays(PG_FUNCTION_ARGS)
+{
+	DateADT day = PG_GETARG_DATEADT(0);
+	int32 n = PG_GETARG_INT32(1);
+	const Calendar *calendar = calendar_named(PG_GETARG_DATUM(2));
+
+	known_day(calendar, day);
+
+	int64 position = workdays_position(&calendar->table, day, n);
+
+	if (unlikely(position < 0 || position >= calendar->table.workday_count))
+		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+				errmsg("adding %d workdays to %s leads outside calendar \"%s\"", n, day_text(day),
+					   calendar->name),
+				errdetail_range(calendar), errhint_extend(calendar, position >= 0));
+	PG_RETURN_DATEADT(calendar->table.workdays[position]);
+}
+
+/* A span leaves out its end, which may therefore be the day after the calendar's last. */
+static inline int32
+workdays_before(const Calendar *calendar, DateADT day)
+{
+	if (unlikely(day == calendar->table.last_day + 1))
+		return calendar->table.workday_count;
+	return known_day(calendar, day)->workdays_before;
+}
+
+Datum
+workdays_between(PG_FUNCTION_ARGS)
+{
+	const Calendar *calendar = calendar_named(PG_GETARG_DATUM(2));
+	int32 before_first = workdays_before(calendar, PG_GETARG_DATEADT(0));
+
+	PG_RETURN_INT32(workdays_before(calendar, PG_GETARG_DATEADT(1)) - before_first);
+}
+
+/* Keeps the row type between calls: finding it costs more than the answer. */
+static Datum
+out_parameters(FunctionCallInfo fcinfo, Datum *values)
+{
+	static bool no_nulls[8];
+	FmgrInfo *function = fcinfo->flinfo;
+
+	if (!function->fn_extra)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(function->fn_mcxt);
+		TupleDesc columns;
+
+		get_call_result_type(fcinfo, NULL, &columns);
+		function->fn_extra = BlessTupleDesc(columns);
+		MemoryContextSwitchTo(caller);
+	}
+	return HeapTupleGetDatum(heap_form_tuple(function->fn_extra, values, no_nulls));
+}
+
+Datum
+fiscal_period(PG_FUNCTION_ARGS)
+{
+	DateADT day = PG_GETARG_DATEADT(0);
+	const FiscalRule *rule = fiscal_named(PG_GETARG_DATUM(1));
+	FiscalPeriod fiscal;
+
+	day_require_valid(day, "day");
+	fiscal_locate(rule, day, &fiscal);
+	return out_parameters(
+		fcinfo,
+		(Datum[]){Int32GetDatum(fiscal.year), Int32GetDatum(fiscal.quarter),
+				  Int32GetDatum(fiscal.period), Int32GetDatum(fiscal.week),
+				  DateADTGetDatum(fiscal.year_start), DateADTGetDatum(fiscal.year_end),
+				  DateADTGetDatum(fiscal.period_start), DateADTGetDatum(fiscal.period_end)});
+}
+
+Datum
+lunar_date(PG_FUNCTION_ARGS)
+{
+	DateADT day = PG_GETARG_DATEADT(0);
+	LunarDate lunar;
+
+	day_require_valid(day, "day");
+	if (!lunar_from_day(day, &lunar))
+		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+				errmsg("day %s is outside the lunar calendar", day_text(day)),
+				errhint("Use a day from %s through %s.", day_text(LUNAR_FIRST_DAY),
+						day_text(LUNAR_LAST_DAY)));
+	return out_parameters(fcinfo, (Datum[]){Int32GetDatum(lunar.year), Int32GetDatum(lunar.month),
+											Int32GetDatum(lunar.day_of_month),
+											BoolGetDatum(lunar.is_leap)});
+}
