@@ -3,7 +3,9 @@
  *
  * A table's changes are numbered under a lock that lasts until commit, so a
  * reader that remembers the last number it saw can never miss one.  Clock
- * times would not do: they are not in commit order.
+ * times would not do: they are not in commit order.  A table's first number
+ * does come from the clock, so that numbers keep rising when its ledger is
+ * forgotten and begun again.
  */
 #include "postgres.h"
 
@@ -26,8 +28,16 @@ enum
 	COLUMN_EXPIRED,
 	COLUMN_CHANGED_AT,
 	COLUMN_CHANGED_THROUGH,
-	COLUMN_CHANGE_NUMBER
+	COLUMN_CHANGE_NUMBER,
+	COLUMN_PASSED
 };
+
+typedef enum Wanted
+{
+	ANY_DAY,
+	BUILT_DAY,
+	DONE_DAY /* built or passed */
+} Wanted;
 
 StaticAssertDecl(sizeof(Fingerprint) == UUID_LEN, "a fingerprint is stored as a uuid");
 
@@ -46,6 +56,7 @@ day_from_row(const CatalogRow *row)
 	if (day->has_fingerprint)
 		memcpy(&day->fingerprint, DatumGetPointer(row->values[COLUMN_FINGERPRINT]), UUID_LEN);
 	day->expired = DatumGetBool(row->values[COLUMN_EXPIRED]);
+	day->passed = DatumGetBool(row->values[COLUMN_PASSED]);
 	if (!row->nulls[COLUMN_CHANGE_NUMBER])
 	{
 		day->change_number = DatumGetInt64(row->values[COLUMN_CHANGE_NUMBER]);
@@ -71,14 +82,15 @@ scan_days(CatalogScan *scan, Oid target, DateADT first, DateADT last, bool for_w
 
 /* Ends the scan. */
 static List *
-collect(CatalogScan *scan, ScanDirection direction, bool built_only, int limit)
+collect(CatalogScan *scan, ScanDirection direction, Wanted wanted, int limit)
 {
 	List *days = NIL;
 
 	while (list_length(days) < limit && catalog_scan_next(scan, direction))
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (!built_only || !scan->row.nulls[COLUMN_BUILT_AT])
+		if (wanted == ANY_DAY || !scan->row.nulls[COLUMN_BUILT_AT] ||
+			(wanted == DONE_DAY && DatumGetBool(scan->row.values[COLUMN_PASSED])))
 			days = lappend(days, day_from_row(&scan->row));
 	}
 	catalog_scan_end(scan);
@@ -86,13 +98,13 @@ collect(CatalogScan *scan, ScanDirection direction, bool built_only, int limit)
 }
 
 static List *
-read_days(Oid target, DateADT first, DateADT last, ScanDirection direction, bool built_only,
+read_days(Oid target, DateADT first, DateADT last, ScanDirection direction, Wanted wanted,
 		  int limit)
 {
 	CatalogScan scan;
 
 	scan_days(&scan, target, first, last, false);
-	return collect(&scan, direction, built_only, limit);
+	return collect(&scan, direction, wanted, limit);
 }
 
 static LedgerDay *
@@ -104,13 +116,13 @@ first_or_null(List *days)
 List *
 ledger_days(Oid target, DateADT first, DateADT last)
 {
-	return read_days(target, first, last, ForwardScanDirection, false, PG_INT32_MAX);
+	return read_days(target, first, last, ForwardScanDirection, ANY_DAY, PG_INT32_MAX);
 }
 
 List *
 ledger_built_days(Oid target, DateADT first, DateADT last)
 {
-	return read_days(target, first, last, ForwardScanDirection, true, PG_INT32_MAX);
+	return read_days(target, first, last, ForwardScanDirection, BUILT_DAY, PG_INT32_MAX);
 }
 
 LedgerDay *
@@ -123,14 +135,37 @@ LedgerDay *
 ledger_newest_built(Oid target)
 {
 	return first_or_null(
-		read_days(target, DATEVAL_NOBEGIN, DATEVAL_NOEND, BackwardScanDirection, true, 1));
+		read_days(target, DATEVAL_NOBEGIN, DATEVAL_NOEND, BackwardScanDirection, BUILT_DAY, 1));
+}
+
+/* The newest day that is built or passed. */
+LedgerDay *
+ledger_newest_done(Oid target)
+{
+	return first_or_null(
+		read_days(target, DATEVAL_NOBEGIN, DATEVAL_NOEND, BackwardScanDirection, DONE_DAY, 1));
+}
+
+LedgerDay *
+ledger_newest_expired(Oid target, DateADT through)
+{
+	CatalogScan scan;
+	ScanKeyData keys[3];
+
+	ScanKeyInit(&keys[0], COLUMN_TARGET + 1, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(target));
+	ScanKeyInit(&keys[1], COLUMN_EXPIRED + 1, BTEqualStrategyNumber, F_BOOLEQ, BoolGetDatum(true));
+	ScanKeyInit(&keys[2], COLUMN_DAY + 1, BTLessEqualStrategyNumber, F_DATE_LE,
+				DateADTGetDatum(through));
+	catalog_scan_begin(&scan, "ledger", "ledger_expired", keys, lengthof(keys), false);
+	return first_or_null(collect(&scan, BackwardScanDirection, ANY_DAY, 1));
 }
 
 LedgerDay *
 ledger_next_built(Oid target, DateADT after)
 {
 	return first_or_null(
-		read_days(target, after + 1, DATEVAL_NOEND, ForwardScanDirection, true, 1));
+		read_days(target, after + 1, DATEVAL_NOEND, ForwardScanDirection, BUILT_DAY, 1));
 }
 
 static List *
@@ -144,7 +179,7 @@ read_changes(Oid target, int64 after, ScanDirection direction, int limit)
 	ScanKeyInit(&keys[1], COLUMN_CHANGE_NUMBER + 1, BTGreaterStrategyNumber, F_INT8GT,
 				Int64GetDatum(after));
 	catalog_scan_begin(&scan, "ledger", "ledger_changes", keys, lengthof(keys), false);
-	return collect(&scan, direction, false, limit);
+	return collect(&scan, direction, ANY_DAY, limit);
 }
 
 /* The number of the table's last change, or 0. */
@@ -168,6 +203,13 @@ ledger_lock(Oid target)
 	LockDatabaseObject(catalog_relid("ledger"), target, 0, ExclusiveLock);
 }
 
+/* Keeps the table's ledger as it is until the transaction ends. */
+void
+ledger_hold(Oid target)
+{
+	LockDatabaseObject(catalog_relid("ledger"), target, 0, ShareLock);
+}
+
 static void
 set_column(CatalogRow *row, int column, Datum value, bool isnull)
 {
@@ -187,6 +229,7 @@ begin_edit(CatalogScan *scan, Oid target, DateADT day)
 	set_column(&scan->row, COLUMN_TARGET, ObjectIdGetDatum(target), false);
 	set_column(&scan->row, COLUMN_DAY, DateADTGetDatum(day), false);
 	set_column(&scan->row, COLUMN_EXPIRED, BoolGetDatum(false), false);
+	set_column(&scan->row, COLUMN_PASSED, BoolGetDatum(false), false);
 }
 
 static void
@@ -211,24 +254,41 @@ ledger_record_built(Oid target, DateADT day, int64 rows, const Fingerprint *fing
 	set_column(&scan.row, COLUMN_ROW_COUNT, Int64GetDatum(rows), rows == ROWS_UNKNOWN);
 	set_column(&scan.row, COLUMN_FINGERPRINT, PointerGetDatum(fingerprint), fingerprint == NULL);
 	set_column(&scan.row, COLUMN_EXPIRED, BoolGetDatum(false), false);
+	set_column(&scan.row, COLUMN_PASSED, BoolGetDatum(false), false);
 	end_edit(&scan);
 }
 
-/* What the table says about first through last, which may be DATEVAL_NOEND, is different now. */
+void
+ledger_record_passed(Oid target, DateADT day)
+{
+	CatalogScan scan;
+
+	begin_edit(&scan, target, day);
+	set_column(&scan.row, COLUMN_PASSED, BoolGetDatum(scan.row.nulls[COLUMN_BUILT_AT]), false);
+	end_edit(&scan);
+}
+
+/*
+ * What the table says about first through last, which may be DATEVAL_NOEND, is
+ * different now.  With last before first, it changed on no day in particular.
+ */
 void
 ledger_record_change(Oid target, DateADT first, DateADT last)
 {
 	CatalogScan scan;
 	CatalogRow *row = &scan.row;
+	TimestampTz now = GetCurrentTimestamp();
+	int64 previous;
 
 	begin_edit(&scan, target, first);
+	previous = ledger_last_change(target);
 
 	/* Some reader may not have seen the change that this one replaces. */
 	if (!row->nulls[COLUMN_CHANGED_THROUGH])
 		last = Max(last, DatumGetDateADT(row->values[COLUMN_CHANGED_THROUGH]));
-	set_column(row, COLUMN_CHANGED_AT, TimestampTzGetDatum(GetCurrentTimestamp()), false);
+	set_column(row, COLUMN_CHANGED_AT, TimestampTzGetDatum(now), false);
 	set_column(row, COLUMN_CHANGED_THROUGH, DateADTGetDatum(last), false);
-	set_column(row, COLUMN_CHANGE_NUMBER, Int64GetDatum(ledger_last_change(target) + 1), false);
+	set_column(row, COLUMN_CHANGE_NUMBER, Int64GetDatum(previous > 0 ? previous + 1 : now), false);
 	end_edit(&scan);
 }
 
@@ -247,7 +307,7 @@ ledger_record_expired(Oid target, DateADT first, DateADT last)
 	}
 }
 
-/* Sets a span of columns to NULL, in the days where the first is not. */
+/* Sets a span of columns to NULL, in the days where the first is not or that were passed. */
 static void
 clear_columns(Oid target, DateADT first, DateADT last, int first_column, int last_column)
 {
@@ -257,8 +317,9 @@ clear_columns(Oid target, DateADT first, DateADT last, int first_column, int las
 	scan_days(&scan, target, first, last, true);
 	while (catalog_scan_next(&scan, ForwardScanDirection))
 	{
-		if (scan.row.nulls[first_column])
+		if (scan.row.nulls[first_column] && !DatumGetBool(scan.row.values[COLUMN_PASSED]))
 			continue;
+		set_column(&scan.row, COLUMN_PASSED, BoolGetDatum(false), false);
 		memset(&scan.row.nulls[first_column], true, last_column - first_column + 1);
 		catalog_scan_update(&scan, &scan.row);
 	}

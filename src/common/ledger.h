@@ -18,6 +18,7 @@ typedef struct LedgerDay
 	bool has_fingerprint;
 	Fingerprint fingerprint;
 	bool expired;
+	bool passed; /* not built, because a run found nothing to merge */
 
 	/* The last change that began on this day; its number is 0 if there was none. */
 	int64 change_number;
@@ -28,6 +29,8 @@ typedef struct LedgerDay
 /* Lists hold LedgerDay pointers. */
 extern LedgerDay *ledger_find(Oid target, DateADT day);
 extern LedgerDay *ledger_newest_built(Oid target);
+extern LedgerDay *ledger_newest_done(Oid target);
+extern LedgerDay *ledger_newest_expired(Oid target, DateADT through);
 extern LedgerDay *ledger_next_built(Oid target, DateADT after);
 extern List *ledger_built_days(Oid target, DateADT first, DateADT last);
 extern List *ledger_days(Oid target, DateADT first, DateADT last);
@@ -35,10 +38,13 @@ extern List *ledger_days(Oid target, DateADT first, DateADT last);
 extern int64 ledger_last_change(Oid target);
 extern List *ledger_changes_since(Oid target, int64 change_number);
 
+extern void ledger_hold(Oid target);
+
 /* Each of these takes ledger_lock(), which lasts until the transaction ends. */
 extern void ledger_lock(Oid target);
 extern void ledger_record_built(Oid target, DateADT day, int64 rows,
 								const Fingerprint *fingerprint);
+extern void ledger_record_passed(Oid target, DateADT day);
 extern void ledger_record_change(Oid target, DateADT first, DateADT last);
 extern void ledger_record_expired(Oid target, DateADT first, DateADT last);
 extern void ledger_unbuild(Oid target, DateADT first, DateADT last);

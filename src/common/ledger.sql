@@ -7,11 +7,13 @@ CREATE TABLE warehouse_catalog.ledger (
     expired boolean NOT NULL DEFAULT false, -- retention removed the day
     changed_at timestamptz,
     changed_through date,   -- the change covers "day" through this one
-    change_number bigint,   -- counts the table's changes, in commit order
+    change_number bigint,   -- orders the table's changes as they committed
+    passed boolean NOT NULL DEFAULT false,  -- not built: a run found nothing to merge
     PRIMARY KEY (target, day),
     CHECK (num_nulls(changed_at, changed_through, change_number) IN (0, 3))
 );
 CREATE INDEX ledger_changes ON warehouse_catalog.ledger (target, change_number);
+CREATE INDEX ledger_expired ON warehouse_catalog.ledger (target, expired, day);
 CALL warehouse_catalog.register_table('warehouse_catalog.ledger');
 COMMENT ON TABLE warehouse_catalog.ledger IS
     'when each day of each table was built, and when it last changed';
