@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "nodes/primnodes.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -72,11 +73,20 @@ typedef struct Shelf
 	List *definitions;
 } Shelf;
 
+/* Spares a call with a constant name even the hash lookup. */
+typedef struct CallSite
+{
+	bool name_varies;
+	uint64 generation;
+	const Calendar *calendar;
+} CallSite;
+
 typedef const void *(*Loader)(const char *name, Snapshot snapshot);
 
 static MemoryContext cache_context;
 static Shelf calendars;
 static Shelf fiscals;
+static uint64 generation; /* how often they were emptied */
 
 /* What the cache holds: a stamp, and this transaction's changes before some command. */
 static uint64 cached_stamp;
@@ -98,6 +108,7 @@ static void
 empty_cache(void)
 {
 	calendars = fiscals = (Shelf){0};
+	generation++;
 	MemoryContextReset(cache_context);
 }
 
@@ -225,15 +236,26 @@ add_spelling(Shelf *shelf, Loader load, const text *name, Snapshot snapshot)
 	return meaning;
 }
 
+static inline Snapshot
+statement_snapshot(void)
+{
+	return likely(ActiveSnapshotSet()) ? GetActiveSnapshot() : GetTransactionSnapshot();
+}
+
+static inline bool
+is_checked(Snapshot snapshot)
+{
+	return snapshot->xmax == checked.xmax && snapshot->xcnt == checked.xcnt &&
+		   snapshot->subxcnt == checked.subxcnt && snapshot->curcid == checked.curcid;
+}
+
 static pg_attribute_always_inline const void *
 look_up(Shelf *shelf, Loader load, Datum datum)
 {
-	Snapshot snapshot =
-		likely(ActiveSnapshotSet()) ? GetActiveSnapshot() : GetTransactionSnapshot();
+	Snapshot snapshot = statement_snapshot();
 	const text *name = (text *) DatumGetPointer(datum);
 
-	if (unlikely(snapshot->xmax != checked.xmax || snapshot->xcnt != checked.xcnt ||
-				 snapshot->subxcnt != checked.subxcnt || snapshot->curcid != checked.curcid))
+	if (unlikely(!is_checked(snapshot)))
 		check_cache(snapshot);
 
 	if (unlikely(VARATT_IS_EXTERNAL(name) || VARATT_IS_COMPRESSED(name)))
@@ -249,6 +271,37 @@ const Calendar *
 calendar_named(Datum name)
 {
 	return look_up(&calendars, load_calendar, name);
+}
+
+static pg_noinline const Calendar *
+fill_call_site(FunctionCallInfo fcinfo, int number)
+{
+	FmgrInfo *function = fcinfo->flinfo;
+	const Node *call = function->fn_expr;
+
+	if (!function->fn_extra)
+		function->fn_extra = MemoryContextAllocZero(function->fn_mcxt, sizeof(CallSite));
+
+	CallSite *site = function->fn_extra;
+
+	/* Not get_fn_expr_arg_stable(): a PL/pgSQL variable changes under one call site. */
+	site->name_varies =
+		!call || !IsA(call, FuncExpr) || !IsA(list_nth(((FuncExpr *) call)->args, number), Const);
+	site->calendar = calendar_named(PG_GETARG_DATUM(number));
+	site->generation = generation;
+	return site->calendar;
+}
+
+const Calendar *
+calendar_argument(FunctionCallInfo fcinfo, int number)
+{
+	const CallSite *site = fcinfo->flinfo->fn_extra;
+
+	if (site && site->name_varies)
+		return calendar_named(PG_GETARG_DATUM(number));
+	if (likely(site && site->generation == generation && is_checked(statement_snapshot())))
+		return site->calendar;
+	return fill_call_site(fcinfo, number);
 }
 
 const FiscalRule *

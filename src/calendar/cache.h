@@ -2,6 +2,7 @@
 #ifndef WAREHOUSE_CALENDAR_CACHE_H
 #define WAREHOUSE_CALENDAR_CACHE_H
 
+#include "fmgr.h"
 #include "nodes/pg_list.h"
 
 #include "calendar/fiscal.h"
@@ -15,8 +16,12 @@ typedef struct Calendar
 	List *amendment_names;
 } Calendar;
 
-/* The name is a text.  The result is good until the calling SQL function returns. */
+/*
+ * Each looks up a name, which is a text.  The result is good until the calling SQL function
+ * returns. calendar_argument() takes the name from an argument that is not NULL, and uses fn_extra.
+ */
 extern const Calendar *calendar_named(Datum name);
+extern const Calendar *calendar_argument(FunctionCallInfo fcinfo, int number);
 extern const FiscalRule *fiscal_named(Datum name);
 
 /* NULL if the day has no name. */

@@ -8,13 +8,15 @@ const char *const fiscal_pattern_names[] = {"months", "4-4-5", "4-5-4", "5-4-4",
 const char *const fiscal_end_rule_names[] = {"last", "nearest"};
 const char *const fiscal_naming_names[] = {"end", "start"};
 
-static const uint8 weeks_in_period[FISCAL_PATTERNS][3] = {[FISCAL_445] = {4, 4, 5},
-														  [FISCAL_454] = {4, 5, 4},
-														  [FISCAL_544] = {5, 4, 4},
-														  [FISCAL_13X4] = {4, 4, 4}};
+/* The weeks before each period of a 52-week year, and before its end. */
+static const uint8 weeks_before[FISCAL_PATTERNS][14] = {
+	[FISCAL_445] = {0, 4, 8, 13, 17, 21, 26, 30, 34, 39, 43, 47, 52},
+	[FISCAL_454] = {0, 4, 9, 13, 17, 22, 26, 30, 35, 39, 43, 48, 52},
+	[FISCAL_544] = {0, 5, 9, 13, 18, 22, 26, 31, 35, 39, 44, 48, 52},
+	[FISCAL_13X4] = {0, 4, 8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48, 52}};
 
 /* The last day of the fiscal year whose nominal last month is in the given year. */
-static DateADT
+static inline DateADT
 year_end(const FiscalRule *rule, int year)
 {
 	DateADT month_end = month_start(year, rule->end_month + 1) - 1;
@@ -29,60 +31,50 @@ year_end(const FiscalRule *rule, int year)
 	return month_end - days_back;
 }
 
-static void
-locate_in_weeks(const FiscalRule *rule, DateADT day, FiscalPeriod *result)
+/* The day after the fiscal year's first so many periods. */
+static inline DateADT
+after_periods(const FiscalRule *rule, int end_year, const FiscalPeriod *year, int periods)
 {
-	bool has_extra_week = result->year_end - result->year_start >= 52 * 7;
+	if (rule->pattern == FISCAL_MONTHS)
+		return month_start(end_year - 1, rule->end_month + 1 + periods);
 
-	result->period = 0;
-	result->period_end = result->year_start - 1;
-	do
-	{
-		int weeks = weeks_in_period[rule->pattern][result->period++ % 3];
+	bool has_extra_week = year->year_end - year->year_start >= 52 * 7;
+	bool after_extra_week = has_extra_week && periods >= rule->extra_week_period;
 
-		if (has_extra_week && result->period == rule->extra_week_period)
-			weeks++;
-		result->period_start = result->period_end + 1;
-		result->period_end += weeks * 7;
-	} while (result->period_end < day);
+	return year->year_start + 7 * (weeks_before[rule->pattern][periods] + after_extra_week);
 }
 
+/* Year and period are estimated from their mean lengths, and then corrected if need be. */
 void
 fiscal_locate(const FiscalRule *rule, DateADT day, FiscalPeriod *result)
 {
-	int year, month, day_of_month;
+	int end_year = (int) (2001 + day / 365.2425 - rule->end_month / 12.0);
 
-	j2date(day + POSTGRES_EPOCH_JDATE, &year, &month, &day_of_month);
-
-	/* A year of weeks ends within a week of its nominal end, so this is one off at most. */
-	int end_year = month > rule->end_month ? year + 1 : year;
-
-	result->year_start = year_end(rule, end_year - 1) + 1;
-	result->year_end = year_end(rule, end_year);
-	if (day < result->year_start)
+	for (;;)
 	{
-		result->year_end = result->year_start - 1;
-		result->year_start = year_end(rule, --end_year - 1) + 1;
-	}
-	else if (day > result->year_end)
-	{
-		result->year_start = result->year_end + 1;
-		result->year_end = year_end(rule, ++end_year);
+		result->year_start = year_end(rule, end_year - 1) + 1;
+		result->year_end = year_end(rule, end_year);
+		if (day >= result->year_start && day <= result->year_end)
+			break;
+		end_year += day < result->year_start ? -1 : 1;
 	}
 
-	if (rule->pattern == FISCAL_MONTHS)
+	int days = day - result->year_start;
+
+	result->period = days * fiscal_period_count(rule->pattern) / (53 * 7) + 1;
+	for (;;)
 	{
-		result->period = (month - rule->end_month + 11) % MONTHS_PER_YEAR + 1;
-		result->period_start = day - day_of_month + 1;
-		result->period_end = month_start(year, month + 1) - 1;
+		result->period_start = after_periods(rule, end_year, result, result->period - 1);
+		result->period_end = after_periods(rule, end_year, result, result->period) - 1;
+		if (day >= result->period_start && day <= result->period_end)
+			break;
+		result->period += day < result->period_start ? -1 : 1;
 	}
-	else
-		locate_in_weeks(rule, day, result);
 
 	bool starts_year_before = rule->end_month < MONTHS_PER_YEAR;
 
 	result->year =
 		rule->named_by == FISCAL_BY_START && starts_year_before ? end_year - 1 : end_year;
 	result->quarter = Min((result->period - 1) / 3 + 1, 4);
-	result->week = (day - result->year_start) / 7 + 1;
+	result->week = days / 7 + 1;
 }

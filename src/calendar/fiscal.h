@@ -42,6 +42,7 @@ typedef struct FiscalRule
 	int extra_week_period; /* 0 for a year of months */
 } FiscalRule;
 
+/* In the order of fiscal_period()'s columns. */
 typedef struct FiscalPeriod
 {
 	int year;

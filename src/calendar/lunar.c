@@ -8,8 +8,8 @@
 typedef struct LunarYear
 {
 	DateADT new_year;
-	uint8 leap_follows; /* the month that is repeated, or 0 */
-	uint8 month_lengths[13];
+	uint16 leap_follows;	/* the month that is repeated, or 0 */
+	uint16 days_before[14]; /* each month, counting a leap month */
 } LunarYear;
 
 static const LunarYear lunar_years[] = {
@@ -30,16 +30,16 @@ lunar_from_day(DateADT day, LunarDate *result)
 
 	const LunarYear *year = &lunar_years[index];
 	int days = day - year->new_year;
-	int months = 0;
+	int months = days / 30;
 
-	while (days >= year->month_lengths[months])
-		days -= year->month_lengths[months++];
+	/* No year has enough short months for that to be more than one too few. */
+	months += days >= year->days_before[months + 1];
 
 	bool after_leap = year->leap_follows != 0 && months >= year->leap_follows;
 
 	result->year = TABLE_FIRST_YEAR + index;
 	result->month = after_leap ? months : months + 1;
-	result->day_of_month = days + 1;
+	result->day_of_month = days - year->days_before[months] + 1;
 	result->is_leap = after_leap && months == year->leap_follows;
 	return true;
 }

@@ -8,6 +8,7 @@
 #define LUNAR_FIRST_DAY (-36159)
 #define LUNAR_LAST_DAY 36524
 
+/* In the order of lunar_date()'s columns. */
 typedef struct LunarDate
 {
 	int year;

@@ -2,11 +2,11 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "funcapi.h"
 #include "utils/builtins.h"
 
 #include "calendar/cache.h"
 #include "calendar/lunar.h"
+#include "common/arguments.h"
 #include "common/day.h"
 
 PG_FUNCTION_INFO_V1(is_workday);
@@ -59,7 +59,7 @@ known_day(const Calendar *calendar, DateADT day)
 Datum
 is_workday(PG_FUNCTION_ARGS)
 {
-	const Calendar *calendar = calendar_named(PG_GETARG_DATUM(1));
+	const Calendar *calendar = calendar_argument(fcinfo, 1);
 
 	PG_RETURN_BOOL(kind_is_worked(known_day(calendar, PG_GETARG_DATEADT(0))->kind));
 }
@@ -67,7 +67,7 @@ is_workday(PG_FUNCTION_ARGS)
 Datum
 day_kind(PG_FUNCTION_ARGS)
 {
-	const Calendar *calendar = calendar_named(PG_GETARG_DATUM(1));
+	const Calendar *calendar = calendar_argument(fcinfo, 1);
 
 	return CStringGetTextDatum(day_kind_names[known_day(calendar, PG_GETARG_DATEADT(0))->kind]);
 }
@@ -75,7 +75,7 @@ day_kind(PG_FUNCTION_ARGS)
 Datum
 holiday_name(PG_FUNCTION_ARGS)
 {
-	const Calendar *calendar = calendar_named(PG_GETARG_DATUM(1));
+	const Calendar *calendar = calendar_argument(fcinfo, 1);
 	const char *name = calendar_day_name(calendar, known_day(calendar, PG_GETARG_DATEADT(0)));
 
 	if (!name)
@@ -88,7 +88,7 @@ add_workdays(PG_FUNCTION_ARGS)
 {
 	DateADT day = PG_GETARG_DATEADT(0);
 	int32 n = PG_GETARG_INT32(1);
-	const Calendar *calendar = calendar_named(PG_GETARG_DATUM(2));
+	const Calendar *calendar = calendar_argument(fcinfo, 2);
 
 	known_day(calendar, day);
 
@@ -98,7 +98,10 @@ add_workdays(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
 				errmsg("adding %d workdays to %s leads outside calendar \"%s\"", n, day_text(day),
 					   calendar->name),
-				errdetail_range(calendar), errhint_extend(calendar, position >= 0));
+				errdetail_range(calendar),
+				llabs(n) > calendar->table.workday_count
+					? errhint("Give a smaller number of workdays.")
+					: errhint_extend(calendar, position >= 0));
 	PG_RETURN_DATEADT(calendar->table.workdays[position]);
 }
 
@@ -114,29 +117,36 @@ workdays_before(const Calendar *calendar, DateADT day)
 Datum
 workdays_between(PG_FUNCTION_ARGS)
 {
-	const Calendar *calendar = calendar_named(PG_GETARG_DATUM(2));
+	const Calendar *calendar = calendar_argument(fcinfo, 2);
 	int32 before_first = workdays_before(calendar, PG_GETARG_DATEADT(0));
 
 	PG_RETURN_INT32(workdays_before(calendar, PG_GETARG_DATEADT(1)) - before_first);
 }
 
-/* Keeps the row type between calls: finding it costs more than the answer. */
-static Datum
-out_parameters(FunctionCallInfo fcinfo, Datum *values)
+/*
+ * Returns the OUT parameters from a struct that is laid out as their row is: fixed-width fields
+ * in the same order.  Copying a prepared header is several times faster than heap_form_tuple().
+ */
+static pg_attribute_always_inline Datum
+row_from_struct(FunctionCallInfo fcinfo, const void *fields, Size size)
 {
-	static bool no_nulls[8];
-	FmgrInfo *function = fcinfo->flinfo;
+	const Size header_size = MAXALIGN(SizeofHeapTupleHeader);
 
-	if (!function->fn_extra)
+	if (unlikely(!fcinfo->flinfo->fn_extra))
 	{
-		MemoryContext caller = MemoryContextSwitchTo(function->fn_mcxt);
-		TupleDesc columns;
+		Datum zeros[8] = {0};
+		bool nulls[8] = {0};
+		MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
 
-		get_call_result_type(fcinfo, NULL, &columns);
-		function->fn_extra = BlessTupleDesc(columns);
+		fcinfo->flinfo->fn_extra = DatumGetPointer(result_row(fcinfo, zeros, nulls));
 		MemoryContextSwitchTo(caller);
 	}
-	return HeapTupleGetDatum(heap_form_tuple(function->fn_extra, values, no_nulls));
+
+	char *row = palloc(header_size + size);
+
+	memcpy(row, fcinfo->flinfo->fn_extra, header_size);
+	memcpy(row + header_size, fields, size);
+	return PointerGetDatum(row);
 }
 
 Datum
@@ -148,12 +158,7 @@ fiscal_period(PG_FUNCTION_ARGS)
 
 	day_require_valid(day, "day");
 	fiscal_locate(rule, day, &fiscal);
-	return out_parameters(
-		fcinfo,
-		(Datum[]){Int32GetDatum(fiscal.year), Int32GetDatum(fiscal.quarter),
-				  Int32GetDatum(fiscal.period), Int32GetDatum(fiscal.week),
-				  DateADTGetDatum(fiscal.year_start), DateADTGetDatum(fiscal.year_end),
-				  DateADTGetDatum(fiscal.period_start), DateADTGetDatum(fiscal.period_end)});
+	return row_from_struct(fcinfo, &fiscal, sizeof(fiscal));
 }
 
 Datum
@@ -168,7 +173,5 @@ lunar_date(PG_FUNCTION_ARGS)
 				errmsg("day %s is outside the lunar calendar", day_text(day)),
 				errhint("Use a day from %s through %s.", day_text(LUNAR_FIRST_DAY),
 						day_text(LUNAR_LAST_DAY)));
-	return out_parameters(fcinfo, (Datum[]){Int32GetDatum(lunar.year), Int32GetDatum(lunar.month),
-											Int32GetDatum(lunar.day_of_month),
-											BoolGetDatum(lunar.is_leap)});
+	return row_from_struct(fcinfo, &lunar, offsetof(LunarDate, is_leap) + sizeof(bool));
 }
