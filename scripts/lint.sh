@@ -11,6 +11,19 @@ files() {
     find "${@:2}" -type f -name "$1" 2> /dev/null | sort || true
 }
 
+# Debian has no ruff, nor the version of holidays whose types mypy must see.
+lint_python() {
+    local tools=build/python-lint
+
+    [ $# -gt 0 ] || return 0
+    [ -x "$tools/bin/mypy" ] ||
+        micromamba create -q -y -p "$ROOT/$tools" -c conda-forge ruff=0.16 mypy=2.3 holidays=0.93 ephem ||
+        die "could not install ruff and mypy from conda-forge with micromamba"
+    "$tools/bin/ruff" format -q --no-cache --line-length 100 --diff "$@"
+    "$tools/bin/ruff" check -q --no-cache --line-length 100 "$@"
+    "$tools/bin/mypy" --strict --implicit-reexport --no-error-summary --cache-dir build/mypy "$@"
+}
+
 need_packages clang-format clang-tidy shellcheck
 COPT=-Werror BUILD_NAME=lint stage_extension
 
@@ -19,4 +32,6 @@ files '*.[ch]' "$@" | xargs -r clang-format --dry-run --Werror
 files '*.c' "$@" | xargs -r -P "$(getconf _NPROCESSORS_ONLN)" -I {} clang-tidy --quiet {} -- \
     -D_GNU_SOURCE -Isrc -I"build/pg$PG_MAJOR-lint/src" -isystem "$("$PG_CONFIG" --includedir-server)" \
     2> >(grep -v ' generated\.$' >&2)
+mapfile -t python_files < <(files '*.py' "$@")
+lint_python "${python_files[@]}"
 echo "lint: clean"

@@ -1,9 +1,5 @@
 #!/usr/bin/env python3
-"""Rewrites data/calendars/*.txt and data/lunar.txt.
-
-micromamba create -y -p build/python -c conda-forge holidays=0.93 ephem
-build/python/bin/python scripts/regenerate_calendars.py
-"""
+"""Rewrites data/calendars/*.txt and data/lunar.txt.  data/README.md says how to run it."""
 
 import math
 from collections.abc import Iterator
