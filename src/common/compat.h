@@ -12,6 +12,7 @@
 #define object_ownercheck_relation(relid, role) pg_class_ownercheck(relid, role)
 #define object_aclcheck_schema(schema, role, mode) pg_namespace_aclcheck(schema, role, mode)
 #define parse_qualified_name(string) stringToQualifiedNameList(string)
+#define attribute_map_by_name(from, to) build_attrmap_by_name(from, to)
 #define insert_index_tuples(target, slot, estate)                                                  \
 	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL)
 
@@ -23,6 +24,7 @@
 #define object_aclcheck_schema(schema, role, mode)                                                 \
 	object_aclcheck(NamespaceRelationId, schema, role, mode)
 #define parse_qualified_name(string) stringToQualifiedNameList(string, NULL)
+#define attribute_map_by_name(from, to) build_attrmap_by_name(from, to, false)
 #define insert_index_tuples(target, slot, estate)                                                  \
 	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL, false)
 

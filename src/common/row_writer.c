@@ -76,6 +76,17 @@ assignment_cast(Expr *value, Relation table, Form_pg_attribute column)
 	return expression_planner((Expr *) cast);
 }
 
+/* What INSERT gives a column that it omits.  Even a NULL is cast, since a domain may refuse it. */
+Expr *
+column_default(Relation table, Form_pg_attribute column)
+{
+	Node *value = build_column_default(table, column->attnum);
+
+	if (value == NULL)
+		return assignment_cast((Expr *) makeNullConst(UNKNOWNOID, -1, InvalidOid), table, column);
+	return expression_planner((Expr *) value);
+}
+
 static void
 prepare_defaults(RowWriter *writer, const bool *given)
 {
@@ -86,19 +97,14 @@ prepare_defaults(RowWriter *writer, const bool *given)
 	for (int i = 0; i < columns->natts; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(columns, i);
-		Node *value;
 
 		writer->row->tts_isnull[i] = true;
 		if (given[i] || column->attisdropped || column->attgenerated)
 			continue;
 
-		/* Even a NULL is cast, since a domain may refuse it. */
-		value = build_column_default(writer->table, column->attnum);
-		if (value == NULL)
-			value = (Node *) assignment_cast((Expr *) makeNullConst(UNKNOWNOID, -1, InvalidOid),
-											 writer->table, column);
 		writer->default_columns[writer->default_count] = i;
-		writer->defaults[writer->default_count++] = ExecPrepareExpr((Expr *) value, writer->estate);
+		writer->defaults[writer->default_count++] =
+			ExecInitExpr(column_default(writer->table, column), NULL);
 	}
 }
 

@@ -27,5 +27,6 @@ extern void row_writer_put(RowWriter *writer);
 extern int64 row_writer_end(RowWriter *writer);
 
 extern Expr *assignment_cast(Expr *value, Relation table, Form_pg_attribute column);
+extern Expr *column_default(Relation table, Form_pg_attribute column);
 
 #endif

@@ -1,0 +1,276 @@
+/* Learns a table's day key, and takes from its partitions what no definition says. */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "catalog/namespace.h"
+#include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "partitioning/partbounds.h"
+#include "partitioning/partdesc.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/partcache.h"
+#include "utils/rel.h"
+
+#include "common/compat.h"
+#include "common/definition.h"
+#include "common/relation.h"
+#include "partition/layout.h"
+
+/* More than a year of days, so that both changes of the clocks are among them. */
+#define ZONE_SAMPLE 400
+
+/* The newest partition may be an odd one, cut short by its neighbour. */
+#define PERIOD_SAMPLE 3
+
+/* The greatest values in the table's bounds.  They last while the table is open. */
+static int
+newest_bounds(Relation parent, Datum *values, int limit)
+{
+	PartitionBoundInfo bounds = RelationGetPartitionDesc(parent, true)->boundinfo;
+	int count = 0;
+
+	for (int i = bounds ? bounds->ndatums - 1 : -1; i >= 0 && count < limit; i--)
+	{
+		if (bounds->kind == NULL || bounds->kind[i][0] == PARTITION_RANGE_DATUM_VALUE)
+			values[count++] = bounds->datums[i][0];
+	}
+	return count;
+}
+
+static bool
+all_start_days(const Datum *instants, int count, pg_tz *zone)
+{
+	DayColumn column = {.type = DAY_TYPE_TIMESTAMPTZ, .zone = zone};
+	DateADT day;
+
+	for (int i = 0; i < count; i++)
+	{
+		if (day_column_try_read(&column, instants[i], &day) &&
+			day_first_instant(day, zone) != DatumGetTimestampTz(instants[i]))
+			return false;
+	}
+	return true;
+}
+
+/* The zone with no daylight saving in which an instant is midnight. */
+static pg_tz *
+fixed_zone_of(TimestampTz midnight)
+{
+	long seconds_west = (midnight % USECS_PER_DAY + USECS_PER_DAY) % USECS_PER_DAY / USECS_PER_SEC;
+
+	return pg_tzset_offset(seconds_west < SECS_PER_DAY / 2 ? seconds_west
+														   : seconds_west - SECS_PER_DAY);
+}
+
+static pg_tz *
+search_zones(const Datum *instants, int count)
+{
+	pg_tzenum *zones = pg_tzenumerate_start();
+	char *found = NULL;
+	pg_tz *zone;
+
+	/* The least name, since zones come in the order of a directory. */
+	while ((zone = pg_tzenumerate_next(zones)) != NULL)
+	{
+		if ((found == NULL || strcmp(pg_get_timezone_name(zone), found) < 0) &&
+			all_start_days(instants, count, zone))
+			found = pstrdup(pg_get_timezone_name(zone));
+	}
+	pg_tzenumerate_end(zones);
+	return found ? pg_tzset(found) : NULL;
+}
+
+/*
+ * A zone in which the bounds of a timestamptz key are midnights.  All such
+ * zones agree on the partitions that exist, so the connection's may go first.
+ */
+static pg_tz *
+zone_of_bounds(Relation parent)
+{
+	Datum instants[ZONE_SAMPLE];
+	int count = newest_bounds(parent, instants, ZONE_SAMPLE);
+	pg_tz *zone;
+
+	if (count == 0 || all_start_days(instants, count, session_timezone))
+		return session_timezone;
+	zone = fixed_zone_of(DatumGetTimestampTz(instants[count / 2]));
+	if (!all_start_days(instants, count, zone))
+		zone = search_zones(instants, count);
+	return zone ? zone : session_timezone;
+}
+
+/* Goes by what follows the year, because a bound may be a month such as "2024-09". */
+bool
+layout_format_of_bounds(const Layout *layout, DayFormat *format)
+{
+	Relation parent = relation_open(layout->parent, NoLock);
+	Datum values[ZONE_SAMPLE];
+	int count = newest_bounds(parent, values, ZONE_SAMPLE);
+	bool found = false;
+
+	for (int i = 0; i < count && !found; i++)
+	{
+		char *bound = TextDatumGetCString(values[i]);
+		size_t digits = strspn(bound, "0123456789");
+
+		found = digits >= 6 || (digits == 4 && (bound[4] == '-' || bound[4] == '/'));
+		if (found)
+			*format = digits == 4 ? (DayFormat) bound[4] : DAY_FORMAT_COMPACT;
+	}
+	relation_close(parent, NoLock);
+	return found;
+}
+
+static void
+choose_format(Layout *layout, int32 typmod)
+{
+	if (layout->settings.day_format != NULL)
+		layout->key.format = day_format_named(layout->settings.day_format);
+	else
+		layout->format_is_open = !layout_format_of_bounds(layout, &layout->key.format);
+	if (layout->format_is_open && typmod >= 0 && typmod - VARHDRSZ < strlen("YYYY-MM-DD"))
+		layout->key.format = DAY_FORMAT_COMPACT;
+}
+
+Layout *
+layout_of(Relation parent)
+{
+	char *key_name = day_partition_key(parent);
+	PartitionKey key = RelationGetPartitionKey(parent);
+	Layout *layout = palloc0(sizeof(Layout));
+	Definition definition;
+	bool is_defined;
+
+	if (key_name == NULL)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not partitioned by day", RelationGetRelationName(parent)),
+				errhint("Partition it by range or list on one date, timestamp, timestamptz, "
+						"integer or text column."));
+	require_lasting_table(parent);
+	layout->parent = RelationGetRelid(parent);
+	layout->key_type = key->parttypid[0];
+	layout->is_list = key->strategy == PARTITION_STRATEGY_LIST;
+	layout->collation = key->partcollation[0];
+	fmgr_info_copy(&layout->compare, &key->partsupfunc[0], CurrentMemoryContext);
+	settings_find(layout->parent, &layout->settings);
+	is_defined = definition_find(layout->parent, &definition);
+	day_column_init(&layout->key, parent, key_name, definition.zone);
+
+	if (layout->key.type == DAY_TYPE_TIMESTAMPTZ && !is_defined)
+		layout->key.zone = zone_of_bounds(parent);
+	if (layout->key.type == DAY_TYPE_TEXT)
+		choose_format(layout, key->parttypmod[0]);
+	return layout;
+}
+
+static Layout *
+layout_closing(Relation parent)
+{
+	Layout *layout = layout_of(parent);
+
+	relation_close(parent, NoLock);
+	return layout;
+}
+
+Layout *
+layout_read(Oid table)
+{
+	return layout_closing(relation_require(table, AccessShareLock));
+}
+
+/* The lock keeps the set of partitions as it is, and holds up no reader or writer. */
+Layout *
+layout_lock(Oid table, AclMode rights, const char *function)
+{
+	return layout_closing(target_open_for_write(table, rights, ShareUpdateExclusiveLock, function));
+}
+
+/* Fixes the settings of a call, until definition_leave().  Names resolve as for the caller. */
+int
+layout_enter(const Layout *layout)
+{
+	Definition settings = {.zone = layout->key.zone, .search_path = pstrdup(namespace_search_path)};
+
+	return definition_enter(&settings);
+}
+
+/* From now on the table has the zone that it was found to have. */
+void
+layout_keep_zone(const Layout *layout)
+{
+	int level = layout_enter(layout);
+	Definition definition;
+
+	definition_store(layout->parent, NULL, &definition);
+	definition_leave(level);
+}
+
+/* The defined period, else that of the newest partitions, else a day. */
+Period
+layout_period(Layout *layout)
+{
+	Period period = period_named(layout->settings.period ? layout->settings.period : "day");
+	Relation parent;
+	PartitionDesc partitions;
+	int tried = 0;
+
+	if (layout->settings.period != NULL)
+		return period;
+	parent = relation_open(layout->parent, NoLock);
+	partitions = RelationGetPartitionDesc(parent, true);
+	for (int i = partitions->nparts - 1; i >= 0 && tried < PERIOD_SAMPLE; i--)
+	{
+		Partition *partition = partition_describe(layout, partitions->oids[i]);
+
+		/* A partition for 9999-12-31 holds current rows, and is no period. */
+		if (partition->days == NIL || partition->span.last == LAST_DAY)
+			continue;
+		if (period_of_span(partition->span, &period))
+			break;
+		tried++;
+	}
+	relation_close(parent, NoLock);
+	return period;
+}
+
+Oid
+layout_default(const Layout *layout)
+{
+	return get_default_partition_oid(layout->parent);
+}
+
+/* Locks a table and all below it, and returns those that hold rows.  InvalidOid has none. */
+List *
+leaves_of(Oid table, LOCKMODE lock)
+{
+	List *leaves = NIL;
+	ListCell *cell;
+
+	if (!OidIsValid(table))
+		return NIL;
+	if (lock != NoLock)
+		LockRelationOid(table, lock);
+	foreach (cell, find_all_inheritors(table, lock, NULL))
+	{
+		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_PARTITIONED_TABLE)
+			leaves = lappend_oid(leaves, lfirst_oid(cell));
+	}
+	return leaves;
+}
+
+/* Whether a foreign key refers to the table. */
+bool
+table_is_referenced(Oid table_id)
+{
+	Relation table = relation_open(table_id, NoLock);
+	bool referenced = false;
+
+	for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
+		referenced |= RI_FKey_trigger_type(table->trigdesc->triggers[i].tgfoid) == RI_TRIGGER_PK;
+	relation_close(table, NoLock);
+	return referenced;
+}

@@ -1,0 +1,463 @@
+/*
+ * INSERT OVERWRITE.
+ *
+ * The query runs to its end before an old row is touched, so it may read them.
+ * Its first rows wait in a tuplestore.  If it proves to have many, and nothing
+ * depends on seeing each row come and go, they are loaded into new storage that
+ * is then swapped in.  Otherwise DELETE and INSERT do the work.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/hsearch.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "common/arguments.h"
+#include "common/compat.h"
+#include "common/definition.h"
+#include "common/ledger.h"
+#include "common/query.h"
+#include "common/relation.h"
+#include "partition/create.h"
+#include "partition/overwrite.h"
+#include "partition/shape.h"
+#include "partition/staging.h"
+#include "partition/target.h"
+
+/* The size of a leaf, new or old, from which a swap's work on the catalogs pays. */
+#define SWAP_ROWS 2000
+#define SWAP_PAGES 128
+
+#define OVERWRITE_RIGHTS (ACL_INSERT | ACL_DELETE)
+
+typedef struct DayCount
+{
+	DateADT day;
+	int64 rows;
+} DayCount;
+
+typedef struct Overwrite
+{
+	Target target;
+	const char *query;
+	const DateADT *day; /* NULL: the days that the query returns */
+	bool allow_empty;
+	List *missing; /* NewBounds */
+
+	Shape *shape;
+	int64 row_count;
+	int64 stage_at; /* the count at which to consider a swap; 0 if never */
+	Tuplestorestate *rows;
+	Staging *staging;
+
+	/* The rows of a parallel query, as they came. */
+	TupleDesc held_columns;
+	Tuplestorestate *held;
+
+	HTAB *day_counts;
+	DayCount *last_count;
+} Overwrite;
+
+static void
+count_day(Overwrite *overwrite, TupleTableSlot *row)
+{
+	DayColumn *column = overwrite->target.day_column;
+	DateADT day = day_column_read(column, row->tts_values[column->attnum - 1],
+								  row->tts_isnull[column->attnum - 1]);
+	bool found;
+
+	if (overwrite->day != NULL)
+	{
+		if (day != *overwrite->day)
+			ereport(
+				ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+				errmsg("the query returned a row of %s while overwriting %s of \"%s\"",
+					   day_text(day), day_text(*overwrite->day), column->table),
+				errhint("Filter the query on $1, or leave column \"%s\" out of it.", column->name));
+		return;
+	}
+	if (overwrite->last_count == NULL || overwrite->last_count->day != day)
+	{
+		overwrite->last_count = hash_search(overwrite->day_counts, &day, HASH_ENTER, &found);
+		if (!found)
+			overwrite->last_count->rows = 0;
+	}
+	overwrite->last_count->rows++;
+}
+
+static void
+stage_if_allowed(Overwrite *overwrite)
+{
+	if (!target_allows_swap(&overwrite->target))
+		return;
+	overwrite->staging = staging_begin(overwrite->target.table, overwrite->target.leaves);
+	staging_put_all(overwrite->staging, overwrite->rows);
+}
+
+static void
+accept_row(Overwrite *overwrite, TupleTableSlot *returned)
+{
+	TupleTableSlot *row = shape_row(overwrite->shape, returned);
+
+	if (overwrite->target.day_column != NULL)
+		count_day(overwrite, row);
+	if (overwrite->staging != NULL)
+		staging_put(overwrite->staging, row);
+	else
+		spool_row(overwrite->rows, row);
+	if (++overwrite->row_count == overwrite->stage_at)
+		stage_if_allowed(overwrite);
+}
+
+/* While workers run, no table can be made, and no default or check may write. */
+static void
+receive_row(void *state, TupleTableSlot *row)
+{
+	Overwrite *overwrite = state;
+
+	if (!IsInParallelMode())
+	{
+		accept_row(overwrite, row);
+		return;
+	}
+	if (overwrite->held == NULL)
+	{
+		overwrite->held_columns = CreateTupleDescCopy(row->tts_tupleDescriptor);
+		overwrite->held = tuplestore_begin_heap(false, false, work_mem);
+	}
+	tuplestore_puttupleslot(overwrite->held, row);
+}
+
+static void
+run_query(Overwrite *overwrite)
+{
+	QueryStream stream = {
+		.sql = overwrite->query,
+		.day = overwrite->day,
+		.parallel = true,
+		.row = receive_row,
+		.state = overwrite,
+	};
+
+	overwrite->rows = tuplestore_begin_heap(false, false, work_mem);
+	query_stream(&stream);
+	if (overwrite->held != NULL)
+	{
+		TupleTableSlot *row =
+			MakeSingleTupleTableSlot(overwrite->held_columns, &TTSOpsMinimalTuple);
+
+		while (tuplestore_gettupleslot(overwrite->held, true, false, row))
+		{
+			CHECK_FOR_INTERRUPTS();
+			accept_row(overwrite, row);
+		}
+		ExecDropSingleTupleTableSlot(row);
+		tuplestore_end(overwrite->held);
+	}
+	shape_end(overwrite->shape);
+}
+
+static void
+check_query(Overwrite *overwrite)
+{
+	Target *target = &overwrite->target;
+	bool uses_day;
+	Query *query = query_analyze(overwrite->query, &uses_day);
+	Relation table = table_open(target->table, NoLock);
+
+	if (uses_day && overwrite->day == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER),
+				errmsg("the query uses $1, but no day was given"), errhint("Pass \"day\"."));
+	target->columns = CreateTupleDescCopyConstr(RelationGetDescr(table));
+	overwrite->shape =
+		shape_begin(table, query, target->day_column, target->layout, overwrite->day);
+	table_close(table, NoLock);
+}
+
+static void
+lock_target(Overwrite *overwrite)
+{
+	Target *target = &overwrite->target;
+
+	if (target->layout != NULL)
+		overwrite->missing = partitions_plan(target->layout, target->days);
+	target_lock(target, overwrite->missing != NIL);
+}
+
+static void
+create_missing(Overwrite *overwrite)
+{
+	if (overwrite->missing == NIL)
+		return;
+	partitions_create(overwrite->target.layout, overwrite->missing);
+	overwrite->missing = NIL;
+	target_lock(&overwrite->target, false);
+}
+
+static void
+refuse_emptying(const Overwrite *overwrite)
+{
+	const Target *target = &overwrite->target;
+	char *table = get_rel_name(target->table);
+
+	if (overwrite->row_count > 0 || overwrite->allow_empty || !target_has_rows(target))
+		return;
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			target->day_column != NULL
+				? errmsg("the query returned no rows, but \"%s\" has rows for %s", table,
+						 day_text(*overwrite->day))
+				: errmsg("the query returned no rows, but \"%s\" has rows", table),
+			errhint("Check that the input has arrived, or pass force => true to remove them."));
+}
+
+static bool
+is_worth_a_swap(const Overwrite *overwrite)
+{
+	return overwrite->row_count >= (int64) SWAP_ROWS * list_length(overwrite->target.leaves) ||
+		   target_pages(&overwrite->target) >= SWAP_PAGES;
+}
+
+/* All leaves are swapped or none, or an older snapshot would see half of each version. */
+static bool
+try_swap(Overwrite *overwrite)
+{
+	if (overwrite->staging == NULL && is_worth_a_swap(overwrite))
+		stage_if_allowed(overwrite);
+	if (overwrite->staging == NULL)
+		return false;
+	staging_end(overwrite->staging);
+	if (!target_lock_for_swap(&overwrite->target))
+	{
+		staging_unload(overwrite->staging, overwrite->rows);
+		return false;
+	}
+	staging_swap(overwrite->staging);
+	return true;
+}
+
+static int64
+replace_rows(Overwrite *overwrite)
+{
+	Target *target = &overwrite->target;
+	int64 written = overwrite->row_count;
+	int64 deleted;
+
+	create_missing(overwrite);
+	if (try_swap(overwrite))
+		target_analyze(target);
+	else
+	{
+		written = target_delete_and_insert(target, overwrite->rows, &deleted);
+		if (target_statistics_are_stale(target, deleted, written))
+			target_analyze(target);
+	}
+	tuplestore_end(overwrite->rows);
+	return written;
+}
+
+static void
+record_day(Oid table, DateADT day, int64 rows)
+{
+	ledger_record_built(table, day, rows, NULL);
+	ledger_record_change(table, day, day);
+}
+
+/* For one day or the whole table: what is replaced is locked before the query starts. */
+static int64
+overwrite_known_rows(Target target, const char *query, DateADT day, bool allow_empty)
+{
+	Overwrite overwrite = {target, query, &day, allow_empty};
+	int64 written;
+
+	day_require_valid(day, "day");
+	if (target.day_column != NULL)
+		overwrite.target.days = list_make1(day_range(day, day));
+	check_query(&overwrite);
+	lock_target(&overwrite);
+
+	/* They come last if attaching would lock a default partition, or the rows decide the bounds. */
+	if (overwrite.missing != NIL && overwrite.target.default_leaves == NIL &&
+		!target.layout->format_is_open)
+		create_missing(&overwrite);
+	if (overwrite.missing == NIL)
+		overwrite.stage_at = (int64) SWAP_ROWS * list_length(overwrite.target.leaves);
+
+	snapshot_push_fresh();
+	run_query(&overwrite);
+	refuse_emptying(&overwrite);
+	if (overwrite.missing != NIL)
+		lock_target(&overwrite);
+	written = replace_rows(&overwrite);
+	PopActiveSnapshot();
+	if (target.day_column != NULL)
+		record_day(target.table, day, written);
+	return written;
+}
+
+static int
+compare_day_counts(const ListCell *a, const ListCell *b)
+{
+	return ((DayCount *) lfirst(a))->day - ((DayCount *) lfirst(b))->day;
+}
+
+static List *
+sorted_counts(HTAB *day_counts)
+{
+	List *counts = NIL;
+	HASH_SEQ_STATUS scan;
+	DayCount *count;
+
+	hash_seq_init(&scan, day_counts);
+	while ((count = hash_seq_search(&scan)) != NULL)
+		counts = lappend(counts, count);
+	list_sort(counts, compare_day_counts);
+	return counts;
+}
+
+static List *
+ranges_of(List *counts)
+{
+	List *ranges = NIL;
+	ListCell *cell;
+
+	foreach (cell, counts)
+	{
+		DateADT day = ((DayCount *) lfirst(cell))->day;
+
+		if (ranges != NIL && ((DayRange *) llast(ranges))->last == day - 1)
+			((DayRange *) llast(ranges))->last = day;
+		else
+			ranges = lappend(ranges, day_range(day, day));
+	}
+	return ranges;
+}
+
+/*
+ * The days are known only after the query, so writers are kept out of the
+ * parent.  Locking every leaf too would cost by the number of partitions:
+ * those who write straight to a leaf are detected instead.
+ */
+static int64
+overwrite_returned_days(Target target, const char *query)
+{
+	HASHCTL table = {
+		.keysize = sizeof(DateADT), .entrysize = sizeof(DayCount), .hcxt = CurrentMemoryContext};
+	Overwrite overwrite = {target, query};
+	int64 written = 0;
+	List *counts;
+	ListCell *cell;
+
+	overwrite.day_counts =
+		hash_create("warehouse days", 32, &table, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	check_query(&overwrite);
+	LockRelationOid(target.table, ShareRowExclusiveLock);
+	snapshot_push_fresh();
+	run_query(&overwrite);
+	counts = sorted_counts(overwrite.day_counts);
+	if (counts == NIL)
+		tuplestore_end(overwrite.rows);
+	else
+	{
+		overwrite.target.days = ranges_of(counts);
+		lock_target(&overwrite);
+		target_refuse_unseen_writes(&overwrite.target, GetActiveSnapshot());
+		written = replace_rows(&overwrite);
+	}
+	PopActiveSnapshot();
+	foreach (cell, counts)
+		record_day(target.table, ((DayCount *) lfirst(cell))->day,
+				   ((DayCount *) lfirst(cell))->rows);
+	return written;
+}
+
+static Target
+target_by_day(Layout *layout)
+{
+	return (Target){.table = layout->parent, .day_column = &layout->key, .layout = layout};
+}
+
+PG_FUNCTION_INFO_V1(warehouse_partition_overwrite);
+Datum
+warehouse_partition_overwrite(PG_FUNCTION_ARGS)
+{
+	Oid table = DatumGetObjectId(argument_require(fcinfo, 0, "parent"));
+	char *query = argument_require_text(fcinfo, 1, "query");
+	Layout *layout = layout_lock(table, OVERWRITE_RIGHTS, "partition_overwrite");
+	int level = layout_enter(layout);
+	int64 written = PG_ARGISNULL(2) ? overwrite_returned_days(target_by_day(layout), query)
+									: overwrite_known_rows(target_by_day(layout), query,
+														   PG_GETARG_DATEADT(2), argument_flag(3));
+
+	definition_leave(level);
+	PG_RETURN_INT64(written);
+}
+
+static Relation
+open_table(Oid table)
+{
+	Relation relation =
+		target_open_for_write(table, OVERWRITE_RIGHTS, ShareUpdateExclusiveLock, "an overwrite");
+
+	require_lasting_table(relation);
+	return relation;
+}
+
+static void
+note_format(void *state, TupleTableSlot *row)
+{
+	bool isnull;
+	Datum value = slot_getattr(row, 1, &isnull);
+	char *string = isnull ? "" : TextDatumGetCString(value);
+	ParsedDay parsed;
+
+	if (day_parse(string, (int) strlen(string), &parsed))
+		((DayColumn *) state)->format = parsed.format;
+}
+
+/* A day column that is no partition key is written as in the rows that are there. */
+static DayColumn *
+plain_day_column(Relation table, const char *name)
+{
+	DayColumn *column = palloc(sizeof(DayColumn));
+	QueryStream sample = {.row = note_format, .state = column};
+
+	day_column_init(column, table, name, session_timezone);
+	if (column->type == DAY_TYPE_TEXT)
+	{
+		sample.sql = psprintf("SELECT %s FROM %s LIMIT 1", quote_identifier(name),
+							  relation_sql_name(RelationGetRelid(table)));
+		snapshot_push_fresh();
+		query_stream(&sample);
+		PopActiveSnapshot();
+	}
+	return column;
+}
+
+int64
+overwrite_day(Oid table, const char *day_column, const char *query, DateADT day, bool allow_empty)
+{
+	Relation relation = open_table(table);
+	char *key = day_partition_key(relation);
+	Target target = {.table = table};
+
+	if (key != NULL && strcmp(key, day_column) == 0)
+		target = target_by_day(layout_of(relation));
+	else
+		target.day_column = plain_day_column(relation, day_column);
+	table_close(relation, NoLock);
+	return overwrite_known_rows(target, query, day, allow_empty);
+}
+
+int64
+overwrite_table(Oid table, const char *query, DateADT day, bool allow_empty)
+{
+	table_close(open_table(table), NoLock);
+	return overwrite_known_rows((Target){.table = table}, query, day, allow_empty);
+}

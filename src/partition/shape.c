@@ -1,0 +1,224 @@
+/* Casts the columns of a query, fills in defaults, and writes the day as the table does. */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "common/compat.h"
+#include "common/relation.h"
+#include "common/row_writer.h"
+#include "partition/shape.h"
+
+struct Shape
+{
+	ExprContext *context;
+	ProjectionInfo *projection;
+
+	/* Where the query gives the day in another form than the table's. */
+	bool converts_day;
+	bool keeps_time;
+	DayColumn from;
+	DayColumn *to;
+	bool adopts_format;
+};
+
+static Oid
+plain_type(DayType type)
+{
+	static const Oid types[] = {
+		[DAY_TYPE_DATE] = DATEOID,
+		[DAY_TYPE_TIMESTAMP] = TIMESTAMPOID,
+		[DAY_TYPE_TIMESTAMPTZ] = TIMESTAMPTZOID,
+		[DAY_TYPE_INT4] = INT4OID,
+		[DAY_TYPE_INT8] = INT8OID,
+		[DAY_TYPE_TEXT] = TEXTOID,
+	};
+
+	return types[type];
+}
+
+static bool
+can_hold_time(DayType type)
+{
+	return type == DAY_TYPE_TIMESTAMP || type == DAY_TYPE_TIMESTAMPTZ || type == DAY_TYPE_TEXT;
+}
+
+/* For each column of the table, the query's column of that name or NULL. */
+static TargetEntry **
+match_columns(Relation table, Query *query)
+{
+	TargetEntry **matches = palloc0(sizeof(TargetEntry *) * RelationGetNumberOfAttributes(table));
+	ListCell *cell;
+
+	foreach (cell, query->targetList)
+	{
+		TargetEntry *entry = lfirst(cell);
+		Form_pg_attribute column;
+
+		if (entry->resjunk)
+			continue;
+		column = column_find(table, entry->resname);
+		if (column == NULL)
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+					errmsg("the query returns column \"%s\", which \"%s\" does not have",
+						   entry->resname, RelationGetRelationName(table)),
+					errhint("Columns are matched by name: use AS to name them."));
+		if (matches[column->attnum - 1] != NULL)
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+					errmsg("the query returns column \"%s\" twice", entry->resname),
+					errhint("Columns are matched by name: use AS to name them."));
+		matches[column->attnum - 1] = entry;
+	}
+	return matches;
+}
+
+/* A SELECT makes text of an untyped literal.  As in INSERT, it should take the column's type. */
+static Expr *
+value_of(TargetEntry *entry)
+{
+	Const *literal = (Const *) entry->expr;
+
+	if (!IsA(literal, Const) || literal->consttype != TEXTOID)
+		return (Expr *) makeVarFromTargetEntry(1, entry);
+	if (literal->constisnull)
+		return (Expr *) makeNullConst(UNKNOWNOID, -1, InvalidOid);
+	return (Expr *) makeConst(UNKNOWNOID, -1, InvalidOid, -2,
+							  CStringGetDatum(TextDatumGetCString(literal->constvalue)), false,
+							  false);
+}
+
+static Expr *
+fixed_day(const DayColumn *column, const DateADT *day)
+{
+	Oid type = plain_type(column->type);
+
+	if (day == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("the query does not return \"%s\", the day column of \"%s\"", column->name,
+					   column->table),
+				errhint("Return that column, or pass \"day\"."));
+	return (Expr *) makeConst(type, -1, get_typcollation(type), get_typlen(type),
+							  day_column_value(column, *day), false, get_typbyval(type));
+}
+
+static Expr *
+day_value_of(Shape *shape, TargetEntry *entry, DayColumn *column, const Layout *layout)
+{
+	DayType type = day_type_of(exprType((Node *) entry->expr));
+	bool is_text_key = layout != NULL && column->type == DAY_TYPE_TEXT;
+	CaseTestExpr *converted;
+
+	if (type == DAY_TYPE_NONE || (type == column->type && !is_text_key))
+		return value_of(entry);
+	shape->converts_day = true;
+	shape->keeps_time = can_hold_time(type) && can_hold_time(column->type) &&
+						!(is_text_key && layout->is_list && type != DAY_TYPE_TEXT);
+	shape->adopts_format = is_text_key && layout->format_is_open;
+	shape->to = column;
+	shape->from = *column;
+	shape->from.type = type;
+	shape->from.attnum = entry->resno;
+
+	converted = makeNode(CaseTestExpr);
+	converted->typeId = plain_type(column->type);
+	converted->typeMod = -1;
+	converted->collation = get_typcollation(converted->typeId);
+	return (Expr *) converted;
+}
+
+Shape *
+shape_begin(Relation table, Query *query, DayColumn *column, const Layout *layout,
+			const DateADT *day)
+{
+	Shape *shape = palloc0(sizeof(Shape));
+	TupleDesc columns = CreateTupleDescCopy(RelationGetDescr(table));
+	TargetEntry **matches = match_columns(table, query);
+	List *values = NIL;
+
+	for (int i = 0; i < columns->natts; i++)
+	{
+		Form_pg_attribute target = TupleDescAttr(RelationGetDescr(table), i);
+		Expr *value;
+
+		if (target->attisdropped || target->attgenerated)
+			value = (Expr *) makeNullConst(INT4OID, -1, InvalidOid);
+		else if (column != NULL && target->attnum == column->attnum)
+			value = assignment_cast(matches[i] ? day_value_of(shape, matches[i], column, layout)
+											   : fixed_day(column, day),
+									table, target);
+		else if (matches[i] != NULL)
+			value = assignment_cast(value_of(matches[i]), table, target);
+		else
+			value = column_default(table, target);
+		values = lappend(values, makeTargetEntry(value, target->attnum, NULL, false));
+	}
+	shape->context = CreateStandaloneExprContext();
+	shape->projection = ExecBuildProjectionInfo(
+		values, shape->context, MakeSingleTupleTableSlot(columns, &TTSOpsVirtual), NULL, NULL);
+	return shape;
+}
+
+/* Rewrites the day that a text begins with, and keeps what follows it. */
+static Datum
+reformat_text(Shape *shape, Datum value, DateADT day)
+{
+	text *string = DatumGetTextPP(value);
+	const char *bytes = VARDATA_ANY(string);
+	DayFormat format =
+		bytes[4] == '-' || bytes[4] == '/' ? (DayFormat) bytes[4] : DAY_FORMAT_COMPACT;
+	int day_length = format == DAY_FORMAT_COMPACT ? 8 : 10;
+	int length = bpchartruelen((char *) bytes, VARSIZE_ANY_EXHDR(string));
+
+	if (shape->adopts_format)
+		shape->to->format = format;
+	shape->adopts_format = false;
+	if (format == shape->to->format && length == VARSIZE_ANY_EXHDR(string))
+		return value;
+	return CStringGetTextDatum(psprintf("%s%.*s", day_format(day, shape->to->format),
+										length - day_length, bytes + day_length));
+}
+
+static Datum
+convert_day(Shape *shape, TupleTableSlot *row)
+{
+	bool isnull;
+	Datum value = slot_getattr(row, shape->from.attnum, &isnull);
+	DateADT day = day_column_read(&shape->from, value, isnull);
+	bool absolute = shape->to->type == DAY_TYPE_TIMESTAMPTZ;
+
+	if (!shape->keeps_time)
+		return day_column_value(shape->to, day);
+	if (shape->from.type == shape->to->type)
+		return reformat_text(shape, value, day);
+	return day_column_time_value(shape->to,
+								 day_column_read_time(&shape->from, value, false, absolute));
+}
+
+TupleTableSlot *
+shape_row(Shape *shape, TupleTableSlot *row)
+{
+	ExprContext *context = shape->context;
+
+	ResetExprContext(context);
+	context->ecxt_scantuple = row;
+	if (shape->converts_day)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+
+		context->caseValue_datum = convert_day(shape, row);
+		context->caseValue_isNull = false;
+		MemoryContextSwitchTo(previous);
+	}
+	return ExecProject(shape->projection);
+}
+
+void
+shape_end(Shape *shape)
+{
+	FreeExprContext(shape->context, true);
+}

@@ -1,0 +1,24 @@
+/* Turning the rows of a query into rows of a table, by column name. */
+#ifndef WAREHOUSE_PARTITION_SHAPE_H
+#define WAREHOUSE_PARTITION_SHAPE_H
+
+#include "executor/tuptable.h"
+#include "nodes/parsenodes.h"
+
+#include "partition/layout.h"
+
+typedef struct Shape Shape;
+
+/*
+ * "column" is the table's day column and "day" is what fills it if the query
+ * does not; "layout" is given if the table is partitioned on it.  Each may be NULL.
+ * If the layout's format is open, the first row sets that of the column.
+ */
+extern Shape *shape_begin(Relation table, Query *query, DayColumn *column, const Layout *layout,
+						  const DateADT *day);
+
+/* The result lasts until the next call.  Its generated columns are NULL. */
+extern TupleTableSlot *shape_row(Shape *shape, TupleTableSlot *row);
+extern void shape_end(Shape *shape);
+
+#endif

@@ -1,0 +1,281 @@
+/*
+ * Replaces the storage of leaves, as REFRESH MATERIALIZED VIEW does.
+ *
+ * A leaf keeps its identity, so its grants, views and waiting readers are not
+ * disturbed.  The rows are frozen, so a snapshot older than the swap sees them
+ * rather than an empty table.  Neither triggers nor logical decoding notice.
+ */
+#include "postgres.h"
+
+#include "access/attmap.h"
+#include "access/detoast.h"
+#include "access/multixact.h"
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "commands/cluster.h"
+#include "executor/execPartition.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "common/compat.h"
+#include "common/query.h"
+#include "common/row_writer.h"
+#include "partition/staging.h"
+
+typedef struct StagedLeaf
+{
+	Oid leaf_id; /* first, for oid_cmp() */
+	Oid storage_id;
+	Relation leaf;
+	Relation storage;
+	RowWriter *writer;
+	AttrNumber *map;
+	int64 rows;
+} StagedLeaf;
+
+struct Staging
+{
+	Oid table_id;
+	Relation table;
+	int count;
+	StagedLeaf *leaves;
+
+	/* Only where there are several leaves to choose from. */
+	ModifyTableState *insert;
+	PartitionTupleRouting *routing;
+};
+
+/* For each column of "to", its number in "from", or 0 if it is dropped. */
+AttrNumber *
+columns_by_name(TupleDesc from, TupleDesc to)
+{
+	return attribute_map_by_name(from, to)->attnums;
+}
+
+/* Sets the arrays of a virtual slot, and leaves storing the row to the caller. */
+void
+copy_columns(TupleTableSlot *from, const AttrNumber *map, TupleTableSlot *to)
+{
+	slot_getallattrs(from);
+	ExecClearTuple(to);
+	for (int i = 0; i < to->tts_tupleDescriptor->natts; i++)
+	{
+		to->tts_isnull[i] = map[i] == 0 || from->tts_isnull[map[i] - 1];
+		to->tts_values[i] = map[i] == 0 ? (Datum) 0 : from->tts_values[map[i] - 1];
+	}
+}
+
+/* Long values are fetched, because the storage that holds them may be about to go. */
+void
+spool_row(Tuplestorestate *rows, TupleTableSlot *row)
+{
+	TupleDesc columns = row->tts_tupleDescriptor;
+	Datum values[MaxTupleAttributeNumber];
+
+	slot_getallattrs(row);
+	for (int i = 0; i < columns->natts; i++)
+	{
+		values[i] = row->tts_values[i];
+		if (!row->tts_isnull[i] && TupleDescAttr(columns, i)->attlen == -1 &&
+			VARATT_IS_EXTERNAL(DatumGetPointer(values[i])))
+			values[i] = PointerGetDatum(
+				detoast_external_attr((struct varlena *) DatumGetPointer(values[i])));
+	}
+	tuplestore_putvalues(rows, columns, values, row->tts_isnull);
+	for (int i = 0; i < columns->natts; i++)
+	{
+		if (values[i] != row->tts_values[i])
+			pfree(DatumGetPointer(values[i]));
+	}
+}
+
+/* An empty table like the leaf, without indexes or constraints. */
+Relation
+storage_create(Relation leaf)
+{
+	Form_pg_class class = leaf->rd_rel;
+
+	return table_open(make_new_heap(RelationGetRelid(leaf), class->reltablespace, class->relam,
+									class->relpersistence, ShareRowExclusiveLock),
+					  AccessExclusiveLock);
+}
+
+/* Rebuilds the leaf's indexes, which checks unique and exclusion constraints. */
+void
+storage_swap(Oid leaf_id, Oid storage, int64 rows)
+{
+	Relation leaf;
+
+	finish_heap_swap(leaf_id, storage, false, false, true, true, RecentXmin, ReadNextMultiXactId(),
+					 get_rel_persistence(leaf_id));
+	leaf = table_open(leaf_id, NoLock);
+	pgstat_count_truncate(leaf);
+	pgstat_count_heap_insert(leaf, rows);
+	table_close(leaf, NoLock);
+	CommandCounterIncrement();
+}
+
+static void
+begin_leaf(StagedLeaf *staged, Oid leaf, Relation table)
+{
+	TupleDesc columns;
+	bool *given;
+
+	staged->leaf_id = leaf;
+	staged->leaf = table_open(leaf, NoLock);
+	staged->storage = storage_create(staged->leaf);
+	staged->storage_id = RelationGetRelid(staged->storage);
+	columns = RelationGetDescr(staged->leaf);
+	given = palloc(columns->natts);
+	memset(given, true, columns->natts);
+	staged->map = columns_by_name(RelationGetDescr(table), columns);
+	staged->writer = row_writer_begin(staged->leaf, given, staged->storage,
+									  TABLE_INSERT_SKIP_FSM | TABLE_INSERT_FROZEN);
+}
+
+static void
+begin_routing(Staging *staging)
+{
+	ModifyTableState *insert = makeNode(ModifyTableState);
+
+	insert->ps.state = CreateExecutorState();
+	insert->operation = CMD_INSERT;
+	insert->mt_nrels = 1;
+	insert->resultRelInfo = insert->rootResultRelInfo = makeNode(ResultRelInfo);
+	InitResultRelInfo(insert->resultRelInfo, staging->table, 0, NULL, 0);
+	staging->insert = insert;
+	staging->routing = ExecSetupPartitionTupleRouting(insert->ps.state, staging->table);
+}
+
+Staging *
+staging_begin(Oid table, List *leaves)
+{
+	Staging *staging = palloc0(sizeof(Staging));
+	ListCell *cell;
+
+	staging->table_id = table;
+	staging->table = table_open(table, NoLock);
+	staging->leaves = palloc0(sizeof(StagedLeaf) * list_length(leaves));
+	foreach (cell, leaves)
+		begin_leaf(&staging->leaves[staging->count++], lfirst_oid(cell), staging->table);
+	qsort(staging->leaves, staging->count, sizeof(StagedLeaf), oid_cmp);
+	if (staging->count > 1)
+		begin_routing(staging);
+	return staging;
+}
+
+static StagedLeaf *
+route(Staging *staging, TupleTableSlot *row)
+{
+	EState *estate = staging->insert->ps.state;
+	ResultRelInfo *target;
+	StagedLeaf *staged;
+
+	ResetPerTupleExprContext(estate);
+	target = ExecFindPartition(staging->insert, staging->insert->rootResultRelInfo,
+							   staging->routing, row, estate);
+	staged = bsearch(&RelationGetRelid(target->ri_RelationDesc), staging->leaves, staging->count,
+					 sizeof(StagedLeaf), oid_cmp);
+	if (staged == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+			errmsg("a new row of \"%s\" belongs in partition \"%s\", which is not being replaced",
+				   RelationGetRelationName(staging->table),
+				   RelationGetRelationName(target->ri_RelationDesc)));
+	return staged;
+}
+
+/* The writer checks the leaf's bound, so a single leaf needs no routing. */
+void
+staging_put(Staging *staging, TupleTableSlot *row)
+{
+	StagedLeaf *staged = staging->routing ? route(staging, row) : staging->leaves;
+
+	copy_columns(row, staged->map, row_writer_slot(staged->writer));
+	row_writer_put(staged->writer);
+}
+
+/* Leaves "rows" empty. */
+void
+staging_put_all(Staging *staging, Tuplestorestate *rows)
+{
+	TupleTableSlot *row =
+		MakeSingleTupleTableSlot(RelationGetDescr(staging->table), &TTSOpsMinimalTuple);
+
+	while (tuplestore_gettupleslot(rows, true, false, row))
+		staging_put(staging, row);
+	ExecDropSingleTupleTableSlot(row);
+	tuplestore_clear(rows);
+}
+
+void
+staging_end(Staging *staging)
+{
+	if (staging->routing != NULL)
+	{
+		ExecCleanupTupleRouting(staging->insert, staging->routing);
+		ExecResetTupleTable(staging->insert->ps.state->es_tupleTable, false);
+		FreeExecutorState(staging->insert->ps.state);
+	}
+	for (int i = 0; i < staging->count; i++)
+	{
+		StagedLeaf *staged = &staging->leaves[i];
+
+		staged->rows = row_writer_end(staged->writer);
+		table_close(staged->storage, NoLock);
+		table_close(staged->leaf, NoLock);
+	}
+	table_close(staging->table, NoLock);
+}
+
+void
+staging_swap(Staging *staging)
+{
+	for (int i = 0; i < staging->count; i++)
+		storage_swap(staging->leaves[i].leaf_id, staging->leaves[i].storage_id,
+					 staging->leaves[i].rows);
+}
+
+static void
+unload_leaf(StagedLeaf *staged, TupleTableSlot *row, Tuplestorestate *rows)
+{
+	Relation storage = table_open(staged->storage_id, NoLock);
+	AttrNumber *map = columns_by_name(RelationGetDescr(storage), row->tts_tupleDescriptor);
+	TupleTableSlot *stored = table_slot_create(storage, NULL);
+	TableScanDesc scan = table_beginscan(storage, GetActiveSnapshot(), 0, NULL);
+	ObjectAddress address;
+
+	while (table_scan_getnextslot(scan, ForwardScanDirection, stored))
+	{
+		CHECK_FOR_INTERRUPTS();
+		copy_columns(stored, map, row);
+		spool_row(rows, ExecStoreVirtualTuple(row));
+	}
+	table_endscan(scan);
+	ExecDropSingleTupleTableSlot(stored);
+	table_close(storage, NoLock);
+	ObjectAddressSet(address, RelationRelationId, staged->storage_id);
+	performDeletion(&address, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+}
+
+/* Gives the rows back, and drops the new storage. */
+void
+staging_unload(Staging *staging, Tuplestorestate *rows)
+{
+	Relation table = table_open(staging->table_id, NoLock);
+	TupleTableSlot *row = MakeSingleTupleTableSlot(RelationGetDescr(table), &TTSOpsVirtual);
+
+	snapshot_push_fresh();
+	for (int i = 0; i < staging->count; i++)
+		unload_leaf(&staging->leaves[i], row, rows);
+	PopActiveSnapshot();
+	ExecDropSingleTupleTableSlot(row);
+	table_close(table, NoLock);
+}

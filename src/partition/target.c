@@ -1,0 +1,400 @@
+/* Locks the rows that an overwrite replaces, and decides how they may be replaced. */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "commands/trigger.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "replication/slot.h"
+#include "storage/bufmgr.h"
+#include "storage/latch.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/rls.h"
+#include "utils/snapmgr.h"
+#include "utils/wait_event.h"
+
+#include "common/arguments.h"
+#include "common/compat.h"
+#include "common/query.h"
+#include "common/relation.h"
+#include "common/row_writer.h"
+#include "partition/target.h"
+
+/* Each leaf in a swap holds a batch of rows and a dozen locks. */
+#define MAX_SWAP_LEAVES 256
+
+#define SWAP_LOCK_TRIES 200
+#define SWAP_LOCK_PAUSE_MS 5
+
+/* ANALYZE reads a sample, so for this many new rows it is cheap in any table. */
+#define ROWS_WORTH_ANALYZING 10000
+
+/* A list does not cover the times within a day, nor any text bound the other formats. */
+static bool
+days_can_miss_their_partition(const Layout *layout)
+{
+	DayType type = layout->key.type;
+
+	return type == DAY_TYPE_TEXT ||
+		   (layout->is_list && (type == DAY_TYPE_TIMESTAMP || type == DAY_TYPE_TIMESTAMPTZ));
+}
+
+/* Keeps writers out of every leaf that may hold the rows.  Readers go on. */
+void
+target_lock(Target *target, bool lacks_partitions)
+{
+	Layout *layout = target->layout;
+	ListCell *cell;
+
+	if (layout == NULL)
+	{
+		target->leaves = leaves_of(target->table, ShareRowExclusiveLock);
+		return;
+	}
+	target->partitions = partitions_of_days(layout, target->days);
+	target->leaves = target->default_leaves = NIL;
+	foreach (cell, target->partitions)
+		target->leaves = list_concat(
+			target->leaves, leaves_of(((Partition *) lfirst(cell))->table, ShareRowExclusiveLock));
+	if (lacks_partitions || days_can_miss_their_partition(layout))
+		target->default_leaves = leaves_of(layout_default(layout), ShareRowExclusiveLock);
+}
+
+static bool
+replaces_days(const Target *target, DayRange days)
+{
+	ListCell *cell;
+
+	foreach (cell, target->days)
+	{
+		DayRange *replaced = lfirst(cell);
+
+		if (replaced->last >= days.last)
+			return replaced->first <= days.first;
+	}
+	return false;
+}
+
+static void
+compare_snapshots(Target *target, Oid leaf_id, Snapshot seen)
+{
+	Relation leaf = table_open(leaf_id, NoLock);
+	AttrNumber key = get_attnum(leaf_id, target->day_column->name);
+	TupleTableSlot *row = table_slot_create(leaf, NULL);
+	TableScanDesc scan = table_beginscan(leaf, SnapshotAny, 0, NULL);
+
+	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
+	{
+		bool isnull;
+		Datum value;
+		DateADT day;
+
+		CHECK_FOR_INTERRUPTS();
+		if (table_tuple_satisfies_snapshot(leaf, row, seen) ==
+			table_tuple_satisfies_snapshot(leaf, row, GetActiveSnapshot()))
+			continue;
+		value = slot_getattr(row, key, &isnull);
+		if (!isnull && day_column_try_read(target->day_column, value, &day) &&
+			replaces_days(target, (DayRange){day, day}))
+			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+					errmsg("rows of %s were written to \"%s\" while the query ran", day_text(day),
+						   RelationGetRelationName(leaf)),
+					errhint("Run the overwrite again, or pass \"day\" so that writers wait."));
+	}
+	table_endscan(scan);
+	ExecDropSingleTupleTableSlot(row);
+	table_close(leaf, NoLock);
+}
+
+/* For leaves that were locked only after the query had taken its snapshot. */
+void
+target_refuse_unseen_writes(Target *target, Snapshot seen)
+{
+	ListCell *cell;
+
+	snapshot_push_fresh();
+
+	/* With these two the same, no transaction has ended since. */
+	if (GetActiveSnapshot()->xmax != seen->xmax || GetActiveSnapshot()->xcnt != seen->xcnt)
+	{
+		foreach (cell, list_concat_copy(target->leaves, target->default_leaves))
+		{
+			if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION)
+				compare_snapshots(target, lfirst_oid(cell), seen);
+		}
+	}
+	PopActiveSnapshot();
+}
+
+/* "table WHERE condition", for the target's rows in it or in one of its partitions. */
+static char *
+rows_in(const Target *target, Oid table)
+{
+	StringInfoData sql;
+	ListCell *cell;
+
+	initStringInfo(&sql);
+	appendStringInfoString(&sql, relation_sql_name(table));
+	foreach (cell, target->days)
+	{
+		DayRange *days = lfirst(cell);
+
+		appendStringInfo(&sql, " %s %s", foreach_current_index(cell) == 0 ? "WHERE" : "OR",
+						 day_column_filter(target->day_column, days->first, days->last));
+	}
+	return sql.data;
+}
+
+static bool
+has_rows_in(const Target *target, Oid table)
+{
+	return query_execute(psprintf("SELECT FROM %s LIMIT 1", rows_in(target, table)), NULL) > 0;
+}
+
+bool
+target_has_rows(const Target *target)
+{
+	return has_rows_in(target, target->table);
+}
+
+BlockNumber
+target_pages(const Target *target)
+{
+	BlockNumber most = 0;
+	ListCell *cell;
+
+	foreach (cell, target->leaves)
+	{
+		Relation leaf = table_open(lfirst_oid(cell), NoLock);
+		BlockNumber pages =
+			leaf->rd_rel->relkind == RELKIND_RELATION ? RelationGetNumberOfBlocks(leaf) : 0;
+
+		most = Max(most, pages);
+		table_close(leaf, NoLock);
+	}
+	return most;
+}
+
+static bool
+replaces_partition(const Target *target, const Partition *partition)
+{
+	const Layout *layout = target->layout;
+	ListCell *cell;
+
+	/* Text in the other formats sorts between one year and the next. */
+	if (partition->days == NIL || (layout->key.type == DAY_TYPE_TEXT && !layout->is_list &&
+								   day_to_id(partition->span.last) % 10000 == 1231))
+		return false;
+	foreach (cell, partition->days)
+	{
+		if (!replaces_days(target, *(DayRange *) lfirst(cell)))
+			return false;
+	}
+	return true;
+}
+
+static bool
+leaves_hold_nothing_else(const Target *target)
+{
+	ListCell *cell;
+
+	if (target->layout == NULL)
+		return target->day_column == NULL && list_length(target->leaves) == 1 &&
+			   linitial_oid(target->leaves) == target->table;
+	foreach (cell, target->partitions)
+	{
+		if (!replaces_partition(target, lfirst(cell)))
+			return false;
+	}
+	return true;
+}
+
+/* Whether only our own rights and no trigger, rule or policy govern writes to a table. */
+static bool
+is_ours_and_plain(Oid table_id, bool is_leaf)
+{
+	Relation table = table_open(table_id, NoLock);
+	bool plain = is_leaf ? row_writer_suits(table)
+						 : table->trigdesc == NULL && table->rd_rules == NULL &&
+							   check_enable_rls(table_id, InvalidOid, true) != RLS_ENABLED;
+
+	table_close(table, NoLock);
+	return plain && object_ownercheck_relation(table_id, GetUserId());
+}
+
+/* A slot that is made later waits for this transaction, once it has an ID. */
+static bool
+changes_are_decoded(void)
+{
+	int slots, active;
+
+	GetCurrentTransactionId();
+	return ReplicationSlotsCountDBSlots(MyDatabaseId, &slots, &active);
+}
+
+/* Whether new storage for the leaves would do all that DELETE and INSERT do. */
+bool
+target_allows_swap(const Target *target)
+{
+	ListCell *cell;
+
+	if (target->leaves == NIL || list_length(target->leaves) > MAX_SWAP_LEAVES ||
+		!leaves_hold_nothing_else(target) || !is_ours_and_plain(target->table, false) ||
+		changes_are_decoded())
+		return false;
+	foreach (cell, target->leaves)
+	{
+		if (!is_ours_and_plain(lfirst_oid(cell), true))
+			return false;
+	}
+	foreach (cell, target->default_leaves)
+	{
+		if (!is_ours_and_plain(lfirst_oid(cell), true) || has_rows_in(target, lfirst_oid(cell)))
+			return false;
+	}
+	return true;
+}
+
+static bool
+is_in_use_here(Oid leaf_id)
+{
+	Relation leaf = table_open(leaf_id, NoLock);
+	bool in_use = leaf->rd_refcnt > 1 || AfterTriggerPendingOnRel(leaf_id);
+
+	table_close(leaf, NoLock);
+	return in_use;
+}
+
+static bool
+try_to_lock_all(List *leaves)
+{
+	int locked = 0;
+
+	while (locked < list_length(leaves) &&
+		   ConditionalLockRelationOid(list_nth_oid(leaves, locked), AccessExclusiveLock))
+		locked++;
+	if (locked == list_length(leaves))
+		return true;
+	while (locked > 0)
+		UnlockRelationOid(list_nth_oid(leaves, --locked), AccessExclusiveLock);
+	return false;
+}
+
+/*
+ * Gives up if readers do not leave soon.  It never joins the lock queue, where
+ * it would hold up new readers, and deadlock with one that goes on to write.
+ */
+bool
+target_lock_for_swap(const Target *target)
+{
+	ListCell *cell;
+
+	foreach (cell, target->leaves)
+	{
+		if (is_in_use_here(lfirst_oid(cell)))
+			return false;
+	}
+	for (int i = 0; i < SWAP_LOCK_TRIES; i++)
+	{
+		if (try_to_lock_all(target->leaves))
+			return true;
+		(void) WaitLatch(MyLatch, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, SWAP_LOCK_PAUSE_MS,
+						 PG_WAIT_EXTENSION);
+		CHECK_FOR_INTERRUPTS();
+	}
+	return false;
+}
+
+static bool
+is_referenced(const Target *target)
+{
+	ListCell *cell;
+
+	foreach (cell, target->leaves)
+	{
+		if (table_is_referenced(lfirst_oid(cell)))
+			return true;
+	}
+	return false;
+}
+
+static char *
+insert_statement(const Target *target, const char *source)
+{
+	List *names = NIL;
+	char *columns;
+
+	for (int i = 0; i < target->columns->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(target->columns, i);
+
+		if (!column->attisdropped && !column->attgenerated)
+			names = lappend(names, NameStr(column->attname));
+	}
+	columns = names_to_sql(names, "");
+	return psprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s",
+					relation_sql_name(target->table), columns, columns, source);
+}
+
+/* Returns the rows inserted.  Where it cannot count those deleted, it takes them for as many. */
+int64
+target_delete_and_insert(const Target *target, Tuplestorestate *rows, int64 *deleted)
+{
+	NamedRows new_rows = {"new_rows", CreateTupleDescCopy(target->columns), rows};
+	char *delete = psprintf("DELETE FROM %s", rows_in(target, target->table));
+	char *insert = insert_statement(target, new_rows.name);
+
+	/* Foreign keys are checked after a statement, and by then a key should be back. */
+	if (is_referenced(target))
+	{
+		*deleted = (int64) query_execute(
+			psprintf("WITH old_rows AS (%s RETURNING 1) %s WHERE (SELECT pg_catalog.count(*) FROM "
+					 "old_rows) IS NOT NULL",
+					 delete, insert),
+			&new_rows);
+		return *deleted;
+	}
+	*deleted = (int64) query_execute(delete, NULL);
+	return (int64) query_execute(insert, &new_rows);
+}
+
+/* ANALYZE costs more than a small overwrite, so a few rows that replace as many go without. */
+bool
+target_statistics_are_stale(const Target *target, int64 deleted, int64 written)
+{
+	double known_rows = 0;
+	ListCell *cell;
+
+	foreach (cell, target->leaves)
+	{
+		Relation leaf = table_open(lfirst_oid(cell), NoLock);
+
+		known_rows += Max(leaf->rd_rel->reltuples, 0);
+		table_close(leaf, NoLock);
+	}
+	return written >= Min(1000 + known_rows / 10, ROWS_WORTH_ANALYZING) ||
+		   (double) Max(written - deleted, deleted - written) > known_rows / 10 ||
+		   (known_rows == 0 && written > 0);
+}
+
+/* Leaves of other owners are left to autovacuum. */
+void
+target_analyze(const Target *target)
+{
+	ListCell *cell;
+
+	foreach (cell, target->leaves)
+	{
+		Oid leaf = lfirst_oid(cell);
+
+		if (get_rel_relkind(leaf) == RELKIND_RELATION &&
+			object_ownercheck_relation(leaf, GetUserId()))
+			query_execute(psprintf("ANALYZE %s", relation_sql_name(leaf)), NULL);
+	}
+}
