@@ -36,4 +36,22 @@
 #define reindex_table(relid, flags, params) reindex_relation(NULL, relid, flags, params)
 #endif
 
+#if PG_VERSION_NUM < 160000
+#define tuplesort_copy_datum(sort, value, isnull)                                                  \
+	tuplesort_getdatum(sort, true, value, isnull, NULL)
+#else
+#define tuplesort_copy_datum(sort, value, isnull)                                                  \
+	tuplesort_getdatum(sort, true, true, value, isnull, NULL)
+#endif
+
+#if PG_VERSION_NUM < 180000
+#define begin_index_scan(table, index, snapshot, keys)                                             \
+	index_beginscan(table, index, snapshot, keys, 0)
+#define primary_key_index(table) RelationGetPrimaryKeyIndex(table)
+#else
+#define begin_index_scan(table, index, snapshot, keys)                                             \
+	index_beginscan(table, index, snapshot, NULL, keys, 0)
+#define primary_key_index(table) RelationGetPrimaryKeyIndex(table, false)
+#endif
+
 #endif
