@@ -21,6 +21,7 @@
 #include "common/arguments.h"
 #include "common/catalog.h"
 #include "common/ledger.h"
+#include "common/query.h"
 #include "common/relation.h"
 
 /* A table that was left out of a dump must not fail the restore of the others. */
@@ -31,6 +32,18 @@ warehouse_table_id_in(PG_FUNCTION_ARGS)
 	PG_RETURN_OID(RangeVarGetRelid(relation_parse_name(PG_GETARG_CSTRING(0)), NoLock, true));
 }
 
+/* A catalog row may name a table that belongs to its target, and goes when the row does. */
+static Oid
+private_table_of(Relation catalog, HeapTuple row)
+{
+	Form_pg_attribute column = column_find(catalog, "private_table");
+	bool isnull = true;
+	Datum table =
+		column ? heap_getattr(row, column->attnum, RelationGetDescr(catalog), &isnull) : 0;
+
+	return isnull ? InvalidOid : DatumGetObjectId(table);
+}
+
 PG_FUNCTION_INFO_V1(warehouse_check_restored_row);
 Datum
 warehouse_check_restored_row(PG_FUNCTION_ARGS)
@@ -39,6 +52,7 @@ warehouse_check_restored_row(PG_FUNCTION_ARGS)
 	TupleDesc columns;
 	bool isnull;
 	Oid target;
+	Oid private_table;
 
 	if (!CALLED_AS_TRIGGER(fcinfo) || !TRIGGER_FIRED_FOR_ROW(trigger->tg_event))
 		elog(ERROR, "must be called as a row trigger");
@@ -47,6 +61,9 @@ warehouse_check_restored_row(PG_FUNCTION_ARGS)
 	if (isnull || !OidIsValid(target))
 		return PointerGetDatum(NULL);
 	require_owner(target);
+	private_table = private_table_of(trigger->tg_relation, trigger->tg_trigtuple);
+	if (OidIsValid(private_table))
+		require_owner(private_table);
 	return PointerGetDatum(trigger->tg_trigtuple);
 }
 
@@ -93,6 +110,7 @@ forget(List *tables, Oid target, const char *check_name)
 	{
 		CatalogScan scan;
 		Form_pg_attribute named;
+		Oid private_table = InvalidOid;
 
 		catalog_scan_target(&scan, lfirst(cell), target, true);
 		named = column_find(scan.table, "check_name");
@@ -102,10 +120,15 @@ forget(List *tables, Oid target, const char *check_name)
 			char *name = check_name ? catalog_get_text(&scan.row, named->attnum - 1) : NULL;
 
 			if (check_name == NULL || (name != NULL && strcmp(name, check_name) == 0))
+			{
+				private_table = private_table_of(scan.table, scan.tuple);
 				catalog_scan_delete(&scan);
+			}
 		}
 		found |= scan.wrote;
 		catalog_scan_end(&scan);
+		if (get_rel_relkind(private_table) == RELKIND_RELATION)
+			query_execute(psprintf("DROP TABLE %s", relation_sql_name(private_table)), NULL);
 	}
 	return found;
 }
