@@ -1,0 +1,64 @@
+/*
+ * The columns of a topic's rows, in the order that a merge holds them.  The
+ * tables may have them in any order, and are matched by name.
+ *
+ * A row of totals has the key, the latest values, and then for each measure the
+ * fields below, followed by a sum and a count of days for each window.
+ *
+ * A row of daily sums has the key, the day, a sum for each measure and the
+ * latest values.  Then comes what the day replaced in the totals, so that it can
+ * be undone when the days before it are gone: whether the key had a row, each
+ * measure's last day, and the latest values.
+ */
+#ifndef WAREHOUSE_TOPIC_LAYOUT_H
+#define WAREHOUSE_TOPIC_LAYOUT_H
+
+#include "access/tupdesc.h"
+#include "utils/relcache.h"
+
+#include "topic/topic.h"
+
+enum
+{
+	FIELD_FIRST_DAY,
+	FIELD_LAST_DAY,
+	FIELD_DAYS,
+	FIELD_TOTAL,
+	FIELD_WINDOWS
+};
+
+typedef struct Layout
+{
+	const Topic *topic;
+	int keys;
+	int measures;
+	int windows;
+	int latest;
+	bool *is_numeric; /* by measure; if not, its sums are bigint */
+	Datum *zero;	  /* by measure */
+	TupleDesc totals;
+	TupleDesc daily;
+} Layout;
+
+#define TOTALS_LATEST(layout, i) ((layout)->keys + (i))
+#define TOTALS_MEASURE(layout, i)                                                                  \
+	((layout)->keys + (layout)->latest + (i) * (FIELD_WINDOWS + 2 * (layout)->windows))
+
+#define DAILY_DAY(layout) ((layout)->keys)
+#define DAILY_SUM(layout, i) (DAILY_DAY(layout) + 1 + (i))
+#define DAILY_LATEST(layout, i) (DAILY_SUM(layout, (layout)->measures) + (i))
+#define DAILY_HAD_ROW(layout) DAILY_LATEST(layout, (layout)->latest)
+#define DAILY_PRIOR_DAY(layout, i) (DAILY_HAD_ROW(layout) + 1 + (i))
+#define DAILY_PRIOR_LATEST(layout, i) (DAILY_PRIOR_DAY(layout, (layout)->measures) + (i))
+
+#define SUMS_DAY_COLUMN "warehouse_day"
+
+#define column_name_at(columns, i) NameStr(TupleDescAttr(columns, i)->attname)
+
+/* Types come from the target, if there is one and it has the column, and else from the source. */
+extern Layout *layout_make(const Topic *topic, Relation source, Relation target);
+extern List *topic_column_names(const Topic *topic);
+extern int *layout_positions(TupleDesc columns, Relation table);
+extern char *layout_column_list(TupleDesc columns, int first, int count);
+
+#endif

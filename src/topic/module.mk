@@ -1,0 +1,1 @@
+topic_SQL = topic.sql

@@ -1,0 +1,20 @@
+/* Reading a topic's source. */
+#ifndef WAREHOUSE_TOPIC_SOURCE_H
+#define WAREHOUSE_TOPIC_SOURCE_H
+
+#include "common/day_column.h"
+#include "topic/sorted_rows.h"
+
+/* A source row is laid out as daily sums are, up to the latest values.  Its time follows. */
+#define SOURCE_TIME(layout) DAILY_HAD_ROW(layout)
+
+extern TupleDesc source_row_columns(const Layout *layout);
+
+/*
+ * Returns a DayTally for each day of the ranges that has rows.  The rows go to
+ * "rows", unless that is NULL.  It reads with the active snapshot.
+ */
+extern List *source_read(const Layout *layout, Relation source, DayColumn *day_column, List *ranges,
+						 SortedRows *rows);
+
+#endif

@@ -1,0 +1,22 @@
+/* The private table of a topic's daily sums, which only its owner may use. */
+#ifndef WAREHOUSE_TOPIC_SUMS_H
+#define WAREHOUSE_TOPIC_SUMS_H
+
+#include "topic/sorted_rows.h"
+
+/* Creates the table if it is missing, and gives it the layout's columns.  Returns its OID. */
+extern Oid sums_prepare(const Layout *layout, Relation target, Oid sums);
+extern bool sums_are_empty(Relation sums);
+
+/* Without "whole", what a day replaced is left NULL. */
+extern void sums_read(const Layout *layout, Relation sums, List *ranges, bool whole,
+					  SortedRows *rows);
+extern void sums_delete(Relation sums, List *ranges);
+
+/* Rows come in key order.  If they are of several days, they are stored day by day. */
+typedef struct SumsWriter SumsWriter;
+extern SumsWriter *sums_writer_begin(const Layout *layout, Relation sums, bool several_days);
+extern void sums_writer_put(SumsWriter *writer, Row daily);
+extern void sums_writer_end(SumsWriter *writer);
+
+#endif

@@ -1,0 +1,73 @@
+/* Writes the statements that create, alter and probe a topic's tables. */
+#include "postgres.h"
+
+#include "lib/stringinfo.h"
+#include "utils/builtins.h"
+
+#include "common/query.h"
+#include "common/relation.h"
+#include "topic/tables.h"
+
+static char *
+join_with_commas(List *parts)
+{
+	StringInfoData sql;
+	ListCell *cell;
+
+	initStringInfo(&sql);
+	foreach (cell, parts)
+		appendStringInfo(&sql, "%s%s", sql.len > 0 ? ", " : "", (char *) lfirst(cell));
+	return sql.data;
+}
+
+char *
+column_declarations(TupleDesc columns)
+{
+	List *declarations = NIL;
+
+	for (int i = 0; i < columns->natts; i++)
+		declarations = lappend(declarations, column_declaration(TupleDescAttr(columns, i)));
+	return join_with_commas(declarations);
+}
+
+char *
+column_type_change(Form_pg_attribute column)
+{
+	const char *name = quote_identifier(NameStr(column->attname));
+
+	return psprintf("ALTER %s TYPE%s", name, column_declaration(column) + strlen(name));
+}
+
+void
+table_alter(Oid table, List *changes)
+{
+	if (changes != NIL)
+		query_execute(
+			psprintf("ALTER TABLE %s %s", relation_sql_name(table), join_with_commas(changes)),
+			NULL);
+}
+
+static void
+note_row(void *found, TupleTableSlot *row)
+{
+	*(bool *) found = true;
+}
+
+bool
+has_rows(const char *sql_name, const char *condition)
+{
+	bool found = false;
+
+	query_stream(&(QueryStream){
+		.sql = psprintf("SELECT FROM %s WHERE %s LIMIT 1", sql_name, condition),
+		.row = note_row,
+		.state = &found,
+	});
+	return found;
+}
+
+bool
+table_is_empty(Oid table)
+{
+	return !has_rows(relation_sql_name(table), "true");
+}

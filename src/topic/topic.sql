@@ -1,0 +1,35 @@
+CREATE TABLE warehouse_catalog.topics (
+    target warehouse_catalog.table_id PRIMARY KEY,
+    private_table warehouse_catalog.table_id NOT NULL, -- the daily sums
+    source text NOT NULL,
+    day_column text NOT NULL,
+    key text[] NOT NULL CHECK (cardinality(key) > 0),
+    measures text[] NOT NULL,
+    windows integer[] NOT NULL,
+    latest text[] NOT NULL,
+    as_of date CHECK (as_of BETWEEN '0001-01-01' AND '9999-12-31'), -- the windows end on this day
+    unfilled text[] NOT NULL,   -- columns added since the last merge
+    new_source boolean NOT NULL -- source or day_column has changed since then
+);
+CALL warehouse_catalog.register_table('warehouse_catalog.topics');
+COMMENT ON TABLE warehouse_catalog.topics IS 'the definitions of cumulative topics';
+
+CREATE FUNCTION topic_define(target text, source regclass, key text[], day_column text,
+                             measures text[], windows integer[] DEFAULT '{30}',
+                             latest text[] DEFAULT '{}') RETURNS regclass
+    AS 'MODULE_PATHNAME', 'warehouse_topic_define' LANGUAGE c;
+COMMENT ON FUNCTION topic_define(text, regclass, text[], text, text[], integer[], text[]) IS
+    'defines a table of running totals and windows with one row per key, and creates it if need be';
+
+CREATE FUNCTION topic_merge(target regclass, day date DEFAULT NULL, force boolean DEFAULT false)
+    RETURNS bigint AS 'MODULE_PATHNAME', 'warehouse_topic_merge' LANGUAGE c;
+COMMENT ON FUNCTION topic_merge(regclass, date, boolean) IS
+    'brings a topic up to a day, or takes in a corrected day, and returns the rows written';
+
+CREATE FUNCTION warehouse_catalog.follow_topic_owner() RETURNS event_trigger
+    AS 'MODULE_PATHNAME', 'warehouse_follow_topic_owner' LANGUAGE c;
+COMMENT ON FUNCTION warehouse_catalog.follow_topic_owner() IS
+    'hands the daily sums of a topic to its new owner';
+CREATE EVENT TRIGGER warehouse_follow_topic_owner ON ddl_command_end WHEN TAG IN ('ALTER TABLE')
+    EXECUTE FUNCTION warehouse_catalog.follow_topic_owner();
+
