@@ -1,0 +1,1 @@
+analysis_SQL = allocate.sql profile.sql
