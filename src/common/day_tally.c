@@ -65,6 +65,28 @@ day_tally_rows(List *tallies, DateADT day)
 	return tally ? tally->rows : 0;
 }
 
+/* The DayRanges from first through last, less the days of an integer list. */
+List *
+day_ranges_without(DateADT first, DateADT last, List *days)
+{
+	List *sorted = list_copy(days);
+	List *ranges = NIL;
+	ListCell *cell;
+
+	list_sort(sorted, list_int_cmp);
+	foreach (cell, sorted)
+	{
+		DateADT day = lfirst_int(cell);
+
+		if (day < first || day > last)
+			continue;
+		if (day > first)
+			ranges = lappend(ranges, day_range(first, day - 1));
+		first = day + 1;
+	}
+	return first <= last ? lappend(ranges, day_range(first, last)) : ranges;
+}
+
 bool
 day_ranges_contain(List *ranges, DateADT day)
 {

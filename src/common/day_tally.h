@@ -24,6 +24,7 @@ extern int64 day_tally_rows(List *tallies, DateADT day);
 extern List *day_tally_count(const char *source, DayColumn *column, List *ranges,
 							 int64 *unreadable);
 
+extern List *day_ranges_without(DateADT first, DateADT last, List *days);
 extern bool day_ranges_contain(List *ranges, DateADT day);
 extern char *day_ranges_condition(const DayColumn *column, List *ranges);
 

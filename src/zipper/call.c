@@ -1,0 +1,56 @@
+/* Sets up a call on a zipper: its definition, its settings and one snapshot. */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "common/day_tally.h"
+#include "common/query.h"
+#include "common/relation.h"
+#include "zipper/call.h"
+#include "zipper/leaves.h"
+
+/* The table is locked already, so the snapshot sees whoever we waited for. */
+void
+zipper_call_begin(ZipperCall *call, Relation table)
+{
+	call->table = table;
+	zipper_definition_load(RelationGetRelid(table), &call->definition);
+	call->settings = definition_enter(&call->definition.common);
+
+	/* Our queries only scan, and compiling one per partition would take longer. */
+	setting_override("jit", "off");
+	snapshot_push_fresh();
+}
+
+/* So that a later merge can tell a table that we emptied from one that was truncated. */
+void
+zipper_note_rows(Zipper *zipper)
+{
+	if (zipper->definition->had_rows == zipper_has_rows(zipper))
+		return;
+	zipper->definition->had_rows = !zipper->definition->had_rows;
+	zipper_definition_store(zipper->definition);
+}
+
+void
+zipper_call_end(ZipperCall *call)
+{
+	PopActiveSnapshot();
+	definition_leave(call->settings);
+	relation_close(call->table, NoLock);
+}
+
+/* day_tally_count(), for a zipper that has a day column. */
+List *
+zipper_count_source(const ZipperDefinition *definition, List *ranges, int64 *unreadable)
+{
+	Relation source = source_open(definition->source, definition->common.target);
+	DayColumn column;
+
+	require_all_rows_visible(RelationGetRelid(source));
+	day_column_init(&column, source, definition->day_column, definition->common.zone);
+	relation_close(source, NoLock);
+	return day_tally_count(definition->source, &column, ranges, unreadable);
+}

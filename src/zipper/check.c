@@ -1,0 +1,75 @@
+/* zip_check(): lists damaged history, and source rows that no merge has read. */
+#include "postgres.h"
+
+#include "funcapi.h"
+#include "utils/builtins.h"
+
+#include "common/day_tally.h"
+#include "common/ledger.h"
+#include "common/relation.h"
+#include "zipper/audit.h"
+#include "zipper/call.h"
+
+static void
+return_problem(void *state, const char *problem, const char *key, const char *detail)
+{
+	ReturnSetInfo *result = state;
+	Datum values[] = {CStringGetTextDatum(problem), CStringGetTextDatum(key ? key : ""),
+					  CStringGetTextDatum(detail)};
+	bool nulls[] = {false, key == NULL, false};
+
+	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+}
+
+static void
+check_source(const ZipperDefinition *definition, ReturnSetInfo *result)
+{
+	List *merged = ledger_built_days(definition->common.target, DATEVAL_NOBEGIN, DATEVAL_NOEND);
+	DateADT newest = merged != NIL ? ((LedgerDay *) llast(merged))->day : FIRST_DAY - 1;
+	int64 unreadable = 0;
+	int next = 0;
+	ListCell *cell;
+
+	foreach (cell, zipper_count_source(
+					   definition, list_make1(day_range(DATEVAL_NOBEGIN, Max(newest, FIRST_DAY))),
+					   &unreadable))
+	{
+		DayTally *tally = lfirst(cell);
+		LedgerDay *day;
+		int64 read;
+
+		if (tally->day > newest || tally->day <= definition->adopted_through)
+			continue;
+		while ((day = list_nth(merged, next))->day < tally->day)
+			next++;
+		read = day->day == tally->day ? day->rows : 0;
+		if (tally->rows > read)
+			return_problem(result, "unread rows", NULL,
+						   psprintf("%s holds %lld rows for %s, and %lld were read",
+									definition->source, (long long) tally->rows,
+									day_text(tally->day), (long long) read));
+	}
+	if (unreadable > 0)
+		return_problem(result, "unreadable day", NULL,
+					   psprintf("%s holds %lld rows whose %s is NULL or not a day",
+								definition->source, (long long) unreadable,
+								definition->day_column));
+}
+
+PG_FUNCTION_INFO_V1(zip_check);
+Datum
+zip_check(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	Oid target = PG_GETARG_OID(0);
+	ZipperCall call;
+
+	InitMaterializedSRF(fcinfo, 0);
+	require_rights(target, ACL_SELECT);
+	zipper_call_begin(&call, relation_require(target, AccessShareLock));
+	audit_versions(zipper_open(call.table, &call.definition), return_problem, result);
+	if (call.definition.day_column != NULL)
+		check_source(&call.definition, result);
+	zipper_call_end(&call);
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,62 @@
+/* Removes the versions that start after a day, and reopens those that closed after it. */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "zipper/cut.h"
+#include "zipper/editor.h"
+#include "zipper/version_sort.h"
+
+static void
+edit(Editor *editor, MemoryContext memory, EditKind kind, const Version *version)
+{
+	MemoryContext previous = MemoryContextSwitchTo(memory);
+
+	editor_apply(editor, kind, version, &(Period){version->period.start, MOMENT_OPEN});
+	MemoryContextSwitchTo(previous);
+	MemoryContextReset(memory);
+}
+
+CutResult
+cut_history(Zipper *zipper, DateADT last_day)
+{
+	Moment cut = periods_first_moment(&zipper->periods, last_day + 1);
+	Moment changed_from = MOMENT_OPEN;
+	Leaves *leaves = leaves_open(zipper, ShareRowExclusiveLock);
+	LeafScan scan = leaf_scan_begin(leaves->items, leaves->count);
+	Editor *editor = editor_begin(leaves, 0);
+	VersionSort *to_reopen = version_sort_begin(leaves, memory_share(0.75));
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "zipper edit", ALLOCSET_DEFAULT_SIZES);
+	CutResult result = {.changed_from = DATEVAL_NOEND};
+
+	while (leaf_scan_next(&scan))
+	{
+		Version version = leaf_version(zipper, scan.leaf);
+
+		if (version.period.start >= cut)
+		{
+			edit(editor, memory, EDIT_DELETE, &version);
+			changed_from = Min(changed_from, version.period.start);
+			result.removed++;
+		}
+		else if (version.period.end >= cut && version.period.end != MOMENT_OPEN)
+		{
+			version_sort_add(to_reopen, &version);
+			changed_from = Min(changed_from, version.period.end);
+			result.reopened++;
+		}
+	}
+
+	/* Only now, or a key would have two open versions for a while. */
+	for (version_sort_finish(to_reopen); !to_reopen->done; version_sort_advance(to_reopen))
+		edit(editor, memory, EDIT_SET_END, &to_reopen->version);
+	version_sort_end(to_reopen);
+	editor_end(editor);
+	leaves_close(leaves);
+	MemoryContextDelete(memory);
+
+	if (changed_from != MOMENT_OPEN)
+		result.changed_from = periods_day_of(&zipper->periods, changed_from);
+	return result;
+}

@@ -1,0 +1,16 @@
+/* The rows that a rollback changes.  It knows nothing of guards or the ledger. */
+#ifndef WAREHOUSE_ZIPPER_CUT_H
+#define WAREHOUSE_ZIPPER_CUT_H
+
+#include "zipper/zipper.h"
+
+typedef struct CutResult
+{
+	int64 removed;
+	int64 reopened;
+	DateADT changed_from; /* the first day whose answer differs, or DATEVAL_NOEND */
+} CutResult;
+
+extern CutResult cut_history(Zipper *zipper, DateADT last_day);
+
+#endif

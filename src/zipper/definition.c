@@ -1,0 +1,145 @@
+/* Keeps warehouse_catalog.zipper_definitions. */
+#include "postgres.h"
+
+#include "utils/lsyscache.h"
+
+#include "common/arguments.h"
+#include "common/catalog.h"
+#include "zipper/definition.h"
+
+enum
+{
+	COLUMN_TARGET,
+	COLUMN_SOURCE,
+	COLUMN_KEY,
+	COLUMN_DAY_COLUMN,
+	COLUMN_CHANGED_AT,
+	COLUMN_MODE,
+	COLUMN_GRAIN,
+	COLUMN_DELETED_COLUMN,
+	COLUMN_IGNORE,
+	COLUMN_OVERWRITE,
+	COLUMN_START_COLUMN,
+	COLUMN_END_COLUMN,
+	COLUMN_BOUNDS,
+	COLUMN_OPEN_END,
+	COLUMN_DAY_SEPARATOR,
+	COLUMN_CARRIED,
+	COLUMN_LEFT_OUT,
+	COLUMN_ADOPTED_THROUGH,
+	COLUMN_DAYS_AHEAD,
+	COLUMN_HAD_ROWS
+};
+
+static bool
+column_is(const CatalogRow *row, int column, const char *value)
+{
+	return strcmp(catalog_get_text(row, column), value) == 0;
+}
+
+void
+zipper_definition_load(Oid target, ZipperDefinition *definition)
+{
+	CatalogRow row;
+
+	definition_require(target, ZIPPER_KIND, "zip_define", &definition->common);
+	if (!catalog_find("zipper_definitions", target, &row))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the definition of zipper \"%s\" is incomplete", get_rel_name(target)),
+				errhint("Call warehouse_forget, then zip_define."));
+	definition->source = catalog_get_text(&row, COLUMN_SOURCE);
+	definition->key = names_from_array(row.values[COLUMN_KEY], "key");
+	definition->day_column = catalog_get_text(&row, COLUMN_DAY_COLUMN);
+	definition->changed_at = catalog_get_text(&row, COLUMN_CHANGED_AT);
+	definition->snapshots = column_is(&row, COLUMN_MODE, "snapshot");
+	definition->instant = column_is(&row, COLUMN_GRAIN, "instant");
+	definition->deleted_column = catalog_get_text(&row, COLUMN_DELETED_COLUMN);
+	definition->ignore = names_from_array(row.values[COLUMN_IGNORE], "ignore");
+	definition->overwrite = names_from_array(row.values[COLUMN_OVERWRITE], "overwrite");
+	definition->start_column = catalog_get_text(&row, COLUMN_START_COLUMN);
+	definition->end_column = catalog_get_text(&row, COLUMN_END_COLUMN);
+	definition->end_included = column_is(&row, COLUMN_BOUNDS, "[]");
+	definition->open_end = catalog_get_text(&row, COLUMN_OPEN_END);
+	definition->day_format = (DayFormat) catalog_get_text(&row, COLUMN_DAY_SEPARATOR)[0];
+	definition->carried = names_from_array(row.values[COLUMN_CARRIED], "carried");
+	definition->left_out = names_from_array(row.values[COLUMN_LEFT_OUT], "left_out");
+	definition->adopted_through = row.nulls[COLUMN_ADOPTED_THROUGH]
+									  ? DATEVAL_NOBEGIN
+									  : DatumGetDateADT(row.values[COLUMN_ADOPTED_THROUGH]);
+	definition->days_ahead = DatumGetInt32(row.values[COLUMN_DAYS_AHEAD]);
+	definition->had_rows = DatumGetBool(row.values[COLUMN_HAD_ROWS]);
+}
+
+void
+zipper_definition_store(const ZipperDefinition *definition)
+{
+	char separator[] = {(char) definition->day_format, '\0'};
+	CatalogRow row = {
+		.values[COLUMN_TARGET] = ObjectIdGetDatum(definition->common.target),
+		.values[COLUMN_KEY] = names_to_array(definition->key),
+		.values[COLUMN_IGNORE] = names_to_array(definition->ignore),
+		.values[COLUMN_OVERWRITE] = names_to_array(definition->overwrite),
+		.values[COLUMN_CARRIED] = names_to_array(definition->carried),
+		.values[COLUMN_LEFT_OUT] = names_to_array(definition->left_out),
+		.values[COLUMN_ADOPTED_THROUGH] = DateADTGetDatum(definition->adopted_through),
+		.nulls[COLUMN_ADOPTED_THROUGH] = DATE_IS_NOBEGIN(definition->adopted_through),
+		.values[COLUMN_DAYS_AHEAD] = Int32GetDatum(definition->days_ahead),
+		.values[COLUMN_HAD_ROWS] = BoolGetDatum(definition->had_rows),
+	};
+
+	catalog_set_text(&row, COLUMN_SOURCE, definition->source);
+	catalog_set_text(&row, COLUMN_DAY_COLUMN, definition->day_column);
+	catalog_set_text(&row, COLUMN_CHANGED_AT, definition->changed_at);
+	catalog_set_text(&row, COLUMN_MODE, definition->snapshots ? "snapshot" : "changes");
+	catalog_set_text(&row, COLUMN_GRAIN, definition->instant ? "instant" : "day");
+	catalog_set_text(&row, COLUMN_DELETED_COLUMN, definition->deleted_column);
+	catalog_set_text(&row, COLUMN_START_COLUMN, definition->start_column);
+	catalog_set_text(&row, COLUMN_END_COLUMN, definition->end_column);
+	catalog_set_text(&row, COLUMN_BOUNDS, definition->end_included ? "[]" : "[)");
+	catalog_set_text(&row, COLUMN_OPEN_END, definition->open_end);
+	catalog_set_text(&row, COLUMN_DAY_SEPARATOR, separator);
+	catalog_store("zipper_definitions", &row);
+}
+
+static bool
+texts_agree(const char *a, const char *b)
+{
+	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
+}
+
+/* Whether zip_define() was given the same arguments. */
+bool
+zipper_definitions_agree(const ZipperDefinition *a, const ZipperDefinition *b)
+{
+	return texts_agree(a->source, b->source) && names_same_set(a->key, b->key) &&
+		   texts_agree(a->day_column, b->day_column) && texts_agree(a->changed_at, b->changed_at) &&
+		   a->snapshots == b->snapshots && a->instant == b->instant &&
+		   texts_agree(a->deleted_column, b->deleted_column) &&
+		   names_same_set(a->ignore, b->ignore) && names_same_set(a->overwrite, b->overwrite) &&
+		   texts_agree(a->start_column, b->start_column) &&
+		   texts_agree(a->end_column, b->end_column) && a->end_included == b->end_included &&
+		   texts_agree(a->open_end, b->open_end);
+}
+
+/* "role" is one of the optional columns, such as changed_at. */
+bool
+zipper_column_is_named(const char *role, const char *name)
+{
+	return role != NULL && strcmp(role, name) == 0;
+}
+
+/* A source column that only says when or what happened: a target need not have it. */
+bool
+zipper_column_is_marker(const ZipperDefinition *definition, const char *name)
+{
+	return zipper_column_is_named(definition->deleted_column, name) ||
+		   (zipper_column_is_named(definition->day_column, name) &&
+			!zipper_column_is_named(definition->changed_at, name));
+}
+
+bool
+zipper_column_is_ignored(const ZipperDefinition *definition, const char *name)
+{
+	return names_contain(definition->ignore, name) || zipper_column_is_marker(definition, name) ||
+		   zipper_column_is_named(definition->changed_at, name);
+}

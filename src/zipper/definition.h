@@ -1,0 +1,42 @@
+/* What zip_define() was told, and what merges have learnt since. */
+#ifndef WAREHOUSE_ZIPPER_DEFINITION_H
+#define WAREHOUSE_ZIPPER_DEFINITION_H
+
+#include "common/day.h"
+#include "common/definition.h"
+
+#define ZIPPER_KIND "zipper"
+
+typedef struct ZipperDefinition
+{
+	Definition common;
+	char *source;
+	List *key;
+	char *day_column;
+	char *changed_at;
+	bool snapshots;
+	bool instant;
+	char *deleted_column;
+	List *ignore;
+	List *overwrite;
+	char *start_column;
+	char *end_column;
+	bool end_included;
+	char *open_end;
+
+	DayFormat day_format;	 /* of text start and end columns */
+	List *carried;			 /* source columns that the target stores */
+	List *left_out;			 /* source columns that an adopted target lacked */
+	DateADT adopted_through; /* DATEVAL_NOBEGIN if no history was adopted */
+	int days_ahead;			 /* the most that a row's moment was after its day */
+	bool had_rows;			 /* when the last call ended */
+} ZipperDefinition;
+
+extern void zipper_definition_load(Oid target, ZipperDefinition *definition);
+extern void zipper_definition_store(const ZipperDefinition *definition);
+extern bool zipper_definitions_agree(const ZipperDefinition *a, const ZipperDefinition *b);
+extern bool zipper_column_is_named(const char *role, const char *name);
+extern bool zipper_column_is_marker(const ZipperDefinition *definition, const char *name);
+extern bool zipper_column_is_ignored(const ZipperDefinition *definition, const char *name);
+
+#endif

@@ -1,0 +1,12 @@
+/* Which source columns a zipper stores, as both tables change over time. */
+#ifndef WAREHOUSE_ZIPPER_DRIFT_H
+#define WAREHOUSE_ZIPPER_DRIFT_H
+
+#include "utils/relcache.h"
+
+#include "zipper/definition.h"
+
+extern void drift_match_columns(ZipperDefinition *definition, Relation target, Relation source);
+extern Relation drift_follow(ZipperDefinition *definition, Relation target, Relation source);
+
+#endif

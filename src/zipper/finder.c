@@ -1,0 +1,301 @@
+/*
+ * Finds the stored versions of a key.  A leaf with an index on the key is
+ * probed, newest version first, so that a night costs what its changes do.
+ * Other leaves are scanned once and sorted.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/nbtree.h"
+#include "catalog/pg_am.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/typcache.h"
+
+#include "common/compat.h"
+#include "zipper/finder.h"
+
+/* A probe costs about as much as scanning and sorting this part of a block. */
+#define PROBES_PER_BLOCK 16
+
+typedef struct Probe
+{
+	Leaf *leaf;
+	Relation index;
+	IndexScanDesc scan;
+	ScanKeyData keys[MAX_KEY_COLUMNS];
+	int columns[MAX_KEY_COLUMNS]; /* the zipper's column for each of the keys */
+	ScanDirection newest_first;	  /* NoMovement if the index does not order by start */
+} Probe;
+
+struct Finder
+{
+	Zipper *zipper;
+	MemoryContext memory;
+	List *probes;
+	VersionSort *scanned;
+	Versions scanned_for_key;
+};
+
+/* Whether an index column finds and orders values as the table column's type does. */
+static bool
+index_column_is(Relation index, int place, Form_pg_attribute column)
+{
+	return index->rd_index->indkey.values[place] == column->attnum &&
+		   index->rd_indcollation[place] == column->attcollation &&
+		   index->rd_opfamily[place] ==
+			   lookup_type_cache(column->atttypid, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+}
+
+static bool
+match_key_column(Zipper *zipper, Probe *probe, int place)
+{
+	Relation index = probe->index;
+	TupleDesc columns = RelationGetDescr(probe->leaf->heap);
+	Oid type = index->rd_opcintype[place];
+
+	for (int i = 0; i < zipper->key_end; i++)
+	{
+		bool taken = false;
+
+		for (int earlier = 0; earlier < place; earlier++)
+			taken |= probe->columns[earlier] == i;
+		if (taken ||
+			!index_column_is(index, place, TupleDescAttr(columns, probe->leaf->positions[i])))
+			continue;
+		probe->columns[place] = i;
+		ScanKeyEntryInitialize(&probe->keys[place], 0, (AttrNumber) (place + 1),
+							   BTEqualStrategyNumber, InvalidOid, index->rd_indcollation[place],
+							   get_opcode(get_opfamily_member(index->rd_opfamily[place], type, type,
+															  BTEqualStrategyNumber)),
+							   (Datum) 0);
+		return true;
+	}
+	return false;
+}
+
+static bool
+match_index(Zipper *zipper, Probe *probe)
+{
+	Relation index = probe->index;
+	int width = IndexRelationGetNumberOfKeyAttributes(index);
+	int next = zipper->key_end;
+
+	if (index->rd_rel->relam != BTREE_AM_OID || !index->rd_index->indisvalid || width < next ||
+		RelationGetIndexPredicate(index) != NIL)
+		return false;
+	for (int place = 0; place < next; place++)
+	{
+		if (!match_key_column(zipper, probe, place))
+			return false;
+	}
+
+	/* Text may mix formats, and then does not sort by day. */
+	probe->newest_first = NoMovementScanDirection;
+	if (width > next && zipper->periods.start.column.type != DAY_TYPE_TEXT &&
+		index_column_is(index, next,
+						TupleDescAttr(RelationGetDescr(probe->leaf->heap), probe->leaf->start - 1)))
+		probe->newest_first = index->rd_indoption[next] & INDOPTION_DESC ? ForwardScanDirection
+																		 : BackwardScanDirection;
+	return true;
+}
+
+/* Prefers an index that goes on to the start column. */
+static Probe *
+probe_open(Zipper *zipper, Leaf *leaf)
+{
+	Probe *best = NULL;
+	ListCell *cell;
+
+	foreach (cell, RelationGetIndexList(leaf->heap))
+	{
+		Probe *probe = palloc0(sizeof(Probe));
+		Probe *loser = probe;
+
+		probe->leaf = leaf;
+		probe->index = index_open(lfirst_oid(cell), AccessShareLock);
+		if (match_index(zipper, probe) &&
+			(best == NULL || ScanDirectionIsNoMovement(best->newest_first)))
+		{
+			loser = best;
+			best = probe;
+		}
+		if (loser != NULL)
+			index_close(loser->index, AccessShareLock);
+	}
+	return best;
+}
+
+bool
+leaves_have_key_index(Leaves *leaves)
+{
+	for (int i = 0; i < leaves->count; i++)
+	{
+		Probe *probe = probe_open(leaves->zipper, &leaves->items[i]);
+
+		if (probe == NULL)
+			return false;
+		index_close(probe->index, AccessShareLock);
+	}
+	return true;
+}
+
+static void
+sort_leaf(Finder *finder, Leaves *leaves, Leaf *leaf, Moment earliest)
+{
+	LeafScan scan = leaf_scan_begin(leaf, 1);
+
+	if (finder->scanned == NULL)
+		finder->scanned = version_sort_begin(leaves, memory_share(0.2));
+	while (leaf_scan_next(&scan))
+	{
+		Version version = leaf_version(finder->zipper, leaf);
+
+		if (version.period.end >= earliest)
+			version_sort_add(finder->scanned, &version);
+	}
+}
+
+/* For about so many keys, and no version that ends before "earliest". */
+Finder *
+finder_begin(Leaves *leaves, int64 keys, Moment earliest)
+{
+	Finder *finder = palloc0(sizeof(Finder));
+
+	finder->zipper = leaves->zipper;
+	finder->memory = CurrentMemoryContext;
+	for (int i = 0; i < leaves->count; i++)
+	{
+		Leaf *leaf = &leaves->items[i];
+		bool worth_probing = leaves->count == 1 || keys < (int64) leaf->blocks * PROBES_PER_BLOCK;
+		Probe *probe;
+
+		if (leaf->blocks == 0)
+			continue;
+		probe = worth_probing ? probe_open(finder->zipper, leaf) : NULL;
+		if (probe == NULL)
+			sort_leaf(finder, leaves, leaf, earliest);
+		else
+		{
+			probe->scan = begin_index_scan(leaf->heap, probe->index, GetActiveSnapshot(),
+										   finder->zipper->key_end);
+			finder->probes = lappend(finder->probes, probe);
+		}
+	}
+	if (finder->scanned != NULL)
+		version_sort_finish(finder->scanned);
+	return finder;
+}
+
+static void
+keep_version(Versions *versions, Version version)
+{
+	version.period.row = palloc(sizeof(Row));
+	*version.period.row = row_copy_from_slot(version.leaf->slot, version.leaf->positions);
+	versions_append(versions, &version);
+}
+
+/* An index scan keeps what it allocates from one key to the next. */
+static bool
+probe_next(Finder *finder, Probe *probe, ScanDirection direction)
+{
+	MemoryContext previous = MemoryContextSwitchTo(finder->memory);
+	bool found = index_getnext_slot(probe->scan, direction, probe->leaf->slot);
+
+	MemoryContextSwitchTo(previous);
+	return found;
+}
+
+static void
+probe_key(Finder *finder, Probe *probe, const Row *key, Moment since, Versions *versions)
+{
+	Zipper *zipper = finder->zipper;
+	bool ordered = !ScanDirectionIsNoMovement(probe->newest_first);
+
+	for (int i = 0; i < zipper->key_end; i++)
+		probe->keys[i].sk_argument = row_value(key, probe->columns[i]);
+	index_rescan(probe->scan, probe->keys, zipper->key_end, NULL, 0);
+	while (probe_next(finder, probe, ordered ? probe->newest_first : ForwardScanDirection))
+	{
+		Version version = leaf_version(zipper, probe->leaf);
+
+		keep_version(versions, version);
+		if (ordered && version.period.start < since)
+			return;
+	}
+}
+
+static void
+require_sound(Zipper *zipper, const Row *key, const Versions *versions)
+{
+	for (int i = 0; i < versions->count; i++)
+	{
+		const Period *period = &versions->items[i].period;
+
+		if (period->end <= period->start ||
+			(i > 0 && versions->items[i - 1].period.end > period->start))
+			ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+					errmsg("the history of key %s in \"%s\" is damaged", key_text(zipper, key),
+						   zipper->name),
+					errdetail("Version %s is empty or overlaps another.",
+							  periods_describe(&zipper->periods, period)),
+					errhint("Call zip_check to list what needs repair."));
+	}
+}
+
+static Versions
+gather(Finder *finder, const Row *key, Moment since)
+{
+	Versions versions = {0};
+	ListCell *cell;
+
+	foreach (cell, finder->probes)
+		probe_key(finder, lfirst(cell), key, since, &versions);
+	for (int i = 0; i < finder->scanned_for_key.count; i++)
+	{
+		Version *version = &finder->scanned_for_key.items[i];
+
+		leaf_fetch(version->leaf, &version->tid);
+		keep_version(&versions, *version);
+	}
+	versions_order(&versions);
+	require_sound(finder->zipper, key, &versions);
+	return versions;
+}
+
+/*
+ * The versions of a key in order, with their rows: at least those that last
+ * until "since", and the newest unless it ended before "earliest".
+ */
+Versions
+finder_find(Finder *finder, const Row *key, Moment since)
+{
+	finder->scanned_for_key = (Versions){0};
+	if (finder->scanned != NULL)
+		version_sort_take(finder->scanned, key, &finder->scanned_for_key);
+	return gather(finder, key, since);
+}
+
+/* The older versions too, of the key that was last found. */
+Versions
+finder_find_all(Finder *finder, const Row *key)
+{
+	return gather(finder, key, MOMENT_FIRST);
+}
+
+void
+finder_end(Finder *finder)
+{
+	ListCell *cell;
+
+	foreach (cell, finder->probes)
+	{
+		Probe *probe = lfirst(cell);
+
+		index_endscan(probe->scan);
+		index_close(probe->index, NoLock);
+	}
+	if (finder->scanned != NULL)
+		version_sort_end(finder->scanned);
+}

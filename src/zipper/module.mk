@@ -1,0 +1,1 @@
+zipper_SQL = zipper.sql

@@ -1,0 +1,41 @@
+/* The start and end columns of a zipper, as moments. */
+#ifndef WAREHOUSE_ZIPPER_PERIODS_H
+#define WAREHOUSE_ZIPPER_PERIODS_H
+
+#include "nodes/execnodes.h"
+
+#include "common/day_column.h"
+#include "zipper/definition.h"
+#include "zipper/history.h"
+
+typedef struct BoundColumn
+{
+	DayColumn column;
+	Form_pg_attribute attribute;
+	ExprState *cast; /* to a domain or a length, if the column has one */
+} BoundColumn;
+
+typedef struct Periods
+{
+	BoundColumn start;
+	BoundColumn end;
+	bool instant;
+	bool absolute; /* instants, not wall-clock times */
+	bool end_included;
+	NullableDatum open_end;
+	DateADT open_day; /* DATEVAL_NOEND unless the open end is a real day */
+	ExprContext *context;
+} Periods;
+
+extern void periods_init(Periods *periods, Relation target, const ZipperDefinition *definition);
+
+extern bool periods_read(Periods *periods, NullableDatum start, NullableDatum end, Period *period);
+extern Datum periods_start_value(Periods *periods, Moment start);
+extern NullableDatum periods_end_value(Periods *periods, Moment end);
+
+extern Moment periods_first_moment(const Periods *periods, DateADT day);
+extern DateADT periods_day_of(Periods *periods, Moment moment);
+extern char *periods_describe_moment(Periods *periods, Moment moment);
+extern char *periods_describe(Periods *periods, const Period *period);
+
+#endif

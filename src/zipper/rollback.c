@@ -1,0 +1,108 @@
+/* zip_rollback(): cuts a zipper's history at the end of a day. */
+#include "postgres.h"
+
+#include "utils/rel.h"
+
+#include "common/arguments.h"
+#include "common/day_tally.h"
+#include "common/ledger.h"
+#include "common/relation.h"
+#include "zipper/call.h"
+#include "zipper/cut.h"
+
+/* Why the days could not be merged again, or NULL if they could. */
+static char *
+obstacle_to_replay(const ZipperDefinition *definition, DateADT day, List *undone)
+{
+	List *tallies;
+	ListCell *cell;
+
+	if (definition->day_column == NULL)
+		return psprintf("%s has no day column, so it holds only the newest day.",
+						definition->source);
+	if (day < definition->adopted_through)
+		return psprintf("The history through %s was adopted, not merged.",
+						day_text(definition->adopted_through));
+
+	tallies = zipper_count_source(
+		definition, list_make1(day_range(day + 1, ((LedgerDay *) llast(undone))->day)), NULL);
+	foreach (cell, undone)
+	{
+		LedgerDay *merged = lfirst(cell);
+		int64 rows = day_tally_rows(tallies, merged->day);
+
+		if (rows < merged->rows)
+			return psprintf("%s holds %lld rows for %s, and %lld were read.", definition->source,
+							(long long) rows, day_text(merged->day), (long long) merged->rows);
+	}
+	return NULL;
+}
+
+static void
+refuse_loss(const ZipperCall *call, DateADT day, List *undone)
+{
+	const ZipperDefinition *definition = &call->definition;
+	DateADT newest = ((LedgerDay *) llast(undone))->day;
+	bool undoes_adopted_days = day < Min(definition->adopted_through, newest - 1);
+	char *obstacle;
+
+	if (list_length(undone) == 1 && !undoes_adopted_days)
+		return;
+	obstacle = obstacle_to_replay(definition, day, undone);
+	if (obstacle != NULL)
+		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+				errmsg("rolling \"%s\" back to %s would lose history that cannot be merged again",
+					   RelationGetRelationName(call->table), day_text(day)),
+				errdetail_internal("%s", obstacle),
+				errhint("To lose it, roll back with force => true."));
+}
+
+static void
+record_rollback(ZipperDefinition *definition, DateADT day, DateADT changed_from)
+{
+	Oid target = definition->common.target;
+	LedgerDay *newest;
+
+	ledger_unbuild(target, day + 1, DATEVAL_NOEND);
+	if (!DATE_IS_NOEND(changed_from))
+		ledger_record_change(target, changed_from, DATEVAL_NOEND);
+	if (day < definition->adopted_through)
+	{
+		definition->adopted_through = day;
+		zipper_definition_store(definition);
+		ledger_record_built(target, day, ROWS_UNKNOWN, NULL);
+	}
+
+	/* That day's rows may give something that has just gone, so the next night reads them. */
+	newest = ledger_newest_built(target);
+	if (newest != NULL)
+		ledger_drop_fingerprint(target, newest->day);
+}
+
+PG_FUNCTION_INFO_V1(zip_rollback);
+Datum
+zip_rollback(PG_FUNCTION_ARGS)
+{
+	Oid target = DatumGetObjectId(argument_require(fcinfo, 0, "target"));
+	DateADT day = DatumGetDateADT(argument_require(fcinfo, 1, "day"));
+	ZipperCall call;
+	Zipper *zipper;
+	List *undone;
+	CutResult cut;
+
+	day_require_valid(day, "day");
+	zipper_call_begin(&call, target_open_for_write(target, ACL_SELECT | ACL_UPDATE | ACL_DELETE,
+												   ShareRowExclusiveLock, "zip_rollback"));
+	undone = ledger_built_days(target, day + 1, DATEVAL_NOEND);
+	if (undone != NIL && !argument_flag(2))
+		refuse_loss(&call, day, undone);
+	zipper = zipper_open(call.table, &call.definition);
+	cut = cut_history(zipper, day);
+	if (cut.removed > 0)
+		zipper_note_rows(zipper);
+	record_rollback(&call.definition, day, cut.changed_from);
+	zipper_call_end(&call);
+
+	return result_row(fcinfo, (Datum[]){Int64GetDatum(cut.removed), Int64GetDatum(cut.reopened)},
+					  (bool[2]){0});
+}

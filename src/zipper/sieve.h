@@ -1,0 +1,26 @@
+/* Takes the unchanged rows out of a snapshot before they are sorted. */
+#ifndef WAREHOUSE_ZIPPER_SIEVE_H
+#define WAREHOUSE_ZIPPER_SIEVE_H
+
+#include "zipper/source.h"
+#include "zipper/version_sort.h"
+
+typedef struct Sieve Sieve;
+
+/*
+ * Rows that repeat no version go to "rows", and versions that no row repeats
+ * go to "unconfirmed".
+ */
+extern Sieve *sieve_begin(Leaves *leaves, Source *source, Moment moment, Tuplesortstate *rows,
+						  VersionSort *unconfirmed);
+extern void sieve_put(Sieve *sieve, TupleTableSlot *row);
+
+typedef struct SieveCounts
+{
+	int64 versions; /* that held at the moment */
+	int64 passed;	/* rows, and unconfirmed versions */
+} SieveCounts;
+
+extern SieveCounts sieve_end(Sieve *sieve);
+
+#endif

@@ -1,0 +1,249 @@
+/* Resolves a zipper's columns, and compares rows by them. */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_collation.h"
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/typcache.h"
+
+#include "common/arguments.h"
+#include "common/relation.h"
+#include "zipper/zipper.h"
+
+static void
+add_column(Zipper *zipper, char *name)
+{
+	Form_pg_attribute attribute = column_require(zipper->table, name);
+	TypeCacheEntry *type = lookup_type_cache(attribute->atttypid, TYPECACHE_EQ_OPR_FINFO);
+
+	zipper->columns[zipper->column_count++] =
+		(ZipperColumn){name, attribute, OidIsValid(type->eq_opr) ? &type->eq_opr_finfo : NULL};
+}
+
+static Oid
+key_operator(const Zipper *zipper, int column)
+{
+	Oid type = zipper->columns[column].attribute->atttypid;
+	Oid less_than = lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr;
+
+	if (!OidIsValid(less_than))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+				errmsg("key column \"%s\" of \"%s\" has type %s, which has no order",
+					   zipper->columns[column].name, zipper->name, format_type_be(type)),
+				errhint("Use a type that a primary key can have."));
+	return less_than;
+}
+
+/* Sorting only has to bring equal keys together, and bytes compare fastest. */
+static Oid
+key_collation(const Zipper *zipper, int column)
+{
+	Oid collation = zipper->columns[column].attribute->attcollation;
+
+	return OidIsValid(collation) && get_collation_isdeterministic(collation) ? C_COLLATION_OID
+																			 : collation;
+}
+
+Zipper *
+zipper_open(Relation table, ZipperDefinition *definition)
+{
+	Zipper *zipper = palloc0(sizeof(Zipper));
+	ListCell *cell;
+
+	zipper->definition = definition;
+	zipper->table = table;
+	zipper->name = pstrdup(RelationGetRelationName(table));
+	periods_init(&zipper->periods, table, definition);
+	zipper->columns = palloc(sizeof(ZipperColumn) *
+							 (list_length(definition->key) + list_length(definition->carried)));
+	zipper->key_order = palloc0(sizeof(SortSupportData) * list_length(definition->key));
+	foreach (cell, definition->key)
+	{
+		int column = foreach_current_index(cell);
+		SortSupport order = &zipper->key_order[column];
+
+		add_column(zipper, lfirst(cell));
+		order->ssup_cxt = CurrentMemoryContext;
+		order->ssup_collation = key_collation(zipper, column);
+		PrepareSortSupportFromOrderingOp(key_operator(zipper, column), order);
+	}
+	zipper->key_end = zipper->compared_end = zipper->overwritten_end = zipper->column_count;
+	return zipper;
+}
+
+static int
+add_columns_that_are(Zipper *zipper, bool overwritten, bool ignored)
+{
+	ZipperDefinition *definition = zipper->definition;
+	ListCell *cell;
+
+	foreach (cell, definition->carried)
+	{
+		char *name = lfirst(cell);
+
+		if (!names_contain(definition->key, name) &&
+			names_contain(definition->overwrite, name) == overwritten &&
+			zipper_column_is_ignored(definition, name) == ignored)
+			add_column(zipper, name);
+	}
+	return zipper->column_count;
+}
+
+void
+zipper_add_columns(Zipper *zipper)
+{
+	zipper->compared_end = add_columns_that_are(zipper, false, false);
+	zipper->overwritten_end = add_columns_that_are(zipper, true, false);
+	add_columns_that_are(zipper, false, true);
+}
+
+int *
+positions_in_order(int count)
+{
+	int *positions = palloc(sizeof(int) * count);
+
+	for (int i = 0; i < count; i++)
+		positions[i] = i;
+	return positions;
+}
+
+/* The copy outlives the slot's contents. */
+Row
+row_copy_from_slot(TupleTableSlot *slot, const int *positions)
+{
+	int count = slot->tts_tupleDescriptor->natts;
+	Datum *values = palloc((sizeof(Datum) + sizeof(bool)) * count);
+	Row row = {values, (bool *) (values + count), positions};
+
+	heap_deform_tuple(ExecCopySlotHeapTuple(slot), slot->tts_tupleDescriptor, row.values,
+					  row.nulls);
+	return row;
+}
+
+static bool
+values_agree(const ZipperColumn *column, Datum a, Datum b)
+{
+	Form_pg_attribute attribute = column->attribute;
+
+	if (a == b)
+		return true;
+	if (column->equal == NULL)
+		return datum_image_eq(a, b, attribute->attbyval, attribute->attlen);
+	return DatumGetBool(FunctionCall2Coll(column->equal, attribute->attcollation, a, b));
+}
+
+/* IS NOT DISTINCT FROM, over the columns from first up to end. */
+bool
+rows_agree(const Zipper *zipper, const Row *a, const Row *b, int first, int end)
+{
+	for (int i = first; i < end; i++)
+	{
+		if (row_is_null(a, i) != row_is_null(b, i) ||
+			(!row_is_null(a, i) &&
+			 !values_agree(&zipper->columns[i], row_value(a, i), row_value(b, i))))
+			return false;
+	}
+	return true;
+}
+
+int
+key_compare(const Zipper *zipper, const Row *a, const Row *b)
+{
+	for (int i = 0; i < zipper->key_end; i++)
+	{
+		int order = ApplySortComparator(row_value(a, i), row_is_null(a, i), row_value(b, i),
+										row_is_null(b, i), &zipper->key_order[i]);
+
+		if (order != 0)
+			return order;
+	}
+	return 0;
+}
+
+/* Equal keys get equal hashes.  Columns whose type has no hash function add nothing. */
+uint64
+key_hash(const Zipper *zipper, const Row *row)
+{
+	uint64 hash = 0;
+
+	for (int i = 0; i < zipper->key_end; i++)
+	{
+		Form_pg_attribute attribute = zipper->columns[i].attribute;
+		TypeCacheEntry *type = lookup_type_cache(attribute->atttypid, TYPECACHE_HASH_PROC_FINFO);
+
+		if (OidIsValid(type->hash_proc) && !row_is_null(row, i))
+			hash = hash_combine64(hash, DatumGetUInt32(FunctionCall1Coll(&type->hash_proc_finfo,
+																		 attribute->attcollation,
+																		 row_value(row, i))));
+	}
+	return hash;
+}
+
+const char *
+key_null_column(const Zipper *zipper, const Row *row)
+{
+	for (int i = 0; i < zipper->key_end; i++)
+	{
+		if (row_is_null(row, i))
+			return zipper->columns[i].name;
+	}
+	return NULL;
+}
+
+char *
+key_values_text(const Zipper *zipper, const Row *row)
+{
+	StringInfoData text;
+
+	initStringInfo(&text);
+	for (int i = 0; i < zipper->key_end; i++)
+	{
+		Oid output;
+		bool is_varlena;
+
+		getTypeOutputInfo(zipper->columns[i].attribute->atttypid, &output, &is_varlena);
+		appendStringInfo(&text, "%s%s", i > 0 ? ", " : "",
+						 row_is_null(row, i) ? "null"
+											 : OidOutputFunctionCall(output, row_value(row, i)));
+	}
+	return text.data;
+}
+
+/* As PostgreSQL shows a key in its own errors. */
+char *
+key_text(const Zipper *zipper, const Row *row)
+{
+	return psprintf("(%s)=(%s)", names_to_sql(zipper->definition->key, ""),
+					key_values_text(zipper, row));
+}
+
+/* Sorts rows of the given layout as key_compare() orders them. */
+Tuplesortstate *
+key_sort_begin(const Zipper *zipper, TupleDesc columns, const int *positions, int kilobytes)
+{
+	AttrNumber numbers[MAX_KEY_COLUMNS];
+	Oid operators[MAX_KEY_COLUMNS];
+	Oid collations[MAX_KEY_COLUMNS];
+	bool nulls_first[MAX_KEY_COLUMNS] = {0};
+
+	for (int i = 0; i < zipper->key_end; i++)
+	{
+		numbers[i] = (AttrNumber) (positions[i] + 1);
+		operators[i] = key_operator(zipper, i);
+		collations[i] = zipper->key_order[i].ssup_collation;
+	}
+	return tuplesort_begin_heap(columns, zipper->key_end, numbers, operators, collations,
+								nulls_first, kilobytes, NULL, TUPLESORT_NONE);
+}
+
+/* Kilobytes for one of the things that share maintenance_work_mem. */
+int
+memory_share(double fraction)
+{
+	return Max((int) (maintenance_work_mem * fraction), 64);
+}

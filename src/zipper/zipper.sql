@@ -1,0 +1,68 @@
+CREATE TABLE warehouse_catalog.zipper_definitions (
+    target warehouse_catalog.table_id PRIMARY KEY,
+    source text NOT NULL,
+    key text[] NOT NULL CHECK (cardinality(key) BETWEEN 1 AND 31),
+    day_column text,
+    changed_at text,
+    mode text NOT NULL CHECK (mode IN ('changes', 'snapshot')),
+    grain text NOT NULL CHECK (grain IN ('day', 'instant')),
+    deleted_column text,
+    ignore text[] NOT NULL,
+    overwrite text[] NOT NULL,
+    start_column text NOT NULL,
+    end_column text NOT NULL,
+    bounds text NOT NULL CHECK (bounds IN ('[]', '[)')),
+    open_end text,
+    day_separator text NOT NULL CHECK (day_separator IN ('-', '/', '')),
+    carried text[] NOT NULL,
+    left_out text[] NOT NULL,
+    adopted_through date CHECK (isfinite(adopted_through)),
+    days_ahead integer NOT NULL CHECK (days_ahead BETWEEN 0 AND 30),
+    had_rows boolean NOT NULL,
+    CHECK (grain = 'day' OR (changed_at IS NOT NULL AND mode = 'changes' AND bounds = '[)'))
+);
+CALL warehouse_catalog.register_table('warehouse_catalog.zipper_definitions');
+COMMENT ON TABLE warehouse_catalog.zipper_definitions IS 'what zip_define stores; see the view zippers';
+
+CREATE VIEW warehouse_catalog.zippers AS
+SELECT z.target::regclass, z.source, z.key, z.day_column, z.changed_at, z.mode, z.grain,
+       z.deleted_column, z.ignore, z.overwrite, z.start_column, z.end_column, z.bounds, z.open_end,
+       d.time_zone, newest.day AS merged_through, newest.built_at AS merged_at
+FROM warehouse_catalog.zipper_definitions z
+JOIN warehouse_catalog.definitions d ON d.target::oid = z.target::oid
+LEFT JOIN LATERAL (
+    SELECT l.day, l.built_at
+    FROM warehouse_catalog.ledger l
+    WHERE l.target::oid = z.target::oid AND l.built_at IS NOT NULL
+    ORDER BY l.day DESC
+    LIMIT 1
+) newest ON true;
+GRANT SELECT ON warehouse_catalog.zippers TO PUBLIC;
+COMMENT ON VIEW warehouse_catalog.zippers IS 'each zipper''s definition and newest merged day';
+
+CREATE FUNCTION zip_define(
+    target text, source regclass, key text[],
+    day_column text DEFAULT NULL, changed_at text DEFAULT NULL,
+    mode text DEFAULT 'changes', grain text DEFAULT 'day',
+    deleted_column text DEFAULT NULL, ignore text[] DEFAULT '{}', overwrite text[] DEFAULT '{}',
+    start_column text DEFAULT 'start_dt', end_column text DEFAULT 'end_dt',
+    bounds text DEFAULT NULL, open_end text DEFAULT '9999-12-31')
+RETURNS regclass AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION zip_define IS 'creates or adopts a zipper (SCD type 2) table that follows a source';
+
+CREATE FUNCTION zip_merge(
+    target regclass, day date DEFAULT NULL, force boolean DEFAULT false,
+    OUT inserted bigint, OUT changed bigint, OUT deleted bigint, OUT unchanged bigint)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION zip_merge IS 'merges a day of the source into a zipper, by default yesterday';
+
+CREATE FUNCTION zip_rollback(
+    target regclass, day date, force boolean DEFAULT false,
+    OUT removed bigint, OUT reopened bigint)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION zip_rollback IS 'cuts a zipper''s history at the end of a day';
+
+CREATE FUNCTION zip_check(target regclass) RETURNS TABLE (problem text, key text, detail text)
+AS 'MODULE_PATHNAME' LANGUAGE c STRICT ROWS 10;
+COMMENT ON FUNCTION zip_check IS 'lists what is wrong with a zipper''s history';
+
