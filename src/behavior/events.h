@@ -1,0 +1,34 @@
+/* Timed events: collecting and sorting them. */
+#ifndef WAREHOUSE_EVENTS_H
+#define WAREHOUSE_EVENTS_H
+
+#include "lib/stringinfo.h"
+
+typedef struct Event
+{
+	int64 at;
+	int64 value; /* a trail's event code, or a bit for each funnel step that the row matches */
+} Event;
+
+typedef struct EventList
+{
+	Event *events;
+	size_t count;
+	size_t capacity;
+} EventList;
+
+extern void event_list_init(EventList *list, MemoryContext context);
+extern void event_list_reserve(EventList *list, size_t more);
+extern void event_list_export(const EventList *list, StringInfo out);
+extern void event_list_import(EventList *list, StringInfo in);
+extern void events_sort(Event *events, size_t count);
+
+static inline void
+event_list_add(EventList *list, int64 at, int64 value)
+{
+	if (unlikely(list->count == list->capacity))
+		event_list_reserve(list, 1);
+	list->events[list->count++] = (Event){at, value};
+}
+
+#endif

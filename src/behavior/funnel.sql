@@ -1,0 +1,177 @@
+CREATE FUNCTION warehouse_catalog.behavior_deserialize(bytea, internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.behavior_deserialize(bytea, internal)
+    IS 'deserialization function of the funnel, cohort, trail and dayset aggregates';
+
+CREATE FUNCTION warehouse_catalog.spill_support(internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.spill_support(internal)
+    IS 'planner support function of the aggregates that spill';
+
+CREATE FUNCTION warehouse_catalog.window_funnel_combine(internal, internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.window_funnel_combine(internal, internal)
+    IS 'combine function of window_funnel and funnel_times';
+
+CREATE FUNCTION warehouse_catalog.window_funnel_serialize(internal) RETURNS bytea
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.window_funnel_serialize(internal)
+    IS 'serialization function of window_funnel and funnel_times';
+
+CREATE FUNCTION warehouse_catalog.funnel_combine(internal, internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.funnel_combine(internal, internal)
+    IS 'combine function of funnel';
+
+CREATE FUNCTION warehouse_catalog.funnel_serialize(internal) RETURNS bytea
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.funnel_serialize(internal)
+    IS 'serialization function of funnel';
+
+CREATE FUNCTION warehouse_catalog.window_funnel_add(internal, "any", anyelement, VARIADIC "any")
+    RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.window_funnel_add(internal, "any", anyelement, VARIADIC "any")
+    IS 'transition function of window_funnel and funnel_times';
+
+CREATE FUNCTION warehouse_catalog.window_funnel_final(internal, "any", anyelement, VARIADIC "any")
+    RETURNS integer
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 20;
+COMMENT ON FUNCTION warehouse_catalog.window_funnel_final(internal, "any", anyelement, VARIADIC "any")
+    IS 'final function of window_funnel';
+
+CREATE FUNCTION warehouse_catalog.funnel_times_final(internal, "any", anyelement, VARIADIC "any")
+    RETURNS anyarray
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 40;
+COMMENT ON FUNCTION warehouse_catalog.funnel_times_final(internal, "any", anyelement, VARIADIC "any")
+    IS 'final function of funnel_times';
+
+CREATE FUNCTION warehouse_catalog.funnel_add(internal, "any", anyelement, "any", VARIADIC "any")
+    RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE
+    SUPPORT warehouse_catalog.spill_support;
+COMMENT ON FUNCTION warehouse_catalog.funnel_add(internal, "any", anyelement, "any", VARIADIC "any")
+    IS 'transition function of funnel';
+
+CREATE FUNCTION warehouse_catalog.funnel_final(internal, "any", anyelement, "any", VARIADIC "any")
+    RETURNS bigint[]
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION warehouse_catalog.funnel_final(internal, "any", anyelement, "any", VARIADIC "any")
+    IS 'final function of funnel';
+
+CREATE FUNCTION warehouse_catalog.window_funnel_add(internal, "any", anyelement, text, VARIADIC "any")
+    RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.window_funnel_add(internal, "any", anyelement, text, VARIADIC "any")
+    IS 'transition function of window_funnel and funnel_times with a mode';
+
+CREATE FUNCTION warehouse_catalog.window_funnel_final(internal, "any", anyelement, text, VARIADIC "any")
+    RETURNS integer
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 20;
+COMMENT ON FUNCTION warehouse_catalog.window_funnel_final(internal, "any", anyelement, text, VARIADIC "any")
+    IS 'final function of window_funnel with a mode';
+
+CREATE FUNCTION warehouse_catalog.funnel_times_final(internal, "any", anyelement, text, VARIADIC "any")
+    RETURNS anyarray
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 40;
+COMMENT ON FUNCTION warehouse_catalog.funnel_times_final(internal, "any", anyelement, text, VARIADIC "any")
+    IS 'final function of funnel_times with a mode';
+
+CREATE FUNCTION warehouse_catalog.funnel_add(internal, "any", anyelement, "any", text, VARIADIC "any")
+    RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE
+    SUPPORT warehouse_catalog.spill_support;
+COMMENT ON FUNCTION warehouse_catalog.funnel_add(internal, "any", anyelement, "any", text, VARIADIC "any")
+    IS 'transition function of funnel with a mode';
+
+CREATE FUNCTION warehouse_catalog.funnel_final(internal, "any", anyelement, "any", text, VARIADIC "any")
+    RETURNS bigint[]
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
+COMMENT ON FUNCTION warehouse_catalog.funnel_final(internal, "any", anyelement, "any", text, VARIADIC "any")
+    IS 'final function of funnel with a mode';
+
+-- Each of the three aggregates exists for four types of time, with and without a mode.  With a
+-- polymorphic time, a literal window such as '1 hour' would have no type.
+DO $$
+DECLARE
+    form record;
+BEGIN
+    FOR form IN
+        SELECT kind.*, pg_catalog.format('%I(within %s, %s at %s, %s VARIADIC steps "any")',
+                                         name, within, user_id, at, mode) AS signature
+        FROM (VALUES ('window_funnel', 'window_funnel', '', 'how many steps one user reached'),
+                     ('funnel_times', 'window_funnel', '', 'when one user reached each step'),
+                     ('funnel', 'funnel', 'user_id anyelement,', 'how many users reached each step'))
+                 AS kind (name, state, user_id, description),
+             (VALUES ('interval', 'timestamp'), ('interval', 'timestamptz'), ('interval', 'date'),
+                     ('bigint', 'bigint')) AS times (within, at),
+             (VALUES (''), ('mode text,')) AS modes (mode)
+    LOOP
+        EXECUTE pg_catalog.format(
+            'CREATE AGGREGATE %1$s (
+                 STYPE = internal, SSPACE = 384, PARALLEL = SAFE,
+                 SFUNC = warehouse_catalog.%3$s_add,
+                 FINALFUNC = warehouse_catalog.%2$s_final, FINALFUNC_EXTRA,
+                 COMBINEFUNC = warehouse_catalog.%3$s_combine,
+                 SERIALFUNC = warehouse_catalog.%3$s_serialize,
+                 DESERIALFUNC = warehouse_catalog.behavior_deserialize);
+             COMMENT ON AGGREGATE %1$s IS %4$L',
+            form.signature, form.name, form.state, form.description);
+    END LOOP;
+END
+$$;
+
+CREATE FUNCTION warehouse_catalog.funnel_sum_add(bigint[], bigint[]) RETURNS bigint[]
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.funnel_sum_add(bigint[], bigint[])
+    IS 'transition and combine function of funnel_sum';
+
+CREATE AGGREGATE funnel_sum(counts bigint[]) (
+    STYPE = bigint[], INITCOND = '{}', PARALLEL = SAFE,
+    SFUNC = warehouse_catalog.funnel_sum_add, COMBINEFUNC = warehouse_catalog.funnel_sum_add);
+COMMENT ON AGGREGATE funnel_sum(bigint[]) IS 'adds up the funnels of separate sets of users';
+
+CREATE FUNCTION funnel_report(counts bigint[], names text[] DEFAULT NULL)
+    RETURNS TABLE (step integer, name text, users bigint, step_rate numeric, total_rate numeric,
+                   bar text)
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 20 ROWS 5;
+COMMENT ON FUNCTION funnel_report(counts bigint[], names text[])
+    IS 'a funnel as one row for each step';
+
+CREATE FUNCTION warehouse_catalog.retention_add(bigint, VARIADIC "any") RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.retention_add(bigint, VARIADIC "any")
+    IS 'transition function of retention';
+
+CREATE FUNCTION warehouse_catalog.retention_final(bigint, VARIADIC "any") RETURNS boolean[]
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.retention_final(bigint, VARIADIC "any")
+    IS 'final function of retention';
+
+CREATE AGGREGATE retention(VARIADIC conditions "any") (
+    STYPE = bigint, INITCOND = '0', PARALLEL = SAFE,
+    SFUNC = warehouse_catalog.retention_add, COMBINEFUNC = pg_catalog.int8or,
+    FINALFUNC = warehouse_catalog.retention_final, FINALFUNC_EXTRA);
+COMMENT ON AGGREGATE retention(VARIADIC "any")
+    IS 'for each condition, whether one user met both it and the first';
+
+CREATE FUNCTION session_number(at timestamp, gap interval) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'session_number_timestamp' LANGUAGE c IMMUTABLE PARALLEL SAFE WINDOW;
+COMMENT ON FUNCTION session_number(at timestamp, gap interval)
+    IS 'the number of the row''s session, from 1';
+
+CREATE FUNCTION session_number(at timestamptz, gap interval) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'session_number_timestamp' LANGUAGE c IMMUTABLE PARALLEL SAFE WINDOW;
+COMMENT ON FUNCTION session_number(at timestamptz, gap interval)
+    IS 'the number of the row''s session, from 1';
+
+CREATE FUNCTION session_number(at date, gap interval) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'session_number_date' LANGUAGE c IMMUTABLE PARALLEL SAFE WINDOW;
+COMMENT ON FUNCTION session_number(at date, gap interval)
+    IS 'the number of the row''s session, from 1';
+
+CREATE FUNCTION session_number(at bigint, gap bigint) RETURNS bigint
+    AS 'MODULE_PATHNAME', 'session_number_bigint' LANGUAGE c IMMUTABLE PARALLEL SAFE WINDOW;
+COMMENT ON FUNCTION session_number(at bigint, gap bigint)
+    IS 'the number of the row''s session, from 1';
+

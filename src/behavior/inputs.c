@@ -1,0 +1,228 @@
+/* Reading the arguments that the behavior functions have in common. */
+#include "postgres.h"
+
+#include "common/int.h"
+#include "nodes/primnodes.h"
+#include "parser/scansup.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "behavior/inputs.h"
+
+MemoryContext
+aggregate_context(FunctionCallInfo fcinfo)
+{
+	MemoryContext context;
+
+	if (!AggCheckCallContext(fcinfo, &context))
+		elog(ERROR, "aggregate support function called outside an aggregate");
+	return context;
+}
+
+/* Whether a transition function's argument is known to be the same in every row of the query. */
+bool
+argument_is_constant(FunctionCallInfo fcinfo, int arg)
+{
+	Aggref *aggref = AggGetAggref(fcinfo);
+
+	if (aggref == NULL || list_length(aggref->args) != PG_NARGS() - 1)
+		return false;
+
+	Expr *expr = list_nth_node(TargetEntry, aggref->args, arg - 1)->expr;
+
+	return IsA(expr, Const) || (IsA(expr, Param) && ((Param *) expr)->paramkind == PARAM_EXTERN);
+}
+
+void
+require_constant(bool same, const char *name)
+{
+	if (!same)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("\"%s\" must be the same for all rows of a group", name),
+				errhint("Pass a constant, or add the expression to GROUP BY."));
+}
+
+/*
+ * Every combine function here reads a serialized state straight into its own, so deserializing
+ * only has to pass the bytes on.
+ */
+PG_FUNCTION_INFO_V1(behavior_deserialize);
+Datum
+behavior_deserialize(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_POINTER(PG_GETARG_BYTEA_PP(0));
+}
+
+/* Opens the second argument of a combine function for reading.  False if it saw no rows. */
+bool
+open_partial_state(FunctionCallInfo fcinfo, StringInfo in)
+{
+	bytea *state = (bytea *) PG_GETARG_POINTER(1);
+
+	if (PG_ARGISNULL(1))
+		return false;
+	*in = (StringInfoData){.data = VARDATA_ANY(state), .len = VARSIZE_ANY_EXHDR(state)};
+	return true;
+}
+
+/* The result of a transition or combine function that has nothing to add. */
+Datum
+unchanged_state(FunctionCallInfo fcinfo)
+{
+	fcinfo->isnull = PG_ARGISNULL(0);
+	return PG_GETARG_DATUM(0);
+}
+
+void
+refuse_infinity(void)
+{
+	ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+			errmsg("the time or day of an event cannot be infinite"),
+			errhint("Leave such rows out with isfinite()."));
+}
+
+static void
+require_not_negative(int64 value, const char *name)
+{
+	if (value < 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("\"%s\" cannot be negative", name), errhint("Pass NULL for no limit."));
+}
+
+/* A window or a gap in the unit of the time type.  One too long to express has no limit. */
+uint64
+read_duration(NullableDatum duration, Oid time_type, const char *name)
+{
+	if (duration.isnull)
+		return NO_LIMIT;
+	if (time_type == INT8OID)
+	{
+		require_not_negative(DatumGetInt64(duration.value), name);
+		return DatumGetInt64(duration.value);
+	}
+
+	const Interval *interval = DatumGetIntervalP(duration.value);
+	int64 days = interval->day + interval->time / USECS_PER_DAY;
+	int64 rest = interval->time % USECS_PER_DAY;
+	uint64 total;
+
+	if (interval->month != 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("\"%s\" cannot be given in months or years", name),
+				errdetail("Months differ in length."),
+				errhint("Use days, such as '30 days', or NULL for no limit."));
+	if (rest < 0)
+	{
+		days--;
+		rest += USECS_PER_DAY;
+	}
+	require_not_negative(days, name);
+	if (time_type == DATEOID)
+		return days;
+	if (pg_mul_u64_overflow(days, USECS_PER_DAY, &total) ||
+		pg_add_u64_overflow(total, rest, &total))
+		return NO_LIMIT;
+	return total;
+}
+
+static void
+check_count(int count, const char *noun)
+{
+	if (count < 1 || count > MAX_STEPS)
+		ereport(ERROR,
+				errcode(count < 1 ? ERRCODE_INVALID_PARAMETER_VALUE : ERRCODE_TOO_MANY_ARGUMENTS),
+				errmsg("there must be 1 to %d %ss, not %d", MAX_STEPS, noun, count));
+}
+
+/* Checks that the arguments from "first" on are booleans, and not too many. */
+int
+count_conditions(FunctionCallInfo fcinfo, int first, const char *noun)
+{
+	for (int arg = first; arg < PG_NARGS(); arg++)
+	{
+		Oid type = get_fn_expr_argtype(fcinfo->flinfo, arg);
+
+		if (getBaseType(type) != BOOLOID && !(type == UNKNOWNOID && PG_ARGISNULL(arg)))
+			ereport(
+				ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("%s %d must be of type boolean, not %s", noun, arg - first + 1,
+					   format_type_be(type)),
+				errhint("Write each %s as an argument of its own, such as event = 'pay'.", noun));
+	}
+	check_count(PG_NARGS() - first, noun);
+	return PG_NARGS() - first;
+}
+
+static bool
+is_word(const char *word, size_t length, const char *name)
+{
+	return length == strlen(name) && pg_strncasecmp(word, name, length) == 0;
+}
+
+static void
+read_mode(const text *mode, FunnelRule *rule)
+{
+	const char *next = VARDATA_ANY(mode);
+	const char *end = next + VARSIZE_ANY_EXHDR(mode);
+
+	while (next < end)
+	{
+		const char *word = next;
+
+		while (next < end && *next != ',' && !scanner_isspace(*next))
+			next++;
+		if (next == word)
+			next++;
+		else if (is_word(word, next - word, "strict_increase"))
+			rule->strict_increase = true;
+		else if (is_word(word, next - word, "consecutive"))
+			rule->consecutive = true;
+		else
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("unknown funnel mode \"%.*s\"", (int) (next - word), word),
+					errhint("Use \"strict_increase\", \"consecutive\", or both with a comma."));
+	}
+}
+
+FunnelRule
+make_rule(NullableDatum within, Oid time_type, NullableDatum mode, int nsteps)
+{
+	FunnelRule rule = {.within = read_duration(within, time_type, "within"), .nsteps = nsteps};
+
+	check_count(nsteps, "step");
+	if (!mode.isnull)
+		read_mode(DatumGetTextPP(mode.value), &rule);
+	return rule;
+}
+
+void
+require_same_rule(const FunnelRule *a, const FunnelRule *b)
+{
+	require_constant(a->within == b->within, "within");
+	require_constant(a->strict_increase == b->strict_increase && a->consecutive == b->consecutive,
+					 "mode");
+}
+
+/* For a transition function, or a final function with the same arguments. */
+FunnelCall
+describe_funnel_call(FunctionCallInfo fcinfo, int time_arg)
+{
+	FunnelCall call = {.time_type = getBaseType(get_fn_expr_argtype(fcinfo->flinfo, time_arg)),
+					   .first_step = time_arg + 1};
+
+	if (get_fn_expr_argtype(fcinfo->flinfo, call.first_step) == TEXTOID)
+		call.mode_arg = call.first_step++;
+	call.nsteps = count_conditions(fcinfo, call.first_step, "step");
+	call.constant = argument_is_constant(fcinfo, 1) &&
+					(call.mode_arg == 0 || argument_is_constant(fcinfo, call.mode_arg));
+	return call;
+}
+
+FunnelRule
+read_rule(FunctionCallInfo fcinfo, const FunnelCall *call)
+{
+	NullableDatum no_mode = {.isnull = true};
+
+	return make_rule(fcinfo->args[1], call->time_type,
+					 call->mode_arg ? fcinfo->args[call->mode_arg] : no_mode, call->nsteps);
+}

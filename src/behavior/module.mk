@@ -1,0 +1,1 @@
+behavior_SQL = funnel.sql trail.sql dayset.sql cohort.sql

@@ -1,0 +1,20 @@
+/* The trail type: one user's events in time order. */
+#ifndef WAREHOUSE_TRAIL_H
+#define WAREHOUSE_TRAIL_H
+
+#include "behavior/inputs.h"
+#include "behavior/stored.h"
+#include "behavior/trail_format.h"
+
+static inline void
+open_trail_value(Datum datum, Trail *trail, int sqlstate)
+{
+	const bytea *value = DatumGetByteaPP(datum);
+	const char *problem =
+		trail_open((const uint8 *) VARDATA_ANY(value), VARSIZE_ANY_EXHDR(value), trail);
+
+	if (unlikely(problem != NULL))
+		refuse_bytes("trail", problem, sqlstate);
+}
+
+#endif

@@ -1,0 +1,165 @@
+CREATE TYPE trail;
+
+CREATE FUNCTION warehouse_catalog.trail_in(cstring) RETURNS trail
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20;
+COMMENT ON FUNCTION warehouse_catalog.trail_in(cstring) IS 'text input';
+
+CREATE FUNCTION warehouse_catalog.trail_out(trail) RETURNS cstring
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20;
+COMMENT ON FUNCTION warehouse_catalog.trail_out(trail) IS 'text output';
+
+CREATE FUNCTION warehouse_catalog.trail_recv(internal) RETURNS trail
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.trail_recv(internal) IS 'binary input';
+
+CREATE FUNCTION warehouse_catalog.trail_send(trail) RETURNS bytea
+    AS 'byteasend' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.trail_send(trail) IS 'binary output';
+
+CREATE TYPE trail (
+    INPUT = warehouse_catalog.trail_in, OUTPUT = warehouse_catalog.trail_out,
+    RECEIVE = warehouse_catalog.trail_recv, SEND = warehouse_catalog.trail_send,
+    STORAGE = extended);
+COMMENT ON TYPE trail IS 'one user''s events in time order';
+
+-- Equal values have equal bytes.
+CREATE FUNCTION warehouse_catalog.trail_eq(trail, trail) RETURNS boolean
+    AS 'byteaeq' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.trail_eq(trail, trail) IS 'implements =';
+
+CREATE FUNCTION warehouse_catalog.trail_ne(trail, trail) RETURNS boolean
+    AS 'byteane' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.trail_ne(trail, trail) IS 'implements <>';
+
+CREATE FUNCTION warehouse_catalog.trail_hash(trail) RETURNS integer
+    AS 'hashvarlena' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.trail_hash(trail) IS 'hash support';
+
+CREATE FUNCTION warehouse_catalog.trail_hash_extended(trail, bigint) RETURNS bigint
+    AS 'hashvarlenaextended' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.trail_hash_extended(trail, bigint) IS 'hash support';
+
+CREATE OPERATOR = (
+    LEFTARG = trail, RIGHTARG = trail, FUNCTION = warehouse_catalog.trail_eq, HASHES,
+    COMMUTATOR = =, RESTRICT = pg_catalog.eqsel, JOIN = pg_catalog.eqjoinsel);
+COMMENT ON OPERATOR = (trail, trail) IS 'equal';
+
+CREATE OPERATOR <> (
+    LEFTARG = trail, RIGHTARG = trail, FUNCTION = warehouse_catalog.trail_ne,
+    COMMUTATOR = <>, NEGATOR = =, RESTRICT = pg_catalog.neqsel, JOIN = pg_catalog.neqjoinsel);
+COMMENT ON OPERATOR <> (trail, trail) IS 'not equal';
+
+CREATE OPERATOR CLASS trail_ops DEFAULT FOR TYPE trail USING hash AS
+    OPERATOR 1 =,
+    FUNCTION 1 warehouse_catalog.trail_hash(trail),
+    FUNCTION 2 warehouse_catalog.trail_hash_extended(trail, bigint);
+
+CREATE FUNCTION warehouse_catalog.trail_concat(trail, trail) RETURNS trail
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 20;
+COMMENT ON FUNCTION warehouse_catalog.trail_concat(trail, trail) IS 'implements ||';
+
+CREATE OPERATOR || (
+    LEFTARG = trail, RIGHTARG = trail, FUNCTION = warehouse_catalog.trail_concat);
+COMMENT ON OPERATOR || (trail, trail) IS 'the events of both trails';
+
+CREATE FUNCTION trail_length(trail trail) RETURNS integer
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION trail_length(trail trail) IS 'the number of events';
+
+CREATE FUNCTION trail_events(trail trail) RETURNS TABLE (at timestamp, event bigint)
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE ROWS 20;
+COMMENT ON FUNCTION trail_events(trail trail) IS 'the events in time order';
+
+CREATE FUNCTION trail_slice(trail trail, since timestamp, before timestamp) RETURNS trail
+    AS 'MODULE_PATHNAME', 'trail_slice_timestamp' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 20;
+COMMENT ON FUNCTION trail_slice(trail trail, since timestamp, before timestamp)
+    IS 'the events from one time up to, not including, another';
+
+CREATE FUNCTION trail_slice(trail trail, since timestamptz, before timestamptz) RETURNS trail
+    AS 'MODULE_PATHNAME', 'trail_slice_timestamp' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 20;
+COMMENT ON FUNCTION trail_slice(trail trail, since timestamptz, before timestamptz)
+    IS 'the events from one time up to, not including, another';
+
+CREATE FUNCTION trail_slice(trail trail, since date, before date) RETURNS trail
+    AS 'MODULE_PATHNAME', 'trail_slice_date' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 20;
+COMMENT ON FUNCTION trail_slice(trail trail, since date, before date)
+    IS 'the events from one time up to, not including, another';
+
+CREATE FUNCTION trail_slice(trail trail, since text, before text) RETURNS trail
+    AS 'MODULE_PATHNAME', 'trail_slice_text' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 20;
+COMMENT ON FUNCTION trail_slice(trail trail, since text, before text)
+    IS 'the events from one time up to, not including, another';
+
+CREATE FUNCTION funnel_level(trail trail, within interval, events bigint[], mode text DEFAULT NULL)
+    RETURNS integer
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION funnel_level(trail trail, within interval, events bigint[], mode text)
+    IS 'how many steps of a funnel the trail reaches';
+
+CREATE FUNCTION warehouse_catalog.trail_add(internal, timestamp, bigint) RETURNS internal
+    AS 'MODULE_PATHNAME', 'trail_add_timestamp' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.trail_add(internal, timestamp, bigint)
+    IS 'transition function of trail_agg';
+
+CREATE FUNCTION warehouse_catalog.trail_add(internal, timestamptz, bigint) RETURNS internal
+    AS 'MODULE_PATHNAME', 'trail_add_timestamp' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.trail_add(internal, timestamptz, bigint)
+    IS 'transition function of trail_agg';
+
+CREATE FUNCTION warehouse_catalog.trail_add(internal, date, bigint) RETURNS internal
+    AS 'MODULE_PATHNAME', 'trail_add_date' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.trail_add(internal, date, bigint)
+    IS 'transition function of trail_agg';
+
+CREATE FUNCTION warehouse_catalog.trail_union_add(internal, trail) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION warehouse_catalog.trail_union_add(internal, trail)
+    IS 'transition function of trail_union';
+
+CREATE FUNCTION warehouse_catalog.trail_combine(internal, internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.trail_combine(internal, internal)
+    IS 'combine function of trail_agg and trail_union';
+
+CREATE FUNCTION warehouse_catalog.trail_serialize(internal) RETURNS bytea
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.trail_serialize(internal)
+    IS 'serialization function of trail_agg and trail_union';
+
+CREATE FUNCTION warehouse_catalog.trail_final(internal) RETURNS trail
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 20;
+COMMENT ON FUNCTION warehouse_catalog.trail_final(internal)
+    IS 'final function of trail_agg and trail_union';
+
+CREATE AGGREGATE trail_agg(at timestamp, event bigint) (
+    STYPE = internal, SSPACE = 384, PARALLEL = SAFE,
+    SFUNC = warehouse_catalog.trail_add, FINALFUNC = warehouse_catalog.trail_final,
+    COMBINEFUNC = warehouse_catalog.trail_combine, SERIALFUNC = warehouse_catalog.trail_serialize,
+    DESERIALFUNC = warehouse_catalog.behavior_deserialize);
+COMMENT ON AGGREGATE trail_agg(at timestamp, event bigint)
+    IS 'one user''s events as a trail';
+
+CREATE AGGREGATE trail_agg(at timestamptz, event bigint) (
+    STYPE = internal, SSPACE = 384, PARALLEL = SAFE,
+    SFUNC = warehouse_catalog.trail_add, FINALFUNC = warehouse_catalog.trail_final,
+    COMBINEFUNC = warehouse_catalog.trail_combine, SERIALFUNC = warehouse_catalog.trail_serialize,
+    DESERIALFUNC = warehouse_catalog.behavior_deserialize);
+COMMENT ON AGGREGATE trail_agg(at timestamptz, event bigint)
+    IS 'one user''s events as a trail';
+
+CREATE AGGREGATE trail_agg(at date, event bigint) (
+    STYPE = internal, SSPACE = 384, PARALLEL = SAFE,
+    SFUNC = warehouse_catalog.trail_add, FINALFUNC = warehouse_catalog.trail_final,
+    COMBINEFUNC = warehouse_catalog.trail_combine, SERIALFUNC = warehouse_catalog.trail_serialize,
+    DESERIALFUNC = warehouse_catalog.behavior_deserialize);
+COMMENT ON AGGREGATE trail_agg(at date, event bigint)
+    IS 'one user''s events as a trail';
+
+CREATE AGGREGATE trail_union(trail trail) (
+    STYPE = internal, SSPACE = 1024, PARALLEL = SAFE,
+    SFUNC = warehouse_catalog.trail_union_add, FINALFUNC = warehouse_catalog.trail_final,
+    COMBINEFUNC = warehouse_catalog.trail_combine, SERIALFUNC = warehouse_catalog.trail_serialize,
+    DESERIALFUNC = warehouse_catalog.behavior_deserialize);
+COMMENT ON AGGREGATE trail_union(trail trail)
+    IS 'the events of all the trails';
+

@@ -1,0 +1,134 @@
+/* The rows of many users, held in about work_mem and given back user by user. */
+#ifndef WAREHOUSE_USER_ROWS_H
+#define WAREHOUSE_USER_ROWS_H
+
+#include "lib/ilist.h"
+#include "nodes/pg_list.h"
+
+#include "behavior/spill_file.h"
+#include "behavior/user_record.h"
+
+#define MAX_BUCKETS 256
+
+/* Records in a file.  They are preceded by the Extent of the bucket's previous ones. */
+typedef struct Extent
+{
+	int64 offset;
+	int64 size; /* 0 ends the list */
+} Extent;
+
+/* The records of a bucket that are in one file. */
+typedef struct Spilled
+{
+	struct Spilled *next;
+	SpillFile *file;
+	Extent newest;
+	int64 size;
+} Spilled;
+
+/* All the records of some of the users. */
+typedef struct Bucket
+{
+	uint8 *buffer;
+	uint32 used;
+	uint32 room; /* the buffer's size, less RECORD_SLACK */
+	int64 nrows;
+	Spilled *spilled;
+} Bucket;
+
+/* The memory and the files that all groups of one aggregate call share. */
+typedef struct RowPool
+{
+	RecordFormat format;
+	MemoryContext context;
+	size_t budget;
+	size_t allocated;
+	dlist_head members;
+	bool shared;	 /* other processes may read its file */
+	bool hands_over; /* the file is for the reader of the serialized states to remove */
+	SpillFile *file;
+	List *imported;
+	void *workspace;
+	size_t workspace_size;
+} RowPool;
+
+/* The rows of one group.  They go to one bucket until there are enough to split. */
+typedef struct UserRows
+{
+	RowPool *pool;
+	Bucket *buckets; /* "unsplit", or an array */
+	uint32 nbuckets;
+	uint64 seed;
+	Bucket unsplit;
+	MemoryContext context;
+	MemoryContextCallback on_reset;
+	dlist_node member;
+} UserRows;
+
+typedef void (*RecordReader)(void *arg, const uint8 *records, size_t size);
+
+extern RowPool *row_pool_create(RecordShape shape, bool shared);
+extern RowPool *row_pool_for_call(FunctionCallInfo fcinfo, RecordShape shape);
+extern RowPool *row_pool_for_import(FunctionCallInfo fcinfo, StringInfo in);
+extern void *row_pool_workspace(RowPool *pool, size_t size);
+extern void row_pool_evict(RowPool *pool);
+extern void row_pool_close(RowPool *pool, bool remove_imported);
+
+extern void user_rows_init(UserRows *rows, RowPool *pool, MemoryContext context);
+extern void user_rows_split(UserRows *rows, uint32 nbuckets);
+extern Bucket *user_rows_make_room(UserRows *rows, uint64 tag, size_t size);
+extern void user_rows_export(UserRows *rows, StringInfo out);
+extern RecordShape exported_shape(StringInfo in);
+extern void user_rows_import(UserRows *rows, StringInfo in);
+
+extern int64 bucket_size(const Bucket *bucket);
+extern void bucket_read(const Bucket *bucket, RecordReader reader, void *arg);
+extern uint8 *bucket_load(const Bucket *bucket, uint8 *space);
+
+/* What bucket_load needs beyond bucket_size. */
+#define LOAD_SLACK (sizeof(Extent) + RECORD_SLACK)
+
+static inline Bucket *
+bucket_of(const UserRows *rows, uint64 tag)
+{
+	return &rows->buckets[spread_tag(tag, rows->seed) >> 56 & (rows->nbuckets - 1)];
+}
+
+static pg_attribute_always_inline void
+user_rows_put(UserRows *rows, const UserKey *key, Event event)
+{
+	const RecordFormat *format = &rows->pool->format;
+	size_t size = record_size(format, key);
+	Bucket *bucket = bucket_of(rows, key->tag);
+
+	if (unlikely(bucket->used + size > bucket->room))
+		bucket = user_rows_make_room(rows, key->tag, size);
+
+	uint8 *record = bucket->buffer + bucket->used;
+
+	bucket->used += size;
+	bucket->nrows++;
+	write_record(format, record, key, event);
+}
+
+static pg_attribute_always_inline void
+user_rows_add(UserRows *rows, Datum user, Event event)
+{
+	const RecordFormat *format = &rows->pool->format;
+
+	if (format->kind == KEY_INTEGER)
+	{
+		uint64 value = user & format->integer_mask;
+		UserKey key = {.tag = value, .size = byte_width(value)};
+
+		user_rows_put(rows, &key, event);
+	}
+	else
+	{
+		UserKey key = make_user_key(format, user);
+
+		user_rows_put(rows, &key, event);
+	}
+}
+
+#endif

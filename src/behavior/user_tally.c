@@ -1,0 +1,171 @@
+/*
+ * Runs a tally over all users of a group.
+ *
+ * The workers of a parallel plan each see only some rows of a user, and PostgreSQL finishes an
+ * aggregate in the leader alone.  So for a large group the leader starts workers once more, and
+ * they all take whole buckets from the shared files.
+ */
+#include "postgres.h"
+
+#include "access/parallel.h"
+#include "access/xact.h"
+#include "libpq/pqformat.h"
+#include "miscadmin.h"
+#include "optimizer/cost.h"
+#include "port/atomics.h"
+#include "storage/proc.h"
+#include "storage/shm_mq.h"
+
+#include "behavior/user_scan.h"
+
+/* Starting a worker takes about as long as counting half of this many rows. */
+#define ROWS_PER_WORKER 400000
+
+#define QUEUE_SIZE ((Size) 16 * 1024)
+
+#define KEY_JOB 1
+#define KEY_QUEUES 2
+
+typedef struct Job
+{
+	pg_atomic_uint32 next_bucket;
+	int size;
+	char data[FLEXIBLE_ARRAY_MEMBER]; /* the tally's settings, then the exported rows */
+} Job;
+
+static void
+take_buckets(Job *job, UserRows *rows, const TallyMethods *methods, void *tally)
+{
+	for (uint32 i; (i = pg_atomic_fetch_add_u32(&job->next_bucket, 1)) < rows->nbuckets;)
+		scan_bucket(rows, &rows->buckets[i], methods, tally);
+}
+
+static shm_mq *
+worker_queue(shm_toc *toc, int worker)
+{
+	return (shm_mq *) ((char *) shm_toc_lookup(toc, KEY_QUEUES, false) + worker * QUEUE_SIZE);
+}
+
+void
+user_scan_worker(dsm_segment *segment, shm_toc *toc, const TallyMethods *methods)
+{
+	Job *job = shm_toc_lookup(toc, KEY_JOB, false);
+	shm_mq *queue = worker_queue(toc, ParallelWorkerNumber);
+	StringInfoData in = {.data = job->data, .len = job->size};
+	StringInfoData out;
+	void *settings = palloc(methods->settings_size);
+
+	shm_mq_set_sender(queue, MyProc);
+
+	shm_mq_handle *leader = shm_mq_attach(queue, segment, NULL);
+
+	pq_copymsgbytes(&in, settings, (int) methods->settings_size);
+
+	void *tally = methods->create(settings);
+	RowPool *pool = row_pool_create(exported_shape(&in), false);
+	UserRows *rows = palloc(sizeof(UserRows));
+
+	user_rows_init(rows, pool, CurrentMemoryContext);
+	user_rows_import(rows, &in);
+	take_buckets(job, rows, methods, tally);
+	row_pool_close(pool, false);
+
+	initStringInfo(&out);
+	methods->export(tally, &out);
+	shm_mq_send(leader, out.len, out.data, false, true);
+	shm_mq_detach(leader);
+}
+
+static Job *
+publish_job(ParallelContext *parallel, const StringInfoData *data)
+{
+	Size job_size = offsetof(Job, data) + data->len;
+	Size queues_size = parallel->nworkers * QUEUE_SIZE;
+
+	shm_toc_estimate_chunk(&parallel->estimator, job_size);
+	shm_toc_estimate_chunk(&parallel->estimator, queues_size);
+	shm_toc_estimate_keys(&parallel->estimator, 2);
+	InitializeParallelDSM(parallel);
+
+	Job *job = shm_toc_allocate(parallel->toc, job_size);
+
+	pg_atomic_init_u32(&job->next_bucket, 0);
+	job->size = data->len;
+	memcpy(job->data, data->data, data->len);
+	shm_toc_insert(parallel->toc, KEY_JOB, job);
+	shm_toc_insert(parallel->toc, KEY_QUEUES, shm_toc_allocate(parallel->toc, queues_size));
+	for (int i = 0; i < parallel->nworkers; i++)
+		shm_mq_set_receiver(shm_mq_create(worker_queue(parallel->toc, i), QUEUE_SIZE), MyProc);
+	return job;
+}
+
+static void
+tally_in_parallel(UserRows *rows, const TallyMethods *methods, const void *settings, void *tally,
+				  int nworkers)
+{
+	ParallelContext *parallel =
+		CreateParallelContext("$libdir/warehouse", methods->worker_name, nworkers);
+	StringInfoData data;
+	bool complete = true;
+
+	initStringInfo(&data);
+	pq_sendbytes(&data, settings, (int) methods->settings_size);
+	user_rows_export(rows, &data);
+
+	Job *job = publish_job(parallel, &data);
+
+	LaunchParallelWorkers(parallel);
+	take_buckets(job, rows, methods, tally);
+	for (int i = 0; i < parallel->nworkers_launched; i++)
+	{
+		shm_mq_handle *worker = shm_mq_attach(worker_queue(parallel->toc, i), parallel->seg,
+											  parallel->worker[i].bgwhandle);
+		Size size;
+		void *message;
+
+		if (shm_mq_receive(worker, &size, &message, false) == SHM_MQ_SUCCESS)
+			methods->import(tally, &(StringInfoData){.data = message, .len = (int) size});
+		else
+			complete = false;
+		shm_mq_detach(worker);
+	}
+
+	/* This raises the worker's own error, if it had one. */
+	WaitForParallelWorkersToFinish(parallel);
+	if (!complete)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("lost connection to parallel worker"));
+	DestroyParallelContext(parallel);
+}
+
+/* Workers are only for queries that the planner was free to make parallel, and did. */
+static int
+useful_workers(const UserRows *rows)
+{
+	int64 nrows = 0;
+
+	if (!rows->pool->shared || rows->nbuckets == 1 || !IsInParallelMode() || IsParallelWorker())
+		return 0;
+	for (uint32 i = 0; i < rows->nbuckets; i++)
+		nrows += rows->buckets[i].nrows;
+	return (int) Min(nrows / ROWS_PER_WORKER, max_parallel_workers_per_gather);
+}
+
+/* Returns a new tally of all the users.  The rows stay usable. */
+void *
+tally_users(UserRows *rows, const TallyMethods *methods, const void *settings)
+{
+	void *tally = methods->create(settings);
+
+	if (rows->nbuckets > 1)
+		user_rows_split(rows, rows->nbuckets);
+
+	int nworkers = useful_workers(rows);
+
+	if (nworkers > 0)
+		tally_in_parallel(rows, methods, settings, tally, nworkers);
+	else
+		for (uint32 i = 0; i < rows->nbuckets; i++)
+			scan_bucket(rows, &rows->buckets[i], methods, tally);
+	return tally;
+}
