@@ -39,7 +39,7 @@ include $(wildcard $(top)src/*/module.mk)
 $(DATA_built): $(foreach f,$(FEATURES),$(addprefix $(top)src/$(f)/,$($(f)_SQL)))
 	cat $^ > $@
 
-SCRIPTED = demo test psql bench lint
+SCRIPTED = demo examples test test-citus psql bench lint
 .PHONY: $(SCRIPTED)
 $(SCRIPTED):
 	@PG_CONFIG='$(PG_CONFIG)' $(top)scripts/$@.sh $(ONLY)

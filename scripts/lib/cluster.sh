@@ -42,20 +42,27 @@ clean_up() {
 trap clean_up EXIT
 trap 'exit 130' INT TERM HUP
 
+# link_postgres STAGE: links every file that the stage lacks, but for an installed warehouse.
+link_postgres() {
+    local folder
+
+    for folder in "$("$PG_CONFIG" --bindir)" "$("$PG_CONFIG" --pkglibdir)" "$("$PG_CONFIG" --sharedir)"; do
+        mkdir -p "$1$folder"
+        cp -Rsn "$folder/." "$1$folder"
+    done
+    find "$1" -type l \( -name 'warehouse.*' -o -name 'warehouse--*' \) -delete
+}
+
 # PostgreSQL finds its folders relative to the real path of its programs, so
 # those are copied; links do for the rest.
 mirror_postgres() {
-    local stage=$1 bindir folder program
+    local stage=$1 bindir program
 
     bindir=$("$PG_CONFIG" --bindir)
-    for folder in "$bindir" "$("$PG_CONFIG" --pkglibdir)" "$("$PG_CONFIG" --sharedir)"; do
-        mkdir -p "$stage$folder"
-        cp -Rsn "$folder/." "$stage$folder"
-    done
+    link_postgres "$stage"
     for program in postgres initdb pg_ctl; do
         cp --remove-destination "$bindir/$program" "$stage$bindir"
     done
-    find "$stage" -type l \( -name 'warehouse.*' -o -name 'warehouse--*' \) -delete
 }
 
 # Builds under build/ and installs into the mirror, whose programs go on PATH.
@@ -78,6 +85,13 @@ stage_extension() {
     PATH=$WAREHOUSE_STAGE$("$PG_CONFIG" --bindir):$PATH
     as_server initdb -D "$WAREHOUSE_STAGE.template" -U postgres -A trust -E UTF8 --locale=C \
         --no-sync > /dev/null
+}
+
+# need_extensions NAME...: Debian's postgresql-N-NAME, when the server is Debian's.
+need_extensions() {
+    [[ $PG_CONFIG == /usr/lib/postgresql/* ]] || return 0
+    need_packages "${@/#/postgresql-$PG_MAJOR-}"
+    [ -z "${WAREHOUSE_STAGE:-}" ] || link_postgres "$WAREHOUSE_STAGE"
 }
 
 # have_extension NAME

@@ -84,8 +84,3 @@ need_postgres() {
     [ "$PG_MAJOR" -ge 15 ] || die "PostgreSQL 15 or later is needed, and $PG_CONFIG is $PG_MAJOR"
     export PG_CONFIG PG_MAJOR
 }
-
-# need_extensions NAME...: Debian's postgresql-N-NAME, when the server is Debian's.
-need_extensions() {
-    [[ $PG_CONFIG != /usr/lib/postgresql/* ]] || need_packages "${@/#/postgresql-$PG_MAJOR-}"
-}
