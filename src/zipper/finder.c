@@ -204,6 +204,10 @@ probe_next(Finder *finder, Probe *probe, ScanDirection direction)
 	bool found = index_getnext_slot(probe->scan, direction, probe->leaf->slot);
 
 	MemoryContextSwitchTo(previous);
+
+	/* The slot still has the last row's tid, but may point at a dead row that was passed since. */
+	if (!found)
+		ExecClearTuple(probe->leaf->slot);
 	return found;
 }
 

@@ -173,12 +173,21 @@ history_of(const Versions *versions)
 	return history;
 }
 
+/*
+ * In a snapshot a row that lost its day does not count: the table keeps no
+ * trace of it, so an older snapshot could not know that it is older.
+ */
 static SourceRow *
-newest_live_row(SourceRow *rows, int count)
+newest_live_row(const Zipper *zipper, SourceRow *rows, int count)
 {
-	while (count > 0 && rows[count - 1].deletion)
-		count--;
-	return count > 0 ? &rows[count - 1] : NULL;
+	for (int i = count - 1; i >= 0; i--)
+	{
+		bool lost = i + 1 < count && rows[i + 1].moment == rows[i].moment;
+
+		if (!rows[i].deletion && !(lost && zipper->definition->snapshots))
+			return &rows[i];
+	}
+	return NULL;
 }
 
 /* Gives each period the overwritten columns of "newest", in a new Row if they differ. */
@@ -253,7 +262,7 @@ splice_key(KeySplicer *splicer, const Row *key, SourceRow *rows, int count, bool
 	Observation *observations;
 	int observed = observe(splicer, rows, count, &observations);
 	int total = observed;
-	SourceRow *live = overwrites ? newest_live_row(rows, count) : NULL;
+	SourceRow *live = overwrites ? newest_live_row(zipper, rows, count) : NULL;
 	Versions stored = finder_find(splicer->finder, key, observations[0].moment);
 	Row *newest_stored = stored.count > 0 ? stored.items[stored.count - 1].period.row : NULL;
 	History history;

@@ -2,6 +2,8 @@
 -- step the zipper must equal its history rebuilt in plain SQL from the rows that
 -- the merges should have read.
 
+SET check_function_bodies = off;
+
 CREATE TABLE trial (
     mode text, grain text, bounds text, open_end text, overwrites boolean,
     keys integer DEFAULT 6,
@@ -19,7 +21,7 @@ CREATE FUNCTION pick(n integer) RETURNS integer RETURN floor(random() * n);
 CREATE PROCEDURE load_day(t trial, day date) LANGUAGE sql AS $$
     INSERT INTO src (id, val, label, note, gone, at, dt)
     SELECT id, (ARRAY['a', 'a', 'a', 'b', NULL])[1 + pick(5)], 'label ' || pick(3), day - day_number(0),
-           pick(7) = 0 AND NOT (t.overwrites AND t.mode = 'snapshot' AND copy = 2),
+           pick(7) = 0,
            day + random() * interval '1 day'
                + CASE WHEN t.grain = 'instant' AND pick(5) = 0 THEN pick(7) - 4 ELSE 0 END * interval '1 day',
            day
@@ -52,6 +54,7 @@ BEGIN
     )
     SELECT id, val,
            (SELECT label FROM seen s WHERE t.overwrites AND s.id = l.id AND NOT s.gone
+              AND (t.mode = 'changes' OR s.at IN (SELECT at FROM winner))
             ORDER BY CASE t.grain WHEN 'day' THEN dt END DESC, at DESC LIMIT 1),
            CASE WHEN t.mode = 'changes' AND t.grain = 'day' THEN note END, moment, until
     FROM lasting l WHERE NOT gone;
