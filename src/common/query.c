@@ -85,6 +85,17 @@ require_success(int status, const char *sql)
 		elog(ERROR, "could not run \"%s\": %s", sql, SPI_result_code_string(status));
 }
 
+/* The day as $1, which the planner takes for a constant. */
+ParamListInfo
+day_parameter(DateADT day)
+{
+	ParamListInfo parameters = makeParamList(1);
+
+	parameters->params[0] = (ParamExternData){
+		.value = DateADTGetDatum(day), .pflags = PARAM_FLAG_CONST, .ptype = DATEOID};
+	return parameters;
+}
+
 /*
  * Sends the rows of a query to a callback.  It reads with the active snapshot,
  * so that several queries can see the same rows.
@@ -104,11 +115,7 @@ query_stream(const QueryStream *stream)
 		setting_override("row_security", "off");
 	connect_with(stream->named);
 	if (stream->day != NULL)
-	{
-		options.params = makeParamList(1);
-		options.params->params[0] = (ParamExternData){
-			.value = DateADTGetDatum(*stream->day), .pflags = PARAM_FLAG_CONST, .ptype = DATEOID};
-	}
+		options.params = day_parameter(*stream->day);
 	if (stream->parallel)
 		require_success(SPI_execute_extended(stream->sql, &options), stream->sql);
 	else

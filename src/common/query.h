@@ -3,6 +3,7 @@
 #define WAREHOUSE_QUERY_H
 
 #include "executor/tuptable.h"
+#include "nodes/params.h"
 #include "nodes/parsenodes.h"
 #include "utils/date.h"
 #include "utils/tuplestore.h"
@@ -33,6 +34,7 @@ typedef struct QueryStream
 	void *state;
 } QueryStream;
 
+extern ParamListInfo day_parameter(DateADT day);
 extern void query_stream(const QueryStream *stream);
 extern uint64 query_execute(const char *sql, const NamedRows *named);
 extern Query *query_analyze(const char *sql, bool *uses_day);

@@ -1,0 +1,105 @@
+/* Builds one day of one node between its checks, and keeps it only if they pass. */
+#include "postgres.h"
+
+#include "commands/trigger.h"
+#include "miscadmin.h"
+
+#include "common/as_owner.h"
+#include "common/query.h"
+#include "partition/overwrite.h"
+#include "pipeline/build.h"
+
+List *
+days_of(DayRange range)
+{
+	List *days = NIL;
+
+	for (DateADT day = range.first; day <= range.last; day++)
+		days = lappend_int(days, day);
+	return days;
+}
+
+bool
+any_rows(const char *table, const char *condition)
+{
+	return query_execute(psprintf("SELECT FROM %s WHERE %s LIMIT 1", table, condition), NULL) > 0;
+}
+
+/* The checks of the node's inputs that no run builds. */
+CheckFailure *
+check_inputs(const Table *node, List *days)
+{
+	CheckFailure *failure = NULL;
+	ListCell *cell;
+
+	foreach (cell, node->inputs)
+	{
+		if (failure == NULL && ((Table *) lfirst(cell))->kind == NOT_A_NODE)
+			failure = checks_run(lfirst(cell), days);
+	}
+	return failure;
+}
+
+static void
+build_overwrite(Build *build)
+{
+	const Step *step = build->step;
+	const Table *node = step->node;
+	const Model *model = node->model;
+	bool allow_empty = step->force || !node->reads_outside;
+
+	build->failed_check = check_inputs(node, list_make1_int(step->day));
+	if (build->failed_check != NULL)
+		return;
+	if (node->kind == NODE_DAILY)
+		build->rows =
+			overwrite_day(node->relid, model->day_column, model->query, step->day, allow_empty);
+	else
+	{
+		build->rows = overwrite_table(node->relid, model->query, step->day, allow_empty);
+		ledger_record_built(node->relid, step->day, build->rows, NULL);
+		ledger_record_change(node->relid, step->day, step->day - 1);
+	}
+	if (build->rows > 0 || !step->retry)
+		build->days_read = list_make1_int(step->day);
+}
+
+static bool
+build_and_check(void *state)
+{
+	Build *build = state;
+	const Table *node = build->step->node;
+
+	/* At commit, a deferred trigger would run as the caller. */
+	AfterTriggerSetState(&(ConstraintsSetStmt){.type = T_ConstraintsSetStmt, .deferred = false});
+
+	if (node->kind == NODE_ZIPPER)
+		build_zipper(build);
+	else if (node->kind == NODE_TOPIC)
+		build_topic(build);
+	else if (node->kind == NODE_UPSERT)
+		build_upsert(build);
+	else
+		build_overwrite(build);
+
+	if (build->days_read == NIL)
+		return false;
+	build->failed_check = checks_run(node, build->days_read);
+	return build->failed_check == NULL;
+}
+
+/* A failure is returned in build->error, and leaves the node as it was. */
+void
+build_step(Build *build)
+{
+	const Step *step = build->step;
+	const Table *node = step->node;
+
+	build->error = node->problem;
+	if (build->error == NULL)
+		build->error = run_as_owner(&node->definition, build_and_check, build);
+	if (build->failed_check != NULL)
+		build->error = check_error_for(build->failed_check, GetUserId());
+	if (build->error == NULL && node->kind == NODE_ZIPPER && !day_is_done(node, step->day))
+		ledger_record_passed(node->relid, step->day);
+}

@@ -1,0 +1,388 @@
+/*
+ * Builds an upsert model.
+ *
+ * The rows of all the days being replayed are gathered first.  Only each key's
+ * last row is written, and only if it differs.  So the days that count as
+ * changed are those of the rows that end up different.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/typcache.h"
+
+#include "common/arguments.h"
+#include "common/catalog.h"
+#include "common/day_tally.h"
+#include "common/query.h"
+#include "common/relation.h"
+#include "common/row_writer.h"
+#include "pipeline/build.h"
+
+/* The query's columns, cast to the table's types, are called c0, c1 and so on. */
+typedef struct Upsert
+{
+	const Table *node;
+	Relation table;
+	List *names; /* of the query's columns */
+	List *key;	 /* an integer list of their numbers */
+	char *key_sql;
+	char *key_match;
+	DayColumn day_column;
+	int day_number; /* or -1 */
+	DayColumn partition_column;
+	int partition_number; /* or -1 */
+
+	Const *built_day;
+	ProjectionInfo *casts;
+	NamedRows incoming; /* with "built_day" last */
+	int64 gathered;
+
+	NamedRows differing; /* with "found" and "old_day" last */
+	int64 found;
+	List *changed_days;
+	List *partition_days;
+} Upsert;
+
+static int
+column_number(const Upsert *upsert, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, upsert->names)
+	{
+		if (name != NULL && strcmp(lfirst(cell), name) == 0)
+			return foreach_current_index(cell);
+	}
+	return -1;
+}
+
+static int
+require_number(const Upsert *upsert, const char *name)
+{
+	if (column_number(upsert, name) < 0)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("the query no longer returns column \"%s\"", name),
+				errhint("Define the model again."));
+	return column_number(upsert, name);
+}
+
+/* Keys are equal by their type's own operator, whatever schema that is in. */
+static void
+describe_key(Upsert *upsert)
+{
+	StringInfoData list, match;
+	ListCell *cell;
+
+	initStringInfo(&list);
+	initStringInfo(&match);
+	foreach (cell, upsert->node->model->key)
+	{
+		int number = require_number(upsert, lfirst(cell));
+		Oid type = column_require(upsert->table, lfirst(cell))->atttypid;
+		Oid equals = lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr;
+
+		if (!OidIsValid(equals))
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+					errmsg("key column \"%s\" has type %s, which has no equality",
+						   (char *) lfirst(cell), format_type_be(type)));
+		upsert->key = lappend_int(upsert->key, number);
+		appendStringInfo(&list, "%sc%d", list.len > 0 ? ", " : "", number);
+		appendStringInfoString(&match, match.len > 0 ? " AND " : "");
+		generate_operator_clause(&match, psprintf("t.%s", quote_identifier(lfirst(cell))), type,
+								 equals, psprintf("n.c%d", number), type);
+	}
+	upsert->key_sql = list.data;
+	upsert->key_match = match.data;
+}
+
+static void
+describe_days(Upsert *upsert)
+{
+	const char *day_column = upsert->node->model->day_column;
+	const char *partition_key = day_partition_key(upsert->table);
+	pg_tz *zone = upsert->node->definition.zone;
+
+	upsert->day_number = day_column ? require_number(upsert, day_column) : -1;
+	if (upsert->day_number >= 0)
+		day_column_init(&upsert->day_column, upsert->table, day_column, zone);
+	upsert->partition_number = column_number(upsert, partition_key);
+	if (upsert->partition_number >= 0)
+		day_column_init(&upsert->partition_column, upsert->table, partition_key, zone);
+}
+
+static void
+begin_gathering(void *state, TupleDesc given)
+{
+	Upsert *upsert = state;
+	List *casts = NIL;
+
+	upsert->names = NIL;
+	for (int i = 0; i < given->natts; i++)
+	{
+		Form_pg_attribute from = TupleDescAttr(given, i);
+		Form_pg_attribute to = column_require(upsert->table, NameStr(from->attname));
+		Var *value = makeVar(1, i + 1, from->atttypid, from->atttypmod, to->attcollation, 0);
+
+		upsert->names = lappend(upsert->names, pstrdup(NameStr(to->attname)));
+		casts = lappend(casts, makeTargetEntry(assignment_cast((Expr *) value, upsert->table, to),
+											   i + 1, psprintf("c%d", i), false));
+	}
+	casts = lappend(
+		casts, makeTargetEntry((Expr *) upsert->built_day, given->natts + 1, "built_day", false));
+	if (upsert->incoming.columns == NULL)
+	{
+		upsert->incoming.columns = ExecTypeFromTL(casts);
+		describe_key(upsert);
+		describe_days(upsert);
+	}
+	upsert->casts = ExecBuildProjectionInfo(
+		casts, CreateStandaloneExprContext(),
+		MakeSingleTupleTableSlot(upsert->incoming.columns, &TTSOpsVirtual), NULL, NULL);
+}
+
+static void
+gather_row(void *state, TupleTableSlot *given)
+{
+	Upsert *upsert = state;
+	TupleTableSlot *row;
+	ListCell *cell;
+
+	ResetExprContext(upsert->casts->pi_exprContext);
+	upsert->casts->pi_exprContext->ecxt_scantuple = given;
+	row = ExecProject(upsert->casts);
+	foreach (cell, upsert->key)
+	{
+		if (row->tts_isnull[lfirst_int(cell)])
+			ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
+					errmsg("key column \"%s\" is NULL",
+						   (char *) list_nth(upsert->names, lfirst_int(cell))),
+					errhint("Leave such rows out of the query."));
+	}
+	tuplestore_puttupleslot(upsert->incoming.rows, row);
+	upsert->gathered++;
+}
+
+static int64
+gather_day(Upsert *upsert, DateADT day)
+{
+	upsert->gathered = 0;
+	upsert->built_day =
+		makeConst(DATEOID, -1, InvalidOid, sizeof(DateADT), DateADTGetDatum(day), false, true);
+	query_stream(&(QueryStream){.sql = upsert->node->model->query,
+								.day = &day,
+								.parallel = true,
+								.begin = begin_gathering,
+								.row = gather_row,
+								.state = upsert});
+	return upsert->gathered;
+}
+
+static void
+report_duplicate(void *state, TupleTableSlot *row)
+{
+	Upsert *upsert = state;
+
+	slot_getallattrs(row);
+	ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
+			errmsg("the query returns key (%s)=%s more than once for %s",
+				   names_to_sql(upsert->node->model->key, ""),
+				   TextDatumGetCString(row->tts_values[0]),
+				   day_text(DatumGetDateADT(row->tts_values[1]))),
+			errhint("Keep one row per key, with DISTINCT ON for example."));
+}
+
+static void
+refuse_duplicates(Upsert *upsert)
+{
+	query_stream(&(QueryStream){
+		.sql = psprintf("SELECT ROW(%1$s)::pg_catalog.text, built_day FROM incoming"
+						" GROUP BY %1$s, built_day"
+						" HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 1::pg_catalog.int8",
+						upsert->key_sql),
+		.named = &upsert->incoming,
+		.row = report_duplicate,
+		.state = upsert});
+}
+
+/* "n.c0, n.c1", or with "assign" the same as a SET list. */
+static char *
+new_values(const Upsert *upsert, bool assign)
+{
+	StringInfoData sql;
+	ListCell *cell;
+
+	initStringInfo(&sql);
+	foreach (cell, upsert->names)
+	{
+		appendStringInfoString(&sql, sql.len > 0 ? ", " : "");
+		if (assign)
+			appendStringInfo(&sql, "%s = ", quote_identifier(lfirst(cell)));
+		appendStringInfo(&sql, "n.c%d", foreach_current_index(cell));
+	}
+	return sql.data;
+}
+
+static void
+note_day(List **days, DayColumn *column, const TupleTableSlot *row, int number)
+{
+	day_tally_enter(days, day_column_read(column, row->tts_values[number], row->tts_isnull[number]),
+					sizeof(DayTally));
+}
+
+static void
+begin_comparing(void *state, TupleDesc columns)
+{
+	((Upsert *) state)->differing.columns = CreateTupleDescCopy(columns);
+}
+
+static void
+note_difference(void *state, TupleTableSlot *row)
+{
+	Upsert *upsert = state;
+	int width = list_length(upsert->names);
+
+	slot_getallattrs(row);
+	upsert->found += DatumGetBool(row->tts_values[width]);
+	if (upsert->day_number >= 0)
+		note_day(&upsert->changed_days, &upsert->day_column, row, upsert->day_number);
+	if (!row->tts_isnull[width + 1])
+		note_day(&upsert->changed_days, &upsert->day_column, row, width + 1);
+	if (upsert->partition_number >= 0)
+		note_day(&upsert->partition_days, &upsert->partition_column, row, upsert->partition_number);
+	tuplestore_puttupleslot(upsert->differing.rows, row);
+}
+
+/* Comparing stored images works for every type, json included. */
+static void
+find_differences(Upsert *upsert, bool several_days)
+{
+	const char *day_column = upsert->node->model->day_column;
+	const char *latest = "incoming";
+
+	if (several_days)
+		latest = psprintf("(SELECT DISTINCT ON (%1$s) * FROM incoming"
+						  " ORDER BY %1$s, built_day DESC)",
+						  upsert->key_sql);
+	query_stream(&(QueryStream){
+		.sql =
+			psprintf("SELECT %1$s, t.tableoid IS NOT NULL AS found, %2$s AS old_day"
+					 " FROM %3$s n LEFT JOIN %4$s t ON %5$s"
+					 " WHERE ROW(%6$s)::pg_catalog.record OPERATOR(pg_catalog.*<>)"
+					 " ROW(%1$s)::pg_catalog.record",
+					 new_values(upsert, false),
+					 day_column ? psprintf("t.%s", quote_identifier(day_column)) : "NULL", latest,
+					 upsert->node->name, upsert->key_match, names_to_sql(upsert->names, "t.")),
+		.named = &upsert->incoming,
+		.begin = begin_comparing,
+		.row = note_difference,
+		.state = upsert});
+}
+
+static int64
+write_differences(Upsert *upsert)
+{
+	const char *table = upsert->node->name;
+	int64 written = 0;
+	ListCell *cell;
+
+	foreach (cell, upsert->partition_days)
+		query_execute(psprintf("SELECT %s.partition_create(%s::pg_catalog.regclass,"
+							   " '%s'::pg_catalog.date, NULL::pg_catalog.date)",
+							   extension_schema(), quote_literal_cstr(table),
+							   day_text(((DayTally *) lfirst(cell))->day)),
+					  NULL);
+	if (upsert->found > 0)
+		written +=
+			query_execute(psprintf("UPDATE %s t SET %s FROM differing n WHERE n.found AND %s",
+								   table, new_values(upsert, true), upsert->key_match),
+						  &upsert->differing);
+	if (upsert->found < tuplestore_tuple_count(upsert->differing.rows))
+		written += query_execute(
+			psprintf("INSERT INTO %s (%s) SELECT %s FROM differing n WHERE NOT n.found", table,
+					 names_to_sql(upsert->names, ""), new_values(upsert, false)),
+			&upsert->differing);
+	return written;
+}
+
+/* Returns false if the step's own day is only being tried again, and is still empty. */
+static bool
+gather_days(Upsert *upsert, const Step *step, DayRange days)
+{
+	int64 rows = 0;
+
+	for (DateADT day = days.first; day <= days.last; day++)
+	{
+		if (day == days.first || step->node->uses_day)
+			rows = gather_day(upsert, day);
+		if (rows == 0 && step->retry && day == step->day)
+			return false;
+		ledger_record_built(step->node->relid, day, rows, NULL);
+	}
+	return true;
+}
+
+static bool
+upsert_days(Build *build, DayRange days)
+{
+	const Table *node = build->step->node;
+	Upsert upsert = {
+		.node = node,
+		.table = target_open_for_write(node->relid, ACL_SELECT | ACL_INSERT | ACL_UPDATE,
+									   ShareRowExclusiveLock, "warehouse_run"),
+		.incoming = {.name = "incoming", .rows = tuplestore_begin_heap(false, false, work_mem)},
+		.differing = {.name = "differing", .rows = tuplestore_begin_heap(false, false, work_mem)},
+	};
+	bool gathered;
+	int64 written = 0;
+	ListCell *cell;
+
+	require_all_rows_visible(node->relid);
+	snapshot_push_fresh();
+	gathered = gather_days(&upsert, build->step, days);
+	relation_close(upsert.table, NoLock);
+	if (tuplestore_tuple_count(upsert.incoming.rows) > 0)
+	{
+		refuse_duplicates(&upsert);
+		find_differences(&upsert, days.first < days.last);
+		written = write_differences(&upsert);
+	}
+	PopActiveSnapshot();
+	tuplestore_end(upsert.incoming.rows);
+	tuplestore_end(upsert.differing.rows);
+
+	/* Rows that have no day belong to the one being built. */
+	if (written > 0 && upsert.day_number < 0)
+		ledger_record_change(node->relid, days.first, days.first);
+	foreach (cell, upsert.changed_days)
+		ledger_record_change(node->relid, ((DayTally *) lfirst(cell))->day,
+							 ((DayTally *) lfirst(cell))->day);
+	build->rows += written;
+	return gathered;
+}
+
+void
+build_upsert(Build *build)
+{
+	const Step *step = build->step;
+	List *days = days_of(step->days);
+
+	/* A query that reads its own table must find each day's rows there for the next. */
+	int stride = step->node->reads_itself ? 1 : list_length(days);
+
+	build->failed_check = check_inputs(step->node, days);
+	if (build->failed_check != NULL)
+		return;
+	for (DateADT day = step->day; day <= step->days.last; day += stride)
+	{
+		if (!upsert_days(build, (DayRange){day, day + stride - 1}))
+			return;
+	}
+	build->days_read = days;
+}

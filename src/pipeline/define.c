@@ -1,0 +1,393 @@
+/* model_define(): checks a model's query, and makes or adopts its table. */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/table.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "common/arguments.h"
+#include "common/day_tally.h"
+#include "common/ledger.h"
+#include "common/query.h"
+#include "common/relation.h"
+#include "common/row_writer.h"
+#include "partition/settings.h"
+#include "pipeline/agenda.h"
+#include "pipeline/build.h"
+#include "pipeline/validate.h"
+
+#define DEFAULT_DAY_COLUMN "dt"
+
+static int
+argument_days(FunctionCallInfo fcinfo, int number, const char *name, int otherwise)
+{
+	if (PG_ARGISNULL(number))
+		return otherwise;
+	if (PG_GETARG_INT32(number) < 0 || PG_GETARG_INT32(number) > MAX_DAYS)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("\"%s\" must be between 0 and %d", name, MAX_DAYS));
+	return PG_GETARG_INT32(number);
+}
+
+static char *
+argument_period(FunctionCallInfo fcinfo, int number)
+{
+	static char *const periods[] = {"day", "week", "month", "year"};
+	char *period = argument_text(fcinfo, number);
+
+	if (period == NULL)
+		return NULL;
+	for (int i = 0; i < lengthof(periods); i++)
+	{
+		if (pg_strcasecmp(period, periods[i]) == 0)
+			return periods[i];
+	}
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("\"%s\" is not a period", period),
+			errhint("Use 'day', 'week', 'month' or 'year', or NULL for no partitions."));
+}
+
+static Model
+model_from_arguments(FunctionCallInfo fcinfo)
+{
+	Model model = {
+		.query = argument_require_text(fcinfo, 1, "query"),
+		.kind = model_kind_parse(argument_require_text(fcinfo, 2, "kind")),
+		.day_column = argument_text(fcinfo, 3),
+		.key = argument_names(fcinfo, 4, "key"),
+		.period = argument_period(fcinfo, 5),
+		.lookback_days = argument_days(fcinfo, 6, "lookback_days", 0),
+		.reads_days = argument_days(fcinfo, 7, "reads_days", READS_DAYS_FROM_QUERY),
+	};
+
+	if (model.kind == NODE_DAILY)
+		argument_require(fcinfo, 3, "day_column");
+	else
+		model.period = NULL;
+	if (model.kind == NODE_UPSERT && model.key == NIL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("an upsert model needs a key"),
+				errhint("Name the columns that identify a row, as in key => '{id}'."));
+	if (model.kind == NODE_TABLE && model.lookback_days > 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("a table model has no days to look back on"),
+				errhint("Leave \"lookback_days\" out."));
+	if (model.kind == NODE_TABLE)
+		model.day_column = NULL;
+	return model;
+}
+
+static TupleDesc
+query_columns(const char *sql)
+{
+	TupleDesc columns = ExecCleanTypeFromTL(query_analyze(sql, NULL)->targetList);
+	List *names = NIL;
+
+	for (int i = 0; i < columns->natts; i++)
+	{
+		char *name = NameStr(TupleDescAttr(columns, i)->attname);
+
+		if (strcmp(name, "?column?") == 0)
+			ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_DEFINITION),
+					errmsg("column %d of the query has no name", i + 1),
+					errhint("Columns are matched by name: give it one with AS."));
+		if (names_contain(names, name))
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+					errmsg("the query returns two columns named \"%s\"", name),
+					errhint("Columns are matched by name: rename one with AS."));
+		names = lappend(names, name);
+	}
+	return columns;
+}
+
+static bool
+returns_column(TupleDesc columns, const char *name)
+{
+	for (int i = 0; i < columns->natts; i++)
+	{
+		if (strcmp(NameStr(TupleDescAttr(columns, i)->attname), name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static void
+require_returned(TupleDesc columns, const char *name, const char *role)
+{
+	if (!returns_column(columns, name))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("the query does not return the %s column \"%s\"", role, name),
+				errhint("Give column names exactly as the query returns them, without quotes."));
+}
+
+/* An upsert's rows need have no day. */
+static void
+resolve_columns(Model *model, TupleDesc columns)
+{
+	ListCell *cell;
+
+	if (model->kind == NODE_UPSERT && model->day_column != NULL)
+	{
+		if (strcmp(model->day_column, DEFAULT_DAY_COLUMN) == 0 &&
+			!returns_column(columns, DEFAULT_DAY_COLUMN))
+			model->day_column = NULL;
+		else
+			require_returned(columns, model->day_column, "day");
+	}
+	foreach (cell, model->key)
+	{
+		if (model->kind != NODE_DAILY || strcmp(lfirst(cell), model->day_column) != 0)
+			require_returned(columns, lfirst(cell), "key");
+	}
+}
+
+static Oid
+create_table(RangeVar *name, const Model *model, TupleDesc columns)
+{
+	Oid schema = RangeVarGetCreationNamespace(name);
+	List *key = list_copy(model->key);
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "CREATE TABLE %s (",
+					 quote_qualified_identifier(get_namespace_name_or_temp(schema), name->relname));
+	for (int i = 0; i < columns->natts; i++)
+		appendStringInfo(&sql, "%s%s", i > 0 ? ", " : "",
+						 column_declaration(TupleDescAttr(columns, i)));
+	if (model->kind == NODE_DAILY)
+	{
+		if (!returns_column(columns, model->day_column))
+			appendStringInfo(&sql, "%s%s pg_catalog.date", columns->natts > 0 ? ", " : "",
+							 quote_identifier(model->day_column));
+		if (key != NIL && !names_contain(key, model->day_column))
+			key = lappend(key, model->day_column);
+	}
+	if (key != NIL)
+		appendStringInfo(&sql, ", PRIMARY KEY (%s)", names_to_sql(key, ""));
+	appendStringInfoChar(&sql, ')');
+	if (model->period != NULL)
+		appendStringInfo(&sql, " PARTITION BY RANGE (%s)", quote_identifier(model->day_column));
+	query_execute(sql.data, NULL);
+	return get_relname_relid(name->relname, schema);
+}
+
+/* Adds the columns that the table lacks, and checks that the others can take the query's values. */
+static void
+match_columns(Oid target, TupleDesc columns)
+{
+	Relation table = relation_open(target, NoLock);
+	StringInfoData additions;
+
+	initStringInfo(&additions);
+	for (int i = 0; i < columns->natts; i++)
+	{
+		Form_pg_attribute given = TupleDescAttr(columns, i);
+		Form_pg_attribute column = column_find(table, NameStr(given->attname));
+
+		if (column == NULL)
+		{
+			ereport(NOTICE, errmsg("adding column \"%s\" to \"%s\"", NameStr(given->attname),
+								   RelationGetRelationName(table)));
+			appendStringInfo(&additions, "%s ADD COLUMN %s", additions.len > 0 ? "," : "",
+							 column_declaration(given));
+		}
+		else if (column->attgenerated)
+			ereport(ERROR, errcode(ERRCODE_GENERATED_ALWAYS),
+					errmsg("column \"%s\" of \"%s\" is generated", NameStr(column->attname),
+						   RelationGetRelationName(table)),
+					errhint("Leave it out of the query."));
+		else
+			assignment_cast(
+				(Expr *) makeVar(1, 1, given->atttypid, given->atttypmod, given->attcollation, 0),
+				table, column);
+	}
+	relation_close(table, NoLock);
+	if (additions.len > 0)
+		query_execute(psprintf("ALTER TABLE %s%s", relation_sql_name(target), additions.data),
+					  NULL);
+}
+
+static bool
+same_text(const char *a, const char *b)
+{
+	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
+}
+
+/* What the table's rows depend on for their meaning, if that differs. */
+static const char *
+changed_shape(const Model *old, const Model *new)
+{
+	if (old->kind != new->kind)
+		return "kind";
+	if (!same_text(old->day_column, new->day_column))
+		return "day column";
+	if (new->kind == NODE_UPSERT && !names_same_set(old->key, new->key))
+		return "key";
+	return NULL;
+}
+
+static bool
+same_model(const Model *old, const Model *new)
+{
+	return changed_shape(old, new) == NULL && same_text(old->query, new->query) &&
+		   names_same_set(old->key, new->key) && same_text(old->period, new->period) &&
+		   old->lookback_days == new->lookback_days && old->reads_days == new->reads_days;
+}
+
+static void
+change_shape(Oid target, const char *what)
+{
+	if (any_rows(relation_sql_name(target), "true"))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot change the %s of model \"%s\", which holds rows", what,
+					   get_rel_name(target)),
+				errhint("Empty or drop the table first, or keep its rows with warehouse_forget."));
+	ledger_unbuild(target, DATEVAL_NOBEGIN, DATEVAL_NOEND);
+}
+
+/* A row of an upsert may be dated ahead, which says nothing about the days that were run. */
+static void
+check_days(const Model *model, const Definition *definition, bool adopt)
+{
+	Relation table = relation_open(model->target, NoLock);
+	DateADT last = model->kind == NODE_UPSERT ? day_today(definition->zone) : DATEVAL_NOEND;
+	char *partition_key = day_partition_key(table);
+	DayColumn column;
+	ListCell *cell;
+
+	day_column_init(&column, table, model->day_column, definition->zone);
+	relation_close(table, NoLock);
+	if (model->kind == NODE_DAILY && partition_key != NULL &&
+		strcmp(partition_key, model->day_column) != 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("\"%s\" is partitioned on \"%s\", not on \"%s\"", column.table,
+					   partition_key, model->day_column),
+				errhint("Pass that column as \"day_column\"."));
+	if (!adopt)
+		return;
+	foreach (cell, day_tally_count(relation_sql_name(model->target), &column,
+								   list_make1(day_range(DATEVAL_NOBEGIN, DATEVAL_NOEND)), NULL))
+	{
+		DayTally *tally = lfirst(cell);
+		LedgerDay *recorded = ledger_find(model->target, tally->day);
+
+		if (tally->day <= last && (recorded == NULL || !recorded->built))
+			ledger_record_built(model->target, tally->day, tally->rows, NULL);
+	}
+}
+
+/* What its inputs did before now is no news to the model. */
+static void
+join_graph(Oid target, bool new_query)
+{
+	Graph *graph = graph_load_upstream(target);
+	Table *node = graph_find(graph, target);
+	ErrorData *cycle = cycle_through(graph, node);
+	LedgerDay *newest = ledger_newest_built(target);
+
+	if (cycle != NULL)
+		ThrowErrorData(cycle);
+	node->agenda = agenda_create(node);
+	agenda_load(node);
+	for (int i = 0; i < list_length(node->inputs); i++)
+	{
+		if (node->agenda->cursors[i] == NO_CURSOR)
+			node->agenda->cursors[i] =
+				ledger_last_change(((Table *) list_nth(node->inputs, i))->relid);
+	}
+	node->agenda->cursors_moved = true;
+
+	/* A table has no later day that the new query could wait for. */
+	if (new_query && node->kind == NODE_TABLE && newest != NULL)
+		agenda_day(node->agenda, newest->day)->mark = MARK_STALE;
+	agenda_save(node);
+}
+
+static void
+lock_existing(Oid target)
+{
+	require_owner(target);
+	agenda_lock(target);
+	relation_close(relation_require(target, ShareUpdateExclusiveLock), NoLock);
+}
+
+static void
+require_table(Oid target)
+{
+	Relation table = relation_open(target, NoLock);
+
+	require_lasting_table(table);
+	relation_close(table, NoLock);
+}
+
+static void
+store_model(Model *model, const Model *old, bool created)
+{
+	const char *shape = old ? changed_shape(old, model) : NULL;
+	Definition definition;
+
+	definition_store(model->target, "model", &definition);
+	validate_as_owner(&definition, model->query);
+	if (shape != NULL)
+		change_shape(model->target, shape);
+	if (model->day_column != NULL)
+		check_days(model, &definition, old == NULL && !created);
+	if (model->period != NULL && get_rel_relkind(model->target) == RELKIND_PARTITIONED_TABLE &&
+		!same_text(model->period, old && old->period ? old->period : "day"))
+		partition_define_period(model->target, model->period);
+	model_store(model);
+	join_graph(model->target, old != NULL && !same_text(old->query, model->query));
+}
+
+PG_FUNCTION_INFO_V1(warehouse_model_define);
+Datum
+warehouse_model_define(PG_FUNCTION_ARGS)
+{
+	RangeVar *name = relation_parse_name(argument_require_text(fcinfo, 0, "target"));
+	Model model = model_from_arguments(fcinfo);
+	Model *old = NULL;
+	Definition settings;
+	TupleDesc columns;
+	bool created;
+	int level;
+
+	PreventCommandIfReadOnly("model_define");
+	require_read_committed("model_define");
+	model.target = RangeVarGetRelid(name, NoLock, true);
+	created = !OidIsValid(model.target);
+	if (!created)
+	{
+		lock_existing(model.target);
+		old = model_find(model.target);
+	}
+	else if (name->schemaname == NULL)
+		name->schemaname = get_namespace_name_or_temp(RangeVarGetCreationNamespace(name));
+
+	/* The same query again still means the tables that it meant. */
+	definition_find(model.target, &settings);
+	if (old == NULL || !same_text(old->query, model.query))
+		settings.search_path = current_search_path();
+	level = definition_enter(&settings);
+	snapshot_push_fresh();
+
+	columns = query_columns(model.query);
+	resolve_columns(&model, columns);
+	if (created)
+		model.target = create_table(name, &model, columns);
+	require_table(model.target);
+	match_columns(model.target, columns);
+	if (old == NULL || !same_model(old, &model))
+		store_model(&model, old, created);
+
+	PopActiveSnapshot();
+	definition_leave(level);
+	PG_RETURN_OID(model.target);
+}

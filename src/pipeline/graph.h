@@ -1,0 +1,79 @@
+/* The tables of the warehouse, and which reads which. */
+#ifndef WAREHOUSE_PIPELINE_GRAPH_H
+#define WAREHOUSE_PIPELINE_GRAPH_H
+
+#include "utils/hsearch.h"
+
+#include "common/day.h"
+#include "common/definition.h"
+#include "pipeline/model.h"
+
+/* A node, or a table or view that one reads. */
+typedef struct Table
+{
+	Oid relid;
+	char *name; /* quoted and qualified */
+	char relkind;
+	Definition definition;
+	List *checks;
+
+	NodeKind kind;
+	Model *model;
+	char *source; /* of a zipper or topic */
+	char *source_day_column;
+	bool snapshots;
+	bool redefined;
+
+	List *inputs;		/* with the views on the way, and itself if it reads itself */
+	List *check_inputs; /* what its checks read */
+	ErrorData *problem; /* why it cannot be built */
+	bool uses_day;		/* its rows depend on the day being built */
+	bool reads_itself;
+	bool reads_outside; /* a table that is not a node */
+	bool reads_foreign;
+
+	struct Agenda *agenda; /* the planner's */
+	HTAB *reaches;		   /* reach.c's */
+
+	/* order.c's */
+	List *after;
+	int position;
+	int visit;
+	int lowest_visit;
+	bool on_stack;
+} Table;
+
+typedef struct Graph
+{
+	MemoryContext memory;
+	HTAB *by_relid;
+	List *tables;
+	List *nodes;  /* each after its inputs */
+	List *groups; /* lists of nodes that advance together, in order */
+} Graph;
+
+extern Graph *graph_load(void);
+extern Graph *graph_load_upstream(Oid relid);
+extern Table *graph_find(const Graph *graph, Oid relid);
+extern char *table_day_column(const Table *table);
+
+extern List *relations_read(const char *sql, bool *uses_day);
+extern List *relations_under(Oid relid);
+
+extern void graph_order(Graph *graph);
+extern ErrorData *cycle_through(Graph *graph, Table *node);
+
+static inline bool
+node_merges(const Table *node)
+{
+	return node->kind == NODE_ZIPPER || node->kind == NODE_TOPIC;
+}
+
+/* Each of its days starts from what the day before left. */
+static inline bool
+node_is_sequential(const Table *node)
+{
+	return node_merges(node) || node->kind == NODE_UPSERT || node->reads_itself;
+}
+
+#endif

@@ -1,0 +1,76 @@
+/* Writes warehouse_catalog.steps and step_errors. */
+#include "postgres.h"
+
+#include "access/xact.h"
+
+#include "common/as_owner.h"
+#include "common/catalog.h"
+#include "pipeline/history.h"
+
+/* Both tables begin with the first three. */
+enum
+{
+	COLUMN_TARGET,
+	COLUMN_STARTED_AT,
+	COLUMN_DAY,
+	COLUMN_RUN_STARTED_AT,
+	COLUMN_OUTCOME,
+	COLUMN_REASON,
+	COLUMN_ROW_COUNT,
+	COLUMN_FINISHED_AT,
+	COLUMN_FAILED_CHECK
+};
+
+enum
+{
+	ERRORS_SQLSTATE = COLUMN_DAY + 1,
+	ERRORS_MESSAGE,
+	ERRORS_DETAIL
+};
+
+static void
+insert(const char *table, CatalogRow *row)
+{
+	CatalogScan scan;
+
+	catalog_scan_begin(&scan, table, NULL, NULL, 0, true);
+	catalog_scan_insert(&scan, row);
+	catalog_scan_end(&scan);
+}
+
+/* The node's owner will read it, and may have fewer rights than the caller. */
+static void
+record_error(const Build *build, CatalogRow row)
+{
+	ErrorData *error = build->error;
+
+	if (build->failed_check != NULL)
+		error = check_error_for(build->failed_check, owner_of(build->step->node->relid));
+	catalog_set_text(&row, ERRORS_SQLSTATE, unpack_sql_state(error->sqlerrcode));
+	catalog_set_text(&row, ERRORS_MESSAGE, error->message);
+	catalog_set_text(&row, ERRORS_DETAIL, error->detail);
+	insert("step_errors", &row);
+}
+
+void
+history_record(const Build *build, const char *outcome, TimestampTz started)
+{
+	const Step *step = build->step;
+	CatalogRow row = {
+		.values[COLUMN_TARGET] = ObjectIdGetDatum(step->node->relid),
+		.values[COLUMN_STARTED_AT] = TimestampTzGetDatum(started),
+		.values[COLUMN_DAY] = DateADTGetDatum(step->day),
+		.values[COLUMN_RUN_STARTED_AT] = TimestampTzGetDatum(GetCurrentStatementStartTimestamp()),
+		.values[COLUMN_ROW_COUNT] = Int64GetDatum(build->rows),
+		.nulls[COLUMN_ROW_COUNT] = build->days_read == NIL || build->error != NULL,
+		.values[COLUMN_FINISHED_AT] = TimestampTzGetDatum(GetCurrentTimestamp()),
+	};
+
+	catalog_set_text(&row, COLUMN_OUTCOME, outcome);
+	catalog_set_text(&row, COLUMN_REASON, build->gap ? build->gap : step->reason);
+	catalog_set_text(&row, COLUMN_FAILED_CHECK,
+					 build->failed_check ? build->failed_check->check->name : NULL);
+	insert("steps", &row);
+	if (build->error != NULL)
+		record_error(build, row);
+}

@@ -1,0 +1,9 @@
+/* The record of what runs did. */
+#ifndef WAREHOUSE_PIPELINE_HISTORY_H
+#define WAREHOUSE_PIPELINE_HISTORY_H
+
+#include "pipeline/build.h"
+
+extern void history_record(const Build *build, const char *outcome, TimestampTz started);
+
+#endif

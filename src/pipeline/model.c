@@ -1,0 +1,83 @@
+/* Keeps warehouse_catalog.models. */
+#include "postgres.h"
+
+#include "common/arguments.h"
+#include "common/catalog.h"
+#include "pipeline/model.h"
+
+enum
+{
+	COLUMN_TARGET,
+	COLUMN_QUERY,
+	COLUMN_KIND,
+	COLUMN_DAY_COLUMN,
+	COLUMN_KEY,
+	COLUMN_PERIOD,
+	COLUMN_LOOKBACK_DAYS,
+	COLUMN_READS_DAYS
+};
+
+const char *
+node_kind_name(NodeKind kind)
+{
+	static const char *const names[] = {
+		[NODE_ZIPPER] = "zipper", [NODE_TOPIC] = "topic",	[NODE_DAILY] = "daily",
+		[NODE_TABLE] = "table",	  [NODE_UPSERT] = "upsert",
+	};
+
+	return names[kind];
+}
+
+NodeKind
+model_kind_parse(const char *name)
+{
+	for (NodeKind kind = NODE_DAILY; kind <= NODE_UPSERT; kind++)
+	{
+		if (pg_strcasecmp(name, node_kind_name(kind)) == 0)
+			return kind;
+	}
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("\"%s\" is not a kind of model", name),
+			errhint("Use 'daily', 'table' or 'upsert'."));
+}
+
+Model *
+model_find(Oid target)
+{
+	CatalogRow row;
+	Model *model;
+
+	if (!catalog_find("models", target, &row))
+		return NULL;
+	model = palloc(sizeof(Model));
+	*model = (Model){
+		.target = target,
+		.query = catalog_get_text(&row, COLUMN_QUERY),
+		.kind = model_kind_parse(catalog_get_text(&row, COLUMN_KIND)),
+		.day_column = catalog_get_text(&row, COLUMN_DAY_COLUMN),
+		.key = names_from_array(row.values[COLUMN_KEY], "key"),
+		.period = catalog_get_text(&row, COLUMN_PERIOD),
+		.lookback_days = DatumGetInt32(row.values[COLUMN_LOOKBACK_DAYS]),
+		.reads_days = row.nulls[COLUMN_READS_DAYS] ? READS_DAYS_FROM_QUERY
+												   : DatumGetInt32(row.values[COLUMN_READS_DAYS]),
+	};
+	return model;
+}
+
+void
+model_store(const Model *model)
+{
+	CatalogRow row = {
+		.values[COLUMN_TARGET] = ObjectIdGetDatum(model->target),
+		.values[COLUMN_KEY] = names_to_array(model->key),
+		.values[COLUMN_LOOKBACK_DAYS] = Int32GetDatum(model->lookback_days),
+		.values[COLUMN_READS_DAYS] = Int32GetDatum(model->reads_days),
+		.nulls[COLUMN_READS_DAYS] = model->reads_days == READS_DAYS_FROM_QUERY,
+	};
+
+	catalog_set_text(&row, COLUMN_QUERY, model->query);
+	catalog_set_text(&row, COLUMN_KIND, node_kind_name(model->kind));
+	catalog_set_text(&row, COLUMN_DAY_COLUMN, model->day_column);
+	catalog_set_text(&row, COLUMN_PERIOD, model->period);
+	catalog_store("models", &row);
+}

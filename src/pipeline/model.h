@@ -1,0 +1,39 @@
+/* A model: a query, and how its rows fill a table. */
+#ifndef WAREHOUSE_PIPELINE_MODEL_H
+#define WAREHOUSE_PIPELINE_MODEL_H
+
+#include "nodes/pg_list.h"
+
+typedef enum NodeKind
+{
+	NOT_A_NODE,
+	NODE_ZIPPER,
+	NODE_TOPIC,
+	NODE_DAILY,
+	NODE_TABLE,
+	NODE_UPSERT
+} NodeKind;
+
+#define READS_DAYS_FROM_QUERY (-1)
+
+/* The most days that one argument may span: a hundred years. */
+#define MAX_DAYS 36525
+
+typedef struct Model
+{
+	Oid target;
+	char *query;
+	NodeKind kind;
+	char *day_column; /* NULL if its rows have no day */
+	List *key;
+	char *period; /* NULL if a table made for it is not partitioned */
+	int lookback_days;
+	int reads_days;
+} Model;
+
+extern const char *node_kind_name(NodeKind kind);
+extern NodeKind model_kind_parse(const char *name);
+extern Model *model_find(Oid target);
+extern void model_store(const Model *model);
+
+#endif

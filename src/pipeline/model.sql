@@ -1,0 +1,43 @@
+CREATE TABLE warehouse_catalog.models (
+    target warehouse_catalog.table_id PRIMARY KEY,
+    query text NOT NULL,
+    kind text NOT NULL CHECK (kind IN ('daily', 'table', 'upsert')),
+    day_column text CHECK (day_column IS NOT NULL OR kind <> 'daily'),
+    key text[] NOT NULL CHECK (cardinality(key) > 0 OR kind <> 'upsert'),
+    period text,
+    lookback_days integer NOT NULL CHECK (lookback_days BETWEEN 0 AND 36525),
+    reads_days integer CHECK (reads_days BETWEEN 0 AND 36525)
+);
+CALL warehouse_catalog.register_table('warehouse_catalog.models');
+COMMENT ON TABLE warehouse_catalog.models IS 'the arguments of model_define';
+
+CREATE TABLE warehouse_catalog.checks (
+    target warehouse_catalog.table_id,
+    check_name text COLLATE "C",
+    query text NOT NULL,
+    search_path text NOT NULL,
+    PRIMARY KEY (target, check_name)
+);
+CALL warehouse_catalog.register_table('warehouse_catalog.checks');
+COMMENT ON TABLE warehouse_catalog.checks IS 'the arguments of check_define';
+
+CREATE FUNCTION model_define(
+    target text, query text, kind text DEFAULT 'daily', day_column text DEFAULT 'dt',
+    key text[] DEFAULT NULL, period text DEFAULT 'day', lookback_days integer DEFAULT 0,
+    reads_days integer DEFAULT NULL)
+RETURNS regclass AS 'MODULE_PATHNAME', 'warehouse_model_define' LANGUAGE c;
+COMMENT ON FUNCTION model_define(text, text, text, text, text[], text, integer, integer) IS
+    'defines a table as the result of a query with $1 as the day';
+
+CREATE FUNCTION check_define(target regclass, name text, query text) RETURNS void
+    AS 'MODULE_PATHNAME', 'warehouse_check_define' LANGUAGE c;
+COMMENT ON FUNCTION check_define(regclass, text, text) IS
+    'defines a query that must return no rows for a day of a table to be used';
+
+CREATE FUNCTION warehouse_lineage() RETURNS TABLE (target regclass, source regclass)
+    AS 'MODULE_PATHNAME' LANGUAGE c ROWS 100;
+COMMENT ON FUNCTION warehouse_lineage() IS 'the tables that each node reads, through views';
+
+CREATE FUNCTION warehouse_graph() RETURNS text AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION warehouse_graph() IS 'the lineage as a Mermaid flowchart';
+

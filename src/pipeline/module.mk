@@ -1,0 +1,1 @@
+pipeline_SQL = model.sql run.sql schedule.sql

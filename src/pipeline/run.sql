@@ -1,0 +1,91 @@
+CREATE TABLE warehouse_catalog.marks (
+    target warehouse_catalog.table_id,
+    day date CHECK (day BETWEEN '0001-01-01' AND '9999-12-31'),
+    state text NOT NULL CHECK (state IN ('stale', 'waiting', 'blocked', 'held', 'failed')),
+    PRIMARY KEY (target, day)
+);
+CALL warehouse_catalog.register_table('warehouse_catalog.marks');
+COMMENT ON TABLE warehouse_catalog.marks IS 'the days that every run takes up until they are built';
+
+CREATE TABLE warehouse_catalog.cursors (
+    target warehouse_catalog.table_id PRIMARY KEY,
+    inputs warehouse_catalog.table_id[] NOT NULL,
+    change_numbers bigint[] NOT NULL,
+    CHECK (cardinality(inputs) = cardinality(change_numbers)
+           AND array_position(inputs::oid[], NULL) IS NULL
+           AND array_position(change_numbers, NULL) IS NULL)
+);
+CALL warehouse_catalog.register_table('warehouse_catalog.cursors');
+COMMENT ON TABLE warehouse_catalog.cursors IS
+    'the last change to each input that the marks of a node account for';
+
+CREATE TABLE warehouse_catalog.steps (
+    target warehouse_catalog.table_id,
+    started_at timestamptz,
+    day date,
+    run_started_at timestamptz NOT NULL,
+    outcome text NOT NULL,
+    reason text NOT NULL,
+    row_count bigint,
+    finished_at timestamptz NOT NULL,
+    failed_check text,
+    PRIMARY KEY (target, started_at, day)
+);
+CALL warehouse_catalog.register_table('warehouse_catalog.steps');
+COMMENT ON TABLE warehouse_catalog.steps IS 'what runs did; see the view "runs"';
+
+-- Errors can quote rows, so this table is neither readable by all nor dumped.
+CREATE TABLE warehouse_catalog.step_errors (
+    target warehouse_catalog.table_id,
+    started_at timestamptz,
+    day date,
+    sqlstate text NOT NULL,
+    message text NOT NULL,
+    detail text,
+    PRIMARY KEY (target, started_at, day)
+);
+COMMENT ON TABLE warehouse_catalog.step_errors IS 'why steps failed; see the view "runs"';
+
+CREATE VIEW warehouse_catalog.runs WITH (security_barrier) AS
+SELECT s.run_started_at, s.target::regclass AS target, s.day, s.outcome, s.reason,
+       s.row_count AS rows, s.started_at, s.finished_at - s.started_at AS duration,
+       s.failed_check, e.sqlstate, e.message AS error, e.detail
+FROM warehouse_catalog.steps s
+JOIN pg_catalog.pg_class c ON c.oid = s.target::oid
+LEFT JOIN warehouse_catalog.step_errors e
+       ON e.target::oid = s.target::oid AND e.started_at = s.started_at AND e.day = s.day
+      AND pg_catalog.pg_has_role(c.relowner, 'USAGE'::text);
+GRANT SELECT ON warehouse_catalog.runs TO PUBLIC;
+COMMENT ON VIEW warehouse_catalog.runs IS
+    'every step of every run; errors are shown to the owner of the table';
+
+CREATE FUNCTION warehouse_catalog.node_status()
+RETURNS TABLE (target regclass, kind text, state text, newest_day date, days_behind integer,
+               stale_days integer, failed_days integer, blocked_days integer, built_at timestamptz)
+    AS 'MODULE_PATHNAME', 'warehouse_node_status' LANGUAGE c ROWS 100;
+COMMENT ON FUNCTION warehouse_catalog.node_status() IS 'the rows of the view "status"';
+
+CREATE VIEW warehouse_catalog.status AS SELECT * FROM warehouse_catalog.node_status();
+GRANT SELECT ON warehouse_catalog.status TO PUBLIC;
+COMMENT ON VIEW warehouse_catalog.status IS 'how fresh each node is, in the order of a run';
+
+CREATE FUNCTION warehouse_catalog.first_needed_day(target regclass) RETURNS date
+    AS 'MODULE_PATHNAME', 'warehouse_first_needed_day' LANGUAGE c STRICT COST 10000;
+COMMENT ON FUNCTION warehouse_catalog.first_needed_day(regclass) IS
+    'the oldest day of a table that a reader still needs, if any does';
+
+CREATE PROCEDURE warehouse_run(
+    day date DEFAULT NULL, through date DEFAULT NULL, targets text[] DEFAULT NULL,
+    rebuild text[] DEFAULT NULL, force boolean DEFAULT false)
+    AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON PROCEDURE warehouse_run(date, date, text[], text[], boolean) IS
+    'builds the missing, failed and stale days of every node, committing each';
+
+CREATE FUNCTION warehouse_plan(
+    day date DEFAULT NULL, through date DEFAULT NULL, targets text[] DEFAULT NULL,
+    rebuild text[] DEFAULT NULL, force boolean DEFAULT false,
+    OUT step integer, OUT target regclass, OUT day date, OUT action text, OUT reason text)
+RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE c ROWS 100;
+COMMENT ON FUNCTION warehouse_plan(date, date, text[], text[], boolean) IS
+    'what warehouse_run would do, in order, and why';
+

@@ -1,0 +1,49 @@
+/* Raises now the errors that a query would otherwise raise at night. */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "executor/executor.h"
+#include "tcop/tcopprot.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "common/as_owner.h"
+#include "common/query.h"
+#include "pipeline/graph.h"
+#include "pipeline/validate.h"
+
+/* Starting the executor checks the rights on every table and function, and reads no row. */
+static bool
+try_query(void *state)
+{
+	const char *sql = state;
+	ParamListInfo day = day_parameter(day_today(session_timezone) - 1);
+	Query *query;
+	QueryDesc *run;
+	ListCell *cell;
+
+	foreach (cell, relations_read(sql, NULL))
+	{
+		if (get_rel_persistence(lfirst_oid(cell)) == RELPERSISTENCE_TEMP)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("the query reads \"%s\", which is temporary",
+						   get_rel_name(lfirst_oid(cell))),
+					errhint("Read a permanent or unlogged table."));
+	}
+	query = linitial(pg_rewrite_query(query_analyze(sql, NULL)));
+	run = CreateQueryDesc(pg_plan_query(query, sql, 0, day), sql, GetActiveSnapshot(),
+						  InvalidSnapshot, None_Receiver, day, NULL, 0);
+	ExecutorStart(run, EXEC_FLAG_EXPLAIN_ONLY);
+	ExecutorEnd(run);
+	FreeQueryDesc(run);
+	return false;
+}
+
+void
+validate_as_owner(const Definition *settings, const char *sql)
+{
+	ErrorData *error = run_as_owner(settings, try_query, (void *) sql);
+
+	if (error != NULL)
+		ReThrowError(error);
+}

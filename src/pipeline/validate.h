@@ -1,0 +1,9 @@
+/* Trying a query out when it is defined. */
+#ifndef WAREHOUSE_PIPELINE_VALIDATE_H
+#define WAREHOUSE_PIPELINE_VALIDATE_H
+
+#include "common/definition.h"
+
+extern void validate_as_owner(const Definition *settings, const char *sql);
+
+#endif
