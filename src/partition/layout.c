@@ -10,13 +10,16 @@
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
 #include "storage/lmgr.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "common/compat.h"
 #include "common/definition.h"
+#include "common/query.h"
 #include "common/relation.h"
 #include "partition/layout.h"
 
@@ -126,6 +129,39 @@ layout_format_of_bounds(const Layout *layout, DayFormat *format)
 }
 
 static void
+note_format(void *state, TupleTableSlot *row)
+{
+	bool isnull;
+	Datum value = slot_getattr(row, 1, &isnull);
+	char *string = isnull ? "" : TextDatumGetCString(value);
+	ParsedDay parsed;
+
+	if (day_parse(string, (int) strlen(string), &parsed))
+		*(int *) state = parsed.format;
+}
+
+/* Has a text column write days as a row of the table does, if there is such a row. */
+bool
+take_format_from_rows(DayColumn *column, Oid table)
+{
+	const char *name = quote_identifier(column->name);
+	int format = -1;
+	QueryStream sample = {
+		.sql = psprintf("SELECT %s FROM %s WHERE %s IS NOT NULL LIMIT 1", name,
+						relation_sql_name(table), name),
+		.row = note_format,
+		.state = &format,
+	};
+
+	snapshot_push_fresh();
+	query_stream(&sample);
+	PopActiveSnapshot();
+	if (format >= 0)
+		column->format = (DayFormat) format;
+	return format >= 0;
+}
+
+static void
 choose_format(Layout *layout, int32 typmod)
 {
 	if (layout->settings.day_format != NULL)
@@ -134,6 +170,11 @@ choose_format(Layout *layout, int32 typmod)
 		layout->format_is_open = !layout_format_of_bounds(layout, &layout->key.format);
 	if (layout->format_is_open && typmod >= 0 && typmod - VARHDRSZ < strlen("YYYY-MM-DD"))
 		layout->key.format = DAY_FORMAT_COMPACT;
+
+	/* The first partitions must fit the rows that wait for them.  Only an owner can make any. */
+	if (layout->format_is_open && OidIsValid(layout_default(layout)) &&
+		object_ownercheck_relation(layout->parent, GetUserId()))
+		layout->format_is_open = !take_format_from_rows(&layout->key, layout->parent);
 }
 
 Layout *

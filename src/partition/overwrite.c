@@ -409,34 +409,15 @@ open_table(Oid table)
 	return relation;
 }
 
-static void
-note_format(void *state, TupleTableSlot *row)
-{
-	bool isnull;
-	Datum value = slot_getattr(row, 1, &isnull);
-	char *string = isnull ? "" : TextDatumGetCString(value);
-	ParsedDay parsed;
-
-	if (day_parse(string, (int) strlen(string), &parsed))
-		((DayColumn *) state)->format = parsed.format;
-}
-
 /* A day column that is no partition key is written as in the rows that are there. */
 static DayColumn *
 plain_day_column(Relation table, const char *name)
 {
 	DayColumn *column = palloc(sizeof(DayColumn));
-	QueryStream sample = {.row = note_format, .state = column};
 
 	day_column_init(column, table, name, session_timezone);
 	if (column->type == DAY_TYPE_TEXT)
-	{
-		sample.sql = psprintf("SELECT %s FROM %s LIMIT 1", quote_identifier(name),
-							  relation_sql_name(RelationGetRelid(table)));
-		snapshot_push_fresh();
-		query_stream(&sample);
-		PopActiveSnapshot();
-	}
+		take_format_from_rows(column, RelationGetRelid(table));
 	return column;
 }
 

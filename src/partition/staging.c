@@ -19,6 +19,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "pgstat.h"
+#include "storage/bufmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -29,10 +30,13 @@
 #include "common/row_writer.h"
 #include "partition/staging.h"
 
+/* Each holds a batch of rows in memory, and a buffer. */
+#define MAX_OPEN_WRITERS 256
+
 typedef struct StagedLeaf
 {
-	Oid leaf_id; /* first, for oid_cmp() */
-	Oid storage_id;
+	Oid leaf_id;	/* first, for oid_cmp() */
+	Oid storage_id; /* InvalidOid while the leaf has no rows, old or new */
 	Relation leaf;
 	Relation storage;
 	RowWriter *writer;
@@ -46,6 +50,7 @@ struct Staging
 	Relation table;
 	int count;
 	StagedLeaf *leaves;
+	int open_writers;
 
 	/* Only where there are several leaves to choose from. */
 	ModifyTableState *insert;
@@ -123,21 +128,39 @@ storage_swap(Oid leaf_id, Oid storage, int64 rows)
 }
 
 static void
-begin_leaf(StagedLeaf *staged, Oid leaf, Relation table)
+add_storage(StagedLeaf *staged)
 {
-	TupleDesc columns;
-	bool *given;
-
-	staged->leaf_id = leaf;
-	staged->leaf = table_open(leaf, NoLock);
 	staged->storage = storage_create(staged->leaf);
 	staged->storage_id = RelationGetRelid(staged->storage);
-	columns = RelationGetDescr(staged->leaf);
-	given = palloc(columns->natts);
-	memset(given, true, columns->natts);
-	staged->map = columns_by_name(RelationGetDescr(table), columns);
+}
+
+static void
+close_writers(Staging *staging)
+{
+	for (int i = 0; i < staging->count; i++)
+	{
+		StagedLeaf *staged = &staging->leaves[i];
+
+		if (staged->writer != NULL)
+			staged->rows += row_writer_end(staged->writer);
+		staged->writer = NULL;
+	}
+	staging->open_writers = 0;
+}
+
+static void
+open_writer(Staging *staging, StagedLeaf *staged)
+{
+	bool given[MaxHeapAttributeNumber];
+
+	if (staging->open_writers == MAX_OPEN_WRITERS)
+		close_writers(staging);
+	if (staged->storage == NULL)
+		add_storage(staged);
+	memset(given, true, sizeof(given));
 	staged->writer = row_writer_begin(staged->leaf, given, staged->storage,
 									  TABLE_INSERT_SKIP_FSM | TABLE_INSERT_FROZEN);
+	staging->open_writers++;
 }
 
 static void
@@ -164,7 +187,14 @@ staging_begin(Oid table, List *leaves)
 	staging->table = table_open(table, NoLock);
 	staging->leaves = palloc0(sizeof(StagedLeaf) * list_length(leaves));
 	foreach (cell, leaves)
-		begin_leaf(&staging->leaves[staging->count++], lfirst_oid(cell), staging->table);
+	{
+		StagedLeaf *staged = &staging->leaves[staging->count++];
+
+		staged->leaf_id = lfirst_oid(cell);
+		staged->leaf = table_open(staged->leaf_id, NoLock);
+		staged->map =
+			columns_by_name(RelationGetDescr(staging->table), RelationGetDescr(staged->leaf));
+	}
 	qsort(staging->leaves, staging->count, sizeof(StagedLeaf), oid_cmp);
 	if (staging->count > 1)
 		begin_routing(staging);
@@ -198,6 +228,8 @@ staging_put(Staging *staging, TupleTableSlot *row)
 {
 	StagedLeaf *staged = staging->routing ? route(staging, row) : staging->leaves;
 
+	if (staged->writer == NULL)
+		open_writer(staging, staged);
 	copy_columns(row, staged->map, row_writer_slot(staged->writer));
 	row_writer_put(staged->writer);
 }
@@ -218,6 +250,7 @@ staging_put_all(Staging *staging, Tuplestorestate *rows)
 void
 staging_end(Staging *staging)
 {
+	close_writers(staging);
 	if (staging->routing != NULL)
 	{
 		ExecCleanupTupleRouting(staging->insert, staging->routing);
@@ -228,8 +261,10 @@ staging_end(Staging *staging)
 	{
 		StagedLeaf *staged = &staging->leaves[i];
 
-		staged->rows = row_writer_end(staged->writer);
-		table_close(staged->storage, NoLock);
+		if (staged->storage == NULL && RelationGetNumberOfBlocks(staged->leaf) > 0)
+			add_storage(staged);
+		if (staged->storage != NULL)
+			table_close(staged->storage, NoLock);
 		table_close(staged->leaf, NoLock);
 	}
 	table_close(staging->table, NoLock);
@@ -239,8 +274,12 @@ void
 staging_swap(Staging *staging)
 {
 	for (int i = 0; i < staging->count; i++)
-		storage_swap(staging->leaves[i].leaf_id, staging->leaves[i].storage_id,
-					 staging->leaves[i].rows);
+	{
+		StagedLeaf *staged = &staging->leaves[i];
+
+		if (OidIsValid(staged->storage_id))
+			storage_swap(staged->leaf_id, staged->storage_id, staged->rows);
+	}
 }
 
 static void
@@ -274,7 +313,10 @@ staging_unload(Staging *staging, Tuplestorestate *rows)
 
 	snapshot_push_fresh();
 	for (int i = 0; i < staging->count; i++)
-		unload_leaf(&staging->leaves[i], row, rows);
+	{
+		if (OidIsValid(staging->leaves[i].storage_id))
+			unload_leaf(&staging->leaves[i], row, rows);
+	}
 	PopActiveSnapshot();
 	ExecDropSingleTupleTableSlot(row);
 	table_close(table, NoLock);

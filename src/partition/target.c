@@ -4,6 +4,7 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
+#include "catalog/catalog.h"
 #include "commands/trigger.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
@@ -228,6 +229,19 @@ is_ours_and_plain(Oid table_id, bool is_leaf)
 	return plain && object_ownercheck_relation(table_id, GetUserId());
 }
 
+/* Its slot may be on a standby, where we cannot see it. */
+static bool
+is_published(Oid leaf_id)
+{
+	Relation leaf = table_open(leaf_id, NoLock);
+	PublicationDesc publications = {0};
+
+	if (RelationIsLogicallyLogged(leaf))
+		RelationBuildPublicationDesc(leaf, &publications);
+	table_close(leaf, NoLock);
+	return publications.pubactions.pubinsert || publications.pubactions.pubdelete;
+}
+
 /* A slot that is made later waits for this transaction, once it has an ID. */
 static bool
 changes_are_decoded(void)
@@ -250,7 +264,7 @@ target_allows_swap(const Target *target)
 		return false;
 	foreach (cell, target->leaves)
 	{
-		if (!is_ours_and_plain(lfirst_oid(cell), true))
+		if (!is_ours_and_plain(lfirst_oid(cell), true) || is_published(lfirst_oid(cell)))
 			return false;
 	}
 	foreach (cell, target->default_leaves)
