@@ -9,8 +9,8 @@ set -euo pipefail
 . "$(dirname "$0")/../scripts/lib/bench.sh"
 
 KEYS=${KEYS:-1000000}
-WINDOW=${WINDOW:-30}
-SHARES=${SHARES:-1 50}
+# Percent of the keys active a day, and days in the window.  A short window favours the join.
+CASES=${CASES:-1:30 50:7}
 WARM_UP=${WARM_UP:-2}
 MEASURES=(logins orders amount)
 
@@ -85,7 +85,8 @@ digest() {
 }
 
 bench_cluster "$@"
-for share in $SHARES; do
+for case in $CASES; do
+    share=${case%:*} WINDOW=${case#*:}
     last=$((WINDOW + WARM_UP + RUNS))
     make_source "$share" "$last"
     sql -o /dev/null -c "SELECT topic_define('topic', 'dws', '{user_id}', 'dt', '{logins,orders,amount}', '{$WINDOW}')"

@@ -189,8 +189,7 @@ static void
 add_day(Merger *merger, Row daily)
 {
 	totals_add_day(merger->layout, &merger->totals, daily, merger->plan->as_of);
-	if (day_of(merger, daily) >= merger->first_kept_day)
-		sums_writer_put(merger->sums, daily);
+	sums_writer_put(merger->sums, daily);
 }
 
 static void
@@ -334,8 +333,8 @@ topic_apply(const Layout *layout, TopicTables *tables, const MergePlan *plan, Li
 		.from_scratch = DATE_IS_NOBEGIN(plan->old_as_of),
 		.undo_from = ((DayRange *) linitial(plan->days))->first,
 		.first_kept_day = topic_first_kept_day(layout->topic, plan->as_of),
-		.fresh = sorted_rows_begin(source_row_columns(layout), layout->keys, false),
-		.stored = sorted_rows_begin(layout->daily, layout->keys, false),
+		.fresh = sorted_rows_begin(source_row_columns(layout), layout->keys),
+		.stored = sorted_rows_begin(layout->daily, layout->keys),
 		.orders = palloc(sizeof(SortSupportData) * TOTALS_MEASURE(layout, 0)),
 		.totals.row = row_make(layout->totals->natts),
 		.daily = row_make(layout->daily->natts),
@@ -350,8 +349,10 @@ topic_apply(const Layout *layout, TopicTables *tables, const MergePlan *plan, Li
 	take_stored_sums(&merger, tables);
 	sorted_rows_start_reading(merger.stored);
 
-	merger.sums = sums_writer_begin(layout, tables->sums, merger.undo_from < plan->as_of);
-	merger.target = target_begin(layout, tables->target);
+	merger.sums =
+		sums_writer_begin(layout, tables->sums, (DayRange){merger.first_kept_day, plan->as_of});
+	merger.target =
+		target_begin(layout, tables->target, merger.fresh->count + merger.stored->count);
 	merge_keys(&merger);
 	sorted_rows_end(merger.fresh);
 	sorted_rows_end(merger.stored);

@@ -178,7 +178,7 @@ days_to_check(const Merge *merge)
 		DayTally *tally = day_tally_find(merged, day);
 
 		if (tally == NULL ||
-(tally == llast(merged) && day >= topic_first_kept_day(&merge->topic, as_of)))
+			(tally == llast(merged) && day >= topic_first_kept_day(&merge->topic, as_of)))
 			ranges = append_days(ranges, day, day);
 	}
 	return ranges;

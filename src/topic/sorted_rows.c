@@ -8,7 +8,7 @@
 #include "topic/sorted_rows.h"
 
 /* A merge has this many sorts at once, and they share its memory. */
-#define SORTS 3
+#define SORTS 2
 
 static Oid
 less_than(Form_pg_attribute column)
@@ -27,7 +27,7 @@ sort_support_for(SortSupport order, Form_pg_attribute column)
 }
 
 SortedRows *
-sorted_rows_begin(TupleDesc columns, int keys, bool day_first)
+sorted_rows_begin(TupleDesc columns, int keys)
 {
 	SortedRows *rows = palloc0(sizeof(SortedRows));
 	int count = keys + 1;
@@ -37,7 +37,7 @@ sorted_rows_begin(TupleDesc columns, int keys, bool day_first)
 
 	for (int i = 0; i < count; i++)
 	{
-		Form_pg_attribute column = TupleDescAttr(columns, day_first ? (i + keys) % count : i);
+		Form_pg_attribute column = TupleDescAttr(columns, i);
 
 		numbers[i] = column->attnum;
 		operators[i] = less_than(column);
@@ -61,6 +61,7 @@ put_columns(SortedRows *rows, Row row, int count)
 	memcpy(input->tts_isnull, row.nulls, sizeof(bool) * count);
 	memset(input->tts_isnull + count, true, input->tts_tupleDescriptor->natts - count);
 	tuplesort_puttupleslot(rows->sort, ExecStoreVirtualTuple(input));
+	rows->count++;
 }
 
 void

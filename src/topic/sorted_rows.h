@@ -13,12 +13,13 @@ typedef struct SortedRows
 	Tuplesortstate *sort;
 	TupleTableSlot *input;
 	TupleTableSlot *output;
+	int64 count;
 	Row row; /* the one being read, until the next step */
 	bool has_row;
 } SortedRows;
 
 /* The columns start with a key and a day, and the order is by both. */
-extern SortedRows *sorted_rows_begin(TupleDesc columns, int keys, bool day_first);
+extern SortedRows *sorted_rows_begin(TupleDesc columns, int keys);
 extern void sorted_rows_put(SortedRows *rows, Row row);
 extern void sorted_rows_put_query(SortedRows *rows, const char *sql);
 extern void sorted_rows_start_reading(SortedRows *rows);

@@ -35,12 +35,18 @@ typedef struct Caller
 	int settings;
 } Caller;
 
+/* Each writer fills pages of its own, so that a day is later read without the others. */
+#define MOST_WRITERS 32
+
 struct SumsWriter
 {
 	const Layout *layout;
+	Relation sums;
+	MemoryContext memory;
 	int *positions;
-	RowWriter *writer;
-	SortedRows *by_day;
+	bool *given;
+	DayRange days;
+	RowWriter *writers[MOST_WRITERS];
 };
 
 static Caller
@@ -228,58 +234,61 @@ sums_delete(Relation sums, List *ranges)
 }
 
 SumsWriter *
-sums_writer_begin(const Layout *layout, Relation sums, bool several_days)
+sums_writer_begin(const Layout *layout, Relation sums, DayRange days)
 {
-	SumsWriter *writer = palloc0(sizeof(SumsWriter));
-	bool *given = palloc(sizeof(bool) * RelationGetNumberOfAttributes(sums));
+	SumsWriter *writer = palloc(sizeof(SumsWriter));
+	int columns = RelationGetNumberOfAttributes(sums);
 
 	if (!row_writer_suits(sums))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("\"%s\" is no longer a plain table", RelationGetRelationName(sums)),
 				errhint("Remove its triggers, rules and policies."));
-	memset(given, true, RelationGetNumberOfAttributes(sums));
-	writer->layout = layout;
-	writer->positions = layout_positions(layout->daily, sums);
-	writer->writer = row_writer_begin(sums, given, NULL, 0);
-	if (several_days)
-		writer->by_day = sorted_rows_begin(layout->daily, layout->keys, true);
+	*writer = (SumsWriter){
+		.layout = layout,
+		.sums = sums,
+		.memory = CurrentMemoryContext,
+		.positions = layout_positions(layout->daily, sums),
+		.given = memset(palloc(sizeof(bool) * columns), true, sizeof(bool) * columns),
+		.days = days,
+	};
 	return writer;
-}
-
-static void
-write_row(SumsWriter *writer, Row daily)
-{
-	TupleTableSlot *slot = row_writer_slot(writer->writer);
-
-	for (int i = 0; i < writer->layout->daily->natts; i++)
-	{
-		slot->tts_values[writer->positions[i]] = daily.values[i];
-		slot->tts_isnull[writer->positions[i]] = daily.nulls[i];
-	}
-	row_writer_put(writer->writer);
 }
 
 void
 sums_writer_put(SumsWriter *writer, Row daily)
 {
-	if (writer->by_day != NULL)
-		sorted_rows_put(writer->by_day, daily);
-	else
-		write_row(writer, daily);
+	DayRange days = writer->days;
+	DateADT day = DatumGetDateADT(daily.values[DAILY_DAY(writer->layout)]);
+	RowWriter **rows;
+	TupleTableSlot *slot;
+
+	if (day < days.first || day > days.last)
+		return;
+	rows = &writer->writers[(day - days.first) * MOST_WRITERS / (days.last - days.first + 1)];
+	if (*rows == NULL)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(writer->memory);
+
+		*rows = row_writer_begin(writer->sums, writer->given, NULL, 0);
+		MemoryContextSwitchTo(previous);
+	}
+	slot = row_writer_slot(*rows);
+	for (int i = 0; i < writer->layout->daily->natts; i++)
+	{
+		slot->tts_values[writer->positions[i]] = daily.values[i];
+		slot->tts_isnull[writer->positions[i]] = daily.nulls[i];
+	}
+	row_writer_put(*rows);
 }
 
 void
 sums_writer_end(SumsWriter *writer)
 {
-	SortedRows *rows = writer->by_day;
-
-	if (rows != NULL)
+	for (int i = 0; i < MOST_WRITERS; i++)
 	{
-		for (sorted_rows_start_reading(rows); rows->has_row; sorted_rows_step(rows))
-			write_row(writer, rows->row);
-		sorted_rows_end(rows);
+		if (writer->writers[i] != NULL)
+			row_writer_end(writer->writers[i]);
 	}
-	row_writer_end(writer->writer);
 }
 
 PG_FUNCTION_INFO_V1(warehouse_follow_topic_owner);

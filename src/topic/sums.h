@@ -2,6 +2,7 @@
 #ifndef WAREHOUSE_TOPIC_SUMS_H
 #define WAREHOUSE_TOPIC_SUMS_H
 
+#include "common/day.h"
 #include "topic/sorted_rows.h"
 
 /* Creates the table if it is missing, and gives it the layout's columns.  Returns its OID. */
@@ -13,9 +14,9 @@ extern void sums_read(const Layout *layout, Relation sums, List *ranges, bool wh
 					  SortedRows *rows);
 extern void sums_delete(Relation sums, List *ranges);
 
-/* Rows come in key order.  If they are of several days, they are stored day by day. */
+/* Stores the rows of the given days, and passes over the others. */
 typedef struct SumsWriter SumsWriter;
-extern SumsWriter *sums_writer_begin(const Layout *layout, Relation sums, bool several_days);
+extern SumsWriter *sums_writer_begin(const Layout *layout, Relation sums, DayRange days);
 extern void sums_writer_put(SumsWriter *writer, Row daily);
 extern void sums_writer_end(SumsWriter *writer);
 

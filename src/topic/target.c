@@ -1,7 +1,7 @@
 /*
  * Reads and writes a topic's rows by key.
  *
- * A plain table is probed through its index and written in place, which with
+ * A plain table is read through its index and written in place, which with
  * keys in order costs a fraction of UPDATE.  Any other table, one with triggers
  * or partitions say, is read through a prepared query, and gets its changes in
  * three statements at the end.
@@ -27,8 +27,12 @@
 #include "common/query.h"
 #include "common/relation.h"
 #include "common/row_writer.h"
+#include "topic/sorted_rows.h"
 #include "topic/tables.h"
 #include "topic/target.h"
+
+/* Stepping through a page of the index costs about as much as finding this many keys. */
+#define PROBES_PER_PAGE 16
 
 typedef enum Change
 {
@@ -52,7 +56,9 @@ struct Target
 	Relation index;
 	IndexScanDesc scan;
 	ScanKey scan_keys;
-	int *scan_columns; /* the key column that each scan key takes */
+	int *scan_columns;		 /* the key column that each scan key takes */
+	SortSupport walk_orders; /* NULL unless one scan walks the whole index */
+	bool walk_has_entry;
 	TupleTableSlot *old_row;
 	TupleTableSlot *new_row;
 	EState *estate;
@@ -136,27 +142,46 @@ key_condition(const Layout *layout, bool parameters)
 }
 
 static void
-begin_in_place(Target *target, Oid index)
+begin_scan(Target *target, int64 most_keys)
+{
+	const Layout *layout = target->layout;
+	Relation index = target->index;
+	bool walk = most_keys >= RelationGetNumberOfBlocks(index) * (int64) PROBES_PER_PAGE;
+
+	target->scan_keys = palloc(sizeof(ScanKeyData) * layout->keys);
+	target->scan_columns = palloc(sizeof(int) * layout->keys);
+	for (int i = 0; i < layout->keys; i++)
+	{
+		int column = indexed_key_column(layout, target->table, index, i);
+
+		target->scan_columns[i] = column;
+		ScanKeyEntryInitialize(&target->scan_keys[i], 0, i + 1, BTEqualStrategyNumber, InvalidOid,
+							   index->rd_indcollation[i],
+							   get_opcode(key_type(layout, column)->eq_opr), (Datum) 0);
+		walk &= column == i && !(index->rd_indoption[i] & INDOPTION_DESC);
+	}
+	target->scan =
+		begin_index_scan(target->table, index, GetActiveSnapshot(), walk ? 0 : layout->keys);
+	if (!walk)
+		return;
+
+	target->walk_orders = palloc(sizeof(SortSupportData) * layout->keys);
+	for (int i = 0; i < layout->keys; i++)
+		sort_support_for(&target->walk_orders[i], TupleDescAttr(layout->totals, i));
+	target->scan->xs_want_itup = true;
+	index_rescan(target->scan, NULL, 0, NULL, 0);
+	target->walk_has_entry = index_getnext_tid(target->scan, ForwardScanDirection) != NULL;
+}
+
+static void
+begin_in_place(Target *target, Oid index, int64 most_keys)
 {
 	const Layout *layout = target->layout;
 	TupleDesc columns = RelationGetDescr(target->table);
 	bool *given = palloc0(sizeof(bool) * columns->natts);
 
 	target->index = index_open(index, AccessShareLock);
-	target->scan =
-		begin_index_scan(target->table, target->index, GetActiveSnapshot(), layout->keys);
-	target->scan_keys = palloc(sizeof(ScanKeyData) * layout->keys);
-	target->scan_columns = palloc(sizeof(int) * layout->keys);
-	for (int i = 0; i < layout->keys; i++)
-	{
-		int column = indexed_key_column(layout, target->table, target->index, i);
-
-		target->scan_columns[i] = column;
-		ScanKeyEntryInitialize(&target->scan_keys[i], 0, i + 1, BTEqualStrategyNumber, InvalidOid,
-							   target->index->rd_indcollation[i],
-							   get_opcode(key_type(layout, column)->eq_opr), (Datum) 0);
-	}
-
+	begin_scan(target, most_keys);
 	target->estate = CreateExecutorState();
 	target->estate->es_snapshot = GetActiveSnapshot();
 	target->result = makeNode(ResultRelInfo);
@@ -189,7 +214,7 @@ begin_through_sql(Target *target)
 }
 
 Target *
-target_begin(const Layout *layout, Relation table)
+target_begin(const Layout *layout, Relation table, int64 most_keys)
 {
 	Target *target = palloc0(sizeof(Target));
 	MemoryContext memory = CurrentMemoryContext;
@@ -210,11 +235,56 @@ target_begin(const Layout *layout, Relation table)
 				errmsg("\"%s\" has no unique index on its key", RelationGetRelationName(table)),
 				errhint("Call topic_define again to add one."));
 	if (target->in_place)
-		begin_in_place(target, index);
+		begin_in_place(target, index, most_keys);
 	else
 		begin_through_sql(target);
 	MemoryContextSwitchTo(memory);
 	return target;
+}
+
+static bool
+probe_for(Target *target, Row key)
+{
+	for (int i = 0; i < target->layout->keys; i++)
+		target->scan_keys[i].sk_argument = key.values[target->scan_columns[i]];
+	index_rescan(target->scan, target->scan_keys, target->layout->keys, NULL, 0);
+	return index_getnext_slot(target->scan, ForwardScanDirection, target->old_row);
+}
+
+/* An entry with a NULL belongs to no key, and counts as less so that it is passed over. */
+static inline int
+compare_entry(const Target *target, Row key)
+{
+	int order = 0;
+
+	for (int i = 0; order == 0 && i < target->layout->keys; i++)
+	{
+		bool isnull;
+		Datum value =
+			index_getattr(target->scan->xs_itup, i + 1, target->scan->xs_itupdesc, &isnull);
+
+		order = isnull ? -1
+					   : ApplySortComparator(value, false, key.values[i], false,
+											 &target->walk_orders[i]);
+	}
+	return order;
+}
+
+/* Stays on the entry that it finds.  Entries of dead rows may come before it. */
+static bool
+walk_to(Target *target, Row key)
+{
+	while (target->walk_has_entry)
+	{
+		int order = compare_entry(target, key);
+
+		if (order > 0)
+			break;
+		if (order == 0 && index_fetch_heap(target->scan, target->old_row))
+			return true;
+		target->walk_has_entry = index_getnext_tid(target->scan, ForwardScanDirection) != NULL;
+	}
+	return false;
 }
 
 static bool
@@ -223,12 +293,8 @@ find_in_place(Target *target, Row key)
 	const Layout *layout = target->layout;
 	TupleTableSlot *row = target->old_row;
 	MemoryContext previous = MemoryContextSwitchTo(target->estate->es_query_cxt);
-	bool found;
+	bool found = target->walk_orders != NULL ? walk_to(target, key) : probe_for(target, key);
 
-	for (int i = 0; i < layout->keys; i++)
-		target->scan_keys[i].sk_argument = key.values[target->scan_columns[i]];
-	index_rescan(target->scan, target->scan_keys, layout->keys, NULL, 0);
-	found = index_getnext_slot(target->scan, ForwardScanDirection, row);
 	MemoryContextSwitchTo(previous);
 	if (!found)
 		return false;

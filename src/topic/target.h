@@ -10,9 +10,11 @@ typedef struct Target Target;
 extern Oid target_key_index(const Layout *layout, Relation table);
 
 /* The caller has checked rights and locked out writers.  It reads with the active snapshot. */
-extern Target *target_begin(const Layout *layout, Relation table);
+extern Target *target_begin(const Layout *layout, Relation table, int64 most_keys);
 
 /*
+ * Keys come in ascending order.
+ *
  * Given the key in totals, fills in the rest, or clears it if there is no row.
  * target_save() then writes what differs.  Both allocate in the current memory
  * context, which must last from one to the other.
