@@ -13,7 +13,7 @@ REGRESS = $(basename $(notdir $(sort $(wildcard $(top)sql/*.sql))))
 REGRESS_OPTS = --load-extension=$(EXTENSION) --encoding=UTF8 --no-locale
 EXTRA_CLEAN = $(OBJS:.o=.d) build
 
-PG_CPPFLAGS = -I$(top)src -Isrc -MMD -MP
+PG_CPPFLAGS = -I$(top)src -Isrc -idirafter $(top)packaging/include -MMD -MP
 PG_CFLAGS = -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
 	-Wno-sign-compare -Wno-declaration-after-statement
 
@@ -39,7 +39,11 @@ include $(wildcard $(top)src/*/module.mk)
 $(DATA_built): $(foreach f,$(FEATURES),$(addprefix $(top)src/$(f)/,$($(f)_SQL)))
 	cat $^ > $@
 
-SCRIPTED = demo examples test test-citus psql bench lint
+SCRIPTED = demo examples psql bench lint fuzz dist deb test test-citus
 .PHONY: $(SCRIPTED)
 $(SCRIPTED):
 	@PG_CONFIG='$(PG_CONFIG)' $(top)scripts/$@.sh $(ONLY)
+
+.PHONY: test-sanitizers test-valgrind
+test-sanitizers test-valgrind: test-%:
+	@PG_CONFIG='$(PG_CONFIG)' CHECKER=$* $(top)scripts/test.sh $(ONLY)

@@ -16,16 +16,15 @@ lint_python() {
     local tools=build/python-lint
 
     [ $# -gt 0 ] || return 0
-    [ -x "$tools/bin/mypy" ] ||
-        micromamba create -q -y -p "$ROOT/$tools" -c conda-forge ruff=0.16 mypy=2.3 holidays=0.93 ephem ||
-        die "could not install ruff and mypy from conda-forge with micromamba"
+    [ -x "$tools/bin/mypy" ] || conda_create "$ROOT/$tools" ruff=0.16 mypy=2.3 holidays=0.93 ephem
     "$tools/bin/ruff" format -q --no-cache --line-length 100 --diff "$@"
     "$tools/bin/ruff" check -q --no-cache --line-length 100 "$@"
     "$tools/bin/mypy" --strict --implicit-reexport --no-error-summary --cache-dir build/mypy "$@"
 }
 
 need_packages clang-format clang-tidy shellcheck
-COPT=-Werror BUILD_NAME=lint stage_extension
+need_postgres
+COPT=-Werror BUILD_NAME=lint install_extension "$SCRATCH"
 
 files '*.[ch]' "$@" | xargs -r clang-format --dry-run --Werror
 { files '*.sh' "$@" && echo .ci/run; } | xargs shellcheck

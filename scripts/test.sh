@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
-# Runs the test files whose path contains one of the arguments, or all of them.
+# Runs the test files whose path contains one of the arguments, or all of them,
+# but for those whose path contains a word of EXCEPT.
 set -euo pipefail
 shopt -s nullglob
 # shellcheck source=scripts/lib/cluster.sh
 . "$(dirname "$0")/lib/cluster.sh"
+# shellcheck source=scripts/lib/checkers.sh
+. "$ROOT/scripts/lib/checkers.sh"
 cd "$ROOT"
 
 passed=0 failed=0 skipped=0
@@ -48,11 +51,36 @@ tap_of() {
     esac
 }
 
+# Prints what the server's log and the checker hold against the last file, and fails if anything.
+server_faults() {
+    local status=0
+
+    if grep -A 1 -E 'was terminated by signal|exited with exit code [2-9]|PANIC:' "$SCRATCH/test.log"; then
+        status=1
+        timeout 120 sh -c 'until pg_isready -q; do sleep 1; done'
+    fi
+    checker_reports || status=1
+    return "$status"
+}
+
+# The first failures are at the top of a log, and a crash is at its end.
+print_failure() {
+    awk '!/^ok / { line[++count] = $0 }
+        END {
+            for (i = 1; i <= count; i++)
+                if (i <= 80 || i > count - 80) print "     " line[i]
+                else if (i == 81) print "     ..."
+        }' "$1"
+}
+
 # A file that stops early, or asserts nothing, counts as one failure.
 run_file() {
     local log=$results/${1//\//_}.log start=$SECONDS status=0 ok not_ok skips
 
+    : > "$SCRATCH/test.log"
     tap_of "$1" > "$log" 2>&1 < /dev/null || status=$?
+    server_faults >> "$log" || status=$?
+    cat "$SCRATCH/test.log" >> "$results/server.log"
     ok=$(grep -c '^ok ' "$log" || true)
     not_ok=$(grep -c '^not ok ' "$log" || true)
     skips=$(grep -c '^ok .*# SKIP' "$log" || true)
@@ -63,20 +91,23 @@ run_file() {
 
     printf '%-4s %-52s %4d s\n' "$([ "$not_ok" = 0 ] && echo ok || echo FAIL)" "$1" $((SECONDS - start))
     sed -n 's/^ok .*# SKIP */     skipped: /p' "$log" | uniq
-    [ "$not_ok" = 0 ] || awk '!/^ok / && shown++ < 100 { print "     " $0 }' "$log"
+    [ "$not_ok" = 0 ] || print_failure "$log"
 }
 
 selected() {
     local file=$1 pattern
 
     shift
+    for pattern in test/lib/ ${EXCEPT:-}; do
+        [[ $file != *"$pattern"* ]] || return 1
+    done
     for pattern in "${@:-}"; do
         [[ $file != *"$pattern"* ]] || return 0
     done
     return 1
 }
 
-stage_extension
+stage_for_checker "${CHECKER:-}"
 need_pgtap
 results=$ROOT/build/results-pg$PG_MAJOR${BUILD_NAME:+-$BUILD_NAME}
 rm -rf "$results"
@@ -85,11 +116,10 @@ cluster_start test "fsync = off"
 
 for file in sql/*.sql test/*/*.sql test/isolation/specs/*.spec test/*/*.sh \
     $(grep -ls '^```sql' README.md docs/*.md); do
-    if [[ $file != test/lib/* ]] && selected "$file" "$@"; then
+    if selected "$file" "$@"; then
         run_file "$file"
     fi
 done
-cp "$SCRATCH/test.log" "$results/server.log"
 
 echo "$passed passed, $failed failed$([ "$skipped" = 0 ] || echo ", $skipped skipped")"
 [ "$failed" = 0 ] && [ $((passed + skipped)) -gt 0 ]

@@ -54,34 +54,47 @@ link_postgres() {
 }
 
 # PostgreSQL finds its folders relative to the real path of its programs, so
-# those are copied; links do for the rest.
+# those are copied; links do for the rest.  Conda writes the folders into the
+# programs instead, so it has to make the mirror itself.
 mirror_postgres() {
     local stage=$1 bindir program
 
     bindir=$("$PG_CONFIG" --bindir)
+    if [ -d "${bindir%/*}/conda-meta" ]; then
+        conda_create "$stage${bindir%/*}" --offline --clone "${bindir%/*}"
+        return
+    fi
     link_postgres "$stage"
     for program in postgres initdb pg_ctl; do
         cp --remove-destination "$bindir/$program" "$stage$bindir"
     done
 }
 
-# Builds under build/ and installs into the mirror, whose programs go on PATH.
-# Child scripts inherit it.  BUILD_NAME and COPT give a build with other flags.
-stage_extension() {
-    [ -z "${WAREHOUSE_STAGE:-}" ] || return 0
-    need_postgres
+extension_version() {
+    sed -n "s/^default_version = '\(.*\)'/\1/p" "$ROOT/warehouse.control"
+}
 
+# install_extension DESTDIR: builds under build/.  BUILD_NAME and COPT give a
+# build with other flags.
+install_extension() {
     local build=$ROOT/build/pg$PG_MAJOR${BUILD_NAME:+-$BUILD_NAME}
 
-    export WAREHOUSE_STAGE=$SCRATCH/stage
-    mirror_postgres "$WAREHOUSE_STAGE"
     # Sources are linked in, so that objects from a plain "make" are never picked up.
     mkdir -p "$build"
     find "$build" -type l -delete
-    cp -Rsn "$ROOT"/{Makefile,warehouse.control,src,data} "$build"
+    cp -Rsn "$ROOT"/{Makefile,warehouse.control,src,data,packaging} "$build"
     find "$build" -type l -name '*.[od]' -delete
     MAKEFLAGS='' make -s --no-print-directory -C "$build" -j "$(getconf _NPROCESSORS_ONLN)" \
-        PG_CONFIG="$PG_CONFIG" CC="${CC:-cc}" DESTDIR="$WAREHOUSE_STAGE" install >&2
+        PG_CONFIG="$PG_CONFIG" CC="${CC:-cc}" DESTDIR="$1" install >&2
+}
+
+# Installs into a mirror, whose programs go on PATH.  Child scripts inherit it.
+stage_extension() {
+    [ -z "${WAREHOUSE_STAGE:-}" ] || return 0
+    need_postgres
+    export WAREHOUSE_STAGE=$SCRATCH/stage
+    mirror_postgres "$WAREHOUSE_STAGE"
+    install_extension "$WAREHOUSE_STAGE"
     PATH=$WAREHOUSE_STAGE$("$PG_CONFIG" --bindir):$PATH
     as_server initdb -D "$WAREHOUSE_STAGE.template" -U postgres -A trust -E UTF8 --locale=C \
         --no-sync > /dev/null
@@ -89,7 +102,7 @@ stage_extension() {
 
 # need_extensions NAME...: Debian's postgresql-N-NAME, when the server is Debian's.
 need_extensions() {
-    [[ $PG_CONFIG == /usr/lib/postgresql/* ]] || return 0
+    debian_postgres || return 0
     need_packages "${@/#/postgresql-$PG_MAJOR-}"
     [ -z "${WAREHOUSE_STAGE:-}" ] || link_postgres "$WAREHOUSE_STAGE"
 }

@@ -30,7 +30,8 @@ need_packages() {
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     echo "installing ${missing[*]}" >&2
-    { apt_update && apt_install "${missing[@]}"; } >&2 ||
+    # Runs that work side by side take turns.
+    { flock 9 && apt_update && apt_install "${missing[@]}"; } >&2 9< "${BASH_SOURCE[0]}" ||
         die "could not install these packages: ${missing[*]}"
 }
 
@@ -60,8 +61,24 @@ debian_major() {
     echo "$major"
 }
 
+# conda_create FOLDER ARGUMENT...
+conda_create() {
+    command -v micromamba > /dev/null || die "micromamba is missing"
+    micromamba create -q -y -c conda-forge -p "$@" >&2 || die "micromamba could not create $1"
+}
+
+# conda_pg_config VERSION: installs conda-forge's PostgreSQL, and prints its pg_config.
+conda_pg_config() {
+    local prefix=$ROOT/build/conda-pg$1
+
+    [ -x "$prefix/bin/postgres" ] || conda_create "$prefix" "postgresql=$1"
+    echo "$prefix/bin/pg_config"
+}
+
 # Sets PG_CONFIG and PG_MAJOR to a PostgreSQL that can build and run the extension.
 need_postgres() {
+    [ -z "${CONDA_PG:-}" ] || PG_CONFIG=$(conda_pg_config "$CONDA_PG")
+    unset CONDA_PG
     PG_CONFIG=${PG_CONFIG:-pg_config}
     if have_apt && { ! command -v "$PG_CONFIG" > /dev/null ||
         [ "$(command -v "$PG_CONFIG")" -ef /usr/bin/pg_config ]; }; then
@@ -83,4 +100,8 @@ need_postgres() {
     PG_MAJOR=$("$PG_CONFIG" --version | sed 's/^[^0-9]*\([0-9]*\).*/\1/')
     [ "$PG_MAJOR" -ge 15 ] || die "PostgreSQL 15 or later is needed, and $PG_CONFIG is $PG_MAJOR"
     export PG_CONFIG PG_MAJOR
+}
+
+debian_postgres() {
+    [[ $PG_CONFIG == /usr/lib/postgresql/* ]]
 }
