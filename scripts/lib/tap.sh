@@ -33,6 +33,11 @@ wait_until() {
     done
 }
 
+# skip REASON
+skip() {
+    echo "ok $((++TAP_COUNT)) # SKIP $1"
+}
+
 # skip_all REASON
 skip_all() {
     printf 'ok 1 # SKIP %s\n1..1\n' "$1"

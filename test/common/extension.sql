@@ -1,3 +1,48 @@
-SELECT plan(1);
-SELECT has_schema('warehouse_catalog');
+-- What every object of the extension must have.  Each check lists the objects that lack it.
+SELECT plan(6);
+
+CREATE TEMPORARY VIEW members AS
+SELECT classid, objid, pg_describe_object(classid, objid, 0) AS name
+FROM pg_depend
+WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'warehouse');
+
+CREATE TEMPORARY VIEW routines AS
+SELECT m.name, p.* FROM members m JOIN pg_proc p ON m.classid = 'pg_proc'::regclass AND p.oid = m.objid;
+
+SELECT set_has(
+    'SELECT classid::regclass::text FROM members',
+    $$VALUES ('pg_proc'), ('pg_type'), ('pg_operator'), ('pg_class'), ('pg_namespace')$$,
+    'the checks below see the objects');
+
+-- The row type of a table or view, and an array type, are described by what they come from.
+SELECT is_empty($$
+    SELECT m.name
+    FROM members m
+    LEFT JOIN pg_type t ON m.classid = 'pg_type'::regclass AND t.oid = m.objid
+    LEFT JOIN pg_class c ON c.oid = CASE m.classid WHEN 'pg_class'::regclass THEN m.objid ELSE t.typrelid END
+    WHERE CASE m.classid::regclass::text
+              WHEN 'pg_type' THEN t.typcategory <> 'A' AND coalesce(c.relkind, 'c') = 'c'
+              WHEN 'pg_class' THEN c.relkind IN ('r', 'v')
+              ELSE m.classid::regclass::text IN ('pg_proc', 'pg_operator', 'pg_namespace')
+          END
+      AND obj_description(m.objid, m.classid::regclass::name) IS NULL
+$$, 'every routine, type, operator, table and view has a comment');
+
+SELECT is_empty($$SELECT name FROM routines WHERE provolatile = 'v' AND proparallel = 's' AND prorettype <> 'internal'::regtype$$,
+    'nothing volatile runs in a parallel worker');
+
+SELECT is_empty($$SELECT name FROM routines WHERE provolatile = 'i' AND proparallel <> 's'$$,
+    'nothing immutable prevents a parallel plan');
+
+SELECT is_empty($$
+    SELECT r.name FROM routines r JOIN pg_aggregate a ON a.aggfnoid = r.oid
+    WHERE 0 IN (a.aggcombinefn, a.aggserialfn, a.aggdeserialfn)
+$$, 'every aggregate can be split among workers');
+
+SELECT is_empty($$
+    SELECT r.name FROM routines r JOIN pg_language l ON l.oid = r.prolang
+    WHERE l.lanname NOT IN ('c', 'internal') AND r.prosqlbody IS NULL
+      AND coalesce(r.proconfig::text, '') NOT LIKE '%search_path=%pg_temp%'
+$$, 'no body is looked up in the caller''s search path');
+
 SELECT * FROM finish();
