@@ -36,7 +36,7 @@ SELECT is_empty($$SELECT name FROM routines WHERE provolatile = 'i' AND proparal
 
 SELECT is_empty($$
     SELECT r.name FROM routines r JOIN pg_aggregate a ON a.aggfnoid = r.oid
-    WHERE 0 IN (a.aggcombinefn, a.aggserialfn, a.aggdeserialfn)
+    WHERE a.aggcombinefn = 0 OR (a.aggtranstype = 'internal'::regtype AND a.aggserialfn = 0)
 $$, 'every aggregate can be split among workers');
 
 SELECT is_empty($$
