@@ -158,8 +158,7 @@ open_writer(Staging *staging, StagedLeaf *staged)
 	if (staged->storage == NULL)
 		add_storage(staged);
 	memset(given, true, sizeof(given));
-	staged->writer = row_writer_begin(staged->leaf, given, staged->storage,
-									  TABLE_INSERT_SKIP_FSM | TABLE_INSERT_FROZEN);
+	staged->writer = row_writer_begin(staged->leaf, given, staged->storage, STORAGE_INSERT_OPTIONS);
 	staging->open_writers++;
 }
 

@@ -2,10 +2,13 @@
 #ifndef WAREHOUSE_PARTITION_STAGING_H
 #define WAREHOUSE_PARTITION_STAGING_H
 
+#include "access/tableam.h"
 #include "executor/tuptable.h"
 #include "nodes/pg_list.h"
 #include "utils/relcache.h"
 #include "utils/tuplestore.h"
+
+#define STORAGE_INSERT_OPTIONS (TABLE_INSERT_SKIP_FSM | TABLE_INSERT_FROZEN)
 
 typedef struct Staging Staging;
 

@@ -58,6 +58,9 @@ target_lock(Target *target, bool lacks_partitions)
 		target->leaves = leaves_of(target->table, ShareRowExclusiveLock);
 		return;
 	}
+	/* A writer that has chosen the default partition could not be sent to the new one. */
+	if (lacks_partitions && OidIsValid(layout_default(layout)))
+		LockRelationOid(layout->parent, ShareRowExclusiveLock);
 	target->partitions = partitions_of_days(layout, target->days);
 	target->leaves = target->default_leaves = NIL;
 	foreach (cell, target->partitions)

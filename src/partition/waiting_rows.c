@@ -11,10 +11,12 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_inherits.h"
 #include "commands/tablecmds.h"
 #include "commands/trigger.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -71,33 +73,88 @@ refuse_if_referenced(Relation leaf)
 	}
 }
 
+static bool
+has_waiting_rows(Split *split, Oid leaf_id)
+{
+	Relation leaf = table_open(leaf_id, NoLock);
+	AttrNumber key = get_attnum(leaf_id, split->layout->key.name);
+	TupleTableSlot *row = table_slot_create(leaf, NULL);
+	TableScanDesc scan = table_beginscan(leaf, GetActiveSnapshot(), 0, NULL);
+	bool found = false;
+
+	while (!found && table_scan_getnextslot(scan, ForwardScanDirection, row))
+		found = must_move(split, row, key);
+	ExecDropSingleTupleTableSlot(row);
+	table_endscan(scan);
+	table_close(leaf, NoLock);
+	return found;
+}
+
+/* Locks the default partition, and returns those of its leaves that rows must leave. */
+static List *
+lock_and_search(Split *split)
+{
+	List *leaves = leaves_of(layout_default(split->layout), AccessExclusiveLock);
+	List *found = NIL;
+	ListCell *cell;
+
+	snapshot_push_fresh();
+	foreach (cell, leaves)
+	{
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION &&
+			has_waiting_rows(split, lfirst_oid(cell)))
+			found = lappend_oid(found, lfirst_oid(cell));
+	}
+	PopActiveSnapshot();
+	return found;
+}
+
+/*
+ * A reader that waits for the default partition has already chosen what to
+ * scan, and would miss the rows that leave it.  So readers must wait at the
+ * parent, whose lock comes first.
+ */
+static void
+trade_lock_for_parent(const Layout *layout)
+{
+	ListCell *cell;
+
+	foreach (cell, find_all_inheritors(layout_default(layout), NoLock, NULL))
+		UnlockRelationOid(lfirst_oid(cell), AccessExclusiveLock);
+	LockRelationOid(layout->parent, AccessExclusiveLock);
+}
+
 /* Returns the number of rows that stay, which it has copied to "storage". */
 static int64
-divide_rows(Split *split, TableScanDesc scan, TupleTableSlot *row, const AttrNumber *map,
-			Relation storage)
+divide_rows(Split *split, Relation leaf, Relation storage)
 {
+	TupleTableSlot *row = table_slot_create(leaf, NULL);
 	TupleTableSlot *copy = MakeSingleTupleTableSlot(RelationGetDescr(storage), &TTSOpsVirtual);
-	AttrNumber *same = columns_by_name(row->tts_tupleDescriptor, RelationGetDescr(storage));
-	int options = TABLE_INSERT_SKIP_FSM | TABLE_INSERT_FROZEN;
+	AttrNumber *to_parent =
+		columns_by_name(RelationGetDescr(leaf), split->row->tts_tupleDescriptor);
+	AttrNumber *to_copy = columns_by_name(RelationGetDescr(leaf), RelationGetDescr(storage));
+	TableScanDesc scan = table_beginscan(leaf, GetActiveSnapshot(), 0, NULL);
 	BulkInsertState bulk = GetBulkInsertState();
 	int64 staying = 0;
 
 	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
 	{
-		if (must_move(split, row, map[split->layout->key.attnum - 1]))
+		if (must_move(split, row, to_parent[split->layout->key.attnum - 1]))
 		{
-			copy_columns(row, map, split->row);
+			copy_columns(row, to_parent, split->row);
 			spool_row(split->moving, ExecStoreVirtualTuple(split->row));
 			continue;
 		}
-		copy_columns(row, same, copy);
-		table_tuple_insert(storage, ExecStoreVirtualTuple(copy), GetCurrentCommandId(true), options,
-						   bulk);
+		copy_columns(row, to_copy, copy);
+		table_tuple_insert(storage, ExecStoreVirtualTuple(copy), GetCurrentCommandId(true),
+						   STORAGE_INSERT_OPTIONS, bulk);
 		staying++;
 	}
 	FreeBulkInsertState(bulk);
-	table_finish_bulk_insert(storage, options);
+	table_finish_bulk_insert(storage, STORAGE_INSERT_OPTIONS);
 	ExecDropSingleTupleTableSlot(copy);
+	ExecDropSingleTupleTableSlot(row);
+	table_endscan(scan);
 	return staying;
 }
 
@@ -105,39 +162,26 @@ static void
 split_leaf(Split *split, Oid leaf_id)
 {
 	Relation leaf = table_open(leaf_id, NoLock);
-	AttrNumber *map = columns_by_name(RelationGetDescr(leaf), split->row->tts_tupleDescriptor);
-	TupleTableSlot *row = table_slot_create(leaf, NULL);
-	TableScanDesc scan;
-	Oid storage_id = InvalidOid;
-	int64 staying = 0;
-	bool any_moves = false;
+	Relation storage;
+	Oid storage_id;
+	int64 staying;
 
 	CheckTableNotInUse(leaf, "partition_create");
-	scan = table_beginscan_strat(leaf, GetActiveSnapshot(), 0, NULL, true, false);
-	while (!any_moves && table_scan_getnextslot(scan, ForwardScanDirection, row))
-		any_moves = must_move(split, row, map[split->layout->key.attnum - 1]);
-	if (any_moves)
-	{
-		Relation storage = storage_create(leaf);
-
-		refuse_if_referenced(leaf);
-		table_rescan(scan, NULL);
-		staying = divide_rows(split, scan, row, map, storage);
-		storage_id = RelationGetRelid(storage);
-		table_close(storage, NoLock);
-	}
-	ExecDropSingleTupleTableSlot(row);
-	table_endscan(scan);
+	refuse_if_referenced(leaf);
+	snapshot_push_fresh();
+	storage = storage_create(leaf);
+	storage_id = RelationGetRelid(storage);
+	staying = divide_rows(split, leaf, storage);
+	table_close(storage, NoLock);
 	table_close(leaf, NoLock);
-	if (any_moves)
-		storage_swap(leaf_id, storage_id, staying);
+	storage_swap(leaf_id, storage_id, staying);
+	PopActiveSnapshot();
 }
 
 /* Removes from the default partition, and returns, the rows within the new bounds. */
 Tuplestorestate *
 waiting_rows_take(Layout *layout, List *bounds)
 {
-	List *leaves = leaves_of(layout_default(layout), AccessExclusiveLock);
 	Relation parent = table_open(layout->parent, NoLock);
 	Split split = {
 		.layout = layout,
@@ -149,13 +193,12 @@ waiting_rows_take(Layout *layout, List *bounds)
 	};
 	ListCell *cell;
 
-	snapshot_push_fresh();
-	foreach (cell, leaves)
+	if (lock_and_search(&split) != NIL)
 	{
-		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION)
+		trade_lock_for_parent(layout);
+		foreach (cell, lock_and_search(&split))
 			split_leaf(&split, lfirst_oid(cell));
 	}
-	PopActiveSnapshot();
 	MemoryContextDelete(split.row_memory);
 	ExecDropSingleTupleTableSlot(split.row);
 	table_close(parent, NoLock);
