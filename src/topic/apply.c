@@ -319,9 +319,7 @@ take_stored_sums(Merger *merger, TopicTables *tables)
 		sums_read(layout, tables->sums, list_make1(undone), true, merger->stored);
 		sums_delete(tables->sums, list_make1(undone));
 	}
-	sums_delete(tables->sums,
-				list_make1(day_range(topic_first_kept_day(layout->topic, merger->plan->old_as_of),
-									 merger->first_kept_day - 1)));
+	sums_delete(tables->sums, list_make1(day_range(DATEVAL_NOBEGIN, merger->first_kept_day - 1)));
 }
 
 int64

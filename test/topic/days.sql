@@ -98,10 +98,17 @@ SELECT topic_define('topic', 'source', '{id}', 'day', '{n}', '{3}');
 SELECT topic_merge('topic', '2024-03-11');
 SELECT is_right('2024-03-11', 'taking it back saves the history');
 
+SELECT topic_define('topic', 'source', '{id}', 'day', '{n}', '{}');
+SELECT topic_merge('topic', '2024-03-12');
+SELECT is_empty('TABLE topic_daily_sums', 'the sums of a dropped window go');
+SELECT is_right('2024-03-12', 'which needs no rebuild');
+
+CALL start_over();
+DELETE FROM source WHERE day < '2024-03-05';
 CREATE VIEW renamed AS TABLE source;
 SELECT topic_define('topic', 'renamed', '{id}', 'day', '{n}', '{3}');
 SELECT topic_merge('topic', '2024-03-12');
-SELECT is_right('2024-03-12', 'so does a new source that agrees with the old');
+SELECT is_right('2024-03-12', 'a new source that agrees with the old keeps the history');
 
 CALL start_over();
 CREATE VIEW doubled AS SELECT id, day, at, n * 2 AS n FROM source;
