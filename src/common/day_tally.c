@@ -119,9 +119,9 @@ day_ranges_condition(const DayColumn *column, List *ranges)
 	if (last >= LAST_DAY || column->type == DAY_TYPE_TEXT || column->type == DAY_TYPE_INT4 ||
 		column->type == DAY_TYPE_INT8)
 		return "true";
-	return psprintf("(%s OPERATOR(pg_catalog.<) %s OR %s OPERATOR(pg_catalog.>=) %s OR %s IS NULL)",
+	return psprintf("(%s OPERATOR(pg_catalog.<) %s OR %s OPERATOR(pg_catalog.>) %s OR %s IS NULL)",
 					name, day_column_literal(column, last + 1), name,
-					day_column_literal(column, LAST_DAY + 1), name);
+					day_column_literal(column, LAST_DAY), name);
 }
 
 static void

@@ -362,6 +362,10 @@ merge_in_call(ZipperCall *call, Merge *merge)
 	merge->source = source_prepare(zipper, source);
 	relation_close(source, NoLock);
 
+	/* We may have waited for a reload of the source, which an older snapshot would see as empty. */
+	PopActiveSnapshot();
+	snapshot_push_fresh();
+
 	merge->newest = ledger_newest_built(merge->target);
 	is_first = merge->newest == NULL && ledger_last_change(merge->target) == 0;
 	start_over_if_emptied(merge);
