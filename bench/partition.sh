@@ -100,6 +100,10 @@ partition_count() {
         WHERE inhparent = 'events'::regclass AND pg_get_expr(relpartbound, c.oid) <> 'DEFAULT'"
 }
 
+sum() {
+    awk "BEGIN { print $1 + $2 }"
+}
+
 # Both sides start with today's partition and tomorrow's, and end with them.
 upkeep() {
     local first="current_date - $PARTITIONS" run create=() expire=() their_create=() their_expire=()
@@ -133,6 +137,9 @@ upkeep() {
         "$(least "${their_create[@]}")"
     report "expire $PARTITIONS partitions" "$(least "${expire[@]}")" pg_partman \
         "$(least "${their_expire[@]}")"
+    report "create and expire $PARTITIONS partitions" \
+        "$(sum "$(least "${create[@]}")" "$(least "${expire[@]}")")" pg_partman \
+        "$(sum "$(least "${their_create[@]}")" "$(least "${their_expire[@]}")")"
 }
 
 for job in $JOBS; do "$job"; done

@@ -1,22 +1,15 @@
 /* Premakes and retains every defined table, in transactions small enough for the lock table. */
 #include "postgres.h"
 
-#include "access/xact.h"
-#include "catalog/pg_class.h"
-#include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
-#include "nodes/value.h"
-#include "parser/parse_func.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
-#include "utils/resowner.h"
-#include "utils/snapmgr.h"
-#include "utils/syscache.h"
+#include "utils/memutils.h"
 
 #include "common/arguments.h"
+#include "common/as_owner.h"
 #include "common/catalog.h"
 #include "common/compat.h"
 #include "common/definition.h"
@@ -29,10 +22,18 @@
 /* Does one transaction's worth of a job, and returns whether that was all. */
 typedef bool (*Step)(Layout *layout);
 
+typedef struct Job
+{
+	Step step;
+	Oid table;
+	bool done;
+} Job;
+
 typedef struct Failures
 {
 	List *tables; /* names */
-	ErrorData *first;
+	int first_code;
+	char *first_message;
 } Failures;
 
 static bool
@@ -65,7 +66,6 @@ note_needed_day(void *state, TupleTableSlot *row)
 static void
 keep_needed_days(Oid table, DateADT *first_kept)
 {
-	Oid argument = REGCLASSOID;
 	QueryStream stream = {
 		.sql = psprintf("SELECT " CATALOG_SCHEMA ".first_needed_day('%u'::pg_catalog.regclass)",
 						table),
@@ -73,10 +73,7 @@ keep_needed_days(Oid table, DateADT *first_kept)
 		.state = first_kept,
 	};
 
-	if (OidIsValid(
-			LookupFuncName(list_make2(makeString(CATALOG_SCHEMA), makeString("first_needed_day")),
-						   1, &argument, true)))
-		query_stream(&stream);
+	query_stream(&stream);
 }
 
 static bool
@@ -90,6 +87,10 @@ retain(Layout *layout)
 	if (layout->settings.keep_days == KEEP_FOR_EVER)
 		return true;
 	first_kept = first_day_kept(day_today(layout->key.zone), layout->settings.keep_days);
+
+	/* Asking the readers costs more than looking. */
+	if (partitions_expired(layout, first_kept, NO_GUARD) == NIL)
+		return true;
 	keep_needed_days(layout->parent, &first_kept);
 	expired = partitions_expired(layout, first_kept, ERROR);
 	is_all = list_length(expired) <= limit;
@@ -97,105 +98,59 @@ retain(Layout *layout)
 	return is_all;
 }
 
-/* InvalidOid if the table has been dropped. */
-static Oid
-owner_of(Oid table)
-{
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
-	Oid owner;
-
-	if (!HeapTupleIsValid(tuple))
-		return InvalidOid;
-	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
-	ReleaseSysCache(tuple);
-	return owner;
-}
-
-/* The owner's constraints and defaults must not run with the rights of whoever maintains. */
 static bool
-run_as_owner(Step step, Oid table)
+take_step(void *state)
 {
-	int level = NewGUCNestLevel();
-	Oid owner = owner_of(table);
-	Oid caller;
-	int security;
+	Job *job = state;
 	Layout *layout;
-	bool done;
 
-	if (!OidIsValid(owner))
-		return true;
-	require_owner(table);
-	GetUserIdAndSecContext(&caller, &security);
-	SetUserIdAndSecContext(owner,
-						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
-	setting_override("search_path", "pg_catalog, pg_temp");
 	limit_lock_waits(LOCK_PATIENCE_MS);
-	snapshot_push_fresh();
-	layout = retention_lock(table, "partition_maintain");
-	done = layout->settings.period == NULL || step(layout);
-	PopActiveSnapshot();
-	AtEOXact_GUC(false, level);
-	SetUserIdAndSecContext(caller, security);
-	return done;
+	layout = layout_lock(job->table, 0, "partition_maintain");
+
+	/* The table may have been forgotten since the last commit. */
+	job->done = layout->settings.period == NULL || job->step(layout);
+	return true;
 }
 
 static void
-note_failure(Failures *failures, const char *table, ErrorData *error)
+note_failure(Failures *failures, const char *table, const ErrorData *error)
 {
 	ereport(WARNING, errcode(error->sqlerrcode),
 			errmsg("could not maintain \"%s\": %s", table, error->message),
 			error->detail ? errdetail_internal("%s", error->detail) : 0,
 			error->hint ? errhint("%s", error->hint) : 0);
-	if (failures->first == NULL)
-		failures->first = error;
+	if (failures->tables == NIL)
+	{
+		failures->first_code = error->sqlerrcode;
+		failures->first_message = pstrdup(error->message);
+	}
 	if (!names_contain(failures->tables, table))
 		failures->tables = lappend(failures->tables, pstrdup(table));
 }
 
-/* A failure ends the job, and only this job. */
-static bool
-try_step(Step step, Oid table, const char *name, Failures *failures)
-{
-	MemoryContext memory = CurrentMemoryContext;
-	ResourceOwner resources = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-	volatile bool done = true;
-
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		done = run_as_owner(step, table);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(memory);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(memory);
-	CurrentResourceOwner = resources;
-
-	if (error == NULL)
-		return done;
-	if (error->sqlerrcode == ERRCODE_QUERY_CANCELED)
-		ReThrowError(error);
-	note_failure(failures, name, error);
-	return true;
-}
-
+/* A failure ends this job and no other. */
 static void
 run_job(Step step, Oid table, const char *name, Failures *failures)
 {
-	bool done;
+	Job job = {.step = step, .table = table};
 
-	do
+	while (!job.done && OidIsValid(owner_of(table)))
 	{
-		done = try_step(step, table, name, failures);
+		MemoryContext lasting = MemoryContextSwitchTo(CurTransactionContext);
+		Definition definition;
+		ErrorData *error;
+
+		require_owner(table);
+		definition_find(table, &definition);
+		error = run_as_owner(&definition, take_step, &job);
+		MemoryContextSwitchTo(lasting);
+		if (error != NULL)
+		{
+			note_failure(failures, name, error);
+			job.done = true;
+		}
 		SPI_commit();
-	} while (!done);
+	}
 }
 
 void
@@ -221,11 +176,11 @@ maintain_all_tables(void)
 		run_job(premake, table, name, &failures);
 		run_job(retain, table, name, &failures);
 	}
-	if (failures.first != NULL)
+	if (failures.tables != NIL)
 		ereport(
-			ERROR, errcode(failures.first->sqlerrcode),
+			ERROR, errcode(failures.first_code),
 			errmsg("could not maintain the partitions of %s", names_to_sql(failures.tables, "")),
-			errdetail("The first failure was: %s.", failures.first->message),
+			errdetail("The first failure was: %s.", failures.first_message),
 			errhint("The rest is done and committed.  Remove the cause, and call it again."));
 }
 

@@ -27,6 +27,7 @@
 #include "common/relation.h"
 #include "partition/create.h"
 #include "partition/overwrite.h"
+#include "partition/rows.h"
 #include "partition/shape.h"
 #include "partition/staging.h"
 #include "partition/target.h"
@@ -283,7 +284,7 @@ overwrite_known_rows(Target target, const char *query, DateADT day, bool allow_e
 	lock_target(&overwrite);
 
 	/* They come last if attaching would lock a default partition, or the rows decide the bounds. */
-	if (overwrite.missing != NIL && overwrite.target.default_leaves == NIL &&
+	if (target.layout != NULL && overwrite.target.default_leaves == NIL &&
 		!target.layout->format_is_open)
 		create_missing(&overwrite);
 	if (overwrite.missing == NIL)

@@ -11,7 +11,6 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "storage/proc.h"
-#include "tcop/utility.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -75,13 +74,11 @@ lock_deadline(void)
 }
 
 /* Like layout_lock(), but it does not wait for a long overwrite. */
-Layout *
-retention_lock(Oid table, const char *function)
+static Layout *
+retention_lock(Oid table)
 {
-	require_owner(table);
-	PreventCommandIfReadOnly(function);
 	lock_by(lock_deadline(), table, ShareUpdateExclusiveLock, table);
-	return layout_lock(table, 0, function);
+	return layout_lock(table, 0, "partition_retain");
 }
 
 DateADT
@@ -132,7 +129,7 @@ any_has_rows(const Layout *layout, List *partitions)
 
 /*
  * The partitions that end before a day, oldest first.  If they hold all of the
- * table's rows, that is reported at guard_level, unless it is 0.
+ * table's rows, that is reported at guard_level.
  */
 List *
 partitions_expired(Layout *layout, DateADT first_kept, int guard_level)
@@ -149,7 +146,7 @@ partitions_expired(Layout *layout, DateADT first_kept, int guard_level)
 		else
 			kept = lappend(kept, partition);
 	}
-	if (expired == NIL || guard_level == 0)
+	if (expired == NIL || guard_level == NO_GUARD)
 		return expired;
 
 	snapshot_push_fresh();
@@ -328,14 +325,14 @@ warehouse_partition_retain(PG_FUNCTION_ARGS)
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	Oid table = DatumGetObjectId(argument_require(fcinfo, 0, "parent"));
 	bool dry_run = DatumGetBool(argument_require(fcinfo, 3, "dry_run"));
-	int guard_level = argument_flag(4) ? 0 : dry_run ? WARNING : ERROR;
+	int guard_level = argument_flag(4) ? NO_GUARD : dry_run ? WARNING : ERROR;
 	Layout *layout;
 	DateADT today;
 	List *expired;
 	ListCell *cell;
 
 	require_owner(table);
-	layout = dry_run ? layout_read(table) : retention_lock(table, "partition_retain");
+	layout = dry_run ? layout_read(table) : retention_lock(table);
 	today = PG_ARGISNULL(2) ? day_today(layout->key.zone) : PG_GETARG_DATEADT(2);
 	day_require_valid(today, "today");
 	expired = partitions_expired(layout, first_day_kept(today, keep_days_for(fcinfo, layout)),

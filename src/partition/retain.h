@@ -7,8 +7,10 @@
 /* How long a call may keep a table's readers queued behind it. */
 #define LOCK_PATIENCE_MS 2000
 
+/* A guard level that reports nothing. */
+#define NO_GUARD 0
+
 extern void limit_lock_waits(long milliseconds);
-extern Layout *retention_lock(Oid table, const char *function);
 extern DateADT first_day_kept(DateADT today, int keep_days);
 extern List *partitions_expired(Layout *layout, DateADT first_kept, int guard_level);
 extern void partitions_remove(Layout *layout, List *partitions);

@@ -7,8 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/attmap.h"
-#include "access/detoast.h"
 #include "access/multixact.h"
 #include "access/table.h"
 #include "access/tableam.h"
@@ -25,9 +23,8 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "common/compat.h"
 #include "common/query.h"
-#include "common/row_writer.h"
+#include "partition/rows.h"
 #include "partition/staging.h"
 
 /* Each holds a batch of rows in memory, and a buffer. */
@@ -56,50 +53,6 @@ struct Staging
 	ModifyTableState *insert;
 	PartitionTupleRouting *routing;
 };
-
-/* For each column of "to", its number in "from", or 0 if it is dropped. */
-AttrNumber *
-columns_by_name(TupleDesc from, TupleDesc to)
-{
-	return attribute_map_by_name(from, to)->attnums;
-}
-
-/* Sets the arrays of a virtual slot, and leaves storing the row to the caller. */
-void
-copy_columns(TupleTableSlot *from, const AttrNumber *map, TupleTableSlot *to)
-{
-	slot_getallattrs(from);
-	ExecClearTuple(to);
-	for (int i = 0; i < to->tts_tupleDescriptor->natts; i++)
-	{
-		to->tts_isnull[i] = map[i] == 0 || from->tts_isnull[map[i] - 1];
-		to->tts_values[i] = map[i] == 0 ? (Datum) 0 : from->tts_values[map[i] - 1];
-	}
-}
-
-/* Long values are fetched, because the storage that holds them may be about to go. */
-void
-spool_row(Tuplestorestate *rows, TupleTableSlot *row)
-{
-	TupleDesc columns = row->tts_tupleDescriptor;
-	Datum values[MaxTupleAttributeNumber];
-
-	slot_getallattrs(row);
-	for (int i = 0; i < columns->natts; i++)
-	{
-		values[i] = row->tts_values[i];
-		if (!row->tts_isnull[i] && TupleDescAttr(columns, i)->attlen == -1 &&
-			VARATT_IS_EXTERNAL(DatumGetPointer(values[i])))
-			values[i] = PointerGetDatum(
-				detoast_external_attr((struct varlena *) DatumGetPointer(values[i])));
-	}
-	tuplestore_putvalues(rows, columns, values, row->tts_isnull);
-	for (int i = 0; i < columns->natts; i++)
-	{
-		if (values[i] != row->tts_values[i])
-			pfree(DatumGetPointer(values[i]));
-	}
-}
 
 /* An empty table like the leaf, without indexes or constraints. */
 Relation
@@ -151,14 +104,11 @@ close_writers(Staging *staging)
 static void
 open_writer(Staging *staging, StagedLeaf *staged)
 {
-	bool given[MaxHeapAttributeNumber];
-
 	if (staging->open_writers == MAX_OPEN_WRITERS)
 		close_writers(staging);
 	if (staged->storage == NULL)
 		add_storage(staged);
-	memset(given, true, sizeof(given));
-	staged->writer = row_writer_begin(staged->leaf, given, staged->storage, STORAGE_INSERT_OPTIONS);
+	staged->writer = writer_of_whole_rows(staged->leaf, staged->storage, STORAGE_INSERT_OPTIONS);
 	staging->open_writers++;
 }
 

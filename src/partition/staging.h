@@ -25,8 +25,4 @@ extern void staging_unload(Staging *staging, Tuplestorestate *rows);
 extern Relation storage_create(Relation leaf);
 extern void storage_swap(Oid leaf, Oid storage, int64 rows);
 
-extern AttrNumber *columns_by_name(TupleDesc from, TupleDesc to);
-extern void copy_columns(TupleTableSlot *from, const AttrNumber *map, TupleTableSlot *to);
-extern void spool_row(Tuplestorestate *rows, TupleTableSlot *row);
-
 #endif

@@ -25,6 +25,7 @@
 #include "common/query.h"
 #include "common/relation.h"
 #include "common/row_writer.h"
+#include "partition/rows.h"
 #include "partition/target.h"
 
 /* Each leaf in a swap holds a batch of rows and a dozen locks. */
@@ -359,6 +360,39 @@ insert_statement(const Target *target, const char *source)
 					relation_sql_name(target->table), columns, columns, source);
 }
 
+/* Whether every new row must go to one leaf, and nothing watches it arrive. */
+static bool
+allows_direct_insert(const Target *target)
+{
+	return list_length(target->leaves) == 1 && target->default_leaves == NIL &&
+		   is_ours_and_plain(target->table, false) &&
+		   is_ours_and_plain(linitial_oid(target->leaves), true);
+}
+
+static int64
+insert_directly(const Target *target, Tuplestorestate *rows)
+{
+	Relation leaf = table_open(linitial_oid(target->leaves), NoLock);
+	AttrNumber *map = columns_by_name(target->columns, RelationGetDescr(leaf));
+	TupleTableSlot *row = MakeSingleTupleTableSlot(target->columns, &TTSOpsMinimalTuple);
+	RowWriter *writer;
+	int64 written;
+
+	snapshot_push_fresh();
+	writer = writer_of_whole_rows(leaf, NULL, 0);
+	while (tuplestore_gettupleslot(rows, true, false, row))
+	{
+		copy_columns(row, map, row_writer_slot(writer));
+		row_writer_put(writer);
+	}
+	written = row_writer_end(writer);
+	PopActiveSnapshot();
+	ExecDropSingleTupleTableSlot(row);
+	table_close(leaf, NoLock);
+	CommandCounterIncrement();
+	return written;
+}
+
 /* Returns the rows inserted.  Where it cannot count those deleted, it takes them for as many. */
 int64
 target_delete_and_insert(const Target *target, Tuplestorestate *rows, int64 *deleted)
@@ -378,7 +412,8 @@ target_delete_and_insert(const Target *target, Tuplestorestate *rows, int64 *del
 		return *deleted;
 	}
 	*deleted = (int64) query_execute(delete, NULL);
-	return (int64) query_execute(insert, &new_rows);
+	return allows_direct_insert(target) ? insert_directly(target, rows)
+										: (int64) query_execute(insert, &new_rows);
 }
 
 /* ANALYZE costs more than a small overwrite, so a few rows that replace as many go without. */

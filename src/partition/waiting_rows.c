@@ -24,6 +24,7 @@
 
 #include "common/query.h"
 #include "partition/create.h"
+#include "partition/rows.h"
 #include "partition/staging.h"
 
 typedef struct Split

@@ -64,6 +64,14 @@ sql -U partition_keeper -c 'CREATE TABLE theirs_rest PARTITION OF theirs DEFAULT
 is "$(maintain)$(sql -c 'SELECT count(*) FROM theirs_rest')" 0 "a table is maintained as its owner"
 contains "$(maintain -U partition_keeper)" 'skipping "daily"' "other roles' tables are skipped"
 
+new_table input "keep_days => 1"
+days input -5 0
+sql -c "SELECT model_define('reader', 'SELECT count(*) AS n FROM input WHERE dt = \$1')" \
+    -c 'CALL warehouse_run(current_date - 5, current_date - 4)' > /dev/null 2>&1
+is "$(maintain)$(span input)" "-3|3|7" "days that a model has yet to read are kept"
+sql -c 'CALL warehouse_run(current_date - 3, current_date - 1)' 2> /dev/null
+is "$(maintain)$(span input)" "-1|3|5" "until it has read them"
+
 days daily -4 -3
 coproc READER { sql; }
 echo 'BEGIN; SELECT count(*) FROM daily;' >&"${READER[1]}"

@@ -34,6 +34,8 @@ SELECT is(partition_overwrite('t', 'SELECT id, dt FROM t WHERE false'), 0::bigin
 SELECT is(partition_overwrite('t', ids(0), '2024-01-01', force => true), 0::bigint);
 SELECT is_empty('TABLE t', 'force empties a day');
 SELECT is(put('t', ids(0)), 0, 'an empty day may stay empty');
+SELECT put('t', ids(1)) AS one, put('t', ids(2)) AS two, put('t', ids(3)) AS three \gset
+SELECT is(count(*), 3::bigint, 'several overwrites in one statement') FROM t;
 
 -- Columns.
 CREATE TABLE wide (gone integer, n integer GENERATED ALWAYS AS IDENTITY, "金额 x" numeric(6, 1), id bigint,
@@ -75,6 +77,14 @@ CREATE TABLE evening PARTITION OF hours FOR VALUES FROM ('2024-01-01 12:00') TO 
 INSERT INTO hours VALUES (-1, '2024-01-01 01:00'), (-1, '2024-01-01 13:00');
 SELECT is(put('hours', ids(5000)), 5000);
 SELECT is(min(id), 1, 'a day in several partitions, of which one gets no row') FROM hours;
+
+-- A model's table may have no partitions.
+CREATE TABLE unpartitioned (id integer PRIMARY KEY, dt text);
+INSERT INTO unpartitioned VALUES (-1, '20231231');
+SELECT model_define('unpartitioned', ids(3000), period => NULL) \gset
+CALL warehouse_run('2024-01-01', force => true, rebuild => '{unpartitioned}');
+SELECT results_eq('SELECT dt, count(*)::integer FROM unpartitioned GROUP BY 1 ORDER BY 1',
+                  $$VALUES ('20231231', 1), ('20240101', 3000)$$, 'one day of a plain table, in its format');
 
 -- Statistics, dead rows, and what hangs on a partition.
 CREATE ROLE partition_loader;
