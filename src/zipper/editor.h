@@ -7,6 +7,8 @@
 #ifndef WAREHOUSE_ZIPPER_EDITOR_H
 #define WAREHOUSE_ZIPPER_EDITOR_H
 
+#include "nodes/parsenodes.h"
+
 #include "zipper/leaves.h"
 
 typedef enum EditKind
