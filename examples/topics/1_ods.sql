@@ -1,0 +1,10 @@
+-- ODS: a day of each log, with each event once.
+CREATE SCHEMA ods;
+
+SELECT model_define('ods.starts', $$
+    SELECT DISTINCT ON (event_id) * FROM src.starts WHERE at >= $1 AND at < $1 + 1
+$$);
+
+SELECT model_define('ods.actions', $$
+    SELECT DISTINCT ON (event_id) * FROM src.actions WHERE at >= $1 AND at < $1 + 1
+$$);
