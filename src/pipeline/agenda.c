@@ -87,6 +87,20 @@ agenda_day(Agenda *agenda, DateADT day)
 	return &agenda->days[i];
 }
 
+/* From the oldest marked day to the newest; with none, from infinity to -infinity. */
+DayRange
+agenda_marked(const Agenda *agenda)
+{
+	DayRange marked = {DATEVAL_NOEND, DATEVAL_NOBEGIN};
+
+	for (int i = 0; i < agenda->count; i++)
+	{
+		if (agenda->days[i].mark != MARK_NONE)
+			marked = (DayRange){Min(marked.first, agenda->days[i].day), agenda->days[i].day};
+	}
+	return marked;
+}
+
 /* Keeps other runs off the node until the transaction ends.  Take it before the table's lock. */
 void
 agenda_lock(Oid target)

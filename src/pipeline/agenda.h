@@ -73,6 +73,7 @@ typedef struct Agenda
 extern Agenda *agenda_create(const Table *table);
 extern AgendaDay *agenda_find(const Agenda *agenda, DateADT day);
 extern AgendaDay *agenda_day(Agenda *agenda, DateADT day);
+extern DayRange agenda_marked(const Agenda *agenda);
 
 extern void agenda_lock(Oid target);
 extern void agenda_load(Table *node);

@@ -19,6 +19,16 @@ days_of(DayRange range)
 	return days;
 }
 
+/* Adds a later day to a list of DayRanges. */
+List *
+days_append(List *ranges, DateADT day)
+{
+	if (ranges == NIL || ((DayRange *) llast(ranges))->last != day - 1)
+		return lappend(ranges, day_range(day, day));
+	((DayRange *) llast(ranges))->last = day;
+	return ranges;
+}
+
 bool
 any_rows(const char *table, const char *condition)
 {

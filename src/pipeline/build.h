@@ -18,6 +18,7 @@ typedef struct Build
 extern void build_step(Build *build);
 extern CheckFailure *check_inputs(const Table *node, List *days);
 extern List *days_of(DayRange range);
+extern List *days_append(List *ranges, DateADT day);
 extern bool any_rows(const char *table, const char *condition);
 
 /* These run as the node's owner, under its settings. */

@@ -58,14 +58,9 @@ open_ranges(const Step *step, DateADT newest)
 	for (DateADT day = Min(step->day, newest - RETRY_DAYS); day <= step->days.last; day++)
 	{
 		LedgerDay *recorded = ledger_find(step->node->relid, day);
-		DayRange *last = ranges != NIL ? llast(ranges) : NULL;
 
-		if (day == step->day || (recorded != NULL && recorded->built && recorded->rows != 0))
-			continue;
-		if (last != NULL && last->last == day - 1)
-			last->last = day;
-		else
-			ranges = lappend(ranges, day_range(day, day));
+		if (day != step->day && (recorded == NULL || !recorded->built || recorded->rows == 0))
+			ranges = days_append(ranges, day);
 	}
 	return ranges;
 }
@@ -133,6 +128,8 @@ build_zipper(Build *build)
 	Step *step = build->step;
 	const Table *node = step->node;
 	MergeRequest request = {.day = step->day, .force = step->force};
+	bool only_passed =
+		ledger_newest_built(node->relid) == NULL && newest_done(node) != DATEVAL_NOBEGIN;
 	CheckFailure *held;
 	MergeResult result;
 	ListCell *cell;
@@ -166,6 +163,10 @@ build_zipper(Build *build)
 
 	result = zipper_merge(node->relid, &request);
 	build->rows = result.inserted + result.changed + result.deleted;
+
+	/* A first merge records no change, but here readers went ahead on an empty table. */
+	if (only_passed && result.days != NIL)
+		ledger_record_change(node->relid, linitial_int(result.days), DATEVAL_NOEND);
 	build->days_read = list_append_unique_int(result.days, step->day);
 }
 

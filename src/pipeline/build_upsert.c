@@ -25,7 +25,7 @@
 #include "common/row_writer.h"
 #include "pipeline/build.h"
 
-/* The query's columns, cast to the table's types, are called c0, c1 and so on. */
+/* The query's columns, cast to the table's types, are called _c0, _c1 and so on. */
 typedef struct Upsert
 {
 	const Table *node;
@@ -38,13 +38,15 @@ typedef struct Upsert
 	int day_number; /* or -1 */
 	DayColumn partition_column;
 	int partition_number; /* or -1 */
+	bool partition_in_key;
 
 	Const *built_day;
 	ProjectionInfo *casts;
-	NamedRows incoming; /* with "built_day" last */
+	NamedRows incoming; /* with "_day" last */
 	int64 gathered;
+	List *incoming_days; /* of the partition column, if that is in the key */
 
-	NamedRows differing; /* with "found" and "old_day" last */
+	NamedRows differing; /* with "_found" and "_old_day" last */
 	int64 found;
 	List *changed_days;
 	List *partition_days;
@@ -93,10 +95,10 @@ describe_key(Upsert *upsert)
 					errmsg("key column \"%s\" has type %s, which has no equality",
 						   (char *) lfirst(cell), format_type_be(type)));
 		upsert->key = lappend_int(upsert->key, number);
-		appendStringInfo(&list, "%sc%d", list.len > 0 ? ", " : "", number);
+		appendStringInfo(&list, "%s_c%d", list.len > 0 ? ", " : "", number);
 		appendStringInfoString(&match, match.len > 0 ? " AND " : "");
 		generate_operator_clause(&match, psprintf("t.%s", quote_identifier(lfirst(cell))), type,
-								 equals, psprintf("n.c%d", number), type);
+								 equals, psprintf("n._c%d", number), type);
 	}
 	upsert->key_sql = list.data;
 	upsert->key_match = match.data;
@@ -115,6 +117,7 @@ describe_days(Upsert *upsert)
 	upsert->partition_number = column_number(upsert, partition_key);
 	if (upsert->partition_number >= 0)
 		day_column_init(&upsert->partition_column, upsert->table, partition_key, zone);
+	upsert->partition_in_key = list_member_int(upsert->key, upsert->partition_number);
 }
 
 static void
@@ -132,10 +135,10 @@ begin_gathering(void *state, TupleDesc given)
 
 		upsert->names = lappend(upsert->names, pstrdup(NameStr(to->attname)));
 		casts = lappend(casts, makeTargetEntry(assignment_cast((Expr *) value, upsert->table, to),
-											   i + 1, psprintf("c%d", i), false));
+											   i + 1, psprintf("_c%d", i), false));
 	}
-	casts = lappend(
-		casts, makeTargetEntry((Expr *) upsert->built_day, given->natts + 1, "built_day", false));
+	casts = lappend(casts,
+					makeTargetEntry((Expr *) upsert->built_day, given->natts + 1, "_day", false));
 	if (upsert->incoming.columns == NULL)
 	{
 		upsert->incoming.columns = ExecTypeFromTL(casts);
@@ -145,6 +148,13 @@ begin_gathering(void *state, TupleDesc given)
 	upsert->casts = ExecBuildProjectionInfo(
 		casts, CreateStandaloneExprContext(),
 		MakeSingleTupleTableSlot(upsert->incoming.columns, &TTSOpsVirtual), NULL, NULL);
+}
+
+static void
+note_day(List **days, DayColumn *column, const TupleTableSlot *row, int number)
+{
+	day_tally_enter(days, day_column_read(column, row->tts_values[number], row->tts_isnull[number]),
+					sizeof(DayTally));
 }
 
 static void
@@ -165,6 +175,8 @@ gather_row(void *state, TupleTableSlot *given)
 						   (char *) list_nth(upsert->names, lfirst_int(cell))),
 					errhint("Leave such rows out of the query."));
 	}
+	if (upsert->partition_in_key)
+		note_day(&upsert->incoming_days, &upsert->partition_column, row, upsert->partition_number);
 	tuplestore_puttupleslot(upsert->incoming.rows, row);
 	upsert->gathered++;
 }
@@ -202,8 +214,8 @@ static void
 refuse_duplicates(Upsert *upsert)
 {
 	query_stream(&(QueryStream){
-		.sql = psprintf("SELECT ROW(%1$s)::pg_catalog.text, built_day FROM incoming"
-						" GROUP BY %1$s, built_day"
+		.sql = psprintf("SELECT ROW(%1$s)::pg_catalog.text, _day FROM incoming"
+						" GROUP BY %1$s, _day"
 						" HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 1::pg_catalog.int8",
 						upsert->key_sql),
 		.named = &upsert->incoming,
@@ -211,7 +223,7 @@ refuse_duplicates(Upsert *upsert)
 		.state = upsert});
 }
 
-/* "n.c0, n.c1", or with "assign" the same as a SET list. */
+/* "n._c0, n._c1", or with "assign" the same as a SET list. */
 static char *
 new_values(const Upsert *upsert, bool assign)
 {
@@ -224,16 +236,21 @@ new_values(const Upsert *upsert, bool assign)
 		appendStringInfoString(&sql, sql.len > 0 ? ", " : "");
 		if (assign)
 			appendStringInfo(&sql, "%s = ", quote_identifier(lfirst(cell)));
-		appendStringInfo(&sql, "n.c%d", foreach_current_index(cell));
+		appendStringInfo(&sql, "n._c%d", foreach_current_index(cell));
 	}
 	return sql.data;
 }
 
-static void
-note_day(List **days, DayColumn *column, const TupleTableSlot *row, int number)
+/* A condition on the table's partition column that spares the partitions of other days. */
+static char *
+only_partitions_of(const Upsert *upsert, List *days)
 {
-	day_tally_enter(days, day_column_read(column, row->tts_values[number], row->tts_isnull[number]),
-					sizeof(DayTally));
+	List *ranges = NIL;
+	ListCell *cell;
+
+	foreach (cell, days)
+		ranges = days_append(ranges, ((DayTally *) lfirst(cell))->day);
+	return days != NIL ? day_column_prefilter(&upsert->partition_column, ranges) : "true";
 }
 
 static void
@@ -268,17 +285,18 @@ find_differences(Upsert *upsert, bool several_days)
 
 	if (several_days)
 		latest = psprintf("(SELECT DISTINCT ON (%1$s) * FROM incoming"
-						  " ORDER BY %1$s, built_day DESC)",
+						  " ORDER BY %1$s, _day DESC)",
 						  upsert->key_sql);
 	query_stream(&(QueryStream){
 		.sql =
-			psprintf("SELECT %1$s, t.tableoid IS NOT NULL AS found, %2$s AS old_day"
-					 " FROM %3$s n LEFT JOIN %4$s t ON %5$s"
+			psprintf("SELECT %1$s, t.tableoid IS NOT NULL AS _found, %2$s AS _old_day"
+					 " FROM %3$s n LEFT JOIN %4$s t ON %5$s AND %7$s"
 					 " WHERE ROW(%6$s)::pg_catalog.record OPERATOR(pg_catalog.*<>)"
 					 " ROW(%1$s)::pg_catalog.record",
 					 new_values(upsert, false),
 					 day_column ? psprintf("t.%s", quote_identifier(day_column)) : "NULL", latest,
-					 upsert->node->name, upsert->key_match, names_to_sql(upsert->names, "t.")),
+					 upsert->node->name, upsert->key_match, names_to_sql(upsert->names, "t."),
+					 only_partitions_of(upsert, upsert->incoming_days)),
 		.named = &upsert->incoming,
 		.begin = begin_comparing,
 		.row = note_difference,
@@ -289,9 +307,14 @@ static int64
 write_differences(Upsert *upsert)
 {
 	const char *table = upsert->node->name;
+	List *old_days = NIL;
 	int64 written = 0;
 	ListCell *cell;
 
+	if (upsert->partition_in_key)
+		old_days = upsert->partition_days;
+	else if (upsert->partition_number == upsert->day_number)
+		old_days = upsert->changed_days;
 	foreach (cell, upsert->partition_days)
 		query_execute(psprintf("SELECT %s.partition_create(%s::pg_catalog.regclass,"
 							   " '%s'::pg_catalog.date, NULL::pg_catalog.date)",
@@ -299,13 +322,14 @@ write_differences(Upsert *upsert)
 							   day_text(((DayTally *) lfirst(cell))->day)),
 					  NULL);
 	if (upsert->found > 0)
-		written +=
-			query_execute(psprintf("UPDATE %s t SET %s FROM differing n WHERE n.found AND %s",
-								   table, new_values(upsert, true), upsert->key_match),
-						  &upsert->differing);
+		written += query_execute(
+			psprintf("UPDATE %s t SET %s FROM differing n WHERE n._found AND %s AND %s", table,
+					 new_values(upsert, true), upsert->key_match,
+					 only_partitions_of(upsert, old_days)),
+			&upsert->differing);
 	if (upsert->found < tuplestore_tuple_count(upsert->differing.rows))
 		written += query_execute(
-			psprintf("INSERT INTO %s (%s) SELECT %s FROM differing n WHERE NOT n.found", table,
+			psprintf("INSERT INTO %s (%s) SELECT %s FROM differing n WHERE NOT n._found", table,
 					 names_to_sql(upsert->names, ""), new_values(upsert, false)),
 			&upsert->differing);
 	return written;

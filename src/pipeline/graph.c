@@ -19,7 +19,7 @@
 #include "pipeline/check.h"
 #include "pipeline/graph.h"
 #include "topic/merge.h"
-#include "zipper/merge.h"
+#include "zipper/definition.h"
 
 /* What a node's source, its query or one of its checks reads. */
 typedef struct Reading
@@ -63,12 +63,14 @@ read_definition(Table *table)
 
 	if (defined_as(table, "zipper"))
 	{
-		ZipperSource source = zipper_source(table->relid);
+		ZipperDefinition zipper;
 
+		zipper_definition_load(table->relid, &zipper);
 		table->kind = NODE_ZIPPER;
-		table->source = source.name;
-		table->source_day_column = source.day_column;
-		table->snapshots = source.snapshots;
+		table->source = zipper.source;
+		table->source_day_column = zipper.day_column;
+		table->adopted_through = zipper.adopted_through;
+		table->snapshots = zipper.snapshots;
 	}
 	else if (defined_as(table, "topic"))
 	{
@@ -93,7 +95,10 @@ add_table(Graph *graph, Oid relid)
 	if (table != NULL || (relkind = get_rel_relkind(relid)) == '\0')
 		return table;
 	table = hash_search(graph->by_relid, &relid, HASH_ENTER, NULL);
-	*table = (Table){.relid = relid, .name = relation_sql_name(relid), .relkind = relkind};
+	*table = (Table){.relid = relid,
+					 .name = relation_sql_name(relid),
+					 .relkind = relkind,
+					 .adopted_through = DATEVAL_NOBEGIN};
 	read_definition(table);
 	graph->tables = lappend(graph->tables, table);
 	if (table->kind != NOT_A_NODE)

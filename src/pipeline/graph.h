@@ -21,6 +21,7 @@ typedef struct Table
 	Model *model;
 	char *source; /* of a zipper or topic */
 	char *source_day_column;
+	DateADT adopted_through; /* these days count as merged, though the ledger has only the last */
 	bool snapshots;
 	bool redefined;
 

@@ -153,7 +153,9 @@ pretend_group(Graph *graph, List *group, List *steps)
 		*step = plan_decide(graph, node, day);
 		if (step->action != ACTION_NONE)
 			steps = lappend(steps, step);
-		if (step->action == ACTION_BUILD)
+		if (step->action == ACTION_BUILD && node->problem != NULL)
+			step->mark = MARK_FAILED;
+		else if (step->action == ACTION_BUILD)
 			pretend_build(step);
 		plan_settle(step, step->mark);
 		foreach (cell, group)
@@ -162,7 +164,7 @@ pretend_group(Graph *graph, List *group, List *steps)
 	return steps;
 }
 
-/* Returns the Steps of a run in which nothing fails. */
+/* Returns the Steps of a run in which only the broken nodes fail. */
 List *
 plan_pretend(Graph *graph, const Request *request)
 {

@@ -199,6 +199,8 @@ add_catch_up(Table *node)
 	if (newest != NULL)
 		agenda->wanted.first =
 			Min(agenda->asked.first, newest->day + !built_before_its_end(node, newest));
+	else if (node_is_sequential(node))
+		agenda->wanted.first = Min(agenda->wanted.first, agenda_marked(agenda).first);
 	if (agenda->wanted.first == agenda->asked.first || node->kind == NODE_TABLE)
 		return;
 	foreach (cell, node->inputs)
@@ -270,16 +272,6 @@ wish_lookback(Table *node, DateADT day)
 	}
 }
 
-/* Adoption records only the last of the days that it stands for. */
-static DateADT
-adopted_through(const Table *node)
-{
-	LedgerDay *oldest =
-		node->kind == NODE_ZIPPER ? ledger_next_built(node->relid, DATEVAL_NOBEGIN) : NULL;
-
-	return oldest != NULL && oldest->rows == ROWS_UNKNOWN ? oldest->day : DATEVAL_NOBEGIN;
-}
-
 static Wish
 wish_of_day(const Table *node, DateADT day, const LedgerDay *recorded)
 {
@@ -290,7 +282,7 @@ wish_of_day(const Table *node, DateADT day, const LedgerDay *recorded)
 		return WISH_REBUILD;
 	if (recorded != NULL && (recorded->built || recorded->passed))
 		return built_before_its_end(node, recorded) ? WISH_UNFINISHED : WISH_NONE;
-	if (day <= adopted_through(node))
+	if (day <= node->adopted_through)
 		return WISH_NONE;
 	return asked ? WISH_MISSING : node_is_sequential(node) ? WISH_CATCH_UP : WISH_NEEDED;
 }
@@ -344,6 +336,8 @@ wish_table(Table *node)
 	LedgerDay *newest = ledger_newest_built(node->relid);
 	DateADT first = agenda->in_group ? agenda->asked.first : agenda->asked.last;
 
+	if (!agenda->in_group && agenda_marked(agenda).last > agenda->asked.last && !agenda->rebuild)
+		return;
 	if (newest == NULL || newest->day < agenda->asked.last)
 	{
 		for (DateADT day = newest ? Max(first, newest->day + 1) : first; day <= agenda->asked.last;

@@ -98,7 +98,9 @@ mark_days(Graph *graph, Table *node, const Changes *changes, DateADT newest)
 static DateADT
 day_of_table(const Table *node, DateADT newest)
 {
-	return node->agenda->in_group ? newest : Max(newest, node->agenda->asked.last);
+	DateADT owed = agenda_marked(node->agenda).last;
+
+	return node->agenda->in_group ? newest : Max(Max(newest, owed), node->agenda->asked.last);
 }
 
 static void
