@@ -94,6 +94,8 @@ build_and_check(void *state)
 
 	if (build->days_read == NIL)
 		return false;
+	if (build->rows > 0 && node->kind != NODE_DAILY && node->kind != NODE_TABLE)
+		analyze_new_rows(node);
 	build->failed_check = checks_run(node, build->days_read);
 	return build->failed_check == NULL;
 }

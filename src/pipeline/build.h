@@ -25,5 +25,6 @@ extern bool any_rows(const char *table, const char *condition);
 extern void build_zipper(Build *build);
 extern void build_topic(Build *build);
 extern void build_upsert(Build *build);
+extern void analyze_new_rows(const Table *node);
 
 #endif
