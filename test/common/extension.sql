@@ -1,5 +1,5 @@
 -- What every object of the extension must have.  Each check lists the objects that lack it.
-SELECT plan(6);
+SELECT plan(7);
 
 CREATE TEMPORARY VIEW members AS
 SELECT classid, objid, pg_describe_object(classid, objid, 0) AS name
@@ -44,5 +44,25 @@ SELECT is_empty($$
     WHERE l.lanname NOT IN ('c', 'internal') AND r.prosqlbody IS NULL
       AND coalesce(r.proconfig::text, '') NOT LIKE '%search_path=%pg_temp%'
 $$, 'no body is looked up in the caller''s search path');
+
+CREATE FUNCTION pg_temp.survives(call text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE call;
+    RETURN true;
+EXCEPTION WHEN OTHERS THEN
+    RETURN left(SQLSTATE, 2) <> 'XX' AND SQLSTATE NOT IN ('42601', '42725', '42883');
+END
+$$;
+
+SELECT is_empty($$
+    SELECT call
+    FROM routines r, LATERAL (
+        SELECT format('SELECT %s(%s) %s', r.oid::regproc, string_agg('NULL::' || type::regtype, ', ' ORDER BY n),
+                      CASE r.prokind WHEN 'w' THEN 'OVER ()' END)
+        FROM unnest(r.proargtypes) WITH ORDINALITY AS arguments (type, n)
+        HAVING bool_and(type NOT IN (SELECT oid FROM pg_type WHERE typtype = 'p'))
+    ) AS calls (call)
+    WHERE NOT r.proisstrict AND r.prokind <> 'p' AND NOT pg_temp.survives(call)
+$$, 'what is not strict answers NULL arguments, or refuses them with an error for users');
 
 SELECT * FROM finish();

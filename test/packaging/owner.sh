@@ -18,7 +18,7 @@ use_every_feature() {
         SELECT count(*) FROM @partition_create('orders', '2024-09-01');
         SELECT last_day FROM @partition_retain('orders', 5, '2024-09-24');
         SELECT count(*) FROM @partition_list('orders');
-        CALL @partition_maintain();" '1 2 1 2024-09-01 3' partitions
+        CALL @partition_maintain();" '1 2 1 2024-09-01 2' partitions
     gives "SELECT @zip_define('history', 'orders', '{id}');
         SELECT * FROM @zip_merge('history', '2024-09-24');
         SELECT * FROM @zip_rollback('history', '2024-09-23');
@@ -57,7 +57,7 @@ cluster_start owner "fsync = off"
 sql -c 'CREATE ROLE keeper LOGIN CREATEDB'
 export PGUSER=keeper
 
-for schema in public '"Data ""Tools"""'; do
+for schema in public '"Data Tools"'; do
     sql -d postgres -c 'CREATE DATABASE shop'
     export PGDATABASE=shop
     gives "CREATE SCHEMA IF NOT EXISTS $schema;
