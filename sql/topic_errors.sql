@@ -1,3 +1,4 @@
+\set SHOW_CONTEXT never
 SET datestyle = 'ISO';
 CREATE TABLE dws (id integer, dt date, n bigint, amount numeric, name text, doc json, n_total integer);
 CREATE SEQUENCE counter;
