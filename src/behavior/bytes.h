@@ -14,6 +14,15 @@
 
 #define MAX_VARINT_SIZE 10
 
+/* The high bits of a product with an odd number are a hash, and each such number gives another. */
+#define FIRST_MULTIPLIER UINT64CONST(0x9E3779B97F4A7C15)
+
+static inline uint64
+next_multiplier(uint64 multiplier)
+{
+	return multiplier * UINT64CONST(0xD1342543DE82EF95) + 2;
+}
+
 static inline uint64
 load64(const uint8 *from)
 {

@@ -149,6 +149,12 @@ begin_group(FunctionCallInfo fcinfo, bool from_rows)
 	return state;
 }
 
+static pg_noinline void
+check_row_cohort_rule(FunctionCallInfo fcinfo, const CohortState *state)
+{
+	require_same_cohort_rule(state->header.rule, read_cohort_rule(fcinfo));
+}
+
 static inline CohortState *
 transition_state(FunctionCallInfo fcinfo, bool from_rows)
 {
@@ -157,8 +163,8 @@ transition_state(FunctionCallInfo fcinfo, bool from_rows)
 
 	CohortState *state = (CohortState *) PG_GETARG_POINTER(0);
 
-	if (!state->constant)
-		require_same_cohort_rule(state->header.rule, read_cohort_rule(fcinfo));
+	if (unlikely(!state->constant))
+		check_row_cohort_rule(fcinfo, state);
 	return state;
 }
 

@@ -8,14 +8,10 @@
 
 #include "behavior/cohort_table.h"
 
-#define DAYS_IN_WEEK 7
-
-/* 2000-01-01, day 0, was a Saturday. */
-#define A_MONDAY 2
-
 /* As many as are sure to fit in an array. */
 #define MAX_CELLS 10000000
 
+#define KNOWN_BLOCKS 64
 #define NO_COHORT PG_INT64_MAX
 
 typedef struct Cohort
@@ -37,6 +33,14 @@ typedef struct Cohort
 #define SH_DEFINE
 #include "lib/simplehash.h"
 
+/* How the periods divide a block of days. */
+typedef struct BlockPeriods
+{
+	int32 first;  /* the block's first day */
+	int32 period; /* of that day */
+	uint32 ends;  /* the days that end a period or the block */
+} BlockPeriods;
+
 struct CohortTable
 {
 	CohortRule rule;
@@ -48,17 +52,9 @@ struct CohortTable
 	int64 cohort;
 	uint64 user;
 	uint64 *last_user;
-};
 
-/* Periods are numbered without gaps. */
-int32
-period_of_day(PeriodUnit unit, int32 day)
-{
-	if (unit == PERIOD_DAY)
-		return day;
-	return unit == PERIOD_WEEK ? (int32) floor_divide(day - A_MONDAY, DAYS_IN_WEEK)
-							   : month_of_day(day);
-}
+	BlockPeriods known_blocks[KNOWN_BLOCKS];
+};
 
 /* The first month of the date type starts before its first day, and is cut short. */
 int32
@@ -164,39 +160,66 @@ cohort_table_add_events(CohortTable *table, const Event *events, size_t count, b
 	table->user += last;
 }
 
-static pg_attribute_always_inline void
-add_days(CohortTable *table, Days days, PeriodUnit unit)
+static pg_noinline BlockPeriods
+divide_block(PeriodUnit unit, int32 first)
 {
-	int32 cohort = period_of_day(unit, days_first(days));
-	int64 *users = counters(table, cohort, period_of_day(unit, days_last(days)));
-	int32 uncounted = FIRST_DAY;
+	BlockPeriods block = {first, period_of_day(unit, Max(first, FIRST_DAY)),
+						  1U << (BLOCK_DAYS - 1)};
 
-	for (size_t i = 0; i < days.count; i++)
-	{
-		DayBlock block = days.blocks[i];
+	for (int32 period = block.period + 1, start;
+		 (start = period_first_day(unit, period)) - first < BLOCK_DAYS; period++)
+		block.ends |= 1U << (start - 1 - first);
+	return block;
+}
 
-		for (uint32 bits; (bits = bits_from(block, uncounted)) != 0;)
-		{
-			int32 period = period_of_day(unit, block.first + pg_rightmost_one_pos32(bits));
+static inline BlockPeriods
+block_periods(CohortTable *table, int32 first)
+{
+	BlockPeriods *known = &table->known_blocks[(uint32) first / BLOCK_DAYS % KNOWN_BLOCKS];
 
-			if ((int64) period - cohort > table->rule.periods)
-				return;
-			users[period - cohort]++;
-			uncounted = period_first_day(unit, period + 1);
-		}
-	}
+	if (unlikely(known->first != first || known->ends == 0))
+		*known = divide_block(table->rule.unit, first);
+	return *known;
 }
 
 /* Counts a user by a set of days that is not empty. */
 void
 cohort_table_add_days(CohortTable *table, Days days)
 {
-	if (table->rule.unit == PERIOD_DAY)
-		add_days(table, days, PERIOD_DAY);
-	else if (table->rule.unit == PERIOD_WEEK)
-		add_days(table, days, PERIOD_WEEK);
-	else
-		add_days(table, days, PERIOD_MONTH);
+	const PeriodUnit unit = table->rule.unit;
+	const int32 cohort = period_of_day(unit, days_first(days));
+	const int32 latest = period_of_day(unit, days_last(days));
+	const uint64 top = Min((int64) latest - cohort, table->rule.periods + 1);
+	int64 *users = counters(table, cohort, latest);
+	int64 counted = -1;
+
+	for (size_t i = 0; i < days.count && counted < (int64) top; i++)
+	{
+		uint32 bits = days.blocks[i].bits;
+
+		if (unit == PERIOD_DAY)
+		{
+			for (; bits != 0; bits &= bits - 1)
+			{
+				counted = (int64) days.blocks[i].first + pg_rightmost_one_pos32(bits) - cohort;
+				users[Min(counted, top)]++;
+			}
+			continue;
+		}
+
+		/* An addition carries each active day to the end of its period, without a branch. */
+		BlockPeriods block = block_periods(table, days.blocks[i].first);
+		uint32 active = ((bits & ~block.ends) + ~block.ends) | bits;
+		int64 period = (int64) block.period - cohort;
+
+		for (uint32 ends = block.ends; ends != 0; ends &= ends - 1, period++)
+		{
+			int64 is_new = ((active & ends & -ends) != 0) & (period != counted);
+
+			users[Min((uint64) period, top)] += is_new;
+			counted += (period - counted) & -is_new;
+		}
+	}
 }
 
 void

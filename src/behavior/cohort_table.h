@@ -6,6 +6,10 @@
 #include "behavior/events.h"
 
 #define MAX_PERIODS 10000
+#define DAYS_IN_WEEK 7
+
+/* 2000-01-01, day 0, was a Saturday. */
+#define A_MONDAY 2
 
 typedef enum PeriodUnit
 {
@@ -31,7 +35,6 @@ typedef struct CohortCell
 	bool complete;
 } CohortCell;
 
-extern int32 period_of_day(PeriodUnit unit, int32 day);
 extern int32 period_first_day(PeriodUnit unit, int32 period);
 
 extern CohortTable *cohort_table_create(const CohortRule *rule, MemoryContext context);
@@ -42,5 +45,15 @@ extern void cohort_table_add_days(CohortTable *table, Days days);
 extern void cohort_table_export(const CohortTable *table, StringInfo out);
 extern void cohort_table_import(CohortTable *table, StringInfo in);
 extern CohortCell *cohort_table_cells(const CohortTable *table, int32 last_day, int *count);
+
+/* Periods are numbered without gaps. */
+static inline int32
+period_of_day(PeriodUnit unit, int32 day)
+{
+	if (unit == PERIOD_DAY)
+		return day;
+	return unit == PERIOD_WEEK ? (int32) floor_divide(day - A_MONDAY, DAYS_IN_WEEK)
+							   : month_of_day(day);
+}
 
 #endif

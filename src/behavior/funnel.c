@@ -124,7 +124,8 @@ funnel_add(PG_FUNCTION_ARGS)
 		unlikely(PG_ARGISNULL(0)) ? begin_group(fcinfo) : (FunnelState *) PG_GETARG_POINTER(0);
 	const FunnelCall *call = &((FunnelQuery *) fcinfo->flinfo->fn_extra)->call;
 
-	check_row_rule(fcinfo, call, &state->rule);
+	if (unlikely(!call->constant))
+		check_row_rule(fcinfo, call, &state->rule);
 	if (likely(!PG_ARGISNULL(USER_ARG) && !PG_ARGISNULL(TIME_ARG)))
 	{
 		Event event = {read_time(PG_GETARG_DATUM(TIME_ARG), call->time_type),

@@ -226,3 +226,11 @@ read_rule(FunctionCallInfo fcinfo, const FunnelCall *call)
 	return make_rule(fcinfo->args[1], call->time_type,
 					 call->mode_arg ? fcinfo->args[call->mode_arg] : no_mode, call->nsteps);
 }
+
+void
+check_row_rule(FunctionCallInfo fcinfo, const FunnelCall *call, const FunnelRule *rule)
+{
+	FunnelRule own = read_rule(fcinfo, call);
+
+	require_same_rule(rule, &own);
+}

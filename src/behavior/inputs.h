@@ -34,6 +34,7 @@ extern FunnelRule make_rule(NullableDatum within, Oid time_type, NullableDatum m
 extern void require_same_rule(const FunnelRule *a, const FunnelRule *b);
 extern FunnelCall describe_funnel_call(FunctionCallInfo fcinfo, int time_arg);
 extern FunnelRule read_rule(FunctionCallInfo fcinfo, const FunnelCall *call);
+extern void check_row_rule(FunctionCallInfo fcinfo, const FunnelCall *call, const FunnelRule *rule);
 
 /* A time in its type's own unit: days, microseconds or plain numbers. */
 static inline int64
@@ -56,20 +57,12 @@ read_conditions(FunctionCallInfo fcinfo, int first, int count)
 {
 	uint32 bits = 0;
 
-	for (int arg = first + count - 1; arg >= first; arg--)
-		bits = bits << 1 | (PG_GETARG_BOOL(arg) & !PG_ARGISNULL(arg));
-	return bits;
-}
-
-static inline void
-check_row_rule(FunctionCallInfo fcinfo, const FunnelCall *call, const FunnelRule *rule)
-{
-	if (!call->constant)
+	for (const NullableDatum *arg = fcinfo->args + first + count; count-- > 0;)
 	{
-		FunnelRule own = read_rule(fcinfo, call);
-
-		require_same_rule(rule, &own);
+		arg--;
+		bits = 2 * bits + (DatumGetBool(arg->value) > arg->isnull);
 	}
+	return bits;
 }
 
 #endif

@@ -96,6 +96,30 @@ CREATE FUNCTION funnel_level(trail trail, within interval, events bigint[], mode
 COMMENT ON FUNCTION funnel_level(trail trail, within interval, events bigint[], mode text)
     IS 'how many steps of a funnel the trail reaches';
 
+CREATE FUNCTION warehouse_catalog.funnel_add_trail(bigint[], trail, interval, bigint[])
+    RETURNS bigint[]
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION warehouse_catalog.funnel_add_trail(bigint[], trail, interval, bigint[])
+    IS 'transition function of funnel over trails';
+
+CREATE AGGREGATE funnel(trail trail, within interval, events bigint[]) (
+    STYPE = bigint[], INITCOND = '{}', PARALLEL = SAFE,
+    SFUNC = warehouse_catalog.funnel_add_trail, COMBINEFUNC = warehouse_catalog.funnel_sum_add);
+COMMENT ON AGGREGATE funnel(trail, interval, bigint[])
+    IS 'how many users reached each step, from one trail for each user';
+
+CREATE FUNCTION warehouse_catalog.funnel_add_trail(bigint[], trail, interval, bigint[], text)
+    RETURNS bigint[]
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
+COMMENT ON FUNCTION warehouse_catalog.funnel_add_trail(bigint[], trail, interval, bigint[], text)
+    IS 'transition function of funnel over trails';
+
+CREATE AGGREGATE funnel(trail trail, within interval, events bigint[], mode text) (
+    STYPE = bigint[], INITCOND = '{}', PARALLEL = SAFE,
+    SFUNC = warehouse_catalog.funnel_add_trail, COMBINEFUNC = warehouse_catalog.funnel_sum_add);
+COMMENT ON AGGREGATE funnel(trail, interval, bigint[], text)
+    IS 'how many users reached each step, from one trail for each user';
+
 CREATE FUNCTION warehouse_catalog.trail_add(internal, timestamp, bigint) RETURNS internal
     AS 'MODULE_PATHNAME', 'trail_add_timestamp' LANGUAGE c IMMUTABLE PARALLEL SAFE;
 COMMENT ON FUNCTION warehouse_catalog.trail_add(internal, timestamp, bigint)

@@ -76,10 +76,12 @@ make_opaque_key(const RecordFormat *format, Datum user)
 	return (UserKey){hash, bytes, sizeof(uint64) + size};
 }
 
-/* For all but KEY_INTEGER.  The key may point into the datum or the current memory context. */
+/* The key may point into the datum or the current memory context. */
 UserKey
 make_user_key(const RecordFormat *format, Datum user)
 {
+	if (format->kind == KEY_INTEGER)
+		return integer_key(format, user);
 	if (format->kind == KEY_OPAQUE)
 		return make_opaque_key(format, user);
 
@@ -108,18 +110,20 @@ long_key_tag(const RecordFormat *format, const uint8 *bytes, uint32 size)
 
 /* An aligned copy of the key's value. */
 static Datum
-opaque_value(const RecordFormat *format, const UserKey *key)
+opaque_value(const RecordFormat *format, const uint8 *key, uint32 key_size)
 {
-	size_t size = key->size - sizeof(uint64);
-	Datum *copy = memcpy(palloc(size), key->bytes + sizeof(uint64), size);
+	size_t size = key_size - sizeof(uint64);
+	Datum *copy = memcpy(palloc(size), key + sizeof(uint64), size);
 
 	return format->typbyval ? *copy : PointerGetDatum(copy);
 }
 
 /* Equal values may differ in their bytes, as the numbers 1.0 and 1.00 do. */
 bool
-opaque_keys_equal(const RecordFormat *format, const UserKey *a, const UserKey *b)
+opaque_keys_equal(const RecordFormat *format, const uint8 *a, uint32 a_size, const uint8 *b,
+				  uint32 b_size)
 {
 	return DatumGetBool(FunctionCall2Coll(format->equal, format->shape.collation,
-										  opaque_value(format, a), opaque_value(format, b)));
+										  opaque_value(format, a, a_size),
+										  opaque_value(format, b, b_size)));
 }

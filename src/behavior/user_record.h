@@ -47,34 +47,34 @@ typedef struct RecordFormat
 
 typedef struct UserKey
 {
-	uint64 tag; /* the key itself if it is that short, else a hash of it */
-	const uint8 *bytes;
+	uint64 tag;			/* the key itself if it is that short, else a hash of it */
+	const uint8 *bytes; /* NULL if the tag says it all */
 	uint32 size;
 } UserKey;
 
 extern void record_format_init(RecordFormat *format, RecordShape shape);
 extern UserKey make_user_key(const RecordFormat *format, Datum user);
 extern uint64 long_key_tag(const RecordFormat *format, const uint8 *bytes, uint32 size);
-extern bool opaque_keys_equal(const RecordFormat *format, const UserKey *a, const UserKey *b);
+extern bool opaque_keys_equal(const RecordFormat *format, const uint8 *a, uint32 a_size,
+							  const uint8 *b, uint32 b_size);
 
-/* Different seeds spread the same keys independently.  The high bits are the good ones. */
-static inline uint64
-spread_tag(uint64 tag, uint64 seed)
+static inline UserKey
+integer_key(const RecordFormat *format, Datum user)
 {
-	uint64 mixed = (tag + seed) * UINT64CONST(0x9E3779B97F4A7C15);
+	uint64 value = user & format->integer_mask;
 
-	return (mixed ^ mixed >> 32) * UINT64CONST(0xD6E8FEB86659FD93);
+	return (UserKey){.tag = value, .size = byte_width(value)};
 }
 
 static inline bool
-keys_equal(const RecordFormat *format, const UserKey *a, const UserKey *b)
+keys_equal(const RecordFormat *format, UserKey a, UserKey b)
 {
-	if (a->tag != b->tag)
+	if (a.tag != b.tag)
 		return false;
-	if (a->size == b->size &&
-		(a->size <= sizeof(uint64) || memcmp(a->bytes, b->bytes, a->size) == 0))
+	if (a.size == b.size && (a.size <= sizeof(uint64) || memcmp(a.bytes, b.bytes, a.size) == 0))
 		return true;
-	return format->kind == KEY_OPAQUE && opaque_keys_equal(format, a, b);
+	return format->kind == KEY_OPAQUE &&
+		   opaque_keys_equal(format, a.bytes, a.size, b.bytes, b.size);
 }
 
 static inline size_t
@@ -87,11 +87,12 @@ static inline void
 write_record(const RecordFormat *format, uint8 *record, const UserKey *key, Event event)
 {
 	uint8 *next = record + format->key_offset;
+	uint8 *steps = record + format->shape.time_size;
 
 	store64(record, event.at);
-	store32(record + format->shape.time_size, (uint32) event.value);
+	store32(steps, (uint32) event.value);
 	*next++ = Min(key->size, LONG_KEY);
-	if (key->size <= sizeof(uint64))
+	if (key->bytes == NULL || key->size <= sizeof(uint64))
 	{
 		store64(next, key->tag);
 		return;

@@ -19,6 +19,9 @@
 /* A buffer of this size is worth a write of its own. */
 #define EFFICIENT_BUFFER ((size_t) 8 * 1024)
 
+/* Records that are bound for a file anyway are best written while they are in the cache. */
+#define OUTGOING_BUFFER ((size_t) 16 * 1024)
+
 /* A group is split into buckets once its buffer is this large. */
 #define SPLIT_BUFFER ((size_t) 256 * 1024)
 
@@ -121,6 +124,9 @@ leave_pool(void *arg)
 	UserRows *rows = arg;
 	RowPool *pool = rows->pool;
 
+	for (int i = pool->nwaiting - 1; i >= 0; i--)
+		if (pool->waiting[i].rows == rows)
+			pool->waiting[i] = pool->waiting[--pool->nwaiting];
 	for (uint32 i = 0; i < rows->nbuckets; i++)
 		pool->allocated -= buffer_size(&rows->buckets[i]);
 	dlist_delete(&rows->member);
@@ -135,6 +141,7 @@ user_rows_init(UserRows *rows, RowPool *pool, MemoryContext context)
 	*rows = (UserRows){.pool = pool,
 					   .buckets = &rows->unsplit,
 					   .nbuckets = 1,
+					   .multiplier = FIRST_MULTIPLIER,
 					   .context = context,
 					   .on_reset = {.func = leave_pool, .arg = rows}};
 	dlist_push_tail(&pool->members, &rows->member);
@@ -217,8 +224,9 @@ user_rows_make_room(UserRows *rows, uint64 tag, size_t size)
 
 	Bucket *bucket = bucket_of(rows, tag);
 	size_t wanted = buffer_size_for(bucket->used + size);
+	size_t largest = pool->hands_over && rows->nbuckets > 1 ? OUTGOING_BUFFER : MAX_BUFFER;
 
-	if (wanted > MAX_BUFFER || pool->allocated - buffer_size(bucket) + wanted > pool->budget)
+	if (wanted > largest || pool->allocated - buffer_size(bucket) + wanted > pool->budget)
 	{
 		if (buffer_size(bucket) >= EFFICIENT_BUFFER)
 			write_buffer(rows, bucket);
@@ -238,6 +246,29 @@ user_rows_make_room(UserRows *rows, uint64 tag, size_t size)
 	return bucket;
 }
 
+void
+user_rows_add_now(UserRows *rows, Datum user, Event event)
+{
+	UserKey key = make_user_key(&rows->pool->format, user);
+
+	user_rows_put(rows, &rows->pool->format, &key, event);
+}
+
+void
+row_pool_store_waiting(RowPool *pool)
+{
+	const RecordFormat format = pool->format;
+	const WaitingRow *end = pool->waiting + pool->nwaiting;
+
+	pool->nwaiting = 0;
+	for (const WaitingRow *row = pool->waiting; row < end; row++)
+	{
+		UserKey key = integer_key(&format, row->user);
+
+		user_rows_put(row->rows, &format, &key, row->event);
+	}
+}
+
 /* A RecordReader that adds the records to a UserRows. */
 static void
 add_records(void *arg, const uint8 *records, size_t size)
@@ -249,7 +280,7 @@ add_records(void *arg, const uint8 *records, size_t size)
 	{
 		UserKey key = read_key(format, record);
 
-		user_rows_put(rows, &key, read_event(format, record));
+		user_rows_put(rows, format, &key, read_event(format, record));
 		record = key.bytes + key.size;
 	}
 }
@@ -378,6 +409,7 @@ user_rows_export(UserRows *rows, StringInfo out)
 	static const char slack[RECORD_SLACK] = {0};
 	RowPool *pool = rows->pool;
 
+	row_pool_store_waiting(pool);
 	pq_sendbytes(out, (const char *) &pool->format.shape, sizeof(RecordShape));
 	if (pool->shared)
 	{

@@ -9,6 +9,8 @@
 #include "behavior/user_record.h"
 
 #define MAX_BUCKETS 256
+#define MAX_WAITING 128
+#define PREFETCH_DISTANCE 64
 
 /* Records in a file.  They are preceded by the Extent of the bucket's previous ones. */
 typedef struct Extent
@@ -36,10 +38,18 @@ typedef struct Bucket
 	Spilled *spilled;
 } Bucket;
 
+typedef struct WaitingRow
+{
+	struct UserRows *rows;
+	Datum user;
+	Event event;
+} WaitingRow;
+
 /* The memory and the files that all groups of one aggregate call share. */
 typedef struct RowPool
 {
 	RecordFormat format;
+	int nwaiting;
 	MemoryContext context;
 	size_t budget;
 	size_t allocated;
@@ -50,6 +60,7 @@ typedef struct RowPool
 	List *imported;
 	void *workspace;
 	size_t workspace_size;
+	WaitingRow waiting[MAX_WAITING];
 } RowPool;
 
 /* The rows of one group.  They go to one bucket until there are enough to split. */
@@ -58,7 +69,7 @@ typedef struct UserRows
 	RowPool *pool;
 	Bucket *buckets; /* "unsplit", or an array */
 	uint32 nbuckets;
-	uint64 seed;
+	uint64 multiplier; /* the hash function that picks a bucket */
 	Bucket unsplit;
 	MemoryContext context;
 	MemoryContextCallback on_reset;
@@ -71,12 +82,14 @@ extern RowPool *row_pool_create(RecordShape shape, bool shared);
 extern RowPool *row_pool_for_call(FunctionCallInfo fcinfo, RecordShape shape);
 extern RowPool *row_pool_for_import(FunctionCallInfo fcinfo, StringInfo in);
 extern void *row_pool_workspace(RowPool *pool, size_t size);
+extern void row_pool_store_waiting(RowPool *pool);
 extern void row_pool_evict(RowPool *pool);
 extern void row_pool_close(RowPool *pool, bool remove_imported);
 
 extern void user_rows_init(UserRows *rows, RowPool *pool, MemoryContext context);
 extern void user_rows_split(UserRows *rows, uint32 nbuckets);
 extern Bucket *user_rows_make_room(UserRows *rows, uint64 tag, size_t size);
+extern void user_rows_add_now(UserRows *rows, Datum user, Event event);
 extern void user_rows_export(UserRows *rows, StringInfo out);
 extern RecordShape exported_shape(StringInfo in);
 extern void user_rows_import(UserRows *rows, StringInfo in);
@@ -91,13 +104,12 @@ extern uint8 *bucket_load(const Bucket *bucket, uint8 *space);
 static inline Bucket *
 bucket_of(const UserRows *rows, uint64 tag)
 {
-	return &rows->buckets[spread_tag(tag, rows->seed) >> 56 & (rows->nbuckets - 1)];
+	return &rows->buckets[tag * rows->multiplier >> 56 & (rows->nbuckets - 1)];
 }
 
 static pg_attribute_always_inline void
-user_rows_put(UserRows *rows, const UserKey *key, Event event)
+user_rows_put(UserRows *rows, const RecordFormat *format, const UserKey *key, Event event)
 {
-	const RecordFormat *format = &rows->pool->format;
 	size_t size = record_size(format, key);
 	Bucket *bucket = bucket_of(rows, key->tag);
 
@@ -109,26 +121,28 @@ user_rows_put(UserRows *rows, const UserKey *key, Event event)
 	bucket->used += size;
 	bucket->nrows++;
 	write_record(format, record, key, event);
+
+	/* The hardware cannot follow hundreds of buffers at once. */
+	__builtin_prefetch(record + PREFETCH_DISTANCE, 1);
 }
 
-static pg_attribute_always_inline void
+/*
+ * A row's bucket is seldom in the nearest cache.  Rows of integer users therefore wait to be
+ * stored together, in a loop where those misses overlap.
+ */
+static inline void
 user_rows_add(UserRows *rows, Datum user, Event event)
 {
-	const RecordFormat *format = &rows->pool->format;
+	RowPool *pool = rows->pool;
 
-	if (format->kind == KEY_INTEGER)
+	if (pool->format.kind != KEY_INTEGER)
 	{
-		uint64 value = user & format->integer_mask;
-		UserKey key = {.tag = value, .size = byte_width(value)};
-
-		user_rows_put(rows, &key, event);
+		user_rows_add_now(rows, user, event);
+		return;
 	}
-	else
-	{
-		UserKey key = make_user_key(format, user);
-
-		user_rows_put(rows, &key, event);
-	}
+	pool->waiting[pool->nwaiting] = (WaitingRow){rows, user, event};
+	if (unlikely(++pool->nwaiting == MAX_WAITING))
+		row_pool_store_waiting(pool);
 }
 
 #endif

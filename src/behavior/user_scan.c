@@ -23,7 +23,7 @@
 #define MAX_GROUPING_BYTES ((size_t) 512 * 1024 * 1024)
 
 #define SLOTS_PER_USER 4
-#define SLOT_SEED 1
+#define SLOT_MULTIPLIER UINT64CONST(0xD6E8FEB86659FD93)
 #define SORTED_BATCH 1024
 
 typedef struct User
@@ -55,7 +55,7 @@ typedef struct Split
 static inline uint32
 first_slot(const UserTable *table, uint64 tag)
 {
-	return spread_tag(tag, SLOT_SEED) >> (64 - table->bits);
+	return tag * SLOT_MULTIPLIER >> (64 - table->bits);
 }
 
 static inline uint32
@@ -93,9 +93,8 @@ count_row(UserTable *table, const RecordFormat *format, const UserKey *key)
 	for (uint32 number; (number = table->slots[slot]) != 0; slot = next_slot(table, slot))
 	{
 		User *user = &table->users[number];
-		UserKey known = {user->tag, user->bytes, user->size};
 
-		if (likely(keys_equal(format, &known, key)))
+		if (likely(keys_equal(format, (UserKey){user->tag, user->bytes, user->size}, *key)))
 		{
 			user->nrows++;
 			return number;
@@ -199,9 +198,9 @@ split_records(void *arg, const uint8 *records, size_t size)
 		Event event = read_event(format, record);
 
 		record = key.bytes + key.size;
-		if (!keys_equal(format, &key, &split->largest))
+		if (!keys_equal(format, key, split->largest))
 		{
-			user_rows_put(split->others, &key, event);
+			user_rows_put(split->others, format, &key, event);
 			continue;
 		}
 		ExecClearTuple(split->slot);
@@ -268,7 +267,7 @@ split_again(UserRows *rows, const Bucket *bucket, size_t limit, const TallyMetho
 	check_stack_depth();
 	row_pool_evict(rows->pool);
 	user_rows_init(split.others, pool, CurrentMemoryContext);
-	split.others->seed = spread_tag(rows->seed, SLOT_SEED);
+	split.others->multiplier = next_multiplier(rows->multiplier);
 	user_rows_split(split.others, pg_nextpower2_32(parts));
 
 	begin_sort(&split);

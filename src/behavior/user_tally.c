@@ -157,6 +157,7 @@ tally_users(UserRows *rows, const TallyMethods *methods, const void *settings)
 {
 	void *tally = methods->create(settings);
 
+	row_pool_store_waiting(rows->pool);
 	if (rows->nbuckets > 1)
 		user_rows_split(rows, rows->nbuckets);
 

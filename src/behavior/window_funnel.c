@@ -48,7 +48,8 @@ window_funnel_add(PG_FUNCTION_ARGS)
 	UserFunnel *state = PG_ARGISNULL(0) ? new_state(fcinfo, read_rule(fcinfo, call))
 										: (UserFunnel *) PG_GETARG_POINTER(0);
 
-	check_row_rule(fcinfo, call, &state->rule);
+	if (unlikely(!call->constant))
+		check_row_rule(fcinfo, call, &state->rule);
 	if (!PG_ARGISNULL(TIME_ARG))
 	{
 		int64 at = read_time(PG_GETARG_DATUM(TIME_ARG), call->time_type);
