@@ -17,7 +17,8 @@ plant_seeds() {
 
     mkdir -p "$1"
     while IFS= read -r seed; do
-        printf '%b' "$seed" > "$1/seed-$((++count))"
+        count=$((count + 1))
+        printf '%b' "$seed" > "$1/seed-$count"
     done < test/fuzz/seeds.txt
 }
 

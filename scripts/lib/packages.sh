@@ -75,6 +75,19 @@ conda_pg_config() {
     echo "$prefix/bin/pg_config"
 }
 
+list_missing() {
+    if command -v "$PG_CONFIG" > /dev/null; then
+        [ -x "$("$PG_CONFIG" --bindir)/postgres" ] || echo "  the PostgreSQL server"
+        [ -f "$("$PG_CONFIG" --includedir-server)/postgres.h" ] ||
+            echo "  PostgreSQL's server headers, from its development package"
+    else
+        echo "  PostgreSQL 15 to 18 with its server headers ($PG_CONFIG was not found; set PG_CONFIG)"
+    fi
+    command -v "${CC:-cc}" > /dev/null || echo "  a C compiler"
+    echo '#include <xxhash.h>' | "${CC:-cc}" -E - > /dev/null 2>&1 ||
+        echo "  xxhash.h, from xxHash's development package"
+}
+
 # Sets PG_CONFIG and PG_MAJOR to a PostgreSQL that can build and run the extension.
 need_postgres() {
     [ -z "${CONDA_PG:-}" ] || PG_CONFIG=$(conda_pg_config "$CONDA_PG")
@@ -89,14 +102,9 @@ need_postgres() {
     fi
     need_packages gcc libc6-dev libxxhash-dev
 
-    command -v "$PG_CONFIG" > /dev/null ||
-        die "pg_config is missing: install PostgreSQL 15 to 18, or set PG_CONFIG"
-    [ -x "$("$PG_CONFIG" --bindir)/postgres" ] || die "the PostgreSQL server is missing"
-    [ -f "$("$PG_CONFIG" --includedir-server)/postgres.h" ] ||
-        die "PostgreSQL's server headers are missing: install its development package"
-    command -v "${CC:-cc}" > /dev/null || die "a C compiler is missing"
-    echo '#include <xxhash.h>' | "${CC:-cc}" -E - > /dev/null 2>&1 ||
-        die "xxhash.h is missing: install xxHash's development package"
+    local missing
+    missing=$(list_missing)
+    [ -z "$missing" ] || die "please install what is missing:"$'\n'"$missing"
     PG_MAJOR=$("$PG_CONFIG" --version | sed 's/^[^0-9]*\([0-9]*\).*/\1/')
     [ "$PG_MAJOR" -ge 15 ] || die "PostgreSQL 15 or later is needed, and $PG_CONFIG is $PG_MAJOR"
     export PG_CONFIG PG_MAJOR
