@@ -80,6 +80,7 @@ static DayRange
 days_asked(const Request *request, const Table *node)
 {
 	DayRange days = request->days;
+	DateADT tomorrow = node_yesterday(node) + 2;
 
 	if (request->only_owed)
 		return NO_DAYS;
@@ -97,12 +98,14 @@ days_asked(const Request *request, const Table *node)
 	if (days.last - days.first >= MAX_DAYS)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("a run cannot cover more than %d days", MAX_DAYS));
-	if (days.last > node_yesterday(node) + 2 && !(request->force && request->rebuild != NIL))
+	if (days.last <= tomorrow || node->agenda->force)
+		return days;
+	if (!request->force || request->rebuild == NIL)
 		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
 				errmsg("%s is after tomorrow", day_text(days.last)),
 				errdetail("Zippers, topics and upserts would count every day up to it as done."),
 				errhint("If you mean it, name the tables in \"rebuild\" and pass force => true."));
-	return days;
+	return days.first > tomorrow ? NO_DAYS : (DayRange){days.first, tomorrow};
 }
 
 static void
@@ -235,11 +238,11 @@ plan_begin(Graph *graph, const Request *request)
 			agenda_load(node);
 		}
 	}
-	for (int i = list_length(graph->nodes) - 1; i >= 0 && !request->only_owed; i--)
+	for (int i = list_length(graph->nodes) - 1; i >= 0; i--)
 	{
 		Table *node = list_nth(graph->nodes, i);
 
-		if (node->agenda->selected && node->agenda->permitted)
+		if (node->agenda->asked.first <= node->agenda->asked.last && node->agenda->permitted)
 			add_catch_up(node);
 	}
 }

@@ -169,6 +169,9 @@ SELECT is(steps(), 'c -2', 'a day built at noon is built again once, when asked 
 SELECT is((SELECT count(*) FROM c WHERE dt = current_date - 2), 2::bigint, 'and is whole');
 SELECT is((SELECT array_agg(DISTINCT state) FROM warehouse_catalog.status), '{fresh}', 'all fresh');
 
+SELECT is(planned(current_date + 5, rebuild => '{c}', force => true), 'c 5',
+          'only the tables in rebuild can be forced past tomorrow');
+
 -- Late files.
 CALL start_over();
 DELETE FROM src WHERE dt = sept(2);

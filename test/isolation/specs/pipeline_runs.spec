@@ -1,0 +1,59 @@
+# Runs beside other runs and writers.  A build pauses while "gate" holds its lock.
+
+setup
+{
+    CREATE SCHEMA w;
+    CREATE TABLE w.src (id integer, amount integer, dt date) PARTITION BY RANGE (dt);
+    SELECT FROM partition_overwrite('w.src',
+        $$SELECT 1 AS id, n AS amount, date '2024-08-31' + n AS dt FROM generate_series(1, 3) n$$);
+    CREATE FUNCTION w.pause() RETURNS boolean LANGUAGE plpgsql
+        AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN true; END';
+    SELECT FROM model_define('w.a', 'SELECT id, amount FROM w.src WHERE dt = $1 AND w.pause()');
+    SELECT FROM topic_define('w.t', 'w.src', ARRAY['id'], 'dt', ARRAY['amount']);
+    SELECT FROM model_define('w.r', 'SELECT amount_total, $1 AS dt FROM w.t WHERE w.pause()');
+    SELECT FROM model_define('w.z', 'SELECT sum(amount) FROM w.a', 'table');
+}
+
+teardown
+{
+    SET client_min_messages = warning;
+    DROP SCHEMA w CASCADE;
+}
+
+session gate
+setup       { SET datestyle = iso; SELECT FROM pg_advisory_lock(1); }
+step open   { SELECT FROM pg_advisory_unlock(1); }
+step built
+{
+    SELECT target::text, day, count(*) FROM warehouse_catalog.runs GROUP BY 1, 2 ORDER BY 1, 2;
+}
+step owed   { SELECT target, day, reason FROM warehouse_plan('2024-09-01', targets => ARRAY['w.a']); }
+step report { SELECT * FROM w.r; }
+
+session one
+setup           { SET client_min_messages = warning; }
+step run_1      { CALL warehouse_run('2024-09-01', '2024-09-03'); }
+step run_a      { CALL warehouse_run('2024-09-01', targets => ARRAY['w.a']); }
+step run_r      { CALL warehouse_run('2024-09-01', targets => ARRAY['w.r']); }
+step done_1     { }
+
+session two
+setup           { SET client_min_messages = warning; }
+step run_2      { CALL warehouse_run('2024-09-01', '2024-09-03'); }
+step begin      { BEGIN; }
+step correct
+{
+    SELECT FROM partition_overwrite('w.src', 'SELECT 1 AS id, 9 AS amount', '2024-09-01');
+}
+step commit     { COMMIT; }
+step advance    { SELECT FROM topic_merge('w.t', '2024-09-02'); }
+step done_2     { }
+
+# Two runs at once build each node and day once.
+permutation run_1 run_2(done_1) open done_1 done_2 built
+
+# A change that began before a build and committed during it is not lost.
+permutation begin correct run_a commit open done_1 owed
+
+# A topic stays on its day while a reader is built.
+permutation run_r advance(done_1) open done_1 done_2 report

@@ -1,0 +1,104 @@
+#!/usr/bin/env bash
+# The nightly job: from psql, and fired by pg_cron in its own database and in another.
+set -euo pipefail
+# shellcheck source=scripts/lib/tap.sh
+. "$(dirname "$0")/../../scripts/lib/tap.sh"
+
+# A zone where it is now about noon, so that no test straddles a midnight.
+zone=Etc/GMT$(printf '%+d' $((10#$(date -u +%H) - 12)))
+export PGTZ=$zone
+
+fill() {
+    sql > /dev/null <<'SQL'
+CREATE TABLE src (amount integer, dt date) PARTITION BY RANGE (dt);
+SELECT partition_overwrite('src', 'SELECT n AS amount, current_date - n AS dt FROM generate_series(1, 9) n');
+SELECT model_define('a', 'SELECT amount FROM src WHERE dt = $1');
+SELECT check_define('a', 'positive', 'SELECT * FROM a WHERE dt = $1 AND amount < 0');
+SQL
+}
+
+days_of() {
+    sql -c "SELECT string_agg((current_date - dt)::text, ' ' ORDER BY dt) FROM $1"
+}
+
+cluster_start schedule
+new_database "it's 100%"
+fill
+
+error=$(PGTZ=UTC sql -c "SELECT warehouse_schedule('11:00')" 2>&1 || true)
+contains "$error" 'pg_cron is not available' "without pg_cron, scheduling is an error"
+contains "$error" "$zone" "whose line for cron has the zone of the nodes"
+line=$(sed -n 's/\\%/%/g; s/^\*\/5 \* \* \* \* //p' <<< "$error")
+is "$(sql -c 'SELECT warehouse_unschedule()')" f "and there is no job to remove"
+
+sql -c "CALL warehouse_nightly('14:00')"
+is "$(days_of a)" '' "nothing runs before the local time has come"
+sh -c "$line" 2> /dev/null
+is "$(days_of a)" 1 "the line runs the job, at first for yesterday"
+sql -c "SELECT partition_overwrite('src', 'SELECT 5 AS amount', current_date - 1)" > /dev/null
+sh -c "$line"
+is "$(sql -c 'SELECT amount FROM a')" 1 "once a day"
+
+sql > /dev/null <<'SQL'
+UPDATE warehouse_catalog.nights SET last_day = current_date - 6;
+UPDATE src SET amount = -1 WHERE dt = current_date - 4;
+SELECT partition_define('src', keep_days => 2);
+SQL
+status=0
+error=$(sh -c "$line" 2>&1) || status=$?
+is "$status" 1 "a failed step gives a non-zero exit"
+contains "$(grep ERROR <<< "$error")" 'check "positive"' "and the check's name"
+is "$(days_of a)" '5 3 2 1' "missed nights are made up"
+is "$(days_of src)" '4 3 2 1' "partitions are maintained all the same, and the failed day is kept"
+is "$(sh -c "$line" 2>&1)" '' "a night that failed counts as attempted"
+
+new_database zones
+fill
+sql -c "SET timezone = 'Etc/GMT+12'" -c "SELECT model_define('west', 'SELECT \$1 AS dt')" > /dev/null
+sql -c "CALL warehouse_nightly(time_zone => 'Etc/GMT-14')" 2> /dev/null
+is "$(PGTZ=Etc/GMT+12 days_of west)" 1 "a node west of the schedule builds no day before its end"
+contains "$(sql -c "SELECT warehouse_schedule(time_zone => 'Mars')" 2>&1 || true)" \
+    'time zone "Mars" is not known' "an unknown zone is refused"
+
+need_extensions cron
+if ! have_extension pg_cron; then
+    TAP_COUNT=$((TAP_COUNT + 1))
+    echo "ok $TAP_COUNT # SKIP pg_cron is not installed"
+    done_testing
+    exit
+fi
+
+cluster_stop schedule
+cluster_start schedule "shared_preload_libraries = 'pg_cron'" "cron.host = '$SCRATCH/schedule'"
+sql -c 'CREATE ROLE etl LOGIN' -c 'CREATE DATABASE elsewhere OWNER etl' -c 'CREATE EXTENSION warehouse'
+as_etl() { PGUSER=etl PGDATABASE=elsewhere "$@"; }
+as_etl sql -c 'CREATE SCHEMA wh' -c 'CREATE EXTENSION warehouse SCHEMA wh' \
+    -c 'ALTER ROLE etl SET search_path = public, wh'
+as_etl fill
+fill
+
+contains "$(as_etl sql -c 'SELECT warehouse_schedule()' 2>&1 || true)" \
+    'Run CREATE EXTENSION pg_cron in database "postgres"' "pg_cron is loaded, but not created"
+sql -c 'CREATE EXTENSION pg_cron'
+contains "$(as_etl sql -c 'SELECT warehouse_schedule()' 2>&1 || true)" \
+    'permission denied for schema cron' "pg_cron's own rights apply in its database"
+sql -c 'GRANT USAGE ON SCHEMA cron TO etl' -c 'GRANT EXECUTE ON FUNCTION cron.schedule_in_database TO etl'
+
+for at in 23:00 11:00; do
+    sql -c "SELECT warehouse_schedule('$at')" > /dev/null
+    as_etl sql -c "SELECT warehouse_schedule('$at')" > /dev/null
+done
+as_etl sql -c 'ALTER ROLE etl RESET search_path'
+is "$(sql -c "SELECT string_agg(username || '@' || database, ' ' ORDER BY username) FROM cron.job")" \
+    'etl@elsewhere postgres@postgres' "scheduling again replaces the job"
+
+wait_until "SELECT count(DISTINCT jobid) = 2 FROM cron.job_run_details WHERE status IN ('succeeded', 'failed')" 150
+is "$(sql -c "SELECT return_message FROM cron.job_run_details WHERE status = 'failed'")" '' "no job fails"
+is "$(days_of a)" 1 "pg_cron fires the job in its own database"
+is "$(as_etl days_of a)" 1 "and in another, for a role that is no superuser"
+
+is "$(sql -c 'SELECT warehouse_unschedule()')$(as_etl sql -c 'SELECT wh.warehouse_unschedule()')" tt \
+    "both can be unscheduled"
+is "$(sql -c 'SELECT count(*) FROM cron.job' -c 'TABLE warehouse_catalog.nights')" 0 "and are gone"
+
+done_testing
