@@ -158,11 +158,12 @@ checks_run(const Table *table, List *days)
 		run->days = days;
 		initStringInfo(&run->shown);
 		failure->error = run_as_owner(&settings, run_check, run);
+		failure->returned_rows = failure->error == NULL && run->rows > 0;
 		if (failure->error != NULL)
 			failure->error->message =
 				psprintf("check \"%s\" of %s could not run for %s: %s", failure->check->name,
 						 table->name, day_text(failure->day), failure->error->message);
-		else if (run->rows > 0)
+		else if (failure->returned_rows)
 			failure->error = describe_failure(
 				failure, psprintf("It returned %lld row%s%s:%s", (long long) run->rows,
 								  run->rows > 1 ? "s" : "",

@@ -16,7 +16,8 @@ typedef struct CheckFailure
 	const Table *table;
 	const Check *check;
 	DateADT day;
-	ErrorData *error; /* may quote the table's rows */
+	bool returned_rows; /* rather than raising an error */
+	ErrorData *error;	/* may quote the table's rows */
 } CheckFailure;
 
 extern List *checks_of(Oid target);

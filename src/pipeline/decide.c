@@ -167,8 +167,9 @@ is_built_for(const Step *step, const Table *input)
 {
 	if (input->kind == NODE_TABLE || (step->node->kind == NODE_TABLE && !step->node->uses_day))
 		return newest_done(input) != DATEVAL_NOBEGIN;
-	return input->kind == NODE_DAILY ? day_is_done(input, step->day)
-									 : newest_done(input) >= step->day;
+	if (input->kind == NODE_DAILY)
+		return step->day < input->first_day || day_is_done(input, step->day);
+	return newest_done(input) >= step->day;
 }
 
 static void
@@ -270,7 +271,8 @@ plan_decide(Graph *graph, Table *node, DateADT day)
 	const char *reason;
 	ListCell *cell;
 
-	if (entry->mark == MARK_NONE && wish_was_granted(node, entry))
+	if ((entry->mark == MARK_NONE && wish_was_granted(node, entry)) ||
+		(node->model != NULL && day < node->first_day))
 		step.action = ACTION_NONE;
 	else if (!agenda->permitted)
 	{

@@ -66,8 +66,11 @@ model_from_arguments(FunctionCallInfo fcinfo)
 		.period = argument_period(fcinfo, 5),
 		.lookback_days = argument_days(fcinfo, 6, "lookback_days", 0),
 		.reads_days = argument_days(fcinfo, 7, "reads_days", READS_DAYS_FROM_QUERY),
+		.first_day = PG_ARGISNULL(8) ? DATEVAL_NOBEGIN : PG_GETARG_DATEADT(8),
 	};
 
+	if (!PG_ARGISNULL(8))
+		day_require_valid(model.first_day, "first_day");
 	if (model.kind == NODE_DAILY)
 		argument_require(fcinfo, 3, "day_column");
 	else
@@ -76,10 +79,10 @@ model_from_arguments(FunctionCallInfo fcinfo)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("an upsert model needs a key"),
 				errhint("Name the columns that identify a row, as in key => '{id}'."));
-	if (model.kind == NODE_TABLE && model.lookback_days > 0)
+	if (model.kind == NODE_TABLE && (model.lookback_days > 0 || !PG_ARGISNULL(8)))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("a table model has no days to look back on"),
-				errhint("Leave \"lookback_days\" out."));
+				errmsg("a table model has no days"),
+				errhint("Leave out \"lookback_days\" and \"first_day\"."));
 	if (model.kind == NODE_TABLE)
 		model.day_column = NULL;
 	return model;
@@ -239,7 +242,8 @@ same_model(const Model *old, const Model *new)
 {
 	return changed_shape(old, new) == NULL && same_text(old->query, new->query) &&
 		   names_same_set(old->key, new->key) && same_text(old->period, new->period) &&
-		   old->lookback_days == new->lookback_days && old->reads_days == new->reads_days;
+		   old->lookback_days == new->lookback_days && old->reads_days == new->reads_days &&
+		   old->first_day == new->first_day;
 }
 
 static void

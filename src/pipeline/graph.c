@@ -69,7 +69,8 @@ read_definition(Table *table)
 		table->kind = NODE_ZIPPER;
 		table->source = zipper.source;
 		table->source_day_column = zipper.day_column;
-		table->adopted_through = zipper.adopted_through;
+		if (zipper.adopted_through != DATEVAL_NOBEGIN)
+			table->first_day = zipper.adopted_through + 1;
 		table->snapshots = zipper.snapshots;
 	}
 	else if (defined_as(table, "topic"))
@@ -82,7 +83,10 @@ read_definition(Table *table)
 		table->redefined = source.redefined;
 	}
 	else if (defined_as(table, "model") && (table->model = model_find(table->relid)) != NULL)
+	{
 		table->kind = table->model->kind;
+		table->first_day = table->model->first_day;
+	}
 }
 
 /* Returns NULL for a table that was dropped meanwhile. */
@@ -98,7 +102,7 @@ add_table(Graph *graph, Oid relid)
 	*table = (Table){.relid = relid,
 					 .name = relation_sql_name(relid),
 					 .relkind = relkind,
-					 .adopted_through = DATEVAL_NOBEGIN};
+					 .first_day = DATEVAL_NOBEGIN};
 	read_definition(table);
 	graph->tables = lappend(graph->tables, table);
 	if (table->kind != NOT_A_NODE)

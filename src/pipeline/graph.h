@@ -19,9 +19,9 @@ typedef struct Table
 
 	NodeKind kind;
 	Model *model;
-	char *source; /* of a zipper or topic */
+	DateADT first_day; /* earlier days count as done: a model's first day, or an adopted history */
+	char *source;	   /* of a zipper or topic */
 	char *source_day_column;
-	DateADT adopted_through; /* these days count as merged, though the ledger has only the last */
 	bool snapshots;
 	bool redefined;
 

@@ -14,7 +14,8 @@ enum
 	COLUMN_KEY,
 	COLUMN_PERIOD,
 	COLUMN_LOOKBACK_DAYS,
-	COLUMN_READS_DAYS
+	COLUMN_READS_DAYS,
+	COLUMN_FIRST_DAY
 };
 
 const char *
@@ -60,6 +61,8 @@ model_find(Oid target)
 		.lookback_days = DatumGetInt32(row.values[COLUMN_LOOKBACK_DAYS]),
 		.reads_days = row.nulls[COLUMN_READS_DAYS] ? READS_DAYS_FROM_QUERY
 												   : DatumGetInt32(row.values[COLUMN_READS_DAYS]),
+		.first_day = row.nulls[COLUMN_FIRST_DAY] ? DATEVAL_NOBEGIN
+												 : DatumGetDateADT(row.values[COLUMN_FIRST_DAY]),
 	};
 	return model;
 }
@@ -73,6 +76,8 @@ model_store(const Model *model)
 		.values[COLUMN_LOOKBACK_DAYS] = Int32GetDatum(model->lookback_days),
 		.values[COLUMN_READS_DAYS] = Int32GetDatum(model->reads_days),
 		.nulls[COLUMN_READS_DAYS] = model->reads_days == READS_DAYS_FROM_QUERY,
+		.values[COLUMN_FIRST_DAY] = DateADTGetDatum(model->first_day),
+		.nulls[COLUMN_FIRST_DAY] = model->first_day == DATEVAL_NOBEGIN,
 	};
 
 	catalog_set_text(&row, COLUMN_QUERY, model->query);

@@ -3,6 +3,7 @@
 #define WAREHOUSE_PIPELINE_MODEL_H
 
 #include "nodes/pg_list.h"
+#include "utils/date.h"
 
 typedef enum NodeKind
 {
@@ -29,6 +30,7 @@ typedef struct Model
 	char *period; /* NULL if a table made for it is not partitioned */
 	int lookback_days;
 	int reads_days;
+	DateADT first_day; /* DATEVAL_NOBEGIN if any day may be built */
 } Model;
 
 extern const char *node_kind_name(NodeKind kind);

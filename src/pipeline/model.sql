@@ -6,7 +6,8 @@ CREATE TABLE warehouse_catalog.models (
     key text[] NOT NULL CHECK (cardinality(key) > 0 OR kind <> 'upsert'),
     period text,
     lookback_days integer NOT NULL CHECK (lookback_days BETWEEN 0 AND 36525),
-    reads_days integer CHECK (reads_days BETWEEN 0 AND 36525)
+    reads_days integer CHECK (reads_days BETWEEN 0 AND 36525),
+    first_day date CHECK (first_day BETWEEN '0001-01-01' AND '9999-12-31')
 );
 CALL warehouse_catalog.register_table('warehouse_catalog.models');
 COMMENT ON TABLE warehouse_catalog.models IS 'the arguments of model_define';
@@ -24,9 +25,9 @@ COMMENT ON TABLE warehouse_catalog.checks IS 'the arguments of check_define';
 CREATE FUNCTION model_define(
     target text, query text, kind text DEFAULT 'daily', day_column text DEFAULT 'dt',
     key text[] DEFAULT NULL, period text DEFAULT 'day', lookback_days integer DEFAULT 0,
-    reads_days integer DEFAULT NULL)
+    reads_days integer DEFAULT NULL, first_day date DEFAULT NULL)
 RETURNS regclass AS 'MODULE_PATHNAME', 'warehouse_model_define' LANGUAGE c;
-COMMENT ON FUNCTION model_define(text, text, text, text, text[], text, integer, integer) IS
+COMMENT ON FUNCTION model_define(text, text, text, text, text[], text, integer, integer, date) IS
     'defines a table as the result of a query with $1 as the day';
 
 CREATE FUNCTION check_define(target regclass, name text, query text) RETURNS void

@@ -203,7 +203,9 @@ add_catch_up(Table *node)
 		agenda->wanted.first =
 			Min(agenda->asked.first, newest->day + !built_before_its_end(node, newest));
 	else if (node_is_sequential(node))
-		agenda->wanted.first = Min(agenda->wanted.first, agenda_marked(agenda).first);
+		agenda->wanted.first =
+			Min(agenda->wanted.first,
+				node->first_day != DATEVAL_NOBEGIN ? node->first_day : agenda_marked(agenda).first);
 	if (agenda->wanted.first == agenda->asked.first || node->kind == NODE_TABLE)
 		return;
 	foreach (cell, node->inputs)
@@ -285,7 +287,7 @@ wish_of_day(const Table *node, DateADT day, const LedgerDay *recorded)
 		return WISH_REBUILD;
 	if (recorded != NULL && (recorded->built || recorded->passed))
 		return built_before_its_end(node, recorded) ? WISH_UNFINISHED : WISH_NONE;
-	if (day <= node->adopted_through)
+	if (day < node->first_day)
 		return WISH_NONE;
 	return asked ? WISH_MISSING : node_is_sequential(node) ? WISH_CATCH_UP : WISH_NEEDED;
 }

@@ -63,12 +63,26 @@ take_node(Run *run, Table *node)
 	return true;
 }
 
+/* Without naming the step's own table and day a second time. */
+static const char *
+cause_of_failure(const Build *build)
+{
+	const CheckFailure *failure = build->failed_check;
+
+	if (failure != NULL && failure->returned_rows && failure->table == build->step->node &&
+		failure->day == build->step->day)
+		return psprintf("check \"%s\" failed", failure->check->name);
+	return build->error->message;
+}
+
 static void
-note_failure(Run *run, const Step *step, const ErrorData *error)
+note_failure(Run *run, const Build *build)
 {
 	MemoryContext previous = MemoryContextSwitchTo(run->graph->memory);
+	const Step *step = build->step;
+	const ErrorData *error = build->error;
 	char *message = psprintf("could not build %s for %s: %s", step->node->name, day_text(step->day),
-							 error->message);
+							 cause_of_failure(build));
 	ErrorData *shown = palloc0(sizeof(ErrorData));
 
 	shown->sqlerrcode = error->sqlerrcode;
@@ -94,7 +108,7 @@ report_step(Run *run, const Build *build, List *group, TimestampTz started)
 	int remaining = run->steps_after_group + plan_open_days(group);
 
 	if (build->error != NULL)
-		note_failure(run, step, build->error);
+		note_failure(run, build);
 	else if (step->action == ACTION_SKIP)
 		ereport(NOTICE, errmsg("%s: skipped: %s", name, step->reason));
 	else if (step->action == ACTION_LEAVE)

@@ -13,7 +13,7 @@ SELECT check_define('a', 'positive', 'SELECT id, amount FROM a WHERE dt = $1 AND
 SELECT put('src', sept(2), -2);
 CALL warehouse_run(sept(1), sept(4));
 SELECT is(:'LAST_ERROR_SQLSTATE' || ' ' || :'LAST_ERROR_MESSAGE',
-          '23514 could not build w.a for 2024-09-02: check "positive" of w.a failed for 2024-09-02',
+          '23514 could not build w.a for 2024-09-02: check "positive" failed',
           'the failure is raised at the end');
 SELECT is(steps(), 'a 1 2:failed 3 4, b 1 2:skipped 3:skipped 4, c 4:skipped, free 1 2 3 4, '
                    'u 1 2:skipped 3:skipped 4:skipped',

@@ -172,6 +172,18 @@ SELECT is((SELECT array_agg(DISTINCT state) FROM warehouse_catalog.status), '{fr
 SELECT is(planned(current_date + 5, rebuild => '{c}', force => true), 'c 5',
           'only the tables in rebuild can be forced past tomorrow');
 
+-- A first load that takes everything.
+CALL start_over();
+SELECT model_define('u', $$
+    SELECT amount AS id, dt FROM src WHERE dt = $1 OR (dt < $1 AND $1 = sept(4))$$,
+    'upsert', key => '{id}', first_day => sept(4));
+SELECT model_define('d', 'SELECT id FROM u WHERE dt = $1', first_day => sept(2));
+SELECT model_define('e', 'SELECT count(*) FROM d WHERE dt = $1');
+SELECT is(planned(sept(5)), 'u 4 5, d 5, e 5', 'an upsert catches up from its first day');
+CALL warehouse_run(sept(1), sept(5), rebuild => '{u}');
+SELECT is(steps(), 'u 4 5, d 2 3 4 5, e 1 2 3 4 5', 'earlier days are not built, or waited for');
+SELECT is(planned(sept(1), sept(5)), '', 'or owed');
+
 -- Late files.
 CALL start_over();
 DELETE FROM src WHERE dt = sept(2);

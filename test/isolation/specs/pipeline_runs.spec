@@ -50,10 +50,10 @@ step advance    { SELECT FROM topic_merge('w.t', '2024-09-02'); }
 step done_2     { }
 
 # Two runs at once build each node and day once.
-permutation run_1 run_2(done_1) open done_1 done_2 built
+permutation run_1 run_2(run_1) open done_2 built
 
 # A change that began before a build and committed during it is not lost.
 permutation begin correct run_a commit open done_1 owed
 
 # A topic stays on its day while a reader is built.
-permutation run_r advance(done_1) open done_1 done_2 report
+permutation run_r advance(run_r) open done_2 report
