@@ -8,5 +8,5 @@ stage_extension
 cluster_start demo "fsync = off"
 sql -c 'CREATE DATABASE demo'
 for part in "$ROOT"/examples/demo/*.sql; do
-    psql -X -q -a -v ON_ERROR_STOP=1 -P pager=off -P footer=off -d demo -f "$part"
+    psql -X -q -a -v ON_ERROR_STOP=1 -P pager=off -P footer=off -d demo < "$part"
 done

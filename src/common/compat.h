@@ -30,6 +30,16 @@
 
 #endif
 
+#if PG_VERSION_NUM < 160000
+#define IndexesToUpdate bool
+#define insert_updated_index_tuples(target, slot, estate, which)                                   \
+	insert_index_tuples(target, slot, estate)
+#else
+#define IndexesToUpdate TU_UpdateIndexes
+#define insert_updated_index_tuples(target, slot, estate, which)                                   \
+	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL, (which) == TU_Summarizing)
+#endif
+
 #if PG_VERSION_NUM < 170000
 #define reindex_table(relid, flags, params) reindex_relation(relid, flags, params)
 #else

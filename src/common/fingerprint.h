@@ -17,6 +17,22 @@ typedef struct Fingerprint
  */
 extern Fingerprint fingerprint_row(TupleTableSlot *row, const int *columns, int count);
 
+/*
+ * For matching the rows of two tables that begin with the same columns: those
+ * are hashed as the bytes they are stored in, with no deforming.  Fingerprints
+ * are comparable if the prefixes were.  Rarely, equal rows get different ones.
+ * The tuple is the slot's row.
+ */
+typedef struct RowPrefix RowPrefix;
+
+extern RowPrefix *row_prefix(TupleDesc columns, int count);
+extern Fingerprint fingerprint_prefixed_row(TupleTableSlot *row, HeapTuple tuple,
+											const RowPrefix *prefix, const int *other_columns,
+											int count);
+
+/* Faster, but it also tells apart values that are only compressed or toasted differently. */
+extern Fingerprint fingerprint_stored_row(TupleTableSlot *row);
+
 static inline bool
 fingerprints_equal(Fingerprint a, Fingerprint b)
 {

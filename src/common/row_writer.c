@@ -41,6 +41,7 @@ struct RowWriter
 	ExprState **defaults;
 
 	MemoryContext batch_memory;
+	TupleDesc batch_columns; /* a copy: a thousand pins on the original are slow to track */
 	TupleTableSlot *batch[BATCH_ROWS];
 	int batch_rows;
 	Size batch_bytes;
@@ -131,6 +132,7 @@ row_writer_begin(Relation table, const bool *given, Relation storage, int option
 	writer->row = ExecInitExtraTupleSlot(estate, RelationGetDescr(table), &TTSOpsVirtual);
 	writer->batch_memory =
 		AllocSetContextCreate(CurrentMemoryContext, "warehouse row batch", ALLOCSET_DEFAULT_SIZES);
+	writer->batch_columns = CreateTupleDescCopy(RelationGetDescr(table));
 	prepare_defaults(writer, given);
 	MemoryContextSwitchTo(previous);
 	return writer;
@@ -200,8 +202,7 @@ row_writer_put(RowWriter *writer)
 	HeapTuple tuple;
 
 	if (*slot == NULL)
-		*slot = ExecInitExtraTupleSlot(writer->estate, RelationGetDescr(writer->table),
-									   &TTSOpsHeapTuple);
+		*slot = ExecInitExtraTupleSlot(writer->estate, writer->batch_columns, &TTSOpsHeapTuple);
 	complete_row(writer);
 
 	tuple = ExecCopySlotHeapTuple(writer->row);

@@ -94,9 +94,8 @@ begin_updates(HeapEditor *self)
 	MemoryContextSwitchTo(previous);
 }
 
-/* The stored row is in the leaf's slot. */
 static void
-update_version(HeapEditor *self, const Period *period, bool rewrite)
+build_new_row(HeapEditor *self, const Period *period, bool rewrite)
 {
 	TupleTableSlot *old_row = self->leaf->slot;
 	TupleTableSlot *new_row = ExecClearTuple(self->new_row);
@@ -111,8 +110,29 @@ update_version(HeapEditor *self, const Period *period, bool rewrite)
 			set_column(self, new_row, period->row, i);
 	}
 	set_end(self, new_row, period->end);
-	ExecSimpleRelationUpdate(self->target, self->estate, NULL, old_row,
-							 ExecStoreVirtualTuple(new_row));
+	ExecStoreVirtualTuple(new_row);
+}
+
+/*
+ * The stored row is in the leaf's slot.  ExecSimpleRelationUpdate() would have
+ * full index pages searched for dead duplicates, of which a zipper has few.
+ */
+static void
+update_version(HeapEditor *self, const Period *period, bool rewrite)
+{
+	Relation heap = self->leaf->heap;
+	IndexesToUpdate indexes;
+
+	build_new_row(self, period, rewrite);
+	CheckCmdReplicaIdentity(heap, CMD_UPDATE);
+	if (RelationGetDescr(heap)->constr != NULL)
+		ExecConstraints(self->target, self->new_row, self->estate);
+	if (heap->rd_rel->relispartition)
+		ExecPartitionCheck(self->target, self->new_row, self->estate, true);
+	simple_table_tuple_update(heap, &self->leaf->slot->tts_tid, self->new_row,
+							  self->estate->es_snapshot, &indexes);
+	if (indexes && self->target->ri_NumIndices > 0)
+		insert_updated_index_tuples(self->target, self->new_row, self->estate, indexes);
 	ResetPerTupleExprContext(self->estate);
 }
 

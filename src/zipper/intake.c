@@ -27,7 +27,7 @@ tally_row(void *state, TupleTableSlot *slot, DateADT day)
 
 	tally->rows++;
 	if (day == intake->last_day && !intake->source->zipper->definition->snapshots)
-		fingerprint_add(&tally->fingerprint, source_row_fingerprint(intake->source, slot));
+		fingerprint_add(&tally->fingerprint, fingerprint_stored_row(slot));
 }
 
 static void

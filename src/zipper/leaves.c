@@ -134,7 +134,10 @@ leaf_scan_next(LeafScan *scan)
 		if (scan->scan == NULL)
 			scan->scan = table_beginscan(scan->leaf->heap, GetActiveSnapshot(), 0, NULL);
 		if (table_scan_getnextslot(scan->scan, ForwardScanDirection, scan->leaf->slot))
+		{
+			prefetch_following_rows(scan->leaf->slot);
 			return true;
+		}
 		table_endscan(scan->scan);
 		scan->scan = NULL;
 	}
@@ -156,7 +159,7 @@ leaf_fetch(Leaf *leaf, ItemPointer tid)
 static inline bool
 read_tail(const Leaf *leaf, NullableDatum *start, NullableDatum *end)
 {
-	HeapTuple tuple = ((BufferHeapTupleTableSlot *) leaf->slot)->base.tuple;
+	HeapTuple tuple = leaf_tuple(leaf);
 	const char *tail = (const char *) tuple->t_data + tuple->t_len;
 	int width = leaf->tail_width;
 
@@ -208,7 +211,7 @@ static char *
 bound_text(Leaf *leaf, AttrNumber column)
 {
 	TupleDesc columns = RelationGetDescr(leaf->heap);
-	char *value = SPI_getvalue(ExecFetchSlotHeapTuple(leaf->slot, false, NULL), columns, column);
+	char *value = SPI_getvalue(leaf_tuple(leaf), columns, column);
 
 	return psprintf("%s %s", NameStr(TupleDescAttr(columns, column - 1)->attname),
 					value ? value : "NULL");

@@ -52,6 +52,7 @@ extern bool leaf_scan_next(LeafScan *scan);
 extern void leaf_fetch(Leaf *leaf, ItemPointer tid);
 
 /* These describe the row in the leaf's slot. */
+#define leaf_tuple(leaf) (((BufferHeapTupleTableSlot *) (leaf)->slot)->base.tuple)
 extern bool leaf_try_version(Zipper *zipper, Leaf *leaf, Version *version);
 extern Version leaf_version(Zipper *zipper, Leaf *leaf);
 extern char *leaf_bounds_text(Leaf *leaf);

@@ -9,13 +9,15 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 #include "storage/buffile.h"
 #include "utils/memutils.h"
 #include "utils/tuplestore.h"
 
-#include "common/fingerprint.h"
+#include "zipper/row_printer.h"
 #include "zipper/sieve.h"
 
+/* Lookups miss the cache, so this many are under way at once. */
 #define PREFETCH_DISTANCE 16
 
 typedef struct Entry
@@ -32,6 +34,13 @@ typedef struct Batch
 	Tuplestorestate *rows;
 } Batch;
 
+typedef struct PendingRow
+{
+	Fingerprint fingerprint;
+	HeapTuple tuple;
+	uint32 bucket;
+} PendingRow;
+
 struct Sieve
 {
 	Leaves *leaves;
@@ -40,6 +49,7 @@ struct Sieve
 	VersionSort *unconfirmed;
 	MemoryContext memory;
 	SieveCounts counts;
+	RowPrinter *printer;
 
 	/*
 	 * Entries stay in heap order, for fetching the unconfirmed.  An open-addressing
@@ -50,6 +60,11 @@ struct Sieve
 	uint32 capacity;
 	uint32 *buckets;
 	uint32 bucket_count;
+	uint32 number_mask;
+
+	PendingRow pending[PREFETCH_DISTANCE];
+	int pending_count;
+	TupleTableSlot *slot;
 
 	Batch *batches;
 	int batch_count;
@@ -91,10 +106,18 @@ batch_of(const Sieve *sieve, Fingerprint fingerprint)
 	return (int) ((fingerprint.high >> 32) * sieve->batch_count >> 32);
 }
 
-/* A bucket holds an entry's number plus one, or 0. */
+static inline uint32
+tag_of(const Sieve *sieve, Fingerprint fingerprint)
+{
+	return (uint32) fingerprint.low & ~sieve->number_mask;
+}
+
+/* A bucket is 0, or an entry's number plus one; the bits left over repeat some of its fingerprint.
+ */
 static void
 index_entries(Sieve *sieve)
 {
+	sieve->number_mask = pg_nextpower2_32(sieve->count + 1) - 1;
 	sieve->bucket_count = 2 * sieve->count + 1;
 	sieve->buckets =
 		palloc_extended(sizeof(uint32) * sieve->bucket_count, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
@@ -108,7 +131,7 @@ index_entries(Sieve *sieve)
 				sieve, sieve->entries[i + PREFETCH_DISTANCE].fingerprint)]);
 		while (sieve->buckets[bucket] != 0)
 			bucket = next_bucket(sieve, bucket);
-		sieve->buckets[bucket] = i + 1;
+		sieve->buckets[bucket] = tag_of(sieve, sieve->entries[i].fingerprint) | (i + 1);
 	}
 }
 
@@ -180,8 +203,7 @@ collect_versions(Sieve *sieve, Moment moment)
 			spill_entries(sieve, spilled);
 		}
 		append_entry(sieve,
-					 &(Entry){fingerprint_row(leaf->slot, leaf->positions, zipper->overwritten_end),
-							  version.tid, leaf->number});
+					 &(Entry){print_version(sieve->printer, leaf), version.tid, leaf->number});
 		sieve->counts.versions++;
 	}
 	if (spilled != NULL)
@@ -199,21 +221,41 @@ sieve_begin(Leaves *leaves, Source *source, Moment moment, Tuplesortstate *rows,
 
 	*sieve = (Sieve){leaves, source, rows, unconfirmed, memory, .capacity = 64, .batch_count = 1};
 	sieve->entries = palloc(sizeof(Entry) * sieve->capacity);
+	sieve->printer = row_printer(leaves, source);
+	sieve->slot = MakeSingleTupleTableSlot(source->columns, &TTSOpsHeapTuple);
 	collect_versions(sieve, moment);
 	index_entries(sieve);
 	MemoryContextSwitchTo(previous);
 	return sieve;
 }
 
-static inline bool
-confirm(Sieve *sieve, Fingerprint fingerprint)
+/* The next bucket, from this one on, that is empty or has the fingerprint's tag. */
+static inline uint32
+candidate_from(const Sieve *sieve, uint32 bucket, Fingerprint fingerprint)
 {
-	for (uint32 bucket = home_bucket(sieve, fingerprint); sieve->buckets[bucket] != 0;
-		 bucket = next_bucket(sieve, bucket))
-	{
-		Entry *entry = &sieve->entries[sieve->buckets[bucket] - 1];
+	while (sieve->buckets[bucket] != 0 &&
+		   (sieve->buckets[bucket] & ~sieve->number_mask) != tag_of(sieve, fingerprint))
+		bucket = next_bucket(sieve, bucket);
+	return bucket;
+}
 
-		if (fingerprints_equal(entry->fingerprint, fingerprint))
+static inline Entry *
+entry_in(const Sieve *sieve, uint32 bucket)
+{
+	uint32 number = sieve->buckets[bucket] & sieve->number_mask;
+
+	return number > 0 ? &sieve->entries[number - 1] : NULL;
+}
+
+static inline bool
+confirm(Sieve *sieve, const PendingRow *row)
+{
+	Entry *entry;
+
+	for (uint32 bucket = row->bucket; (entry = entry_in(sieve, bucket)) != NULL;
+		 bucket = candidate_from(sieve, next_bucket(sieve, bucket), row->fingerprint))
+	{
+		if (fingerprints_equal(entry->fingerprint, row->fingerprint))
 		{
 			entry->confirmed = true;
 			return true;
@@ -223,38 +265,69 @@ confirm(Sieve *sieve, Fingerprint fingerprint)
 }
 
 static void
-sift(Sieve *sieve, TupleTableSlot *slot, int current_batch)
+pass_row(Sieve *sieve, TupleTableSlot *slot)
 {
-	Source *source = sieve->source;
-	Row row = row_in_slot(slot, source->positions);
-
-	if (!source_row_is_deletion(source, &row))
-	{
-		Fingerprint fingerprint =
-			fingerprint_row(slot, source->positions, source->zipper->overwritten_end);
-		int batch = batch_of(sieve, fingerprint);
-
-		if (batch != current_batch)
-		{
-			tuplestore_puttupleslot(sieve->batches[batch].rows, slot);
-			return;
-		}
-		if (confirm(sieve, fingerprint))
-			return;
-	}
 	tuplesort_puttupleslot(sieve->rows, slot);
 	sieve->counts.passed++;
 }
 
-void
-sieve_put(Sieve *sieve, TupleTableSlot *row)
+static void
+settle_pending_rows(Sieve *sieve)
 {
-	sift(sieve, row, 0);
+	PendingRow *end = sieve->pending + sieve->pending_count;
+
+	for (PendingRow *row = sieve->pending; row < end; row++)
+	{
+		row->bucket = candidate_from(sieve, home_bucket(sieve, row->fingerprint), row->fingerprint);
+		__builtin_prefetch(entry_in(sieve, row->bucket));
+	}
+	for (PendingRow *row = sieve->pending; row < end; row++)
+	{
+		if (!confirm(sieve, row))
+			pass_row(sieve, ExecStoreHeapTuple(row->tuple, sieve->slot, false));
+		pfree(row->tuple);
+	}
+	sieve->pending_count = 0;
+}
+
+static void
+sift(Sieve *sieve, TupleTableSlot *slot, int current_batch)
+{
+	PendingRow *row = &sieve->pending[sieve->pending_count];
+	MemoryContext previous = MemoryContextSwitchTo(sieve->memory);
+	int batch;
+
+	row->tuple = ExecCopySlotHeapTuple(slot);
+	MemoryContextSwitchTo(previous);
+	row->fingerprint = print_source_row(sieve->printer, slot, row->tuple);
+	batch = batch_of(sieve, row->fingerprint);
+	if (batch != current_batch)
+	{
+		tuplestore_puttupleslot(sieve->batches[batch].rows,
+								ExecStoreHeapTuple(row->tuple, sieve->slot, false));
+		pfree(row->tuple);
+		return;
+	}
+	__builtin_prefetch(&sieve->buckets[home_bucket(sieve, row->fingerprint)]);
+	if (++sieve->pending_count == PREFETCH_DISTANCE)
+		settle_pending_rows(sieve);
+}
+
+void
+sieve_put(Sieve *sieve, TupleTableSlot *slot)
+{
+	Row row = row_in_slot(slot, NULL);
+
+	if (source_row_is_deletion(sieve->source, &row))
+		pass_row(sieve, slot);
+	else
+		sift(sieve, slot, 0);
 }
 
 static void
 finish_batch(Sieve *sieve)
 {
+	settle_pending_rows(sieve);
 	for (uint32 i = 0; i < sieve->count; i++)
 	{
 		Entry *entry = &sieve->entries[i];

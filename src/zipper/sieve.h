@@ -13,7 +13,7 @@ typedef struct Sieve Sieve;
  */
 extern Sieve *sieve_begin(Leaves *leaves, Source *source, Moment moment, Tuplesortstate *rows,
 						  VersionSort *unconfirmed);
-extern void sieve_put(Sieve *sieve, TupleTableSlot *row);
+extern void sieve_put(Sieve *sieve, TupleTableSlot *slot);
 
 typedef struct SieveCounts
 {

@@ -165,7 +165,6 @@ source_prepare(Zipper *zipper, Relation relation)
 	source->query = psprintf("SELECT %s FROM %s", names_to_sql(list.names, ""),
 							 relation_sql_name(RelationGetRelid(relation)));
 	source->columns = ExecTypeFromTL(list.entries);
-	source->all_positions = positions_in_order(source->columns->natts);
 	source->context = CreateStandaloneExprContext();
 	if (list.has_casts)
 		source->casts = ExecBuildProjectionInfo(
@@ -183,6 +182,7 @@ scan_row(void *state, TupleTableSlot *slot)
 	Row row = row_in_slot(slot, NULL);
 	DateADT day = source_row_day(source, &row, ((DayRange *) llast(scan->ranges))->last);
 
+	prefetch_following_rows(slot);
 	if (day_ranges_contain(scan->ranges, day))
 	{
 		source->context->ecxt_outertuple = slot;
@@ -224,12 +224,6 @@ source_scan_cost(Source *source, List *ranges)
 
 	return pg_plan_query(linitial(QueryRewrite(query_analyze(sql, NULL))), sql, 0, NULL)
 		->planTree->total_cost;
-}
-
-Fingerprint
-source_row_fingerprint(Source *source, TupleTableSlot *row)
-{
-	return fingerprint_row(row, source->all_positions, source->columns->natts);
 }
 
 DateADT

@@ -2,7 +2,6 @@
 #ifndef WAREHOUSE_ZIPPER_SOURCE_H
 #define WAREHOUSE_ZIPPER_SOURCE_H
 
-#include "common/fingerprint.h"
 #include "zipper/zipper.h"
 
 #define NO_POSITION (-1)
@@ -15,7 +14,6 @@ typedef struct Source
 
 	TupleDesc columns; /* of the rows that a scan gives */
 	int *positions;	   /* of the zipper's columns */
-	int *all_positions;
 	ProjectionInfo *casts;
 	ExprContext *context;
 
@@ -34,7 +32,6 @@ extern Source *source_prepare(Zipper *zipper, Relation relation);
 extern void source_scan(Source *source, List *ranges, SourceCallback callback, void *state);
 extern Cost source_scan_cost(Source *source, List *ranges);
 
-extern Fingerprint source_row_fingerprint(Source *source, TupleTableSlot *row);
 extern DateADT source_row_day(Source *source, const Row *row, DateADT whole_source_day);
 extern Moment source_row_moment(Source *source, const Row *row, DateADT day);
 extern int source_compare_changed(Source *source, const Row *a, const Row *b);

@@ -56,6 +56,20 @@ row_in_slot(TupleTableSlot *slot, const int *positions)
 	return (Row){slot->tts_values, slot->tts_isnull, positions};
 }
 
+/* A page's rows are stored last to first, which the processor does not foresee. */
+static inline void
+prefetch_following_rows(TupleTableSlot *slot)
+{
+	if (TTS_IS_BUFFERTUPLE(slot))
+	{
+		HeapTuple tuple = ((BufferHeapTupleTableSlot *) slot)->base.tuple;
+		const char *ahead = (const char *) tuple->t_data - 1024;
+
+		for (uint32 offset = 0; offset < tuple->t_len; offset += 64)
+			__builtin_prefetch(ahead + offset);
+	}
+}
+
 extern int *positions_in_order(int count);
 extern Row row_copy_from_slot(TupleTableSlot *slot, const int *positions);
 
