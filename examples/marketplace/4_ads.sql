@@ -8,7 +8,7 @@ SELECT model_define('ads.idle_devices', $$
 $$, period => 'month');
 
 SELECT model_define('ads.orders_by_day', $$
-    SELECT day, day_type, holiday_name, orders, amount FROM dws.valid_orders JOIN dim.days ON day = dt
+    SELECT day, day_type, orders, amount FROM dws.valid_orders JOIN dim.days ON day = dt
 $$, kind => 'table');
 
 -- A week's number goes with its ISO year: 2019-12-30 is in week 1 of 2020.

@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# The marketplace's reports, its traps, and the repair of a bad night.
+set -euo pipefail
+# shellcheck source=test/lib/example_oracle.sh
+. "$(dirname "$0")/../lib/example_oracle.sh"
+
+reports=(ads.idle_devices ads.orders_by_{day,week,month,quarter,day_type})
+
+# versions ZIPPER ALL-AND-OPEN DESCRIPTION
+versions() {
+    gives "SELECT count(*), count(*) FILTER (WHERE enddate = '9999-12-31') FROM $1" "$2" "$3"
+}
+
+example_define marketplace
+sql -f "$ROOT/test/lib/marketplace_oracle.sql"
+example_nights > /dev/null
+agrees 'after the nights' "${reports[@]}"
+
+versions dim.shop_edits '15|11' '"modified" compared like any column'
+versions dim.shops '14|11' '"modified" as changed_at'
+sql -c "CALL ods.load_shops('$EXAMPLE_FILES', '2020-06-30')" -c "CALL warehouse_run('2020-06-30')"
+versions dim.shops '14|11' 'trap: a rerun duplicates nothing'
+sql -o /dev/null -c "SELECT zip_rollback('dim.shops', '2020-06-30')"
+versions dim.shops '10|8' 'rolled back to 06-30'
+sql -o /dev/null -c "SELECT zip_rollback('dim.shops', '2020-06-29')"
+versions dim.shops '5|5' 'rolled back to 06-29'
+sql -c "CALL warehouse_run('2020-08-05')"
+versions dim.shops '14|11' 'the next run merges those days again'
+
+idle="SELECT string_agg(device_id, '' ORDER BY device_id) FROM ads.idle_devices"
+gives "$idle WHERE dt = '2020-07-08' AND silent" B 'silent on 07-08'
+gives "$idle WHERE dt = '2020-08-05' AND churned" BCDE 'churned on 08-05'
+sql -c "CALL warehouse_run('2020-08-04', rebuild => '{ads.idle_devices}')"
+gives "$idle WHERE dt = '2020-08-04' AND churned" ABCDE "trap: A's start on 08-05 does not count in 08-04's report"
+
+gives 'SELECT iso_year, count(*), min(week_start), max(week_end) FROM ads.orders_by_week GROUP BY 1' \
+    '2020|53|2019-12-30|2021-01-03' 'trap: the days around New Year stay in their own weeks'
+
+# On 2021-01-04 the amounts are logged in cents, and that day's orders are not touched again.
+sql -c "UPDATE oracle.clock SET today = '2021-01-07'" \
+    -c "INSERT INTO src.orders SELECT 9000 + n, 1999, 'paid', at, at
+        FROM generate_series(1, 5) n, LATERAL (SELECT timestamp '2021-01-04' + n * interval '1 hour') t (at)"
+targets="targets => '{$(IFS=,; echo "${reports[*]:1}")}'"
+for day in 2021-01-0{4..7}; do
+    sql -c "CALL warehouse_run('$day', $targets)"
+done
+sql -c "UPDATE src.orders SET amount = 19.99 WHERE order_id > 9000"
+is_wrong ads.orders_by_week 'three days on, the bad night shows'
+sql -c "CALL warehouse_run('2021-01-04', rebuild => '{src.orders}', $targets)"
+agrees 'repaired with one call' "${reports[@]:1}"
+
+done_testing
