@@ -335,8 +335,7 @@ write_differences(Upsert *upsert)
 	return written;
 }
 
-/* Returns false if the step's own day is only being tried again, and is still empty. */
-static bool
+static void
 gather_days(Upsert *upsert, const Step *step, DayRange days)
 {
 	int64 rows = 0;
@@ -345,14 +344,11 @@ gather_days(Upsert *upsert, const Step *step, DayRange days)
 	{
 		if (day == days.first || step->node->uses_day)
 			rows = gather_day(upsert, day);
-		if (rows == 0 && step->retry && day == step->day)
-			return false;
 		ledger_record_built(step->node->relid, day, rows, NULL);
 	}
-	return true;
 }
 
-static bool
+static void
 upsert_days(Build *build, DayRange days)
 {
 	const Table *node = build->step->node;
@@ -363,13 +359,12 @@ upsert_days(Build *build, DayRange days)
 		.incoming = {.name = "incoming", .rows = tuplestore_begin_heap(false, false, work_mem)},
 		.differing = {.name = "differing", .rows = tuplestore_begin_heap(false, false, work_mem)},
 	};
-	bool gathered;
 	int64 written = 0;
 	ListCell *cell;
 
 	require_all_rows_visible(node->relid);
 	snapshot_push_fresh();
-	gathered = gather_days(&upsert, build->step, days);
+	gather_days(&upsert, build->step, days);
 	relation_close(upsert.table, NoLock);
 	if (tuplestore_tuple_count(upsert.incoming.rows) > 0)
 	{
@@ -388,7 +383,22 @@ upsert_days(Build *build, DayRange days)
 		ledger_record_change(node->relid, ((DayTally *) lfirst(cell))->day,
 							 ((DayTally *) lfirst(cell))->day);
 	build->rows += written;
-	return gathered;
+}
+
+static void
+note_row(void *found, TupleTableSlot *row)
+{
+	*(bool *) found = true;
+}
+
+static bool
+day_has_rows(const Step *step)
+{
+	bool found = false;
+
+	query_stream(&(QueryStream){
+		.sql = step->node->model->query, .day = &step->day, .row = note_row, .state = &found});
+	return found;
 }
 
 void
@@ -400,13 +410,17 @@ build_upsert(Build *build)
 	/* A query that reads its own table must find each day's rows there for the next. */
 	int stride = step->node->reads_itself ? 1 : list_length(days);
 
+	/* While a day that is tried again stays empty, the days after it need not be checked. */
+	if (step->retry)
+	{
+		build->failed_check = check_inputs(step->node, list_make1_int(step->day));
+		if (build->failed_check != NULL || !day_has_rows(step))
+			return;
+	}
 	build->failed_check = check_inputs(step->node, days);
 	if (build->failed_check != NULL)
 		return;
 	for (DateADT day = step->day; day <= step->days.last; day += stride)
-	{
-		if (!upsert_days(build, (DayRange){day, day + stride - 1}))
-			return;
-	}
+		upsert_days(build, (DayRange){day, day + stride - 1});
 	build->days_read = days;
 }
