@@ -14,13 +14,8 @@ day() {
     sql -c "SELECT opened::date + $1 FROM shop.size"
 }
 
-# Autovacuum is off while timing, so do what it would have done by the next night.
-settle() {
-    sql <<< "SELECT format('VACUUM ANALYZE %s', relid::regclass) FROM pg_stat_user_tables
-             WHERE schemaname <> 'shop' AND n_mod_since_analyze > 50 + 0.1 * n_live_tup \\gexec"
-}
-
-bench_cluster
+# The history is laid down without fsync, and the nights and the rebuild are timed with it.
+bench_cluster "fsync = off"
 as_server mkdir "$EXAMPLE_FILES"
 for layer in "$EXAMPLE"/[0-9]*.sql; do
     sql -o /dev/null -v orders="$ORDERS" -v days="$DAYS" -f "$layer"
@@ -33,15 +28,16 @@ sql -c "DELETE FROM shop.orders o USING shop.orders newer
           AND newer.written_at < date '$last' + 1"
 shop_opens "$first"
 shop_delivers "$first" "$last 23:59:59"
-settle
-report "first run, $((DAYS - RUNS)) days" \
-    "$(time_ms "CALL warehouse_run('$first', '$last')" 'SET synchronous_commit = off')"
+sql -c 'ANALYZE cdc.categories, cdc.products, cdc.sellers, cdc.members'
+backfill=$(time_ms "CALL warehouse_run('$first', '$last')")
+report "first run, $((DAYS - RUNS)) days, without fsync" "$backfill"
+sql -o /dev/null -c CHECKPOINT -c 'ALTER SYSTEM SET fsync = on' -c 'SELECT pg_reload_conf()'
+sync
 
 nights=()
 for ((night = DAYS - RUNS; night < DAYS; night++)); do
     last=$(day "$night")
     shop_delivers "$last" "$last 23:59:59"
-    settle
     nights+=("$(time_ms "CALL warehouse_run('$last')" CHECKPOINT)")
 done
 

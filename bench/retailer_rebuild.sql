@@ -30,7 +30,7 @@ SELECT format('ANALYZE plain.%I', tablename) FROM pg_tables WHERE schemaname = '
 -- DWD
 
 CREATE TABLE plain.member_orders AS
-SELECT o.dt, order_id, o.order_purchase_timestamp::timestamp AS purchased_at, o.order_status AS status,
+SELECT o.dt, order_id, o.order_purchase_timestamp AS purchased_at, o.order_status AS status,
        o.order_status IN ('canceled', 'unavailable') AS cancelled,
        coalesce(c.customer_unique_id, o.customer_id) AS buyer_id,
        coalesce(m.member_id, 'other member') AS member_id, coalesce(m.level, 'none') AS member_level,

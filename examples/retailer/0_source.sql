@@ -1,4 +1,4 @@
--- The shop: its own tables, the files that it exports, and the log that a CDC tool keeps of it.
+-- The shop: its own tables, the files that it exports, and a stand-in for the CDC tool.
 -- Every row of the future is generated at once, with the moment at which the shop writes it.
 \if :{?orders} \else \set orders 2400 \endif
 \if :{?days} \else \set days 40 \endif
@@ -169,13 +169,6 @@ CREATE TABLE shop.logins AS
 SELECT n * 2 + again AS login_id, md5('member' || member) AS customer_unique_id,
        at + again * interval '5 hours' AS logged_in_at, at + again * interval '5 hours' AS written_at
 FROM shop.purchases, generate_series(0, n % 2) again;
-
--- The CDC tool's tables.
-CREATE SCHEMA cdc;
-SELECT format('CREATE TABLE cdc.%1$I (LIKE shop.%1$I)', name),
-       format('ALTER TABLE cdc.%I RENAME written_at TO changed_at', name),
-       format('CREATE INDEX ON cdc.%I (changed_at)', name)
-FROM unnest('{categories, products, sellers, members}'::text[]) name \gexec
 
 -- Logs the changes of [since, before), as the CDC tool would have by then.
 CREATE PROCEDURE shop.replicate(since timestamp, before timestamp) LANGUAGE plpgsql AS $$

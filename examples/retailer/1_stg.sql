@@ -3,15 +3,17 @@ CREATE SCHEMA stg;
 
 CREATE TYPE stg.delivery AS (delivered_on date, delivered_at timestamp, line bigint);
 
--- These refuse what a plain type would round or misread: 1.234 as thousands, 01/03/18 as 2001.
-CREATE DOMAIN stg.amount AS numeric CONSTRAINT whole_cents CHECK (min_scale(VALUE) <= 2 AND abs(VALUE) < 1e12);
-CREATE DOMAIN stg.moment AS timestamp CONSTRAINT plausible_year CHECK (VALUE BETWEEN '2000-01-01' AND '2100-01-01');
+-- These refuse what the plain types would guess at: 1.234 that may be thousands, 01/03/18, a time zone.
+CREATE DOMAIN stg.amount AS numeric
+    CONSTRAINT whole_cents CHECK (min_scale(VALUE) <= 2 AND abs(VALUE) < 1e12);
+CREATE DOMAIN stg.written_time AS text
+    CONSTRAINT year_first_without_zone CHECK (VALUE ~ '^ *[0-9]{4}[-/][0-9]+[-/][0-9]+[ T0-9:.]*$');
 
 CREATE TABLE stg.orders (
     order_id text NOT NULL, customer_id text NOT NULL, order_status text NOT NULL,
-    order_purchase_timestamp stg.moment NOT NULL, order_approved_at stg.moment,
-    order_delivered_carrier_date stg.moment, order_delivered_customer_date stg.moment,
-    order_estimated_delivery_date stg.moment,
+    order_purchase_timestamp timestamp NOT NULL, order_approved_at timestamp,
+    order_delivered_carrier_date timestamp, order_delivered_customer_date timestamp,
+    order_estimated_delivery_date timestamp,
     LIKE stg.delivery) PARTITION BY RANGE (delivered_on);
 
 CREATE TABLE stg.customers (
@@ -21,7 +23,7 @@ CREATE TABLE stg.customers (
 
 CREATE TABLE stg.items (
     order_id text NOT NULL, order_item_id integer NOT NULL, product_id text, seller_id text,
-    shipping_limit_date stg.moment, price stg.amount NOT NULL, freight_value stg.amount NOT NULL,
+    shipping_limit_date timestamp, price stg.amount NOT NULL, freight_value stg.amount NOT NULL,
     LIKE stg.delivery) PARTITION BY RANGE (delivered_on);
 
 CREATE TABLE stg.payments (
@@ -32,7 +34,7 @@ CREATE TABLE stg.payments (
 CREATE TABLE stg.reviews (
     review_id text NOT NULL, order_id text NOT NULL, review_score integer NOT NULL,
     review_comment_title text, review_comment_message text,
-    review_creation_date stg.moment, review_answer_timestamp stg.moment,
+    review_creation_date timestamp, review_answer_timestamp timestamp,
     LIKE stg.delivery) PARTITION BY RANGE (delivered_on);
 
 -- "lenght" is how the public files spell it.
@@ -62,12 +64,24 @@ CREATE TABLE stg.other_amounts (
     LIKE stg.delivery) PARTITION BY RANGE (delivered_on);
 
 CREATE TABLE stg.registrations (
-    customer_unique_id text NOT NULL, registered_at stg.moment NOT NULL,
+    customer_unique_id text NOT NULL, registered_at timestamp NOT NULL,
     LIKE stg.delivery) PARTITION BY RANGE (delivered_on);
 
 CREATE TABLE stg.logins (
-    login_id bigint NOT NULL, customer_unique_id text NOT NULL, logged_in_at stg.moment NOT NULL,
+    login_id bigint NOT NULL, customer_unique_id text NOT NULL, logged_in_at timestamp NOT NULL,
     LIKE stg.delivery) PARTITION BY RANGE (delivered_on);
+
+CREATE PROCEDURE stg.retype(file text, old regtype, new regtype) LANGUAGE plpgsql AS $$
+DECLARE
+    changes text := (SELECT string_agg(format('ALTER %1$I TYPE %2$s USING %1$I::%2$s', attname, new), ', ')
+                     FROM pg_attribute
+                     WHERE attrelid = format('pg_temp.%I', file)::regclass AND atttypid = old
+                       AND attname <> 'delivered_at');
+BEGIN
+    IF changes IS NOT NULL THEN
+        EXECUTE format('ALTER TABLE pg_temp.%I %s', file, changes);
+    END IF;
+END $$;
 
 -- Makes the temporary table that a file is copied into.  It has the file's name, for COPY's errors.
 CREATE PROCEDURE stg.begin_file(target regclass, file text, header text[], at timestamp)
@@ -83,17 +97,20 @@ BEGIN
     EXECUTE format('CREATE TEMP TABLE %I (LIKE %s)', file, target);
     EXECUTE format('ALTER TABLE %I ALTER delivered_on SET DEFAULT %L, ALTER delivered_at SET DEFAULT %L,
                     ALTER line SET NOT NULL, ALTER line ADD GENERATED ALWAYS AS IDENTITY', file, at::date, at);
+    CALL stg.retype(file, 'timestamp', 'stg.written_time');
 END $$;
 
 -- Puts the file beside the day's other deliveries.  partition_overwrite notes the change, so the
 -- next run rebuilds whatever was made from that day, however long ago.
-CREATE PROCEDURE stg.end_file(target regclass, file text, at timestamp) LANGUAGE sql AS $$
-    SELECT partition_overwrite(
+CREATE PROCEDURE stg.end_file(target regclass, file text, at timestamp) LANGUAGE plpgsql AS $$
+BEGIN
+    CALL stg.retype(file, 'stg.written_time', 'timestamp');
+    PERFORM partition_overwrite(
         target,
         format('SELECT * FROM %s WHERE delivered_on = $1 AND delivered_at <> %L
                 UNION ALL SELECT * FROM pg_temp.%I', target, at, file),
-        at::date)
-$$;
+        at::date);
+END $$;
 
 -- The profile, to read before anything is built.
 

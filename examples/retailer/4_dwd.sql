@@ -3,7 +3,7 @@ CREATE SCHEMA dwd;
 
 -- One row an order.  Each one-to-many table is summed before it is joined.
 SELECT model_define('dwd.member_orders', $$
-    SELECT order_id, o.order_purchase_timestamp::timestamp AS purchased_at, o.order_status AS status,
+    SELECT order_id, o.order_purchase_timestamp AS purchased_at, o.order_status AS status,
            o.order_status IN ('canceled', 'unavailable') AS cancelled,
            coalesce(c.customer_unique_id, o.customer_id) AS buyer_id,
            coalesce(m.member_id, 'other member') AS member_id, coalesce(m.level, 'none') AS member_level,
@@ -93,7 +93,7 @@ SELECT model_define('dwd.first_purchases', $$
 $$);
 
 SELECT model_define('dwd.registrations', $$
-    SELECT r.customer_unique_id AS member_id, r.registered_at::timestamp,
+    SELECT r.customer_unique_id AS member_id, r.registered_at,
            coalesce(m.state, '--') AS state, coalesce(m.city, 'other city') AS city
     FROM ods.registrations r
     LEFT JOIN dim.members m ON m.member_id = r.customer_unique_id
@@ -102,7 +102,7 @@ SELECT model_define('dwd.registrations', $$
 $$);
 
 SELECT model_define('dwd.logins', $$
-    SELECT l.login_id, l.customer_unique_id AS member_id, l.logged_in_at::timestamp,
+    SELECT l.login_id, l.customer_unique_id AS member_id, l.logged_in_at,
            coalesce(m.state, '--') AS state, coalesce(m.city, 'other city') AS city
     FROM ods.logins l
     LEFT JOIN dim.members m ON m.member_id = l.customer_unique_id

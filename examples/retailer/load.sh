@@ -45,6 +45,4 @@ for entry in "${files[@]}"; do
 done
 [ -n "$script" ] || fail "$1 has none of the retailer's files, such as ${files[0]%:*}"
 
-# With the year first, 01/03/2018 is an error rather than a guess.
-PGCLIENTENCODING=UTF8 PGDATESTYLE='ISO, YMD' \
-    psql -X -q -1 -v ON_ERROR_STOP=1 -v at="$2" -f - <<< "$script"
+PGCLIENTENCODING=UTF8 psql -X -q -1 -v ON_ERROR_STOP=1 -v at="$2" -f - <<< "$script"

@@ -5,7 +5,6 @@ set -euo pipefail
 . "$(dirname "$0")/../lib/example_oracle.sh"
 
 example_define retailer
-sql -c 'TRUNCATE cdc.categories, cdc.products, cdc.sellers, cdc.members'
 mkdir "$SCRATCH/olist" "$SCRATCH/odd"
 cd "$SCRATCH/olist"
 
@@ -66,6 +65,12 @@ o1|3|other category|RJ|são paulo|0.33|11.83
 o2|0|other category|--|santa barbara d'oeste|20.00|20.00" 'the eight public files alone give whole lines'
 gives 'SELECT dt, buyers, first_orders, review_score FROM ads.members_by_state ORDER BY dt' \
     $'2017-10-02|1|1|4.00\n2017-10-03|1|0|1.00' 'and reports'
+
+sed -i /voucher/d olist_order_payments_dataset.csv
+"$EXAMPLE/load.sh" . 2017-10-01
+sql -c "DELETE FROM ods.payments WHERE payment_type = 'voucher'" \
+    -c "CALL warehouse_run('2017-10-02', rebuild => '{ods.payments}')"
+gives "SELECT payment FROM ads.sales_by_state WHERE dt = '2017-10-02'" 30.50 'a row can be withdrawn'
 
 # refuses FILE SED-SCRIPT PART-OF-ERROR DESCRIPTION: a good file comes first in the same delivery.
 refuses() {
