@@ -58,6 +58,9 @@ shape() {
     nights "$1: snapshot" load_shape "snapshot_by_full_join($arguments)"
     sql -c "SELECT FROM zip_define('zip', 'source', '{$3}')"
     mode=changes
+    next_day
+    load_shape
+    sql -c "SELECT FROM zip_merge('zip', '$day')" -c "$(sql -c "SELECT changes_by_probe(${arguments//DAY/\'$day\'})")"
     nights "$1: changes" load_shape "changes_by_probe($arguments)"
     sql -c "DROP TABLE zip, by_hand, source CASCADE"
 }

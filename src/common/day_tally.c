@@ -87,6 +87,25 @@ day_ranges_without(DateADT first, DateADT last, List *days)
 	return first <= last ? lappend(ranges, day_range(first, last)) : ranges;
 }
 
+/* The DayRanges of an ascending integer list. */
+List *
+day_ranges_of(List *days)
+{
+	List *ranges = NIL;
+	ListCell *cell;
+
+	foreach (cell, days)
+	{
+		DateADT day = lfirst_int(cell);
+
+		if (ranges != NIL && ((DayRange *) llast(ranges))->last == day - 1)
+			((DayRange *) llast(ranges))->last = day;
+		else
+			ranges = lappend(ranges, day_range(day, day));
+	}
+	return ranges;
+}
+
 bool
 day_ranges_contain(List *ranges, DateADT day)
 {

@@ -26,7 +26,7 @@ tally_row(void *state, TupleTableSlot *slot, DateADT day)
 	DayTally *tally = &enter_day(intake, day)->tally;
 
 	tally->rows++;
-	if (day == intake->last_day && !intake->source->zipper->definition->snapshots)
+	if (!intake->source->zipper->definition->snapshots)
 		fingerprint_add(&tally->fingerprint, fingerprint_stored_row(slot));
 }
 
@@ -60,7 +60,8 @@ keep_if_marked(void *state, TupleTableSlot *slot, DateADT day)
 	Row row = row_in_slot(slot, intake->source->positions);
 	uint64 hash = key_hash(intake->source->zipper, &row);
 
-	if (!bloom_lacks_element(intake->marked_keys, (unsigned char *) &hash, sizeof(hash)))
+	if (intake->marked_keys != NULL &&
+		!bloom_lacks_element(intake->marked_keys, (unsigned char *) &hash, sizeof(hash)))
 		keep_row(intake, slot);
 }
 
@@ -100,6 +101,12 @@ read_row(void *state, TupleTableSlot *slot, DateADT day)
 	else
 		intake->earliest = Min(intake->earliest, day);
 
+	if (intake->request->settled_days != NIL)
+	{
+		Row row = row_in_slot(slot, intake->source->positions);
+
+		intake_mark_key(intake, &row);
+	}
 	if (intake->sieve != NULL)
 		sieve_put(intake->sieve, slot);
 	else
@@ -107,22 +114,29 @@ read_row(void *state, TupleTableSlot *slot, DateADT day)
 }
 
 static void
-read_earlier_row(void *state, TupleTableSlot *slot, DateADT day)
+read_settled_row(void *state, TupleTableSlot *slot, DateADT day)
 {
 	tally_row(state, slot, day);
 	keep_if_marked(state, slot, day);
 }
 
+/* Days that are merged already and have not changed matter only to the marked keys. */
 static void
-read_earlier_days(Intake *intake)
+read_settled_days(Intake *intake)
 {
 	Zipper *zipper = intake->source->zipper;
-	DateADT first =
-		periods_day_of(&zipper->periods, intake->earliest) - zipper->definition->days_ahead;
+	const SpliceRequest *request = intake->request;
+	List *ranges = day_ranges_of(request->settled_days);
 
-	source_scan(intake->source,
-				day_ranges_without(first, intake->first_day - 1, intake->request->held_days),
-				read_earlier_row, intake);
+	if (zipper->periods.instant && intake->marked_keys != NULL)
+	{
+		DateADT first =
+			periods_day_of(&zipper->periods, intake->earliest) - zipper->definition->days_ahead;
+
+		ranges = list_concat(day_ranges_without(first, intake->first_day - 1, request->held_days),
+							 ranges);
+	}
+	source_scan(intake->source, ranges, read_settled_row, intake);
 	intake->marked_keys = NULL;
 }
 
@@ -183,6 +197,14 @@ intake_read(Source *source, Leaves *leaves, const SpliceRequest *request)
 	ListCell *cell;
 
 	intake.request = request;
+	foreach (cell, request->ranges)
+	{
+		DayRange *range = lfirst(cell);
+
+		intake.fresh_ranges =
+			list_concat(intake.fresh_ranges,
+						day_ranges_without(range->first, range->last, request->settled_days));
+	}
 	intake.sieved = may_close && intake.first_day == intake.last_day;
 	foreach (cell, request->empty_days)
 		intake.earliest = Min(intake.earliest, enter_day(&intake, lfirst_int(cell))->tally.day);
@@ -193,9 +215,8 @@ intake_read(Source *source, Leaves *leaves, const SpliceRequest *request)
 	if (intake.sieved)
 		read_through_sieve(&intake, leaves);
 	else
-		source_scan(source, request->ranges, read_row, &intake);
-	if (intake.marked_keys != NULL)
-		read_earlier_days(&intake);
+		source_scan(source, intake.fresh_ranges, read_row, &intake);
+	read_settled_days(&intake);
 	if (may_close && !intake.sieved)
 		list_versions_that_may_end(&intake, leaves);
 	return intake;
@@ -224,7 +245,7 @@ intake_end_sorts(Intake *intake)
 	intake->unconfirmed = NULL;
 }
 
-/* Counts the rows of some days, and takes the fingerprint of the last. */
+/* Counts the rows of some days, and takes their fingerprints. */
 List *
 splice_survey(Source *source, List *ranges)
 {

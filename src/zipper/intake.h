@@ -11,6 +11,7 @@ typedef struct Intake
 {
 	Source *source;
 	const SpliceRequest *request;
+	List *fresh_ranges; /* the request's, less its settled days */
 	DateADT first_day;
 	DateADT last_day;
 	MemoryContext memory;

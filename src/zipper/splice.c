@@ -59,16 +59,16 @@ refuse_null_key(Source *source, const SourceRow *row)
 				errhint("Correct the row, or leave it out with a view."));
 }
 
-/* Rows of earlier days count only from the first moment that the pass's own rows have. */
+/* Rows of settled days count only from the first moment that the key's fresh rows have. */
 static int
-drop_needless_rows(SourceRow *rows, int count, DateADT first_day)
+drop_needless_rows(SourceRow *rows, int count, List *fresh_ranges)
 {
 	Moment earliest = MOMENT_OPEN;
 	int kept = 0;
 
 	for (int i = 0; i < count; i++)
 	{
-		if (rows[i].day >= first_day)
+		if (day_ranges_contain(fresh_ranges, rows[i].day))
 			earliest = Min(earliest, rows[i].moment);
 	}
 	for (int i = 0; i < count; i++)
@@ -107,7 +107,7 @@ cursor_take_key(RowCursor *cursor, SourceRow **result)
 	} while (!cursor->done && key_compare(source->zipper, &cursor->key, &rows[0].row) == 0);
 
 	*result = rows;
-	return drop_needless_rows(rows, count, cursor->intake->first_day);
+	return drop_needless_rows(rows, count, cursor->intake->fresh_ranges);
 }
 
 /* The next key is the lesser of the next row's and the next unconfirmed version's. */

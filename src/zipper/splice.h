@@ -10,8 +10,9 @@
 
 typedef struct SpliceRequest
 {
-	List *ranges;	 /* the DayRanges to read, in order */
-	List *held_days; /* not to be read even for a late row's sake */
+	List *ranges;		/* the DayRanges to read, in order */
+	List *held_days;	/* not to be read even for a late row's sake */
+	List *settled_days; /* in the ranges, but unchanged: only other days' keys need their rows */
 
 	/* For snapshots. */
 	List *empty_days;	 /* count as snapshots even with no rows; an integer list */
@@ -20,7 +21,7 @@ typedef struct SpliceRequest
 
 typedef struct SpliceDay
 {
-	DayTally tally; /* only the last day of the ranges has a fingerprint */
+	DayTally tally; /* with a fingerprint, in changes mode */
 	int64 inserted;
 	int64 changed;
 	int64 deleted;

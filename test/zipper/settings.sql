@@ -23,7 +23,8 @@ FROM (VALUES
     ('text', '{2023-12-31,2024/01/01,20240102,2024-01-04}'),
     ('text COLLATE "en-x-icu"', '{20231231,2024-01-01 03:23:57,2024/01/02 23:59,20240104}'),
     ('char(12)', '{2023/12/31,20240101,2024-01-02}')
-) cases (type, days);
+) cases (type, days)
+WHERE type NOT LIKE '%icu%' OR to_regcollation('"en-x-icu"') IS NOT NULL;
 
 SELECT alike(with_days(type, day), expected, format('the first merge finds %s %L', type, day))
 FROM (VALUES

@@ -2,7 +2,12 @@
 \ir ../lib/zipper.sql
 SELECT no_plan();
 
+SELECT EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i') AS icu \gset
+\if :icu
 CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+\else
+SELECT skip('the server has no ICU');
+\endif
 CREATE TYPE pair AS (a numeric, b json);
 CREATE DOMAIN positive AS numeric CHECK (VALUE > 0);
 
@@ -45,7 +50,8 @@ FROM modes, noise, LATERAL (VALUES
     ('xid', NULL, '{5,5,6}', '1,3'),
     ('text', NULL, ARRAY[text, text, text || 'x', repeat('z', 9000), repeat('z', 9000)], '1,3,4'),
     ('json', NULL, ARRAY[to_json(text)::text, to_json(text)::text, '1'], '1,3')
-) cases (source_type, target_type, vals, expected);
+) cases (source_type, target_type, vals, expected)
+WHERE :'icu' OR source_type NOT LIKE '%any_case';
 
 SELECT throws_ok($$SELECT starts('changes', 'text', 'varchar(2)', 'abc')$$, '22001', NULL,
                  'a value is refused as INSERT would, not cut short');
@@ -88,7 +94,8 @@ FROM modes, (VALUES
     ('a numeric, b uuid', $$(1.0, md5('')::uuid, 20240101), (1.00, md5('')::uuid, 20240102)$$, '(1,0,0,0)(0,0,0,1)'),
     ('a text COLLATE any_case, b bytea', $$('k', '\x00', 20240101), ('K', '\x00', 20240102)$$, '(1,0,0,0)(0,0,0,1)'),
     ('b int[], val int, a varchar(3)', $$('{1}', 1, 'k', 20240101), ('{1}', 2, 'k', 20240102)$$, '(1,0,0,0)(0,1,0,0)')
-) cases (columns, rows, expected);
+) cases (columns, rows, expected)
+WHERE :'icu' OR columns NOT LIKE '%any_case%';
 
 CREATE FUNCTION with_rows(mode text, rows text) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
