@@ -37,13 +37,15 @@ COMMENT ON FUNCTION warehouse_catalog.window_funnel_add(internal, "any", anyelem
 CREATE FUNCTION warehouse_catalog.window_funnel_final(internal, "any", anyelement, VARIADIC "any")
     RETURNS integer
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 20;
-COMMENT ON FUNCTION warehouse_catalog.window_funnel_final(internal, "any", anyelement, VARIADIC "any")
+COMMENT ON FUNCTION warehouse_catalog.window_funnel_final(
+    internal, "any", anyelement, VARIADIC "any")
     IS 'final function of window_funnel';
 
 CREATE FUNCTION warehouse_catalog.funnel_times_final(internal, "any", anyelement, VARIADIC "any")
     RETURNS anyarray
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 40;
-COMMENT ON FUNCTION warehouse_catalog.funnel_times_final(internal, "any", anyelement, VARIADIC "any")
+COMMENT ON FUNCTION warehouse_catalog.funnel_times_final(
+    internal, "any", anyelement, VARIADIC "any")
     IS 'final function of funnel_times';
 
 CREATE FUNCTION warehouse_catalog.funnel_add(internal, "any", anyelement, "any", VARIADIC "any")
@@ -56,38 +58,49 @@ COMMENT ON FUNCTION warehouse_catalog.funnel_add(internal, "any", anyelement, "a
 CREATE FUNCTION warehouse_catalog.funnel_final(internal, "any", anyelement, "any", VARIADIC "any")
     RETURNS bigint[]
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION warehouse_catalog.funnel_final(internal, "any", anyelement, "any", VARIADIC "any")
+COMMENT ON FUNCTION warehouse_catalog.funnel_final(
+    internal, "any", anyelement, "any", VARIADIC "any")
     IS 'final function of funnel';
 
-CREATE FUNCTION warehouse_catalog.window_funnel_add(internal, "any", anyelement, text, VARIADIC "any")
+CREATE FUNCTION warehouse_catalog.window_funnel_add(
+    internal, "any", anyelement, text, VARIADIC "any")
     RETURNS internal
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.window_funnel_add(internal, "any", anyelement, text, VARIADIC "any")
+COMMENT ON FUNCTION warehouse_catalog.window_funnel_add(
+    internal, "any", anyelement, text, VARIADIC "any")
     IS 'transition function of window_funnel and funnel_times with a mode';
 
-CREATE FUNCTION warehouse_catalog.window_funnel_final(internal, "any", anyelement, text, VARIADIC "any")
+CREATE FUNCTION warehouse_catalog.window_funnel_final(
+    internal, "any", anyelement, text, VARIADIC "any")
     RETURNS integer
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 20;
-COMMENT ON FUNCTION warehouse_catalog.window_funnel_final(internal, "any", anyelement, text, VARIADIC "any")
+COMMENT ON FUNCTION warehouse_catalog.window_funnel_final(
+    internal, "any", anyelement, text, VARIADIC "any")
     IS 'final function of window_funnel with a mode';
 
-CREATE FUNCTION warehouse_catalog.funnel_times_final(internal, "any", anyelement, text, VARIADIC "any")
+CREATE FUNCTION warehouse_catalog.funnel_times_final(
+    internal, "any", anyelement, text, VARIADIC "any")
     RETURNS anyarray
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 40;
-COMMENT ON FUNCTION warehouse_catalog.funnel_times_final(internal, "any", anyelement, text, VARIADIC "any")
+COMMENT ON FUNCTION warehouse_catalog.funnel_times_final(
+    internal, "any", anyelement, text, VARIADIC "any")
     IS 'final function of funnel_times with a mode';
 
-CREATE FUNCTION warehouse_catalog.funnel_add(internal, "any", anyelement, "any", text, VARIADIC "any")
+CREATE FUNCTION warehouse_catalog.funnel_add(
+    internal, "any", anyelement, "any", text, VARIADIC "any")
     RETURNS internal
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE
     SUPPORT warehouse_catalog.spill_support;
-COMMENT ON FUNCTION warehouse_catalog.funnel_add(internal, "any", anyelement, "any", text, VARIADIC "any")
+COMMENT ON FUNCTION warehouse_catalog.funnel_add(
+    internal, "any", anyelement, "any", text, VARIADIC "any")
     IS 'transition function of funnel with a mode';
 
-CREATE FUNCTION warehouse_catalog.funnel_final(internal, "any", anyelement, "any", text, VARIADIC "any")
+CREATE FUNCTION warehouse_catalog.funnel_final(
+    internal, "any", anyelement, "any", text, VARIADIC "any")
     RETURNS bigint[]
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION warehouse_catalog.funnel_final(internal, "any", anyelement, "any", text, VARIADIC "any")
+COMMENT ON FUNCTION warehouse_catalog.funnel_final(
+    internal, "any", anyelement, "any", text, VARIADIC "any")
     IS 'final function of funnel with a mode';
 
 -- Each of the three aggregates exists for four types of time, with and without a mode.  With a
@@ -101,7 +114,8 @@ BEGIN
                                          name, within, user_id, at, mode) AS signature
         FROM (VALUES ('window_funnel', 'window_funnel', '', 'how many steps one user reached'),
                      ('funnel_times', 'window_funnel', '', 'when one user reached each step'),
-                     ('funnel', 'funnel', 'user_id anyelement,', 'how many users reached each step'))
+                     ('funnel', 'funnel', 'user_id anyelement,',
+                      'how many users reached each step'))
                  AS kind (name, state, user_id, description),
              (VALUES ('interval', 'timestamp'), ('interval', 'timestamptz'), ('interval', 'date'),
                      ('bigint', 'bigint')) AS times (within, at),
