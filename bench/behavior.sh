@@ -182,7 +182,8 @@ bench_sql() {
 
 # shape JOB QUERY
 shape() {
-    report "$1" "$(best_ms "$2")" "at default settings" "$(best_ms "$2" "$DEFAULTS")"
+    timed "$1" "$2"
+    timed "    at default settings" "$2" "$DEFAULTS"
 }
 
 bench_shapes() {
@@ -194,6 +195,7 @@ bench_shapes() {
             SELECT 'user-' || user_id AS name, md5(user_id::text)::uuid AS uuid, at, event FROM events" \
         -c "CREATE UNLOGGED TABLE one_user AS SELECT * FROM events LIMIT $((EVENTS / 2))" \
         -c "VACUUM (FREEZE, ANALYZE) small, keyed, one_user"
+    # Run once before, so that loading the library is not what is timed.
     timed "funnel, 1,000 rows" "${FUNNEL/events/small}" "${FUNNEL/events/small}"
     shape "funnel, 32 steps" "SELECT funnel('7 days', user_id, at, $many) FROM events"
     shape "funnel, text users" "SELECT funnel('7 days', name, at, $STEPS) FROM keyed"
