@@ -7,7 +7,7 @@ CREATE TYPE stg.delivery AS (delivered_on date, delivered_at timestamp, line big
 CREATE DOMAIN stg.amount AS numeric
     CONSTRAINT whole_cents CHECK (min_scale(VALUE) <= 2 AND abs(VALUE) < 1e12);
 CREATE DOMAIN stg.written_time AS text
-    CONSTRAINT year_first_without_zone CHECK (VALUE ~ '^ *[0-9]{4}[-/][0-9]+[-/][0-9]+[ T0-9:.]*$');
+    CONSTRAINT year_first_without_zone CHECK (VALUE ~ '^ *(?:[0-9]{4}[-/][0-9]+[-/][0-9]+[ T0-9:.]*)?$');
 
 CREATE TABLE stg.orders (
     order_id text NOT NULL, customer_id text NOT NULL, order_status text NOT NULL,
@@ -71,12 +71,13 @@ CREATE TABLE stg.logins (
     login_id bigint NOT NULL, customer_unique_id text NOT NULL, logged_in_at timestamp NOT NULL,
     LIKE stg.delivery) PARTITION BY RANGE (delivered_on);
 
-CREATE PROCEDURE stg.retype(file text, old regtype, new regtype) LANGUAGE plpgsql AS $$
+-- Trims a file's columns of some types, and gives them their new types.
+CREATE PROCEDURE stg.retype(file text, old regtype[], new regtype[]) LANGUAGE plpgsql AS $$
 DECLARE
-    changes text := (SELECT string_agg(format('ALTER %1$I TYPE %2$s USING %1$I::%2$s', attname, new), ', ')
-                     FROM pg_attribute
-                     WHERE attrelid = format('pg_temp.%I', file)::regclass AND atttypid = old
-                       AND attname <> 'delivered_at');
+    changes text := (SELECT string_agg(format($f$ALTER %1$I TYPE %2$s USING nullif(trim(%1$I::text), '')::%2$s$f$,
+                                              attname, new_type), ', ')
+                     FROM pg_attribute JOIN unnest(old, new) t (old_type, new_type) ON atttypid = old_type
+                     WHERE attrelid = format('pg_temp.%I', file)::regclass AND attname <> 'delivered_at');
 BEGIN
     IF changes IS NOT NULL THEN
         EXECUTE format('ALTER TABLE pg_temp.%I %s', file, changes);
@@ -97,14 +98,14 @@ BEGIN
     EXECUTE format('CREATE TEMP TABLE %I (LIKE %s)', file, target);
     EXECUTE format('ALTER TABLE %I ALTER delivered_on SET DEFAULT %L, ALTER delivered_at SET DEFAULT %L,
                     ALTER line SET NOT NULL, ALTER line ADD GENERATED ALWAYS AS IDENTITY', file, at::date, at);
-    CALL stg.retype(file, 'timestamp', 'stg.written_time');
+    CALL stg.retype(file, '{timestamp}', '{stg.written_time}');
 END $$;
 
 -- Puts the file beside the day's other deliveries.  partition_overwrite notes the change, so the
 -- next run rebuilds whatever was made from that day, however long ago.
 CREATE PROCEDURE stg.end_file(target regclass, file text, at timestamp) LANGUAGE plpgsql AS $$
 BEGIN
-    CALL stg.retype(file, 'stg.written_time', 'timestamp');
+    CALL stg.retype(file, '{stg.written_time, text}', '{timestamp, text}');
     PERFORM partition_overwrite(
         target,
         format('SELECT * FROM %s WHERE delivered_on = $1 AND delivered_at <> %L

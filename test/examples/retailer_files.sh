@@ -22,7 +22,7 @@ END
 cat > olist_order_items_dataset.csv << 'END'
 "order_id","order_item_id","product_id","seller_id","shipping_limit_date","price","freight_value"
 o1,1,p1,s1,2017-10-06 11:07:15,10.00,1.5
-o1,2,p1,s1,2017-10-06 11:07:15,10.00,1.5
+o1, 2, p1 , s1, , 10.00, 1.5
 o1,3,p9,s1,2017-10-06 11:07:15,10.00,1.5
 END
 cat > olist_order_payments_dataset.csv << 'END'
@@ -40,7 +40,7 @@ cat > olist_products_dataset.csv << 'END'
 p1,brinquedos,40,268,4,500,19,8,13
 p2,,,,,650,45,5,35
 END
-printf '%s\n' 'Seller_State, seller_city, seller_id, seller_zip_code_prefix' 'RJ,niteroi,s1,"24020"' \
+printf '%s\n' 'Seller_State, seller_city, seller_id, seller_zip_code_prefix' 'RJ, niteroi, s1, 24020' \
     > olist_sellers_dataset.csv
 printf '\xef\xbb\xbfproduct_category_name,product_category_name_english\r\nbrinquedos,toys' \
     > product_category_name_translation.csv
