@@ -30,6 +30,8 @@ stage_valgrind() {
     need_packages valgrind
     command -v valgrind > /dev/null || die "valgrind is missing"
     stage_extension
+    # Loading LLVM is slow here, and glibc's loader draws a false report while it does so.
+    echo 'jit = off' >> "$WAREHOUSE_STAGE.template/postgresql.conf"
     cp "$ROOT/test/valgrind.supp" "$SCRATCH"
     wrap_server "valgrind --quiet --leak-check=no --num-callers=30 --vgdb=no \
         --suppressions='$SCRATCH/valgrind.supp' --log-file='$REPORTS/valgrind.%p'"

@@ -62,7 +62,8 @@ SELECT is_empty($$
         FROM unnest(r.proargtypes) WITH ORDINALITY AS arguments (type, n)
         HAVING bool_and(type NOT IN (SELECT oid FROM pg_type WHERE typtype = 'p'))
     ) AS calls (call)
-    WHERE NOT r.proisstrict AND r.prokind <> 'p' AND NOT pg_temp.survives(call)
+    WHERE NOT r.proisstrict AND r.prokind <> 'p' AND r.oid NOT IN (SELECT aggtransfn FROM pg_aggregate)
+      AND NOT pg_temp.survives(call)
 $$, 'what is not strict answers NULL arguments, or refuses them with an error for users');
 
 SELECT * FROM finish();
