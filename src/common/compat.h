@@ -10,6 +10,7 @@
 
 #define object_ownercheck_extension(extension, role) pg_extension_ownercheck(extension, role)
 #define object_ownercheck_relation(relid, role) pg_class_ownercheck(relid, role)
+#define object_aclcheck_function(function, role, mode) pg_proc_aclcheck(function, role, mode)
 #define object_aclcheck_schema(schema, role, mode) pg_namespace_aclcheck(schema, role, mode)
 #define parse_qualified_name(string) stringToQualifiedNameList(string)
 #define attribute_map_by_name(from, to) build_attrmap_by_name(from, to)
@@ -21,6 +22,7 @@
 #define object_ownercheck_extension(extension, role)                                               \
 	object_ownercheck(ExtensionRelationId, extension, role)
 #define object_ownercheck_relation(relid, role) object_ownercheck(RelationRelationId, relid, role)
+#define object_aclcheck_function(function, role, mode) object_aclcheck(ProcedureRelationId, function, role, mode)
 #define object_aclcheck_schema(schema, role, mode)                                                 \
 	object_aclcheck(NamespaceRelationId, schema, role, mode)
 #define parse_qualified_name(string) stringToQualifiedNameList(string, NULL)

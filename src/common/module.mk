@@ -1,1 +1,1 @@
-common_SQL = schema.sql day.sql table_id.sql definition.sql ledger.sql
+common_SQL = schema.sql day.sql table_id.sql definition.sql ledger.sql shards.sql

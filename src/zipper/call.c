@@ -9,7 +9,7 @@
 #include "common/query.h"
 #include "common/relation.h"
 #include "zipper/call.h"
-#include "zipper/leaves.h"
+#include "zipper/dispatch.h"
 
 /* The table is locked already, so the snapshot sees whoever we waited for. */
 void
@@ -17,6 +17,13 @@ zipper_call_begin(ZipperCall *call, Relation table)
 {
 	call->table = table;
 	zipper_definition_load(RelationGetRelid(table), &call->definition);
+	zipper_call_enter(call);
+}
+
+/* For a call whose table and definition are filled in. */
+void
+zipper_call_enter(ZipperCall *call)
+{
 	call->settings = definition_enter(&call->definition.common);
 
 	/* Our queries only scan, and compiling one per partition would take longer. */
@@ -28,7 +35,7 @@ zipper_call_begin(ZipperCall *call, Relation table)
 void
 zipper_note_rows(Zipper *zipper)
 {
-	if (zipper->definition->had_rows == zipper_has_rows(zipper))
+	if (zipper->definition->had_rows == dispatch_has_rows(zipper))
 		return;
 	zipper->definition->had_rows = !zipper->definition->had_rows;
 	zipper_definition_store(zipper->definition);

@@ -6,6 +6,9 @@
 
 #include "zipper/zipper.h"
 
+#define MERGE_RIGHTS (ACL_SELECT | ACL_INSERT | ACL_UPDATE)
+#define ROLLBACK_RIGHTS (ACL_SELECT | ACL_UPDATE | ACL_DELETE)
+
 typedef struct ZipperCall
 {
 	Relation table;
@@ -14,6 +17,7 @@ typedef struct ZipperCall
 } ZipperCall;
 
 extern void zipper_call_begin(ZipperCall *call, Relation table);
+extern void zipper_call_enter(ZipperCall *call);
 extern void zipper_note_rows(Zipper *zipper);
 extern void zipper_call_end(ZipperCall *call);
 extern List *zipper_count_source(const ZipperDefinition *definition, List *ranges,

@@ -7,8 +7,9 @@
 #include "common/day_tally.h"
 #include "common/ledger.h"
 #include "common/relation.h"
-#include "zipper/audit.h"
+#include "common/shards.h"
 #include "zipper/call.h"
+#include "zipper/dispatch.h"
 
 static void
 return_problem(void *state, const char *problem, const char *key, const char *detail)
@@ -67,7 +68,8 @@ zip_check(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, 0);
 	require_rights(target, ACL_SELECT);
 	zipper_call_begin(&call, relation_require(target, AccessShareLock));
-	audit_versions(zipper_open(call.table, &call.definition), return_problem, result);
+	shards_connect(target);
+	dispatch_audit(zipper_open(call.table, &call.definition), false, return_problem, result);
 	if (call.definition.day_column != NULL)
 		check_source(&call.definition, result);
 	zipper_call_end(&call);

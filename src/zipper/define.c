@@ -12,8 +12,9 @@
 #include "common/ledger.h"
 #include "common/query.h"
 #include "common/relation.h"
+#include "common/shards.h"
+#include "zipper/dispatch.h"
 #include "zipper/drift.h"
-#include "zipper/leaves.h"
 #include "zipper/source.h"
 #include "zipper/target.h"
 
@@ -261,12 +262,13 @@ define_table(ZipperDefinition *new, const ZipperDefinition *old, Relation target
 	DateADT latest;
 	int settings;
 
+	shards_lock(relid);
 	definition_store(relid, ZIPPER_KIND, &new->common);
 	settings = definition_enter(&new->common);
 	snapshot_push_fresh();
 	new->day_format = target_day_format(target, new);
 	drift_match_columns(new, target, source);
-	new->had_rows = zipper_has_rows(rehearse(new, target, source));
+	new->had_rows = dispatch_has_rows(rehearse(new, target, source));
 	if (old != NULL && new->had_rows)
 		refuse_contradiction(old, new, target);
 	latest = check_rows(new, target, newest);
@@ -330,9 +332,11 @@ zip_define(PG_FUNCTION_ARGS)
 	if (target == NULL)
 	{
 		relid = target_create(name, &new, source);
+		shards_follow_source(relid, RelationGetRelid(source), new.key);
 		target = target_open_for_write(relid, 0, ShareRowExclusiveLock, "zip_define");
 	}
 	require_lasting_table(target);
+	shards_require_source(relid, RelationGetRelid(source), new.key);
 
 	if (defined && zipper_definitions_agree(&old, &new) && table_has_columns(target, old.carried))
 		relation_close(target, NoLock);

@@ -6,6 +6,7 @@
 #include "common/arguments.h"
 #include "common/catalog.h"
 #include "zipper/definition.h"
+#include "zipper/splice.h"
 
 enum
 {
@@ -99,6 +100,40 @@ zipper_definition_store(const ZipperDefinition *definition)
 	catalog_set_text(&row, COLUMN_OPEN_END, definition->open_end);
 	catalog_set_text(&row, COLUMN_DAY_SEPARATOR, separator);
 	catalog_store("zipper_definitions", &row);
+}
+
+/* What a shard needs to know.  It is held to the same constraints as a stored definition. */
+void
+wire_zipper_definition(Wire *wire, ZipperDefinition *definition)
+{
+	int format = definition->day_format;
+
+	wire_definition(wire, &definition->common);
+	wire_text(wire, &definition->source);
+	wire_names(wire, &definition->key);
+	wire_optional_text(wire, &definition->day_column);
+	wire_optional_text(wire, &definition->changed_at);
+	wire_bool(wire, &definition->snapshots);
+	wire_bool(wire, &definition->instant);
+	wire_optional_text(wire, &definition->deleted_column);
+	wire_names(wire, &definition->ignore);
+	wire_names(wire, &definition->overwrite);
+	wire_text(wire, &definition->start_column);
+	wire_text(wire, &definition->end_column);
+	wire_bool(wire, &definition->end_included);
+	wire_optional_text(wire, &definition->open_end);
+	wire_int(wire, &format);
+	wire_names(wire, &definition->carried);
+	wire_int(wire, &definition->days_ahead);
+	wire_bool(wire, &definition->had_rows);
+	definition->day_format = (DayFormat) format;
+
+	wire_require(definition->key != NIL && list_length(definition->key) <= MAX_KEY_COLUMNS);
+	wire_require(format == DAY_FORMAT_COMPACT || format == DAY_FORMAT_ISO ||
+				 format == DAY_FORMAT_SLASH);
+	wire_require(definition->days_ahead >= 0 && definition->days_ahead <= MAX_DAYS_AHEAD);
+	wire_require(!definition->instant || (definition->changed_at != NULL &&
+										  !definition->snapshots && !definition->end_included));
 }
 
 static bool

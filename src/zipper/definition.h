@@ -4,6 +4,7 @@
 
 #include "common/day.h"
 #include "common/definition.h"
+#include "common/wire.h"
 
 #define ZIPPER_KIND "zipper"
 
@@ -34,6 +35,7 @@ typedef struct ZipperDefinition
 
 extern void zipper_definition_load(Oid target, ZipperDefinition *definition);
 extern void zipper_definition_store(const ZipperDefinition *definition);
+extern void wire_zipper_definition(Wire *wire, ZipperDefinition *definition);
 extern bool zipper_definitions_agree(const ZipperDefinition *a, const ZipperDefinition *b);
 extern bool zipper_column_is_named(const char *role, const char *name);
 extern bool zipper_column_is_marker(const ZipperDefinition *definition, const char *name);

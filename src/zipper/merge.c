@@ -9,11 +9,11 @@
 #include "common/ledger.h"
 #include "common/query.h"
 #include "common/relation.h"
+#include "common/shards.h"
 #include "zipper/call.h"
+#include "zipper/dispatch.h"
 #include "zipper/drift.h"
-#include "zipper/leaves.h"
 #include "zipper/merge.h"
-#include "zipper/splice.h"
 
 /* How far back a day that was empty is looked at again. */
 #define LATE_FILE_DAYS 30
@@ -140,7 +140,7 @@ run_pass(Merge *merge, const SpliceRequest *pass)
 {
 	ZipperDefinition *definition = merge->definition;
 	DateADT last = ((DayRange *) llast(pass->ranges))->last;
-	SpliceResult spliced = splice_days(merge->source, pass);
+	SpliceResult spliced = dispatch_splice(merge->source, pass);
 	ListCell *cell;
 
 	if (!definition->snapshots && !merge->request->force && definition->day_column != NULL)
@@ -177,7 +177,7 @@ first_unsettled_day(const Merge *merge)
 	List *ranges = recent_gaps(merge);
 	bool comparable =
 		newest->has_fingerprint && !list_member_int(merge->request->held_days, newest->day);
-	List *tallies = splice_survey(merge->source,
+	List *tallies = dispatch_survey(merge->source,
 								  comparable ? list_concat(ranges, one_day(newest->day)) : ranges);
 	DayTally none = {.day = newest->day};
 	DayTally *first = tallies != NIL ? linitial(tallies) : &none;
@@ -258,8 +258,8 @@ merge_missed_snapshots(Merge *merge, List *days)
 	ListCell *cell;
 
 	if (list_length(days) > AFFORDABLE_SCANS &&
-		source_scan_cost(merge->source, one_day(llast_int(days))) * list_length(days) >
-			source_scan_cost(merge->source, ranges) * AFFORDABLE_SCANS)
+		dispatch_scan_cost(merge->source, one_day(llast_int(days))) * list_length(days) >
+			dispatch_scan_cost(merge->source, ranges) * AFFORDABLE_SCANS)
 	{
 		run_pass(merge, &(SpliceRequest){
 							.ranges = ranges, .empty_days = days, .holds_until = DATEVAL_NOEND});
@@ -340,7 +340,7 @@ refuse_wrong_day(const Merge *merge)
 static void
 start_over_if_emptied(Merge *merge)
 {
-	if (!merge->definition->had_rows || zipper_has_rows(merge->source->zipper))
+	if (!merge->definition->had_rows || dispatch_has_rows(merge->source->zipper))
 		return;
 	ledger_unbuild(merge->target, DATEVAL_NOBEGIN, DATEVAL_NOEND);
 	merge->definition->adopted_through = DATEVAL_NOBEGIN;
@@ -356,6 +356,8 @@ merge_in_call(ZipperCall *call, Merge *merge)
 	Zipper *zipper;
 	bool is_first;
 
+	shards_require_source(merge->target, RelationGetRelid(source), call->definition.key);
+	shards_begin_writes(merge->target);
 	call->table = drift_follow(&call->definition, call->table, source);
 	zipper = zipper_open(call->table, &call->definition);
 	zipper_add_columns(zipper);
@@ -376,6 +378,7 @@ merge_in_call(ZipperCall *call, Merge *merge)
 		merge_changes(merge);
 	if (!is_first && !DATE_IS_NOEND(merge->changed_from))
 		ledger_record_change(merge->target, merge->changed_from, DATEVAL_NOEND);
+	shards_end_writes(merge->target);
 	zipper_note_rows(zipper);
 }
 
@@ -386,7 +389,7 @@ merge_day(Oid target, MergeRequest request)
 	ZipperCall call;
 	Merge merge = {&request, &call.definition, target, .changed_from = DATEVAL_NOEND};
 
-	zipper_call_begin(&call, target_open_for_write(target, ACL_SELECT | ACL_INSERT | ACL_UPDATE,
+	zipper_call_begin(&call, target_open_for_write(target, MERGE_RIGHTS,
 												   ShareRowExclusiveLock, "zip_merge"));
 	if (DATE_IS_NOBEGIN(request.day))
 		request.day = day_today(call.definition.common.zone) - 1;

@@ -7,8 +7,9 @@
 #include "common/day_tally.h"
 #include "common/ledger.h"
 #include "common/relation.h"
+#include "common/shards.h"
 #include "zipper/call.h"
-#include "zipper/cut.h"
+#include "zipper/dispatch.h"
 
 /* Why the days could not be merged again, or NULL if they could. */
 static char *
@@ -91,13 +92,15 @@ zip_rollback(PG_FUNCTION_ARGS)
 	CutResult cut;
 
 	day_require_valid(day, "day");
-	zipper_call_begin(&call, target_open_for_write(target, ACL_SELECT | ACL_UPDATE | ACL_DELETE,
+	zipper_call_begin(&call, target_open_for_write(target, ROLLBACK_RIGHTS,
 												   ShareRowExclusiveLock, "zip_rollback"));
+	shards_begin_writes(target);
 	undone = ledger_built_days(target, day + 1, DATEVAL_NOEND);
 	if (undone != NIL && !argument_flag(2))
 		refuse_loss(&call, day, undone);
 	zipper = zipper_open(call.table, &call.definition);
-	cut = cut_history(zipper, day);
+	cut = dispatch_cut(zipper, day);
+	shards_end_writes(target);
 	if (cut.removed > 0)
 		zipper_note_rows(zipper);
 	record_rollback(&call.definition, day, cut.changed_from);

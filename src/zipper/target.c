@@ -12,7 +12,7 @@
 #include "common/arguments.h"
 #include "common/query.h"
 #include "common/relation.h"
-#include "zipper/audit.h"
+#include "zipper/dispatch.h"
 #include "zipper/finder.h"
 #include "zipper/target.h"
 
@@ -141,7 +141,7 @@ DateADT
 target_adopt(Relation target, ZipperDefinition *definition)
 {
 	Zipper *zipper = zipper_open(target, definition);
-	DateADT latest = audit_versions(zipper, refuse_problem, zipper);
+	DateADT latest = dispatch_audit(zipper, true, refuse_problem, zipper);
 	Leaves *leaves = leaves_open(zipper, ShareRowExclusiveLock);
 
 	if (!leaves_have_key_index(leaves))

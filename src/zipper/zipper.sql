@@ -66,3 +66,7 @@ CREATE FUNCTION zip_check(target regclass) RETURNS TABLE (problem text, key text
 AS 'MODULE_PATHNAME' LANGUAGE c STRICT ROWS 10;
 COMMENT ON FUNCTION zip_check IS 'lists what is wrong with a zipper''s history';
 
+CREATE FUNCTION warehouse_catalog.zipper_on_shard(shard regclass, request bytea) RETURNS bytea
+AS 'MODULE_PATHNAME', 'warehouse_zipper_on_shard' LANGUAGE c STRICT;
+COMMENT ON FUNCTION warehouse_catalog.zipper_on_shard IS 'does one shard''s part of a call on a zipper';
+

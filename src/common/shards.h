@@ -1,0 +1,78 @@
+/*
+ * All that the extension knows of Citus, which it reaches through SQL and its
+ * catalog alone.  Without Citus no table is sharded, and these do nothing.
+ *
+ * A table is "sharded" if Citus keeps its rows in other tables: distributed,
+ * reference and Citus-managed local tables alike.  Its own heap is a shell that
+ * may be empty or hold stale rows, and must never be read or written.
+ */
+#ifndef WAREHOUSE_SHARDS_H
+#define WAREHOUSE_SHARDS_H
+
+#include "nodes/parsenodes.h"
+
+#include "common/wire.h"
+
+/* shards.c: where a table's rows are. */
+typedef enum Sharding
+{
+	NOT_SHARDED,
+	SHARDED_BY_HASH,
+	SHARDED_AS_COPIES, /* a reference table */
+	SHARDED_AS_ONE,	   /* one shard, on any node */
+	SHARDED_LOCALLY,   /* one shard, on the coordinator */
+	SHARDED_OTHERWISE
+} Sharding;
+
+extern Sharding sharding_of(Oid table);
+#define is_sharded(table) (sharding_of(table) != NOT_SHARDED)
+extern char *shard_column(Oid table);
+extern bool citus_is_present(void);
+extern bool citus_is_worker(void);
+extern bool citus_has_workers(void);
+extern void require_coordinator(void);
+
+/* For a table that a merge fills by key.  The first gives a new one its source's shards. */
+extern void shards_follow_source(Oid target, Oid source, List *key);
+extern void shards_require_source(Oid target, Oid source, List *key);
+
+/* Shards a local table as the model is, on the given column if that takes one. */
+extern void shards_place_like(Oid table, Oid model, const char *column);
+extern void shards_follow_query(Oid table, Query *query, List *key);
+extern void shards_make_copies(Oid table);
+extern Oid shards_local_copy(Oid table);
+extern int64 shards_total_bytes(Oid table);
+
+/* shard_calls.c: running a function beside each shard, as part of this transaction. */
+extern void shards_connect(Oid table);
+extern void shards_lock(Oid table);
+extern void shards_begin_writes(Oid table);
+extern void shards_end_writes(Oid table);
+
+/*
+ * "function" is warehouse_catalog.function(shard regclass, request bytea), and
+ * returns bytea.  Anyone can call it, so it must check the caller's rights.
+ */
+typedef struct ShardReply
+{
+	int64 shard;
+	Wire *wire;
+} ShardReply;
+
+extern List *shards_call(Oid table, const char *function, const Wire *request);
+extern List *shards_call_again(Oid table, const char *function, const Wire *request,
+							   List *replies);
+
+extern int64 require_shard(Oid shard);
+extern void wire_neighbour(Wire *wire, Oid table, Oid *other);
+
+/* shard_queries.c: running a user's query on the workers. */
+extern void shards_share_settings(void);
+extern void shards_unshare_settings(void);
+extern void shards_plan_in_full(void);
+extern char *shards_create_scratch(Oid model, const char *columns, const char *column);
+extern void shards_drop_scratch(const char *scratch);
+extern bool query_may_read(Query *query, Oid table);
+extern bool query_reads_shards(Query *query);
+
+#endif

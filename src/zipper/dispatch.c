@@ -1,0 +1,398 @@
+/* Sends the work on a sharded zipper's rows to its shards, and does it there. */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "catalog/namespace.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "common/query.h"
+#include "common/relation.h"
+#include "common/shards.h"
+#include "zipper/call.h"
+#include "zipper/dispatch.h"
+#include "zipper/leaves.h"
+
+#define SHARD_FUNCTION "zipper_on_shard"
+
+typedef enum JobKind
+{
+	JOB_SPLICE,
+	JOB_SURVEY,
+	JOB_SCAN_COST,
+	JOB_CUT,
+	JOB_HAS_ROWS,
+	JOB_AUDIT
+} JobKind;
+
+typedef struct Job
+{
+	int kind;
+	ZipperDefinition definition;
+	char *name; /* of the whole table, for messages */
+	Oid source;
+	SpliceRequest pass;
+	DateADT last_day;
+	bool one_is_enough;
+} Job;
+
+/* The writer of an audit's reply. */
+typedef struct Problems
+{
+	Wire *reply;
+	int64 wanted;
+} Problems;
+
+static bool
+job_reads_source(const Job *job)
+{
+	return job->kind == JOB_SPLICE || job->kind == JOB_SURVEY || job->kind == JOB_SCAN_COST;
+}
+
+static void
+wire_job(Wire *wire, Job *job)
+{
+	ListCell *cell;
+
+	wire_int(wire, &job->kind);
+	wire_zipper_definition(wire, &job->definition);
+	wire_text(wire, &job->name);
+	if (job_reads_source(job))
+		wire_neighbour(wire, job->definition.common.target, &job->source);
+	wire_ranges(wire, &job->pass.ranges);
+	wire_days(wire, &job->pass.held_days);
+	wire_days(wire, &job->pass.empty_days);
+	wire_day(wire, &job->pass.holds_until);
+	wire_day(wire, &job->last_day);
+	wire_bool(wire, &job->one_is_enough);
+
+	wire_require(job->kind >= JOB_SPLICE && job->kind <= JOB_AUDIT &&
+				 job_reads_source(job) == (job->pass.ranges != NIL) &&
+				 !DATE_NOT_FINITE(job->last_day));
+	foreach (cell, job->pass.empty_days)
+		wire_require(day_ranges_contain(job->pass.ranges, lfirst_int(cell)));
+}
+
+/* Reading adds to the days, and replaces the rest. */
+static void
+wire_splice_result(Wire *wire, SpliceResult *result)
+{
+	wire_tallies(wire, &result->days, sizeof(SpliceDay));
+	wire_day(wire, &result->changed_from);
+	wire_int(wire, &result->days_ahead);
+}
+
+static void
+wire_cut_result(Wire *wire, CutResult *result)
+{
+	wire_int64(wire, &result->removed);
+	wire_int64(wire, &result->reopened);
+	wire_day(wire, &result->changed_from);
+}
+
+/* A problem's name, key and detail.  A NULL name ends the list. */
+static bool
+wire_problem(Wire *wire, char *problem[3])
+{
+	for (int i = 0; i < 3; i++)
+		wire_optional_text(wire, &problem[i]);
+	return problem[0] != NULL;
+}
+
+static bool
+is_local(const Zipper *zipper)
+{
+	return !is_sharded(RelationGetRelid(zipper->table));
+}
+
+static Wire *
+request_for(const Zipper *zipper, Job job)
+{
+	Wire *request = wire_for_writing();
+
+	job.definition = *zipper->definition;
+	job.name = pstrdup(zipper->name);
+	if (job_reads_source(&job))
+		job.source = RangeVarGetRelid(relation_parse_name(job.definition.source), NoLock, false);
+	wire_job(request, &job);
+	return request;
+}
+
+static List *
+ask_shards(const Zipper *zipper, Job job)
+{
+	return shards_call(RelationGetRelid(zipper->table), SHARD_FUNCTION, request_for(zipper, job));
+}
+
+#define reply_at(cell) (((ShardReply *) lfirst(cell))->wire)
+
+/* Returns the replies of the shards that know of fewer days than the others. */
+static List *
+add_splices(SpliceResult *total, List *replies)
+{
+	List *day_counts = NIL;
+	List *lacking = NIL;
+	ListCell *cell, *count;
+
+	foreach (cell, replies)
+	{
+		Wire again = *reply_at(cell);
+		SpliceResult own = {0};
+
+		wire_splice_result(reply_at(cell), &own);
+		wire_tallies(&again, &total->days, sizeof(SpliceDay));
+		total->changed_from = Min(total->changed_from, own.changed_from);
+		total->days_ahead = Max(total->days_ahead, own.days_ahead);
+		day_counts = lappend_int(day_counts, list_length(own.days));
+	}
+	forboth (cell, replies, count, day_counts)
+	{
+		if (lfirst_int(count) < list_length(total->days))
+			lacking = lappend(lacking, lfirst(cell));
+	}
+	return lacking;
+}
+
+/* A shard that had no rows has done nothing yet.  If another had some, its keys have all gone. */
+static void
+close_empty_shards(Source *source, SpliceRequest pass, SpliceResult *total, List *empty)
+{
+	DayRange *first = linitial(pass.ranges);
+
+	if (list_length(pass.ranges) > 1 || first->first != first->last)
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("a day was added to \"%s\" while it was being merged", source->name),
+				errhint("Merge again."));
+	pass.empty_days = list_make1_int(first->first);
+	add_splices(total, shards_call_again(RelationGetRelid(source->zipper->table), SHARD_FUNCTION,
+										 request_for(source->zipper, (Job){JOB_SPLICE, .pass = pass}),
+										 empty));
+}
+
+/* Only the shards that had a late row read the days before the pass, so their counts are short. */
+static void
+recount_earlier_days(Source *source, const SpliceRequest *pass, SpliceResult *total)
+{
+	DateADT first_day = ((DayRange *) linitial(pass->ranges))->first;
+	ListCell *cell;
+
+	if (source->day_position == NO_POSITION || total->changed_from >= first_day)
+		return;
+	foreach (cell,
+			 zipper_count_source(
+				 source->zipper->definition,
+				 day_ranges_without(total->changed_from + 1, first_day - 1, pass->held_days), NULL))
+	{
+		DayTally *counted = lfirst(cell);
+
+		((DayTally *) day_tally_enter(&total->days, counted->day, sizeof(SpliceDay)))->rows =
+			counted->rows;
+	}
+}
+
+SpliceResult
+dispatch_splice(Source *source, const SpliceRequest *request)
+{
+	SpliceResult total = {.changed_from = DATEVAL_NOEND};
+	List *lacking;
+
+	if (is_local(source->zipper))
+		return splice_days(source, request);
+	lacking = add_splices(&total, ask_shards(source->zipper, (Job){JOB_SPLICE, .pass = *request}));
+	if (!source->zipper->definition->snapshots)
+		recount_earlier_days(source, request, &total);
+	else if (lacking != NIL)
+		close_empty_shards(source, *request, &total, lacking);
+	return total;
+}
+
+List *
+dispatch_survey(Source *source, List *ranges)
+{
+	List *tallies = NIL;
+	ListCell *cell;
+
+	if (is_local(source->zipper) || ranges == NIL)
+		return splice_survey(source, ranges);
+	foreach (cell, ask_shards(source->zipper, (Job){JOB_SURVEY, .pass.ranges = ranges}))
+		wire_tallies(reply_at(cell), &tallies, sizeof(DayTally));
+	return tallies;
+}
+
+static int64
+sum_of_replies(List *replies)
+{
+	int64 sum = 0;
+	ListCell *cell;
+
+	foreach (cell, replies)
+	{
+		int64 part = 0;
+
+		wire_int64(reply_at(cell), &part);
+		sum += part;
+	}
+	return sum;
+}
+
+Cost
+dispatch_scan_cost(Source *source, List *ranges)
+{
+	if (is_local(source->zipper))
+		return source_scan_cost(source, ranges);
+	return (Cost) sum_of_replies(
+		ask_shards(source->zipper, (Job){JOB_SCAN_COST, .pass.ranges = ranges}));
+}
+
+CutResult
+dispatch_cut(Zipper *zipper, DateADT last_day)
+{
+	CutResult total = {.changed_from = DATEVAL_NOEND};
+	ListCell *cell;
+
+	if (is_local(zipper))
+		return cut_history(zipper, last_day);
+	foreach (cell, ask_shards(zipper, (Job){JOB_CUT, .last_day = last_day}))
+	{
+		CutResult part = {0};
+
+		wire_cut_result(reply_at(cell), &part);
+		total.removed += part.removed;
+		total.reopened += part.reopened;
+		total.changed_from = Min(total.changed_from, part.changed_from);
+	}
+	return total;
+}
+
+bool
+dispatch_has_rows(Zipper *zipper)
+{
+	if (is_local(zipper))
+		return zipper_has_rows(zipper);
+	return sum_of_replies(ask_shards(zipper, (Job){JOB_HAS_ROWS})) > 0;
+}
+
+DateADT
+dispatch_audit(Zipper *zipper, bool one_is_enough, ProblemCallback report, void *state)
+{
+	DateADT latest = DATEVAL_NOBEGIN;
+	ListCell *cell;
+
+	if (is_local(zipper))
+		return audit_versions(zipper, report, state);
+	foreach (cell, ask_shards(zipper, (Job){JOB_AUDIT, .one_is_enough = one_is_enough}))
+	{
+		char *problem[3] = {0};
+		DateADT day = 0;
+
+		while (wire_problem(reply_at(cell), problem))
+			report(state, problem[0], problem[1], problem[2]);
+		wire_int(reply_at(cell), &day);
+		latest = Max(latest, day);
+	}
+	return latest;
+}
+
+/* What follows runs beside a shard. */
+
+static void
+send_problem(void *state, const char *problem, const char *key, const char *detail)
+{
+	Problems *problems = state;
+
+	if (problems->wanted-- > 0)
+		wire_problem(problems->reply, (char *[]){(char *) problem, (char *) key, (char *) detail});
+}
+
+static void
+work_on_history(Job *job, Zipper *zipper, Wire *reply)
+{
+	if (job->kind == JOB_CUT)
+	{
+		CutResult cut = cut_history(zipper, job->last_day);
+
+		wire_cut_result(reply, &cut);
+	}
+	else if (job->kind == JOB_HAS_ROWS)
+		wire_int64(reply, &(int64){zipper_has_rows(zipper)});
+	else
+	{
+		Problems problems = {reply, job->one_is_enough ? 1 : PG_INT64_MAX};
+		DateADT latest = audit_versions(zipper, send_problem, &problems);
+
+		wire_problem(reply, (char *[3]){0});
+		wire_int(reply, &latest);
+	}
+}
+
+static void
+work_on_source(Job *job, Zipper *zipper, Wire *reply)
+{
+	Relation shard = relation_require(job->source, AccessShareLock);
+	Source *source;
+
+	zipper_add_columns(zipper);
+	source = source_prepare(zipper, shard);
+	source->name = source->day.table = source->changed.table =
+		relation_parse_name(job->definition.source)->relname;
+	relation_close(shard, NoLock);
+
+	/* We may have waited for a reload of the source. */
+	snapshot_push_fresh();
+	if (job->kind == JOB_SPLICE)
+	{
+		SpliceResult result = splice_days(source, &job->pass);
+
+		wire_splice_result(reply, &result);
+	}
+	else if (job->kind == JOB_SURVEY)
+		wire_tallies(reply, &(List *){splice_survey(source, job->pass.ranges)}, sizeof(DayTally));
+	else
+		wire_int64(reply,
+				   &(int64){(int64) Min(source_scan_cost(source, job->pass.ranges), 1e15)});
+	PopActiveSnapshot();
+}
+
+/* The rights are those that the calls on a whole table ask for. */
+static Relation
+open_shard(Oid shard, const Job *job)
+{
+	Relation table;
+
+	if (job->kind == JOB_SPLICE)
+		table = target_open_for_write(shard, MERGE_RIGHTS, ShareRowExclusiveLock, "zip_merge");
+	else if (job->kind == JOB_CUT)
+		table =
+			target_open_for_write(shard, ROLLBACK_RIGHTS, ShareRowExclusiveLock, "zip_rollback");
+	else
+	{
+		require_rights(shard, ACL_SELECT);
+		table = relation_require(shard, AccessShareLock);
+	}
+	require_lasting_table(table);
+	return table;
+}
+
+PG_FUNCTION_INFO_V1(warehouse_zipper_on_shard);
+Datum
+warehouse_zipper_on_shard(PG_FUNCTION_ARGS)
+{
+	Oid shard = PG_GETARG_OID(0);
+	Wire *reply = wire_for_writing();
+	Job job = {.definition.common.target = shard};
+	ZipperCall call;
+	Zipper *zipper;
+
+	require_shard(shard);
+	wire_job(wire_for_reading(PG_GETARG_DATUM(1)), &job);
+	call = (ZipperCall){open_shard(shard, &job), job.definition};
+	zipper_call_enter(&call);
+	zipper = zipper_open(call.table, &call.definition);
+	zipper->name = job.name;
+	if (job_reads_source(&job))
+		work_on_source(&job, zipper, reply);
+	else
+		work_on_history(&job, zipper, reply);
+	zipper_call_end(&call);
+	PG_RETURN_DATUM(wire_message(reply));
+}
