@@ -53,6 +53,26 @@ CREATE TABLE warehouse_catalog.calendar_version (stamp bigint PRIMARY KEY);
 COMMENT ON TABLE warehouse_catalog.calendar_version IS
     'changes with every calendar, so that connections know when to read them again';
 
+-- On Citus these become reference tables, for the workers to read.  Elsewhere they stay empty.
+DO $$
+DECLARE
+    stored text;
+BEGIN
+    FOREACH stored IN ARRAY '{calendar_version, calendar_definitions, calendar_amendments,
+                              fiscal_definitions}'::text[] LOOP
+        EXECUTE pg_catalog.format('
+            CREATE TABLE warehouse_catalog.%1$s_copy (LIKE warehouse_catalog.%1$s) USING heap;
+            ALTER TABLE warehouse_catalog.%1$s_copy REPLICA IDENTITY FULL;
+            COMMENT ON TABLE warehouse_catalog.%1$s_copy IS ''%1$s, for Citus workers''', stored);
+    END LOOP;
+END
+$$;
+
+CREATE FUNCTION warehouse_catalog.calendar_support(internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c STRICT;
+COMMENT ON FUNCTION warehouse_catalog.calendar_support IS
+    'refuses a query that Citus workers would answer from outdated calendars';
+
 CREATE FUNCTION warehouse_catalog.calendar_rows_changing() RETURNS trigger
     AS 'MODULE_PATHNAME' LANGUAGE c;
 COMMENT ON FUNCTION warehouse_catalog.calendar_rows_changing IS

@@ -11,6 +11,7 @@
 
 #include "calendar/cache.h"
 #include "calendar/civil.h"
+#include "calendar/copies.h"
 #include "calendar/lunar.h"
 #include "calendar/store.h"
 #include "common/day.h"
@@ -206,6 +207,7 @@ calendar_days_support(PG_FUNCTION_ARGS)
 	SupportRequestRows *request = (SupportRequestRows *) PG_GETARG_POINTER(0);
 	double first, last;
 
+	copies_check_plan((Node *) request);
 	if (!IsA(request, SupportRequestRows) || !request->root || !IsA(request->node, FuncExpr))
 		PG_RETURN_POINTER(NULL);
 

@@ -1,29 +1,35 @@
 CREATE FUNCTION is_workday(day date, calendar text) RETURNS boolean
-    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE
+    SUPPORT warehouse_catalog.calendar_support;
 COMMENT ON FUNCTION is_workday(date, text) IS 'whether the day is worked, make-up workdays included';
 
 CREATE FUNCTION day_kind(day date, calendar text) RETURNS text
-    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE
+    SUPPORT warehouse_catalog.calendar_support;
 COMMENT ON FUNCTION day_kind(date, text) IS 'workday, makeup_workday, weekend, day_off or holiday';
 
 CREATE FUNCTION holiday_name(day date, calendar text) RETURNS text
-    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE
+    SUPPORT warehouse_catalog.calendar_support;
 COMMENT ON FUNCTION holiday_name(date, text) IS 'the holiday that the day belongs to, or NULL';
 
 CREATE FUNCTION add_workdays(day date, n integer, calendar text) RETURNS date
-    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE
+    SUPPORT warehouse_catalog.calendar_support;
 COMMENT ON FUNCTION add_workdays(date, integer, text) IS
     'the n-th workday after the day, or before it if n is negative';
 
 CREATE FUNCTION workdays_between(first date, last date, calendar text) RETURNS integer
-    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE
+    SUPPORT warehouse_catalog.calendar_support;
 COMMENT ON FUNCTION workdays_between(date, date, text) IS
     'the workdays from first up to, not including, last';
 
 CREATE FUNCTION fiscal_period(day date, fiscal text,
     OUT year integer, OUT quarter integer, OUT period integer, OUT week integer,
     OUT year_start date, OUT year_end date, OUT period_start date, OUT period_end date)
-    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE COST 5;
+    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE COST 5
+    SUPPORT warehouse_catalog.calendar_support;
 COMMENT ON FUNCTION fiscal_period(date, text) IS 'where the day lies in a fiscal year';
 
 CREATE FUNCTION lunar_date(day date,
@@ -107,3 +113,8 @@ COMMENT ON FUNCTION fiscal_define(text, text, integer, integer, text, text, inte
 CREATE FUNCTION fiscal_drop(name text) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c;
 COMMENT ON FUNCTION fiscal_drop(text) IS 'removes a fiscal calendar';
+
+CREATE FUNCTION calendar_publish() RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION calendar_publish() IS
+    'gives Citus workers the calendars that were changed before there were any';

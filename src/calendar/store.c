@@ -21,8 +21,10 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "calendar/copies.h"
 #include "calendar/store.h"
 #include "common/catalog.h"
+#include "common/shards.h"
 
 #define CALENDARS "calendar_definitions"
 #define AMENDMENTS "calendar_amendments"
@@ -77,7 +79,8 @@ static void
 scan_begin(StoreScan *scan, const char *table, LOCKMODE lock, Snapshot snapshot, const char *name,
 		   const DateADT *day)
 {
-	Oid index = name ? catalog_relid(psprintf("%s_pkey", table)) : InvalidOid;
+	Oid copy = copies_find(table);
+	Oid index = name && !OidIsValid(copy) ? catalog_relid(psprintf("%s_pkey", table)) : InvalidOid;
 	int keys = 0;
 
 	if (name)
@@ -86,10 +89,10 @@ scan_begin(StoreScan *scan, const char *table, LOCKMODE lock, Snapshot snapshot,
 	if (day)
 		ScanKeyInit(&scan->keys[keys++], 2, BTEqualStrategyNumber, F_DATE_EQ,
 					DateADTGetDatum(*day));
-	scan->table = table_open(catalog_relid(table), lock);
+	scan->table = table_open(OidIsValid(copy) ? copy : catalog_relid(table), lock);
 	if (RelationGetNumberOfAttributes(scan->table) > CATALOG_MAX_COLUMNS)
 		elog(ERROR, "table \"%s\" has been altered", table);
-	scan->scan = systable_beginscan(scan->table, index, name != NULL, snapshot, keys, scan->keys);
+	scan->scan = systable_beginscan(scan->table, index, OidIsValid(index), snapshot, keys, scan->keys);
 }
 
 static bool
@@ -221,6 +224,7 @@ store_read_amendments(const char *calendar, Snapshot snapshot)
 void
 store_lock(void)
 {
+	require_coordinator();
 	LockDatabaseObject(RelationRelationId, catalog_relid(VERSION), 0, ExclusiveLock);
 }
 
@@ -242,6 +246,7 @@ store_renew_stamp(void)
 {
 	StoreScan scan;
 
+	copies_note_change();
 	last_writer = GetTopFullTransactionId();
 	last_write = GetCurrentCommandId(true);
 	scan_begin(&scan, VERSION, RowExclusiveLock, SnapshotSelf, NULL, NULL);

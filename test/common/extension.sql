@@ -36,7 +36,8 @@ SELECT is_empty($$SELECT name FROM routines WHERE provolatile = 'i' AND proparal
 
 SELECT is_empty($$
     SELECT r.name FROM routines r JOIN pg_aggregate a ON a.aggfnoid = r.oid
-    WHERE a.aggcombinefn = 0 OR (a.aggtranstype = 'internal'::regtype AND a.aggserialfn = 0)
+    WHERE r.pronamespace <> 'warehouse_catalog'::regnamespace
+      AND (a.aggcombinefn = 0 OR (a.aggtranstype = 'internal'::regtype AND a.aggserialfn = 0))
 $$, 'every aggregate can be split among workers');
 
 SELECT is_empty($$

@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# Starts a coordinator and two workers, or skips the test file if Citus is not installed.
+
+# shellcheck source=scripts/lib/tap.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../../scripts/lib/tap.sh"
+# shellcheck source=scripts/lib/citus.sh
+. "$ROOT/scripts/lib/citus.sh"
+
+have_extension citus || skip_all "Citus is not installed"
+citus_start "fsync = off" "jit = off" "citus.shard_count = 4" "client_min_messages = error"
+
+# outcome STATEMENTS: their output, or their error.
+outcome() {
+    sql -c "$1" 2>&1 || true
+}
+
+# rows_of TABLE: all of them, in order.
+rows_of() {
+    sql -c "SELECT string_agg(r, ' ' ORDER BY r) FROM (SELECT t::text AS r FROM $1 t) s"
+}
+
+# colocated TABLE TABLE
+colocated() {
+    sql -c "SELECT count(*) = 2 AND count(DISTINCT colocationid) = 1 FROM pg_dist_partition
+            WHERE logicalrelid IN ('$1'::regclass, '$2'::regclass)"
+}
+
+# distinct_copies TABLE: how many different contents the copies of a reference table have.
+distinct_copies() {
+    sql -c "SELECT count(DISTINCT result) || ' of ' || count(*) FILTER (WHERE success)
+            FROM run_command_on_placements('$1',
+                'SELECT md5(string_agg(t::text, '''' ORDER BY t::text)) FROM %s t')"
+}
+
+# move_shard TABLE KEY: moves the shard that holds the key to the other worker.
+move_shard() {
+    sql -c "SELECT citus_move_shard_placement(shardid, here.nodeid, there.nodeid, 'block_writes')
+            FROM pg_dist_placement JOIN pg_dist_node here USING (groupid), pg_dist_node there
+            WHERE shardid = get_shard_id_for_distribution_column('$1', $2)
+              AND there.groupid NOT IN (0, here.groupid)" > /dev/null
+}
