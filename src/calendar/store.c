@@ -92,7 +92,8 @@ scan_begin(StoreScan *scan, const char *table, LOCKMODE lock, Snapshot snapshot,
 	scan->table = table_open(OidIsValid(copy) ? copy : catalog_relid(table), lock);
 	if (RelationGetNumberOfAttributes(scan->table) > CATALOG_MAX_COLUMNS)
 		elog(ERROR, "table \"%s\" has been altered", table);
-	scan->scan = systable_beginscan(scan->table, index, OidIsValid(index), snapshot, keys, scan->keys);
+	scan->scan =
+		systable_beginscan(scan->table, index, OidIsValid(index), snapshot, keys, scan->keys);
 }
 
 static bool

@@ -17,6 +17,7 @@
 
 #include "common/as_owner.h"
 #include "common/query.h"
+#include "common/shards.h"
 
 /* InvalidOid if the table is gone. */
 Oid
@@ -49,13 +50,15 @@ work_restricted(const Definition *definition, OwnerWork work, void *state)
 						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
 	level = definition_enter(definition);
 	snapshot_push_fresh();
+	shards_share_zone();
 
 	keep = work(state);
 
-	PopActiveSnapshot();
 	/* Unlike definition_leave(), this also undoes a SET in the owner's functions. */
 	AtEOXact_GUC(false, level);
 	SetUserIdAndSecContext(caller, security);
+	shards_share_zone();
+	PopActiveSnapshot();
 	return keep;
 }
 

@@ -22,7 +22,8 @@
 #define object_ownercheck_extension(extension, role)                                               \
 	object_ownercheck(ExtensionRelationId, extension, role)
 #define object_ownercheck_relation(relid, role) object_ownercheck(RelationRelationId, relid, role)
-#define object_aclcheck_function(function, role, mode) object_aclcheck(ProcedureRelationId, function, role, mode)
+#define object_aclcheck_function(function, role, mode)                                             \
+	object_aclcheck(ProcedureRelationId, function, role, mode)
 #define object_aclcheck_schema(schema, role, mode)                                                 \
 	object_aclcheck(NamespaceRelationId, schema, role, mode)
 #define parse_qualified_name(string) stringToQualifiedNameList(string, NULL)

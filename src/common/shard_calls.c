@@ -166,25 +166,6 @@ refuse_unmergeable(Oid table)
 				errhint("Drop the foreign key."));
 }
 
-/*
- * Citus takes shards_call() for a read.  An update of no row makes it commit the
- * shards' connections in two phases, and keeps the shards from moving until then.
- */
-void
-shards_begin_writes(Oid table)
-{
-	const char *column;
-
-	if (!is_sharded(table))
-		return;
-	refuse_unmergeable(table);
-	shards_lock(table);
-	column = quote_identifier(linitial(settable_columns(table, false)));
-	query_execute(
-		psprintf("UPDATE %1$s SET %2$s = %2$s WHERE " NO_ROW, relation_sql_name(table), column),
-		NULL);
-}
-
 /* Reads of a reference table, shards_call() among them, all go to one copy. */
 static int
 read_first_copy(void)
@@ -195,13 +176,59 @@ read_first_copy(void)
 	return level;
 }
 
-/* Hands the rows of the one copy that was written to the others. */
-void
-shards_end_writes(Oid table)
+static void
+take_text(void *state, TupleTableSlot *row)
 {
+	slot_getallattrs(row);
+	*(char **) state = TextDatumGetCString(row->tts_values[0]);
+}
+
+/* Of a reference table's rows, in any order.  NULL for any other table. */
+static char *
+copy_digest(Oid table)
+{
+	char *digest = NULL;
 	int level;
 
 	if (sharding_of(table) != SHARDED_AS_COPIES)
+		return NULL;
+	level = read_first_copy();
+	query_catalog(psprintf("SELECT concat(sum(hashtextextended(t.*::text, 1)), ' ', "
+						   "sum(hashtextextended(t.*::text, 2))) FROM %s t",
+						   relation_sql_name(table)),
+				  take_text, &digest);
+	AtEOXact_GUC(true, level);
+	return digest;
+}
+
+/*
+ * Citus takes shards_call() for a read.  An update of no row makes it commit the
+ * shards' connections in two phases, and keeps the shards from moving until then.
+ * The result is for shards_end_writes().
+ */
+char *
+shards_begin_writes(Oid table)
+{
+	const char *column;
+
+	if (!is_sharded(table))
+		return NULL;
+	refuse_unmergeable(table);
+	shards_lock(table);
+	column = quote_identifier(linitial(settable_columns(table, false)));
+	query_execute(
+		psprintf("UPDATE %1$s SET %2$s = %2$s WHERE " NO_ROW, relation_sql_name(table), column),
+		NULL);
+	return copy_digest(table);
+}
+
+/* One copy of a reference table was written.  If it has changed, the others get its rows. */
+void
+shards_end_writes(Oid table, const char *before)
+{
+	int level;
+
+	if (before == NULL || strcmp(before, copy_digest(table)) == 0)
 		return;
 	level = read_first_copy();
 	query_execute(psprintf("WITH merged AS MATERIALIZED (SELECT %2$s FROM %1$s),"
@@ -212,6 +239,19 @@ shards_end_writes(Oid table)
 						   names_to_sql(settable_columns(table, true), "")),
 				  NULL);
 	AtEOXact_GUC(true, level);
+}
+
+/* From a sharded table to a local one with the same columns, which is then sharded alike. */
+void
+shards_move_rows(Oid from, Oid to, const char *condition)
+{
+	char *rows = psprintf("FROM %s WHERE %s", relation_sql_name(from), condition);
+
+	shards_place_like(to, from, shard_column(from));
+	query_execute(psprintf("INSERT INTO %1$s (%2$s) SELECT %2$s %3$s; DELETE %3$s",
+						   relation_sql_name(to), names_to_sql(settable_columns(to, true), ""),
+						   rows),
+				  NULL);
 }
 
 static List *
@@ -239,8 +279,9 @@ static List *
 call_shards(Oid table, const char *function, const Wire *request, const char *shards,
 			int64 expected)
 {
-	char *sql = psprintf("SELECT " CATALOG_SCHEMA ".array_agg(t.*, %s, $1, '{%s}') FROM %s t WHERE " NO_ROW,
-						 quote_literal_cstr(function), shards, relation_sql_name(table));
+	char *sql =
+		psprintf("SELECT " CATALOG_SCHEMA ".array_agg(t.*, %s, $1, '{%s}') FROM %s t WHERE " NO_ROW,
+				 quote_literal_cstr(function), shards, relation_sql_name(table));
 	MemoryContext memory = CurrentMemoryContext;
 	int level = read_first_copy();
 	List *replies;
@@ -249,7 +290,8 @@ call_shards(Oid table, const char *function, const Wire *request, const char *sh
 
 	SPI_connect();
 	if (SPI_execute_with_args(sql, 1, &(Oid){BYTEAOID}, &(Datum){wire_message(request)}, NULL,
-							  false, 0) != SPI_OK_SELECT || SPI_processed != 1)
+							  false, 0) != SPI_OK_SELECT ||
+		SPI_processed != 1)
 		elog(ERROR, "could not run \"%s\"", sql);
 	array = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1, &isnull);
 	MemoryContextSwitchTo(memory);

@@ -6,6 +6,7 @@
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "commands/defrem.h"
+#include "executor/spi.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "rewrite/rewriteHandler.h"
@@ -15,46 +16,29 @@
 #include "utils/syscache.h"
 
 #include "common/query.h"
+#include "common/relation.h"
 #include "common/shards.h"
 
-/* Those of definition_enter() that Citus does not fix on its connections itself. */
-static const char *const shared_settings[] = {"timezone", "intervalstyle", "bytea_output"};
-
-/* Citus passes SET LOCAL on to the transaction's connections, and to those it opens later. */
-static void
-set_on_workers(bool to_default)
+/*
+ * Workers would turn an instant into a day in their own time zone.  Citus passes
+ * SET LOCAL on to the transaction's connections, and to those that it opens later.
+ */
+void
+shards_share_zone(void)
 {
+	char *zone;
 	int level;
 
 	if (!citus_has_workers())
 		return;
+	zone = pstrdup(pg_get_timezone_name(session_timezone));
 	level = NewGUCNestLevel();
 	setting_override("citus.propagate_set_commands", "local");
-	for (int i = 0; i < lengthof(shared_settings); i++)
-	{
-		const char *name = shared_settings[i];
-		char *value = pstrdup(GetConfigOption(name, false, false));
 
-		/* Saving it first undoes the SET here. */
-		setting_override(name, value);
-		query_execute(psprintf("SET LOCAL %s TO %s", name,
-							   to_default ? "DEFAULT" : quote_literal_cstr(value)),
-					  NULL);
-	}
+	/* Having been saved, the setting here is not changed by the SET. */
+	setting_override("timezone", zone);
+	query_execute(psprintf("SET LOCAL timezone TO %s", quote_literal_cstr(zone)), NULL);
 	AtEOXact_GUC(true, level);
-}
-
-/* Workers would otherwise turn an instant into a day in their own time zone. */
-void
-shards_share_settings(void)
-{
-	set_on_workers(false);
-}
-
-void
-shards_unshare_settings(void)
-{
-	set_on_workers(true);
 }
 
 /* Until the settings are restored, Citus lets PostgreSQL's planner see every query. */
@@ -65,26 +49,102 @@ shards_plan_in_full(void)
 		setting_override("citus.enable_fast_path_router_planner", "off");
 }
 
+/* Runs a statement with the day as $1, if there is one, and returns the rows it processed. */
+int64
+shards_execute(const char *sql, const DateADT *day)
+{
+	SPIExecuteOptions options = {.params = day ? day_parameter(*day) : NULL};
+	int64 processed;
+
+	SPI_connect();
+	if (SPI_execute_extended(sql, &options) < 0)
+		elog(ERROR, "could not run \"%s\"", sql);
+	processed = (int64) SPI_processed;
+	SPI_finish();
+	return processed;
+}
+
+static bool
+has_outer_join(Node *node, void *unused)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, has_outer_join, NULL, 0);
+	return (IsA(node, JoinExpr) && IS_OUTER_JOIN(((JoinExpr *) node)->jointype)) ||
+		   expression_tree_walker(node, has_outer_join, NULL);
+}
+
+static bool
+returns_column(const Query *query, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, query->targetList)
+	{
+		TargetEntry *entry = lfirst(cell);
+
+		if (!entry->resjunk && strcmp(entry->resname, name) == 0)
+			return true;
+	}
+	return false;
+}
+
 /*
- * A table for rows on their way into the model, with its shards beside the
- * model's.  Citus cannot distribute a temporary table.  Returns its SQL name.
+ * A user's query in parentheses, for INSERT ... SELECT into a table distributed on
+ * "column".  Citus would silently leave out rows that an outer join makes NULL there.
  */
 char *
-shards_create_scratch(Oid model, const char *columns, const char *column)
+shards_subquery(const char *sql, Query *query, const char *column, const DateADT *day)
+{
+	const char *start = sql + Max(query->stmt_location, 0);
+	char *subquery =
+		psprintf("(%.*s\n)", query->stmt_len > 0 ? query->stmt_len : (int) strlen(start), start);
+
+	if (column != NULL && returns_column(query, column) &&
+		has_outer_join((Node *) QueryRewrite(copyObject(query)), NULL) &&
+		shards_execute(psprintf("SELECT 1 FROM %s q WHERE q.%s IS NULL LIMIT 1", subquery,
+								quote_identifier(column)),
+					   day) > 0)
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("the query returns NULL in distribution column \"%s\"", column),
+				errhint("Leave such rows out, or distribute the table on another column."));
+	return subquery;
+}
+
+/*
+ * A table for rows on their way into the model.  If "column" can serve as its
+ * distribution column, its shards lie beside the model's.  Citus cannot distribute
+ * a temporary table, so the caller drops it.
+ */
+Oid
+shards_create_scratch(Oid model, TupleDesc columns, const char *column)
 {
 	Oid schema = get_rel_namespace(model);
 	char *name = ChooseRelationName("warehouse_rows", NULL, psprintf("%u", model), schema, false);
-	char *scratch = quote_qualified_identifier(get_namespace_name(schema), name);
+	char *model_column = shard_column(model);
+	StringInfoData declarations;
+	Oid scratch;
 
-	query_execute(psprintf("CREATE UNLOGGED TABLE %s (%s) USING heap", scratch, columns), NULL);
-	shards_place_like(get_relname_relid(name, schema), model, column);
+	initStringInfo(&declarations);
+	for (int i = 0; i < columns->natts; i++)
+		appendStringInfo(&declarations, "%s%s", i > 0 ? ", " : "",
+						 column_declaration(TupleDescAttr(columns, i)));
+	query_execute(psprintf("CREATE UNLOGGED TABLE %s (%s) USING heap",
+						   quote_qualified_identifier(get_namespace_name(schema), name),
+						   declarations.data),
+				  NULL);
+	scratch = get_relname_relid(name, schema);
+	if (model_column == NULL || get_atttype(scratch, get_attnum(scratch, column)) ==
+									get_atttype(model, get_attnum(model, model_column)))
+		shards_place_like(scratch, model, column);
 	return scratch;
 }
 
 void
-shards_drop_scratch(const char *scratch)
+shards_drop_scratch(Oid scratch)
 {
-	query_execute(psprintf("DROP TABLE %s", scratch), NULL);
+	query_execute(psprintf("DROP TABLE %s", relation_sql_name(scratch)), NULL);
 }
 
 /* A function that a user wrote in SQL or a procedural language. */
@@ -101,8 +161,8 @@ may_run_queries(Oid function, void *unused)
 static bool
 is_part_of(Oid relid, Oid table)
 {
-	return relid == table ||
-		   (get_rel_relispartition(relid) && list_member_oid(get_partition_ancestors(relid), table));
+	return relid == table || (get_rel_relispartition(relid) &&
+							  list_member_oid(get_partition_ancestors(relid), table));
 }
 
 /* "table" points to an OID, or is NULL for any sharded table. */

@@ -143,6 +143,16 @@ require_coordinator(void)
 				errhint("Connect to the coordinator."));
 }
 
+void
+shards_refuse_buckets(Oid table)
+{
+	if (is_sharded(table))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("distributed table \"%s\" cannot have hash buckets", get_rel_name(table)),
+				errdetail("Citus allows one level of partitions."),
+				errhint("Call partition_define without them: shards already serve as buckets."));
+}
+
 static char *
 table_literal(Oid table)
 {
@@ -178,8 +188,8 @@ shards_make_copies(Oid table)
 }
 
 /* A key's rows must all be in one shard. */
-static void
-require_sharded_by_key(Oid table, List *key)
+void
+shards_require_key(Oid table, List *key)
 {
 	Placement placement = placement_of(table);
 
@@ -199,7 +209,7 @@ require_sharded_by_key(Oid table, List *key)
 void
 shards_follow_source(Oid target, Oid source, List *key)
 {
-	require_sharded_by_key(source, key);
+	shards_require_key(source, key);
 	shards_place_like(target, source, shard_column(source));
 }
 
@@ -213,8 +223,8 @@ shards_require_source(Oid target, Oid source, List *key)
 	if (to.sharding == NOT_SHARDED)
 		return;
 	from = placement_of(source);
-	require_sharded_by_key(source, key);
-	require_sharded_by_key(target, key);
+	shards_require_key(source, key);
+	shards_require_key(target, key);
 	if (to.sharding == SHARDED_LOCALLY && from.sharding == NOT_SHARDED)
 		return;
 	if (to.sharding != from.sharding || to.group != from.group ||
@@ -227,6 +237,23 @@ shards_require_source(Oid target, Oid source, List *key)
 				errhint("Distribute both on the same key column with colocate_with, or call "
 						"undistribute_table on \"%s\".",
 						get_rel_name(target)));
+}
+
+/* Keeps a private table where its model is, even if that was distributed only later. */
+void
+shards_follow_table(Oid table, Oid model)
+{
+	Placement own = placement_of(table);
+	Placement wanted = placement_of(model);
+
+	if (own.sharding != NOT_SHARDED &&
+		(own.sharding != wanted.sharding || own.group != wanted.group))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("\"%s\" is not co-located with \"%s\"", get_rel_name(table),
+					   get_rel_name(model)),
+				errhint("Run SELECT undistribute_table(%s), and the next merge will place it.",
+						table_literal(table)));
+	shards_place_like(table, model, wanted.column);
 }
 
 /* A new table goes where its query's rows are, if they keep a distribution column. */
@@ -258,7 +285,7 @@ shards_local_copy(Oid table)
 
 	if (row.tuple == NULL)
 		return InvalidOid;
-	return get_relname_relid(psprintf("%s_%lld", get_rel_name(table),
-									  (long long) DatumGetInt64(field(&row, "shardid"))),
-							 get_rel_namespace(table));
+	return get_relname_relid(
+		psprintf("%s_%lld", get_rel_name(table), (long long) DatumGetInt64(field(&row, "shardid"))),
+		get_rel_namespace(table));
 }

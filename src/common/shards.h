@@ -31,13 +31,16 @@ extern bool citus_is_present(void);
 extern bool citus_is_worker(void);
 extern bool citus_has_workers(void);
 extern void require_coordinator(void);
+extern void shards_refuse_buckets(Oid table);
 
-/* For a table that a merge fills by key.  The first gives a new one its source's shards. */
+/* For a table that a merge fills by key.  A new one follows its source. */
+extern void shards_require_key(Oid table, List *key);
 extern void shards_follow_source(Oid target, Oid source, List *key);
 extern void shards_require_source(Oid target, Oid source, List *key);
 
 /* Shards a local table as the model is, on the given column if that takes one. */
 extern void shards_place_like(Oid table, Oid model, const char *column);
+extern void shards_follow_table(Oid table, Oid model);
 extern void shards_follow_query(Oid table, Query *query, List *key);
 extern void shards_make_copies(Oid table);
 extern Oid shards_local_copy(Oid table);
@@ -46,8 +49,9 @@ extern int64 shards_total_bytes(Oid table);
 /* shard_calls.c: running a function beside each shard, as part of this transaction. */
 extern void shards_connect(Oid table);
 extern void shards_lock(Oid table);
-extern void shards_begin_writes(Oid table);
-extern void shards_end_writes(Oid table);
+extern char *shards_begin_writes(Oid table);
+extern void shards_end_writes(Oid table, const char *before);
+extern void shards_move_rows(Oid from, Oid to, const char *condition);
 
 /*
  * "function" is warehouse_catalog.function(shard regclass, request bytea), and
@@ -60,18 +64,18 @@ typedef struct ShardReply
 } ShardReply;
 
 extern List *shards_call(Oid table, const char *function, const Wire *request);
-extern List *shards_call_again(Oid table, const char *function, const Wire *request,
-							   List *replies);
+extern List *shards_call_again(Oid table, const char *function, const Wire *request, List *replies);
 
 extern int64 require_shard(Oid shard);
 extern void wire_neighbour(Wire *wire, Oid table, Oid *other);
 
 /* shard_queries.c: running a user's query on the workers. */
-extern void shards_share_settings(void);
-extern void shards_unshare_settings(void);
+extern void shards_share_zone(void);
 extern void shards_plan_in_full(void);
-extern char *shards_create_scratch(Oid model, const char *columns, const char *column);
-extern void shards_drop_scratch(const char *scratch);
+extern int64 shards_execute(const char *sql, const DateADT *day);
+extern char *shards_subquery(const char *sql, Query *query, const char *column, const DateADT *day);
+extern Oid shards_create_scratch(Oid model, TupleDesc columns, const char *column);
+extern void shards_drop_scratch(Oid scratch);
 extern bool query_may_read(Query *query, Oid table);
 extern bool query_reads_shards(Query *query);
 

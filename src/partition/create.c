@@ -25,6 +25,7 @@
 #include "common/definition.h"
 #include "common/query.h"
 #include "common/relation.h"
+#include "common/shards.h"
 #include "partition/create.h"
 
 /* What new partitions take from their parent, as SQL where it is text. */
@@ -85,7 +86,10 @@ template_of(Layout *layout)
 	if (class->relreplident == REPLICA_IDENTITY_INDEX)
 		template.replica_index = RelationGetReplicaIndex(parent);
 	if (layout->settings.bucket_column != NULL)
+	{
+		shards_refuse_buckets(layout->parent);
 		column_require(parent, layout->settings.bucket_column);
+	}
 	relation_close(parent, NoLock);
 	return template;
 }
@@ -166,6 +170,39 @@ copy_replica_identity(const Template *template, Oid partition)
 	}
 }
 
+static char *
+bound_condition(const Layout *layout, const NewBound *bound)
+{
+	const char *key = quote_identifier(layout->key.name);
+
+	if (layout->is_list)
+		return psprintf("%s %s", key, bound_clause(layout, bound));
+	return psprintf("%1$s OPERATOR(pg_catalog.>=) %2$s AND %1$s OPERATOR(pg_catalog.<) %3$s", key,
+					literal(layout, bound->lower), literal(layout, bound->upper));
+}
+
+/* waiting_rows_take() for a sharded table, whose rows only statements can reach. */
+static void
+move_waiting_shard_rows(const Layout *layout, const NewBound *bound, Oid partition)
+{
+	Oid waiting = layout_default(layout);
+	char *condition = bound_condition(layout, bound);
+
+	if (!is_sharded(waiting) || query_execute(psprintf("SELECT FROM %s WHERE %s LIMIT 1",
+													   relation_sql_name(waiting), condition),
+											  NULL) == 0)
+		return;
+	if (table_is_referenced(waiting))
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("cannot move rows out of \"%s\", because a foreign key refers to it",
+					   get_rel_name(waiting)),
+				errhint("Create partitions before their rows arrive."));
+	require_all_rows_visible(waiting);
+	shards_lock(layout->parent);
+	shards_lock(waiting);
+	shards_move_rows(waiting, partition, condition);
+}
+
 static Oid
 create_partition(const Template *template, const NewBound *bound)
 {
@@ -184,6 +221,7 @@ create_partition(const Template *template, const NewBound *bound)
 		create_table(template, psprintf("%s_b%d", suffix, i),
 					 psprintf("PARTITION OF %s FOR VALUES WITH (MODULUS %d, REMAINDER %d)",
 							  relation_sql_name(partition), settings->buckets, i));
+	move_waiting_shard_rows(template->layout, bound, partition);
 	query_execute(psprintf("ALTER TABLE %s ATTACH PARTITION %s FOR VALUES %s", template->parent,
 						   relation_sql_name(partition), bound_clause(template->layout, bound)),
 				  NULL);

@@ -21,6 +21,7 @@
 #include "common/definition.h"
 #include "common/query.h"
 #include "common/relation.h"
+#include "common/shards.h"
 #include "partition/layout.h"
 
 /* More than a year of days, so that both changes of the clocks are among them. */
@@ -227,6 +228,7 @@ layout_read(Oid table)
 Layout *
 layout_lock(Oid table, AclMode rights, const char *function)
 {
+	require_coordinator();
 	return layout_closing(target_open_for_write(table, rights, ShareUpdateExclusiveLock, function));
 }
 

@@ -8,6 +8,7 @@
 #include "utils/fmgrprotos.h"
 #include "utils/rel.h"
 
+#include "common/shards.h"
 #include "partition/layout.h"
 
 enum
@@ -35,6 +36,13 @@ add_leaf(PartitionSize *size, Oid leaf_id)
 
 	if (leaf == NULL)
 		return;
+	if (is_sharded(leaf_id))
+	{
+		size->rows_unknown = true;
+		size->bytes += shards_total_bytes(leaf_id);
+		relation_close(leaf, AccessShareLock);
+		return;
+	}
 	if (leaf->rd_rel->reltuples >= 0)
 		size->rows += (int64) leaf->rd_rel->reltuples;
 	else if (leaf->rd_rel->relkind != RELKIND_RELATION || RelationGetNumberOfBlocks(leaf) > 0)

@@ -25,10 +25,12 @@
 #include "common/ledger.h"
 #include "common/query.h"
 #include "common/relation.h"
+#include "common/shards.h"
 #include "partition/create.h"
 #include "partition/overwrite.h"
 #include "partition/rows.h"
 #include "partition/shape.h"
+#include "partition/sharded_rows.h"
 #include "partition/staging.h"
 #include "partition/target.h"
 
@@ -76,12 +78,7 @@ count_day(Overwrite *overwrite, TupleTableSlot *row)
 
 	if (overwrite->day != NULL)
 	{
-		if (day != *overwrite->day)
-			ereport(
-				ERROR, errcode(ERRCODE_CHECK_VIOLATION),
-				errmsg("the query returned a row of %s while overwriting %s of \"%s\"",
-					   day_text(day), day_text(*overwrite->day), column->table),
-				errhint("Filter the query on $1, or leave column \"%s\" out of it.", column->name));
+		require_overwritten_day(column, day, *overwrite->day);
 		return;
 	}
 	if (overwrite->last_count == NULL || overwrite->last_count->day != day)
@@ -208,8 +205,6 @@ refuse_emptying(const Overwrite *overwrite)
 	const Target *target = &overwrite->target;
 	char *table = get_rel_name(target->table);
 
-	if (overwrite->row_count > 0 || overwrite->allow_empty || !target_has_rows(target))
-		return;
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			target->day_column != NULL
 				? errmsg("the query returned no rows, but \"%s\" has rows for %s", table,
@@ -263,11 +258,54 @@ replace_rows(Overwrite *overwrite)
 	return written;
 }
 
+/* Adds a day after those of the DayRanges. */
+static List *
+add_day_to(List *ranges, DateADT day)
+{
+	if (ranges == NIL || ((DayRange *) llast(ranges))->last != day - 1)
+		return lappend(ranges, day_range(day, day));
+	((DayRange *) llast(ranges))->last = day;
+	return ranges;
+}
+
 static void
 record_day(Oid table, DateADT day, int64 rows)
 {
 	ledger_record_built(table, day, rows, NULL);
 	ledger_record_change(table, day, day);
+}
+
+/* Citus writes through the parent alone, so that is what is locked. */
+static int64
+overwrite_shards(Overwrite *overwrite)
+{
+	Target *target = &overwrite->target;
+	List *days = NIL;
+	ShardedRows *rows;
+	int64 deleted = 0, written = 0;
+	ListCell *cell;
+
+	shards_lock(target->table);
+	rows = sharded_rows_begin(target, overwrite->query, overwrite->day, &days);
+	foreach (cell, days)
+		target->days = add_day_to(target->days, ((DayTally *) lfirst(cell))->day);
+	if (overwrite->day != NULL || days != NIL)
+	{
+		lock_target(overwrite);
+		create_missing(overwrite);
+		written = sharded_rows_write(rows, &deleted);
+	}
+	sharded_rows_end(rows);
+	shape_end(overwrite->shape);
+	if (written == 0 && deleted > 0 && !overwrite->allow_empty)
+		refuse_emptying(overwrite);
+
+	if (overwrite->day != NULL && target->day_column != NULL)
+		record_day(target->table, *overwrite->day, written);
+	foreach (cell, days)
+		record_day(target->table, ((DayTally *) lfirst(cell))->day,
+				   ((DayTally *) lfirst(cell))->rows);
+	return written;
 }
 
 /* For one day or the whole table: what is replaced is locked before the query starts. */
@@ -281,6 +319,8 @@ overwrite_known_rows(Target target, const char *query, DateADT day, bool allow_e
 	if (target.day_column != NULL)
 		overwrite.target.days = list_make1(day_range(day, day));
 	check_query(&overwrite);
+	if (is_sharded(target.table))
+		return overwrite_shards(&overwrite);
 	lock_target(&overwrite);
 
 	/* They come last if attaching would lock a default partition, or the rows decide the bounds. */
@@ -292,7 +332,8 @@ overwrite_known_rows(Target target, const char *query, DateADT day, bool allow_e
 
 	snapshot_push_fresh();
 	run_query(&overwrite);
-	refuse_emptying(&overwrite);
+	if (overwrite.row_count == 0 && !allow_empty && target_has_rows(&overwrite.target))
+		refuse_emptying(&overwrite);
 	if (overwrite.missing != NIL)
 		lock_target(&overwrite);
 	written = replace_rows(&overwrite);
@@ -329,14 +370,7 @@ ranges_of(List *counts)
 	ListCell *cell;
 
 	foreach (cell, counts)
-	{
-		DateADT day = ((DayCount *) lfirst(cell))->day;
-
-		if (ranges != NIL && ((DayRange *) llast(ranges))->last == day - 1)
-			((DayRange *) llast(ranges))->last = day;
-		else
-			ranges = lappend(ranges, day_range(day, day));
-	}
+		ranges = add_day_to(ranges, ((DayCount *) lfirst(cell))->day);
 	return ranges;
 }
 
@@ -358,6 +392,8 @@ overwrite_returned_days(Target target, const char *query)
 	overwrite.day_counts =
 		hash_create("warehouse days", 32, &table, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	check_query(&overwrite);
+	if (is_sharded(target.table))
+		return overwrite_shards(&overwrite);
 	LockRelationOid(target.table, ShareRowExclusiveLock);
 	snapshot_push_fresh();
 	run_query(&overwrite);
@@ -392,11 +428,14 @@ warehouse_partition_overwrite(PG_FUNCTION_ARGS)
 	char *query = argument_require_text(fcinfo, 1, "query");
 	Layout *layout = layout_lock(table, OVERWRITE_RIGHTS, "partition_overwrite");
 	int level = layout_enter(layout);
-	int64 written = PG_ARGISNULL(2) ? overwrite_returned_days(target_by_day(layout), query)
-									: overwrite_known_rows(target_by_day(layout), query,
-														   PG_GETARG_DATEADT(2), argument_flag(3));
+	int64 written;
 
+	shards_share_zone();
+	written = PG_ARGISNULL(2) ? overwrite_returned_days(target_by_day(layout), query)
+							  : overwrite_known_rows(target_by_day(layout), query,
+													 PG_GETARG_DATEADT(2), argument_flag(3));
 	definition_leave(level);
+	shards_share_zone();
 	PG_RETURN_INT64(written);
 }
 

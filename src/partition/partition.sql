@@ -32,6 +32,13 @@ CREATE FUNCTION partition_overwrite(
 COMMENT ON FUNCTION partition_overwrite(regclass, text, date, boolean) IS
     'replaces a day, or the days that a query returns, with the rows of the query';
 
+CREATE FUNCTION warehouse_catalog.overwritten_day(
+    value anyelement, stored_as anycompatible, table_name text, column_name text, zone text,
+    separator text, converts boolean, keeps_time boolean, day date) RETURNS anycompatible
+    AS 'MODULE_PATHNAME', 'warehouse_overwritten_day' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.overwritten_day IS
+    'checks the day of a new row on a Citus worker, and writes it as its table does';
+
 CREATE FUNCTION partition_retain(
     parent regclass, keep_days integer DEFAULT NULL, today date DEFAULT NULL,
     dry_run boolean DEFAULT false, force boolean DEFAULT false)

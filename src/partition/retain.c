@@ -22,6 +22,7 @@
 #include "common/ledger.h"
 #include "common/query.h"
 #include "common/relation.h"
+#include "common/shards.h"
 #include "partition/create.h"
 #include "partition/retain.h"
 
@@ -99,6 +100,12 @@ leaf_has_rows(Oid leaf_id, Oid parent)
 	if (get_rel_relkind(leaf_id) != RELKIND_RELATION)
 		return true;
 	lock_by(lock_deadline(), leaf_id, AccessShareLock, parent);
+	if (is_sharded(leaf_id))
+	{
+		require_all_rows_visible(leaf_id);
+		return query_execute(psprintf("SELECT FROM %s LIMIT 1", relation_sql_name(leaf_id)), NULL) >
+			   0;
+	}
 	leaf = table_open(leaf_id, NoLock);
 	row = table_slot_create(leaf, NULL);
 	scan = table_beginscan(leaf, GetActiveSnapshot(), 0, NULL);

@@ -14,6 +14,7 @@
 #include "common/catalog.h"
 #include "common/compat.h"
 #include "common/relation.h"
+#include "common/shards.h"
 #include "partition/layout.h"
 
 #define DEFAULT_PREMAKE 3
@@ -156,6 +157,7 @@ check_bucket_column(Oid table, const char *name)
 	Form_pg_attribute column = column_require(parent, name);
 	ListCell *cell;
 
+	shards_refuse_buckets(table);
 	if (!OidIsValid(lookup_type_cache(column->atttypid, TYPECACHE_HASH_EXTENDED_PROC)
 						->hash_extended_proc) ||
 		column->attgenerated)

@@ -9,9 +9,12 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "common/arguments.h"
+#include "common/catalog.h"
 #include "common/compat.h"
 #include "common/relation.h"
 #include "common/row_writer.h"
+#include "common/wire.h"
 #include "partition/shape.h"
 
 struct Shape
@@ -184,10 +187,8 @@ reformat_text(Shape *shape, Datum value, DateADT day)
 }
 
 static Datum
-convert_day(Shape *shape, TupleTableSlot *row)
+convert_day(Shape *shape, Datum value, bool isnull)
 {
-	bool isnull;
-	Datum value = slot_getattr(row, shape->from.attnum, &isnull);
 	DateADT day = day_column_read(&shape->from, value, isnull);
 	bool absolute = shape->to->type == DAY_TYPE_TIMESTAMPTZ;
 
@@ -209,8 +210,10 @@ shape_row(Shape *shape, TupleTableSlot *row)
 	if (shape->converts_day)
 	{
 		MemoryContext previous = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
+		bool isnull;
+		Datum value = slot_getattr(row, shape->from.attnum, &isnull);
 
-		context->caseValue_datum = convert_day(shape, row);
+		context->caseValue_datum = convert_day(shape, value, isnull);
 		context->caseValue_isNull = false;
 		MemoryContextSwitchTo(previous);
 	}
@@ -221,4 +224,129 @@ void
 shape_end(Shape *shape)
 {
 	FreeExprContext(shape->context, true);
+}
+
+void
+require_overwritten_day(const DayColumn *column, DateADT day, DateADT overwritten)
+{
+	if (day != overwritten)
+		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+				errmsg("the query returned a row of %s while overwriting %s of \"%s\"",
+					   day_text(day), day_text(overwritten), column->table),
+				errhint("Filter the query on $1, or leave column \"%s\" out of it.", column->name));
+}
+
+static char *
+value_sql(TargetEntry *entry)
+{
+	Const *literal = (Const *) value_of(entry);
+
+	if (!IsA(literal, Const))
+		return psprintf("q.%s", quote_identifier(entry->resname));
+	return literal->constisnull ? "NULL" : quote_literal_cstr(DatumGetCString(literal->constvalue));
+}
+
+/* Workers know nothing of the table's definition, so the call carries what they need. */
+static char *
+day_sql(TargetEntry *entry, DayColumn *column, const Layout *layout, const DateADT *day)
+{
+	char *type = format_type_be_qualified(plain_type(column->type));
+	Shape shape = {0};
+
+	if (entry == NULL)
+		return day_column_literal(column, *day);
+	day_value_of(&shape, entry, column, layout);
+	return psprintf(
+		CATALOG_SCHEMA ".overwritten_day(q.%s%s, NULL::%s, %s, %s, %s, '%.1s', %s, %s, %s)",
+		quote_identifier(entry->resname), shape.converts_day ? "" : psprintf("::%s", type), type,
+		quote_literal_cstr(column->table), quote_literal_cstr(column->name),
+		quote_literal_cstr(pg_get_timezone_name(column->zone)),
+		(char[]){(char) column->format, '\0'}, shape.converts_day ? "true" : "false",
+		shape.keeps_time ? "true" : "false", day ? quote_literal_cstr(day_text(*day)) : "NULL");
+}
+
+char *
+shape_as_sql(Relation table, Query *query, DayColumn *column, const Layout *layout,
+			 const DateADT *day, List **names)
+{
+	TargetEntry **matches = match_columns(table, query);
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
+	{
+		Form_pg_attribute target = TupleDescAttr(RelationGetDescr(table), i);
+		bool is_day = column != NULL && target->attnum == column->attnum;
+
+		if (target->attgenerated || (matches[i] == NULL && !is_day))
+			continue;
+		*names = lappend(*names, pstrdup(NameStr(target->attname)));
+		appendStringInfo(&sql, "%s%s", sql.len > 0 ? ", " : "",
+						 is_day ? day_sql(matches[i], column, layout, day) : value_sql(matches[i]));
+	}
+	return sql.data;
+}
+
+enum
+{
+	ARG_VALUE,
+	ARG_STORED_AS,
+	ARG_TABLE,
+	ARG_COLUMN,
+	ARG_ZONE,
+	ARG_SEPARATOR,
+	ARG_CONVERTS,
+	ARG_KEEPS_TIME,
+	ARG_DAY
+};
+
+static Shape *
+shape_from_arguments(FunctionCallInfo fcinfo)
+{
+	MemoryContext previous = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
+	Shape *shape = palloc0(sizeof(Shape));
+	Oid from = get_fn_expr_argtype(fcinfo->flinfo, ARG_VALUE);
+	Oid to = get_fn_expr_argtype(fcinfo->flinfo, ARG_STORED_AS);
+
+	shape->converts_day = argument_flag(ARG_CONVERTS);
+	shape->keeps_time = argument_flag(ARG_KEEPS_TIME);
+	shape->to = palloc(sizeof(DayColumn));
+	*shape->to = (DayColumn){
+		.table = argument_require_text(fcinfo, ARG_TABLE, "table"),
+		.name = argument_require_text(fcinfo, ARG_COLUMN, "column"),
+		.type = day_type_of(to),
+		.zone = pg_tzset(argument_require_text(fcinfo, ARG_ZONE, "zone")),
+		.format = (DayFormat) argument_require_text(fcinfo, ARG_SEPARATOR, "separator")[0],
+	};
+	shape->from = *shape->to;
+	shape->from.type = day_type_of(from);
+	wire_require(shape->from.type != DAY_TYPE_NONE && shape->to->type != DAY_TYPE_NONE &&
+				 to == plain_type(shape->to->type) && shape->to->zone != NULL &&
+				 strchr("-/", shape->to->format) != NULL && (shape->converts_day || from == to));
+	wire_require(!shape->keeps_time ||
+				 (can_hold_time(shape->from.type) && can_hold_time(shape->to->type) &&
+				  (shape->from.type != shape->to->type || to == TEXTOID)));
+	MemoryContextSwitchTo(previous);
+	return shape;
+}
+
+/* What shape_row() and the overwrite do with a row's day, for rows that stay on a worker. */
+PG_FUNCTION_INFO_V1(warehouse_overwritten_day);
+Datum
+warehouse_overwritten_day(PG_FUNCTION_ARGS)
+{
+	Datum value = PG_GETARG_DATUM(ARG_VALUE);
+	Shape *shape;
+	DateADT day;
+
+	if (fcinfo->flinfo->fn_extra == NULL)
+		fcinfo->flinfo->fn_extra = shape_from_arguments(fcinfo);
+	shape = fcinfo->flinfo->fn_extra;
+	day = day_column_read(&shape->from, value, PG_ARGISNULL(ARG_VALUE));
+	if (!PG_ARGISNULL(ARG_DAY) && day != PG_GETARG_DATEADT(ARG_DAY))
+	{
+		day_require_valid(PG_GETARG_DATEADT(ARG_DAY), "day");
+		require_overwritten_day(shape->to, day, PG_GETARG_DATEADT(ARG_DAY));
+	}
+	return shape->converts_day ? convert_day(shape, value, false) : value;
 }

@@ -21,4 +21,9 @@ extern Shape *shape_begin(Relation table, Query *query, DayColumn *column, const
 extern TupleTableSlot *shape_row(Shape *shape, TupleTableSlot *row);
 extern void shape_end(Shape *shape);
 
+/* The same as a select list over the query's rows, called q, and the columns that it fills. */
+extern char *shape_as_sql(Relation table, Query *query, DayColumn *column, const Layout *layout,
+						  const DateADT *day, List **names);
+extern void require_overwritten_day(const DayColumn *column, DateADT day, DateADT overwritten);
+
 #endif

@@ -393,12 +393,23 @@ insert_directly(const Target *target, Tuplestorestate *rows)
 	return written;
 }
 
+static char *
+delete_statement(const Target *target)
+{
+	return psprintf("DELETE FROM %s", rows_in(target, target->table));
+}
+
+int64
+target_delete(const Target *target)
+{
+	return (int64) query_execute(delete_statement(target), NULL);
+}
+
 /* Returns the rows inserted.  Where it cannot count those deleted, it takes them for as many. */
 int64
 target_delete_and_insert(const Target *target, Tuplestorestate *rows, int64 *deleted)
 {
 	NamedRows new_rows = {"new_rows", CreateTupleDescCopy(target->columns), rows};
-	char *delete = psprintf("DELETE FROM %s", rows_in(target, target->table));
 	char *insert = insert_statement(target, new_rows.name);
 
 	/* Foreign keys are checked after a statement, and by then a key should be back. */
@@ -407,11 +418,11 @@ target_delete_and_insert(const Target *target, Tuplestorestate *rows, int64 *del
 		*deleted = (int64) query_execute(
 			psprintf("WITH old_rows AS (%s RETURNING 1) %s WHERE (SELECT pg_catalog.count(*) FROM "
 					 "old_rows) IS NOT NULL",
-					 delete, insert),
+					 delete_statement(target), insert),
 			&new_rows);
 		return *deleted;
 	}
-	*deleted = (int64) query_execute(delete, NULL);
+	*deleted = target_delete(target);
 	return allows_direct_insert(target) ? insert_directly(target, rows)
 										: (int64) query_execute(insert, &new_rows);
 }

@@ -28,6 +28,7 @@ extern BlockNumber target_pages(const Target *target);
 
 extern bool target_allows_swap(const Target *target);
 extern bool target_lock_for_swap(const Target *target);
+extern int64 target_delete(const Target *target);
 extern int64 target_delete_and_insert(const Target *target, Tuplestorestate *rows, int64 *deleted);
 
 extern bool target_statistics_are_stale(const Target *target, int64 deleted, int64 written);

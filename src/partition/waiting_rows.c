@@ -23,6 +23,7 @@
 #include "utils/syscache.h"
 
 #include "common/query.h"
+#include "common/shards.h"
 #include "partition/create.h"
 #include "partition/rows.h"
 #include "partition/staging.h"
@@ -194,7 +195,7 @@ waiting_rows_take(Layout *layout, List *bounds)
 	};
 	ListCell *cell;
 
-	if (lock_and_search(&split) != NIL)
+	if (!is_sharded(layout->parent) && lock_and_search(&split) != NIL)
 	{
 		trade_lock_for_parent(layout);
 		foreach (cell, lock_and_search(&split))

@@ -6,6 +6,7 @@
 
 #include "common/as_owner.h"
 #include "common/query.h"
+#include "common/shards.h"
 #include "partition/overwrite.h"
 #include "pipeline/build.h"
 
@@ -83,6 +84,7 @@ build_and_check(void *state)
 	/* At commit, a deferred trigger would run as the caller. */
 	AfterTriggerSetState(&(ConstraintsSetStmt){.type = T_ConstraintsSetStmt, .deferred = false});
 
+	shards_connect(node->relid);
 	if (node->kind == NODE_ZIPPER)
 		build_zipper(build);
 	else if (node->kind == NODE_TOPIC)

@@ -23,6 +23,7 @@
 #include "common/query.h"
 #include "common/relation.h"
 #include "common/row_writer.h"
+#include "common/shards.h"
 #include "pipeline/build.h"
 
 /* The query's columns, cast to the table's types, are called _c0, _c1 and so on. */
@@ -50,6 +51,10 @@ typedef struct Upsert
 	int64 found;
 	List *changed_days;
 	List *partition_days;
+
+	/* For a sharded table, those two are scratch tables beside it, and their tuplestores empty. */
+	bool sharded;
+	List *scratch;
 } Upsert;
 
 static int
@@ -158,6 +163,14 @@ note_day(List **days, DayColumn *column, const TupleTableSlot *row, int number)
 }
 
 static void
+refuse_null_key(const Upsert *upsert, int number)
+{
+	ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
+			errmsg("key column \"%s\" is NULL", (char *) list_nth(upsert->names, number)),
+			errhint("Leave such rows out of the query."));
+}
+
+static void
 gather_row(void *state, TupleTableSlot *given)
 {
 	Upsert *upsert = state;
@@ -170,15 +183,49 @@ gather_row(void *state, TupleTableSlot *given)
 	foreach (cell, upsert->key)
 	{
 		if (row->tts_isnull[lfirst_int(cell)])
-			ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
-					errmsg("key column \"%s\" is NULL",
-						   (char *) list_nth(upsert->names, lfirst_int(cell))),
-					errhint("Leave such rows out of the query."));
+			refuse_null_key(upsert, lfirst_int(cell));
 	}
 	if (upsert->partition_in_key)
 		note_day(&upsert->incoming_days, &upsert->partition_column, row, upsert->partition_number);
 	tuplestore_puttupleslot(upsert->incoming.rows, row);
 	upsert->gathered++;
+}
+
+static void
+keep_on_shards(Upsert *upsert, NamedRows *rows)
+{
+	Oid table = upsert->node->relid;
+	char *column = shard_column(table);
+	Oid scratch = shards_create_scratch(
+		table, rows->columns, column ? psprintf("_c%d", column_number(upsert, column)) : NULL);
+
+	rows->name = relation_sql_name(scratch);
+	upsert->scratch = lappend_oid(upsert->scratch, scratch);
+}
+
+static int64
+gather_on_shards(Upsert *upsert, DateADT day)
+{
+	const char *sql = upsert->node->model->query;
+	Query *query = query_analyze(sql, NULL);
+	int64 rows;
+	ListCell *cell;
+
+	if (upsert->scratch == NIL)
+	{
+		begin_gathering(upsert, ExecCleanTypeFromTL(query->targetList));
+		keep_on_shards(upsert, &upsert->incoming);
+	}
+	rows = shards_execute(
+		psprintf("INSERT INTO %s SELECT *, $1 FROM %s q", upsert->incoming.name,
+				 shards_subquery(sql, query, shard_column(upsert->node->relid), &day)),
+		&day);
+	foreach (cell, upsert->key)
+	{
+		if (any_rows(upsert->incoming.name, psprintf("_c%d IS NULL", lfirst_int(cell))))
+			refuse_null_key(upsert, lfirst_int(cell));
+	}
+	return rows;
 }
 
 static int64
@@ -187,6 +234,8 @@ gather_day(Upsert *upsert, DateADT day)
 	upsert->gathered = 0;
 	upsert->built_day =
 		makeConst(DATEOID, -1, InvalidOid, sizeof(DateADT), DateADTGetDatum(day), false, true);
+	if (upsert->sharded)
+		return gather_on_shards(upsert, day);
 	query_stream(&(QueryStream){.sql = upsert->node->model->query,
 								.day = &day,
 								.parallel = true,
@@ -214,10 +263,10 @@ static void
 refuse_duplicates(Upsert *upsert)
 {
 	query_stream(&(QueryStream){
-		.sql = psprintf("SELECT ROW(%1$s)::pg_catalog.text, _day FROM incoming"
+		.sql = psprintf("SELECT ROW(%1$s)::pg_catalog.text, _day FROM %2$s"
 						" GROUP BY %1$s, _day"
 						" HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 1::pg_catalog.int8",
-						upsert->key_sql),
+						upsert->key_sql, upsert->incoming.name),
 		.named = &upsert->incoming,
 		.row = report_duplicate,
 		.state = upsert});
@@ -227,12 +276,16 @@ refuse_duplicates(Upsert *upsert)
 static char *
 new_values(const Upsert *upsert, bool assign)
 {
+	char *kept = shard_column(upsert->node->relid);
 	StringInfoData sql;
 	ListCell *cell;
 
 	initStringInfo(&sql);
 	foreach (cell, upsert->names)
 	{
+		/* Citus refuses to set a distribution column, which as part of the key is equal anyway. */
+		if (assign && kept != NULL && strcmp(lfirst(cell), kept) == 0)
+			continue;
 		appendStringInfoString(&sql, sql.len > 0 ? ", " : "");
 		if (assign)
 			appendStringInfo(&sql, "%s = ", quote_identifier(lfirst(cell)));
@@ -276,31 +329,72 @@ note_difference(void *state, TupleTableSlot *row)
 	tuplestore_puttupleslot(upsert->differing.rows, row);
 }
 
-/* Comparing stored images works for every type, json included. */
+/* Adds the days that a column of the differing rows holds.  Only an old day may be missing. */
+static void
+note_sharded_days(Upsert *upsert, List **days, DayColumn column, const char *name)
+{
+	int64 missing = 0;
+	ListCell *cell;
+
+	column.name = name;
+	foreach (cell, day_tally_count(upsert->differing.name, &column,
+								   list_make1(day_range(DATEVAL_NOBEGIN, DATEVAL_NOEND)),
+								   strcmp(name, "_old_day") == 0 ? &missing : NULL))
+		day_tally_enter(days, ((DayTally *) lfirst(cell))->day, sizeof(DayTally));
+}
+
+static void
+compare_on_shards(Upsert *upsert, const char *sql)
+{
+	upsert->differing.columns = ExecCleanTypeFromTL(query_analyze(sql, NULL)->targetList);
+	keep_on_shards(upsert, &upsert->differing);
+	shards_execute(psprintf("INSERT INTO %s %s", upsert->differing.name, sql), NULL);
+	snapshot_push_fresh();
+	if (upsert->day_number >= 0)
+	{
+		note_sharded_days(upsert, &upsert->changed_days, upsert->day_column,
+						  psprintf("_c%d", upsert->day_number));
+		note_sharded_days(upsert, &upsert->changed_days, upsert->day_column, "_old_day");
+	}
+	if (upsert->partition_number >= 0)
+		note_sharded_days(upsert, &upsert->partition_days, upsert->partition_column,
+						  psprintf("_c%d", upsert->partition_number));
+	PopActiveSnapshot();
+}
+
+/* Comparing stored images works for every type, json included.  Citus can only send them as text.
+ */
 static void
 find_differences(Upsert *upsert, bool several_days)
 {
 	const char *day_column = upsert->node->model->day_column;
-	const char *latest = "incoming";
+	const char *latest = upsert->incoming.name;
+	const char *image = upsert->sharded ? "text" : "record";
+	char *sql;
 
 	if (several_days)
-		latest = psprintf("(SELECT DISTINCT ON (%1$s) * FROM incoming"
+		latest = psprintf("(SELECT DISTINCT ON (%1$s) * FROM %2$s"
 						  " ORDER BY %1$s, _day DESC)",
-						  upsert->key_sql);
-	query_stream(&(QueryStream){
-		.sql =
-			psprintf("SELECT %1$s, t.tableoid IS NOT NULL AS _found, %2$s AS _old_day"
-					 " FROM %3$s n LEFT JOIN %4$s t ON %5$s AND %7$s"
-					 " WHERE ROW(%6$s)::pg_catalog.record OPERATOR(pg_catalog.*<>)"
-					 " ROW(%1$s)::pg_catalog.record",
-					 new_values(upsert, false),
-					 day_column ? psprintf("t.%s", quote_identifier(day_column)) : "NULL", latest,
-					 upsert->node->name, upsert->key_match, names_to_sql(upsert->names, "t."),
-					 only_partitions_of(upsert, upsert->incoming_days)),
-		.named = &upsert->incoming,
-		.begin = begin_comparing,
-		.row = note_difference,
-		.state = upsert});
+						  upsert->key_sql, latest);
+	sql =
+		psprintf("SELECT %1$s, t.tableoid IS NOT NULL AS _found, %2$s AS _old_day"
+				 " FROM %3$s n LEFT JOIN %4$s t ON %5$s AND %9$s"
+				 " WHERE ROW(%6$s)::pg_catalog.%7$s OPERATOR(pg_catalog.%8$s)"
+				 " ROW(%1$s)::pg_catalog.%7$s",
+				 new_values(upsert, false),
+				 day_column ? psprintf("t.%s", quote_identifier(day_column)) : "NULL", latest,
+				 upsert->node->name, upsert->key_match, names_to_sql(upsert->names, "t."), image,
+				 upsert->sharded ? "<>" : "*<>", only_partitions_of(upsert, upsert->incoming_days));
+	if (upsert->sharded)
+	{
+		compare_on_shards(upsert, sql);
+		return;
+	}
+	query_stream(&(QueryStream){.sql = sql,
+								.named = &upsert->incoming,
+								.begin = begin_comparing,
+								.row = note_difference,
+								.state = upsert});
 }
 
 static int64
@@ -321,17 +415,18 @@ write_differences(Upsert *upsert)
 							   extension_schema(), quote_literal_cstr(table),
 							   day_text(((DayTally *) lfirst(cell))->day)),
 					  NULL);
-	if (upsert->found > 0)
-		written += query_execute(
-			psprintf("UPDATE %s t SET %s FROM differing n WHERE n._found AND %s AND %s", table,
-					 new_values(upsert, true), upsert->key_match,
-					 only_partitions_of(upsert, old_days)),
-			&upsert->differing);
-	if (upsert->found < tuplestore_tuple_count(upsert->differing.rows))
-		written += query_execute(
-			psprintf("INSERT INTO %s (%s) SELECT %s FROM differing n WHERE NOT n._found", table,
-					 names_to_sql(upsert->names, ""), new_values(upsert, false)),
-			&upsert->differing);
+	if (upsert->sharded ? new_values(upsert, true)[0] != '\0' : upsert->found > 0)
+		written +=
+			query_execute(psprintf("UPDATE %s t SET %s FROM %s n WHERE n._found AND %s AND %s",
+								   table, new_values(upsert, true), upsert->differing.name,
+								   upsert->key_match, only_partitions_of(upsert, old_days)),
+						  &upsert->differing);
+	if (upsert->sharded || upsert->found < tuplestore_tuple_count(upsert->differing.rows))
+		written +=
+			query_execute(psprintf("INSERT INTO %s (%s) SELECT %s FROM %s n WHERE NOT n._found",
+								   table, names_to_sql(upsert->names, ""),
+								   new_values(upsert, false), upsert->differing.name),
+						  &upsert->differing);
 	return written;
 }
 
@@ -358,21 +453,26 @@ upsert_days(Build *build, DayRange days)
 									   ShareRowExclusiveLock, "warehouse_run"),
 		.incoming = {.name = "incoming", .rows = tuplestore_begin_heap(false, false, work_mem)},
 		.differing = {.name = "differing", .rows = tuplestore_begin_heap(false, false, work_mem)},
+		.sharded = is_sharded(node->relid),
 	};
 	int64 written = 0;
 	ListCell *cell;
 
 	require_all_rows_visible(node->relid);
+	shards_require_key(node->relid, node->model->key);
+	shards_lock(node->relid);
 	snapshot_push_fresh();
 	gather_days(&upsert, build->step, days);
 	relation_close(upsert.table, NoLock);
-	if (tuplestore_tuple_count(upsert.incoming.rows) > 0)
+	if (upsert.sharded || tuplestore_tuple_count(upsert.incoming.rows) > 0)
 	{
 		refuse_duplicates(&upsert);
 		find_differences(&upsert, days.first < days.last);
 		written = write_differences(&upsert);
 	}
 	PopActiveSnapshot();
+	foreach (cell, upsert.scratch)
+		shards_drop_scratch(lfirst_oid(cell));
 	tuplestore_end(upsert.incoming.rows);
 	tuplestore_end(upsert.differing.rows);
 

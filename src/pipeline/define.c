@@ -19,6 +19,7 @@
 #include "common/query.h"
 #include "common/relation.h"
 #include "common/row_writer.h"
+#include "common/shards.h"
 #include "partition/settings.h"
 #include "pipeline/agenda.h"
 #include "pipeline/build.h"
@@ -365,6 +366,7 @@ warehouse_model_define(PG_FUNCTION_ARGS)
 
 	PreventCommandIfReadOnly("model_define");
 	require_read_committed("model_define");
+	require_coordinator();
 	model.target = RangeVarGetRelid(name, NoLock, true);
 	created = !OidIsValid(model.target);
 	if (!created)
@@ -385,7 +387,12 @@ warehouse_model_define(PG_FUNCTION_ARGS)
 	columns = query_columns(model.query);
 	resolve_columns(&model, columns);
 	if (created)
+	{
 		model.target = create_table(name, &model, columns);
+		shards_follow_query(model.target, query_analyze(model.query, NULL), model.key);
+	}
+	if (model.kind == NODE_UPSERT)
+		shards_require_key(model.target, model.key);
 	require_table(model.target);
 	match_columns(model.target, columns);
 	if (old == NULL || !same_model(old, &model))

@@ -21,6 +21,7 @@
 #include "common/as_owner.h"
 #include "common/day_column.h"
 #include "common/query.h"
+#include "common/shards.h"
 #include "pipeline/reach.h"
 
 static const Reach ANY_DAY = {DATEVAL_NOBEGIN, false};
@@ -247,6 +248,7 @@ plan_query(void *state)
 	set_rel_pathlist_hook_type hook = set_rel_pathlist_hook;
 
 	hide_partitions((Node *) query, NULL);
+	shards_plan_in_full();
 
 	probe->other_hook = outer_probe ? outer_probe->other_hook : hook;
 	current_probe = probe;

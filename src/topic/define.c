@@ -16,6 +16,7 @@
 #include "common/definition.h"
 #include "common/query.h"
 #include "common/relation.h"
+#include "common/shards.h"
 #include "topic/sums.h"
 #include "topic/tables.h"
 #include "topic/target.h"
@@ -211,9 +212,14 @@ warehouse_topic_define(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("\"%s\" cannot be its own source", RelationGetRelationName(source)));
 	if (!OidIsValid(topic.target))
+	{
 		topic.target = create_target(name, layout_make(&topic, source, NULL));
+		shards_follow_source(topic.target, RelationGetRelid(source), topic.key);
+	}
 	target = target_open_for_write(topic.target, 0, ShareRowExclusiveLock, "topic_define");
 	require_lasting_table(target);
+	shards_require_source(topic.target, RelationGetRelid(source), topic.key);
+	shards_lock(topic.target);
 	relation_close(target, NoLock);
 
 	definition_store(topic.target, "topic", &definition);

@@ -17,9 +17,9 @@
 #include "common/ledger.h"
 #include "common/query.h"
 #include "common/relation.h"
-#include "topic/apply.h"
+#include "common/shards.h"
+#include "topic/dispatch.h"
 #include "topic/merge.h"
-#include "topic/source.h"
 #include "topic/sums.h"
 #include "topic/tables.h"
 
@@ -225,8 +225,7 @@ find_changed_days(Merge *merge)
 {
 	List *ranges = days_to_check(merge);
 	List *merged = merged_days(merge, ((DayRange *) linitial(ranges))->first, DATEVAL_NOEND);
-	List *found =
-		source_read(merge->layout, merge->tables.source, &merge->tables.day_column, ranges, NULL);
+	List *found = topic_dispatch_survey(merge->layout, &merge->tables, ranges);
 	List *changed = NIL;
 	ListCell *cell;
 
@@ -371,6 +370,10 @@ open_tables(Merge *merge, Relation target, pg_tz *zone)
 
 	tables->target = target;
 	tables->source = source_open(topic->source, topic->target);
+	shards_require_source(topic->target, RelationGetRelid(tables->source), topic->key);
+	if (is_sharded(topic->target))
+		require_owner(topic->target);
+	shards_lock(topic->target);
 	day_column_init(&tables->day_column, tables->source, topic->day_column, zone);
 	merge->layout = layout_make(topic, tables->source, target);
 	layout_positions(merge->layout->totals, target);
@@ -405,7 +408,7 @@ run_merge(Oid relid, const DateADT *day, bool force, bool day_is_complete)
 	snapshot_push_fresh();
 	plan_merge(&merge, definition.zone);
 	if (merge.plan.days != NIL)
-		written = topic_apply(merge.layout, &merge.tables, &merge.plan, &tallies);
+		written = topic_dispatch_apply(merge.layout, &merge.tables, &merge.plan, &tallies);
 	PopActiveSnapshot();
 
 	record_days(&merge, tallies);

@@ -25,6 +25,7 @@
 #include "common/query.h"
 #include "common/relation.h"
 #include "common/row_writer.h"
+#include "common/shards.h"
 #include "topic/sums.h"
 #include "topic/tables.h"
 
@@ -49,16 +50,24 @@ struct SumsWriter
 	RowWriter *writers[MOST_WRITERS];
 };
 
+/* Not for a sharded table: another role would need connections of its own to the shards. */
 static Caller
-become_owner(Relation table)
+become_owner_of(Oid table, Oid owner)
 {
 	Caller caller;
 
 	GetUserIdAndSecContext(&caller.user, &caller.security);
-	SetUserIdAndSecContext(table->rd_rel->relowner, caller.security | SECURITY_LOCAL_USERID_CHANGE |
-														SECURITY_RESTRICTED_OPERATION);
+	SetUserIdAndSecContext(is_sharded(table) ? caller.user : owner,
+						   caller.security | SECURITY_LOCAL_USERID_CHANGE |
+							   SECURITY_RESTRICTED_OPERATION);
 	caller.settings = NewGUCNestLevel();
 	return caller;
+}
+
+static Caller
+become_owner(Relation table)
+{
+	return become_owner_of(RelationGetRelid(table), table->rd_rel->relowner);
 }
 
 static void
@@ -172,7 +181,7 @@ sums_prepare(const Layout *layout, Relation target, Oid sums)
 					   RelationGetRelationName(target)),
 				errhint("Run %s.", owner_change(sums, target->rd_rel->relowner)));
 
-	caller = become_owner(target);
+	caller = become_owner_of(sums, target->rd_rel->relowner);
 	if (table == NULL)
 		sums = create_sums(layout, target);
 	else
@@ -186,6 +195,7 @@ sums_prepare(const Layout *layout, Relation target, Oid sums)
 		table_alter(sums, changes);
 	}
 	become_caller(caller);
+	shards_follow_table(sums, RelationGetRelid(target));
 	return sums;
 }
 

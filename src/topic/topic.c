@@ -109,6 +109,20 @@ topic_store(const Topic *topic)
 	catalog_store("topics", &row);
 }
 
+/* What a shard needs to know. */
+void
+wire_topic(Wire *wire, Topic *topic)
+{
+	wire_text(wire, &topic->source);
+	wire_text(wire, &topic->day_column);
+	wire_names(wire, &topic->key);
+	wire_names(wire, &topic->measures);
+	wire_integers(wire, &topic->windows);
+	wire_names(wire, &topic->latest);
+	topic->windows = windows_from_array(windows_to_array(topic->windows));
+	wire_require(topic->key != NIL);
+}
+
 /* Even with no window the newest day is kept, since every merge reads it again. */
 DateADT
 topic_first_kept_day(const Topic *topic, DateADT as_of)

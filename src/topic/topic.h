@@ -5,6 +5,8 @@
 #include "nodes/pg_list.h"
 #include "utils/date.h"
 
+#include "common/wire.h"
+
 typedef struct Topic
 {
 	Oid target;
@@ -23,6 +25,7 @@ typedef struct Topic
 
 extern bool topic_find(Oid target, Topic *topic);
 extern void topic_store(const Topic *topic);
+extern void wire_topic(Wire *wire, Topic *topic);
 extern List *windows_from_array(Datum array);
 
 /* The first day whose sums are kept while the windows end on as_of. */

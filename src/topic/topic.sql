@@ -26,6 +26,11 @@ CREATE FUNCTION topic_merge(target regclass, day date DEFAULT NULL, force boolea
 COMMENT ON FUNCTION topic_merge(regclass, date, boolean) IS
     'brings a topic up to a day, or takes in a corrected day, and returns the rows written';
 
+CREATE FUNCTION warehouse_catalog.topic_on_shard(shard regclass, request bytea) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'warehouse_topic_on_shard' LANGUAGE c STRICT;
+COMMENT ON FUNCTION warehouse_catalog.topic_on_shard(regclass, bytea) IS
+    'does one shard''s part of topic_merge';
+
 CREATE FUNCTION warehouse_catalog.follow_topic_owner() RETURNS event_trigger
     AS 'MODULE_PATHNAME', 'warehouse_follow_topic_owner' LANGUAGE c;
 COMMENT ON FUNCTION warehouse_catalog.follow_topic_owner() IS

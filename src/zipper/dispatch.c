@@ -164,9 +164,9 @@ close_empty_shards(Source *source, SpliceRequest pass, SpliceResult *total, List
 				errmsg("a day was added to \"%s\" while it was being merged", source->name),
 				errhint("Merge again."));
 	pass.empty_days = list_make1_int(first->first);
-	add_splices(total, shards_call_again(RelationGetRelid(source->zipper->table), SHARD_FUNCTION,
-										 request_for(source->zipper, (Job){JOB_SPLICE, .pass = pass}),
-										 empty));
+	add_splices(total, shards_call_again(
+						   RelationGetRelid(source->zipper->table), SHARD_FUNCTION,
+						   request_for(source->zipper, (Job){JOB_SPLICE, .pass = pass}), empty));
 }
 
 /* Only the shards that had a late row read the days before the pass, so their counts are short. */
@@ -348,8 +348,7 @@ work_on_source(Job *job, Zipper *zipper, Wire *reply)
 	else if (job->kind == JOB_SURVEY)
 		wire_tallies(reply, &(List *){splice_survey(source, job->pass.ranges)}, sizeof(DayTally));
 	else
-		wire_int64(reply,
-				   &(int64){(int64) Min(source_scan_cost(source, job->pass.ranges), 1e15)});
+		wire_int64(reply, &(int64){(int64) Min(source_scan_cost(source, job->pass.ranges), 1e15)});
 	PopActiveSnapshot();
 }
 

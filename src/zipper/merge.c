@@ -177,8 +177,8 @@ first_unsettled_day(const Merge *merge)
 	List *ranges = recent_gaps(merge);
 	bool comparable =
 		newest->has_fingerprint && !list_member_int(merge->request->held_days, newest->day);
-	List *tallies = dispatch_survey(merge->source,
-								  comparable ? list_concat(ranges, one_day(newest->day)) : ranges);
+	List *tallies = dispatch_survey(
+		merge->source, comparable ? list_concat(ranges, one_day(newest->day)) : ranges);
 	DayTally none = {.day = newest->day};
 	DayTally *first = tallies != NIL ? linitial(tallies) : &none;
 
@@ -355,9 +355,10 @@ merge_in_call(ZipperCall *call, Merge *merge)
 	Relation source = source_open(call->definition.source, merge->target);
 	Zipper *zipper;
 	bool is_first;
+	char *before;
 
 	shards_require_source(merge->target, RelationGetRelid(source), call->definition.key);
-	shards_begin_writes(merge->target);
+	before = shards_begin_writes(merge->target);
 	call->table = drift_follow(&call->definition, call->table, source);
 	zipper = zipper_open(call->table, &call->definition);
 	zipper_add_columns(zipper);
@@ -378,7 +379,7 @@ merge_in_call(ZipperCall *call, Merge *merge)
 		merge_changes(merge);
 	if (!is_first && !DATE_IS_NOEND(merge->changed_from))
 		ledger_record_change(merge->target, merge->changed_from, DATEVAL_NOEND);
-	shards_end_writes(merge->target);
+	shards_end_writes(merge->target, before);
 	zipper_note_rows(zipper);
 }
 
@@ -389,8 +390,8 @@ merge_day(Oid target, MergeRequest request)
 	ZipperCall call;
 	Merge merge = {&request, &call.definition, target, .changed_from = DATEVAL_NOEND};
 
-	zipper_call_begin(&call, target_open_for_write(target, MERGE_RIGHTS,
-												   ShareRowExclusiveLock, "zip_merge"));
+	zipper_call_begin(
+		&call, target_open_for_write(target, MERGE_RIGHTS, ShareRowExclusiveLock, "zip_merge"));
 	if (DATE_IS_NOBEGIN(request.day))
 		request.day = day_today(call.definition.common.zone) - 1;
 	merge_in_call(&call, &merge);

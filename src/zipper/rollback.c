@@ -90,17 +90,18 @@ zip_rollback(PG_FUNCTION_ARGS)
 	Zipper *zipper;
 	List *undone;
 	CutResult cut;
+	char *before;
 
 	day_require_valid(day, "day");
-	zipper_call_begin(&call, target_open_for_write(target, ROLLBACK_RIGHTS,
-												   ShareRowExclusiveLock, "zip_rollback"));
-	shards_begin_writes(target);
+	zipper_call_begin(&call, target_open_for_write(target, ROLLBACK_RIGHTS, ShareRowExclusiveLock,
+												   "zip_rollback"));
+	before = shards_begin_writes(target);
 	undone = ledger_built_days(target, day + 1, DATEVAL_NOEND);
 	if (undone != NIL && !argument_flag(2))
 		refuse_loss(&call, day, undone);
 	zipper = zipper_open(call.table, &call.definition);
 	cut = dispatch_cut(zipper, day);
-	shards_end_writes(target);
+	shards_end_writes(target, before);
 	if (cut.removed > 0)
 		zipper_note_rows(zipper);
 	record_rollback(&call.definition, day, cut.changed_from);

@@ -39,3 +39,28 @@ move_shard() {
             WHERE shardid = get_shard_id_for_distribution_column('$1', $2)
               AND there.groupid NOT IN (0, here.groupid)" > /dev/null
 }
+
+# both_ways SCRIPT DESCRIPTION: runs it in schema "plain", and in schema "spread" where
+# distribute(table, column) does what it says.  All its output must be the same.
+both_ways() {
+    local schema output=()
+
+    for schema in plain spread; do
+        sql -o /dev/null <<SQL
+CREATE SCHEMA IF NOT EXISTS $schema;
+CREATE OR REPLACE PROCEDURE $schema.distribute(t regclass, c text) LANGUAGE plpgsql AS
+    'BEGIN IF ''$schema'' = ''spread'' THEN PERFORM create_distributed_table(t, c); END IF; END';
+SQL
+        output+=("$(PGOPTIONS="-c search_path=$schema,public" psql -XqAt -v VERBOSITY=terse <<< "$1" 2>&1 |
+            sed "s/$schema\.//g")")
+    done
+    is "$(diff <(echo "${output[0]}") <(echo "${output[1]}"))" "" "$2"
+    # shellcheck disable=SC2034 # for the caller
+    BOTH_WAYS=${output[1]}
+}
+
+# gathered STATEMENT: how often Citus sent rows through the coordinator for it.
+gathered() {
+    sql -c 'SET client_min_messages = debug1' -c "$1" 2>&1 |
+        grep -cE 'Collecting INSERT ... SELECT results on coordinator|generating subplan|repartitioned|ERROR' || true
+}

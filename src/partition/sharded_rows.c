@@ -1,0 +1,100 @@
+/*
+ * Overwrites a sharded table with DELETE and INSERT ... SELECT, which Citus runs
+ * on the workers if the query is co-located.  The query runs first, into a scratch
+ * table, only if its rows decide what is replaced or it may read the old ones.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "executor/executor.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "common/arguments.h"
+#include "common/query.h"
+#include "common/relation.h"
+#include "common/shards.h"
+#include "partition/shape.h"
+#include "partition/sharded_rows.h"
+
+struct ShardedRows
+{
+	Target *target;
+	const DateADT *day;
+	Query *query;
+	char *from;
+	Oid scratch;
+};
+
+static void
+read_days(ShardedRows *rows, List **days)
+{
+	Target *target = rows->target;
+	Relation scratch = table_open(rows->scratch, NoLock);
+	bool has_day = column_find(scratch, target->day_column->name) != NULL;
+	DayColumn column;
+
+	if (has_day)
+		day_column_init(&column, scratch, target->day_column->name, target->day_column->zone);
+	table_close(scratch, NoLock);
+	if (!has_day)
+		return;
+	column.table = target->day_column->table;
+	if (target->layout != NULL && target->layout->format_is_open && column.type == DAY_TYPE_TEXT &&
+		take_format_from_rows(&column, rows->scratch))
+		target->day_column->format = column.format;
+	if (rows->day != NULL)
+		return;
+	snapshot_push_fresh();
+	*days = day_tally_count(rows->from, &column,
+							list_make1(day_range(DATEVAL_NOBEGIN, DATEVAL_NOEND)), NULL);
+	PopActiveSnapshot();
+}
+
+ShardedRows *
+sharded_rows_begin(Target *target, const char *sql, const DateADT *day, List **days)
+{
+	ShardedRows *rows = palloc0(sizeof(ShardedRows));
+	char *column = shard_column(target->table);
+
+	*rows = (ShardedRows){target, day, query_analyze(sql, NULL)};
+	rows->from = shards_subquery(sql, rows->query, column, day);
+	if (day != NULL && !(target->layout != NULL && target->layout->format_is_open) &&
+		!query_may_read(rows->query, target->table))
+		return rows;
+
+	rows->scratch =
+		shards_create_scratch(target->table, ExecCleanTypeFromTL(rows->query->targetList), column);
+	shards_execute(
+		psprintf("INSERT INTO %s SELECT * FROM %s q", relation_sql_name(rows->scratch), rows->from),
+		day);
+	rows->from = relation_sql_name(rows->scratch);
+	if (target->day_column != NULL)
+		read_days(rows, days);
+	return rows;
+}
+
+int64
+sharded_rows_write(ShardedRows *rows, int64 *deleted)
+{
+	Target *target = rows->target;
+	Relation table = table_open(target->table, NoLock);
+	List *names = NIL;
+	char *values =
+		shape_as_sql(table, rows->query, target->day_column, target->layout, rows->day, &names);
+
+	table_close(table, NoLock);
+	*deleted = target_delete(target);
+	return shards_execute(
+		psprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s q",
+				 relation_sql_name(target->table), names_to_sql(names, ""), values, rows->from),
+		rows->day);
+}
+
+void
+sharded_rows_end(ShardedRows *rows)
+{
+	if (OidIsValid(rows->scratch))
+		shards_drop_scratch(rows->scratch);
+}

@@ -1,0 +1,60 @@
+#!/usr/bin/env bash
+# A layered warehouse runs on distributed tables as it does on plain ones.
+set -euo pipefail
+# shellcheck source=test/lib/citus.sh
+. "$(dirname "$0")/../lib/citus.sh"
+
+show="SELECT t::text FROM users t ORDER BY 1; SELECT t::text FROM spend t ORDER BY 1; SELECT t::text FROM totals t ORDER BY 1;
+      SELECT t::text FROM last_order t ORDER BY 1; SELECT t::text FROM top t ORDER BY 1; SELECT t::text FROM report t ORDER BY 1;
+      SELECT target::regclass::text, day, row_count, changed_through FROM warehouse_catalog.ledger
+      WHERE pg_table_is_visible(target) ORDER BY 1, 2;"
+
+both_ways "$(cat <<'SQL'
+SET timezone = 'Asia/Shanghai';
+CREATE TABLE ods_users (id integer, tier text, dt date);
+CREATE TABLE orders (id integer, amount integer, note json, at timestamptz, dt date) PARTITION BY RANGE (dt);
+CALL distribute('ods_users', 'id');
+CALL distribute('orders', 'id');
+SELECT count(*) FROM partition_create('orders', '2024-01-01', '2024-01-03');
+INSERT INTO ods_users SELECT id, CASE WHEN id <= d THEN 'gold' ELSE 'new' END, date '2023-12-31' + d
+FROM generate_series(1, 8) id, generate_series(1, 3) d;
+INSERT INTO orders SELECT 1 + n % 8, n, '{}', at, at::date
+FROM generate_series(0, 71, 5) n, LATERAL (SELECT timestamptz '2024-01-01 00:00' + n * interval '1 hour') t (at);
+SELECT zip_define('users', 'ods_users', '{id}', 'dt', mode => 'snapshot');
+SELECT model_define('spend', 'SELECT o.id, u.tier, sum(amount) AS amount FROM orders o JOIN users u USING (id)
+    WHERE dt = $1 AND at::date = $1 AND $1 BETWEEN start_dt AND end_dt GROUP BY o.id, u.tier');
+SELECT topic_define('totals', 'spend', '{id}', 'dt', '{amount}', '{2}');
+SELECT model_define('last_order', 'SELECT id, amount, note, dt FROM orders WHERE dt = $1', 'upsert', key => '{id}');
+SELECT model_define('top', 'SELECT id, amount_total FROM totals WHERE amount_total > 50', 'table');
+SELECT model_define('report', 'SELECT tier, sum(amount) AS amount FROM spend WHERE dt = $1 GROUP BY tier');
+SELECT check_define('spend', 'positive', 'SELECT * FROM spend WHERE dt = $1 AND amount < 0');
+RESET timezone;
+CALL warehouse_run('2024-01-01', '2024-01-03');
+SQL
+)
+$show" "a run builds the same tables and ledger"
+contains "$BOTH_WAYS" "(new,50,2024-01-01)" "its days are those of the definitions' time zone"
+
+export PGOPTIONS='-c search_path=spread,public'
+is "$(for table in users spend totals last_order top report; do colocated orders $table; done | xargs)" "t t t t t f" \
+    "tables that keep the distribution column are created beside their inputs"
+
+both_ways "
+SELECT partition_overwrite('orders', 'SELECT id, -amount AS amount, at FROM orders WHERE dt = \$1', '2024-01-02');
+SELECT target, day FROM warehouse_plan('2024-01-03') ORDER BY target::text, day;
+CALL warehouse_run('2024-01-03');
+$show" "a failed check holds back the same nodes"
+contains "$BOTH_WAYS" 'positive' "and is reported"
+
+both_ways "
+SELECT partition_overwrite('orders', 'SELECT id, 1 - amount AS amount, at FROM orders WHERE dt = \$1', '2024-01-02');
+CALL warehouse_run('2024-01-03');
+$show" "a repair reaches the same tables"
+
+is "$(gathered "CALL warehouse_run('2024-01-02', targets => '{top,last_order}', rebuild => '{spend,last_order}')")" 0 \
+    "co-located models stay on the workers"
+sql -c "INSERT INTO orders VALUES (1, 1, NULL, now(), '2024-01-03'), (1, 2, NULL, now(), '2024-01-03')"
+contains "$(outcome "CALL warehouse_run('2024-01-03', targets => '{last_order}', rebuild => '{last_order}')")" \
+    "more than once" "an upsert refuses a duplicate key"
+
+done_testing
