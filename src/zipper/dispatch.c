@@ -61,6 +61,7 @@ wire_job(Wire *wire, Job *job)
 		wire_neighbour(wire, job->definition.common.target, &job->source);
 	wire_ranges(wire, &job->pass.ranges);
 	wire_days(wire, &job->pass.held_days);
+	wire_days(wire, &job->pass.settled_days);
 	wire_days(wire, &job->pass.empty_days);
 	wire_day(wire, &job->pass.holds_until);
 	wire_day(wire, &job->last_day);
