@@ -307,9 +307,9 @@ ledger_record_expired(Oid target, DateADT first, DateADT last)
 	}
 }
 
-/* Sets a span of columns to NULL, in the days where the first is not or that were passed. */
-static void
-clear_columns(Oid target, DateADT first, DateADT last, int first_column, int last_column)
+/* The days count as never built.  Their changes stay, for readers that have not seen them. */
+void
+ledger_unbuild(Oid target, DateADT first, DateADT last)
 {
 	CatalogScan scan;
 
@@ -317,25 +317,29 @@ clear_columns(Oid target, DateADT first, DateADT last, int first_column, int las
 	scan_days(&scan, target, first, last, true);
 	while (catalog_scan_next(&scan, ForwardScanDirection))
 	{
-		if (scan.row.nulls[first_column] && !DatumGetBool(scan.row.values[COLUMN_PASSED]))
+		if (scan.row.nulls[COLUMN_BUILT_AT] && !DatumGetBool(scan.row.values[COLUMN_PASSED]))
 			continue;
 		set_column(&scan.row, COLUMN_PASSED, BoolGetDatum(false), false);
-		memset(&scan.row.nulls[first_column], true, last_column - first_column + 1);
+		memset(&scan.row.nulls[COLUMN_BUILT_AT], true, COLUMN_FINGERPRINT - COLUMN_BUILT_AT + 1);
 		catalog_scan_update(&scan, &scan.row);
 	}
 	catalog_scan_end(&scan);
 }
 
-/* The days count as never built.  Their changes stay, for readers that have not seen them. */
-void
-ledger_unbuild(Oid target, DateADT first, DateADT last)
-{
-	clear_columns(target, first, last, COLUMN_BUILT_AT, COLUMN_FINGERPRINT);
-}
-
 /* For when the same rows would no longer give the same table. */
 void
-ledger_drop_fingerprint(Oid target, DateADT day)
+ledger_drop_fingerprints(Oid target)
 {
-	clear_columns(target, day, day, COLUMN_FINGERPRINT, COLUMN_FINGERPRINT);
+	CatalogScan scan;
+
+	ledger_lock(target);
+	scan_days(&scan, target, DATEVAL_NOBEGIN, DATEVAL_NOEND, true);
+	while (catalog_scan_next(&scan, ForwardScanDirection))
+	{
+		if (scan.row.nulls[COLUMN_FINGERPRINT])
+			continue;
+		scan.row.nulls[COLUMN_FINGERPRINT] = true;
+		catalog_scan_update(&scan, &scan.row);
+	}
+	catalog_scan_end(&scan);
 }

@@ -48,6 +48,6 @@ extern void ledger_record_passed(Oid target, DateADT day);
 extern void ledger_record_change(Oid target, DateADT first, DateADT last);
 extern void ledger_record_expired(Oid target, DateADT first, DateADT last);
 extern void ledger_unbuild(Oid target, DateADT first, DateADT last);
-extern void ledger_drop_fingerprint(Oid target, DateADT day);
+extern void ledger_drop_fingerprints(Oid target);
 
 #endif

@@ -277,7 +277,7 @@ define_table(ZipperDefinition *new, const ZipperDefinition *old, Relation target
 	relation_close(target, NoLock);
 
 	if (newest != NULL && new->had_rows)
-		ledger_drop_fingerprint(relid, newest->day);
+		ledger_drop_fingerprints(relid);
 	else
 	{
 		ledger_unbuild(relid, DATEVAL_NOBEGIN, DATEVAL_NOEND);

@@ -101,7 +101,7 @@ refuse_splice_over_lost_rows(const Merge *merge, const SpliceResult *spliced)
 }
 
 static void
-record_day(Merge *merge, const SpliceDay *day, bool fingerprinted)
+record_day(Merge *merge, const SpliceDay *day)
 {
 	const MergeRequest *request = merge->request;
 	const DayTally *tally = &day->tally;
@@ -130,7 +130,7 @@ record_day(Merge *merge, const SpliceDay *day, bool fingerprinted)
 	if (tally->rows == 0 && !was_merged && !request->force)
 		return;
 	ledger_record_built(merge->target, tally->day, rows,
-						fingerprinted ? &tally->fingerprint : NULL);
+						merge->definition->snapshots ? NULL : &tally->fingerprint);
 	merge->result.days = lappend_int(merge->result.days, tally->day);
 }
 
@@ -139,7 +139,6 @@ static List *
 run_pass(Merge *merge, const SpliceRequest *pass)
 {
 	ZipperDefinition *definition = merge->definition;
-	DateADT last = ((DayRange *) llast(pass->ranges))->last;
 	SpliceResult spliced = dispatch_splice(merge->source, pass);
 	ListCell *cell;
 
@@ -158,7 +157,7 @@ run_pass(Merge *merge, const SpliceRequest *pass)
 		merge->result.changed += day->changed;
 		merge->result.deleted += day->deleted;
 		if (day_ranges_contain(pass->ranges, day->tally.day))
-			record_day(merge, day, !definition->snapshots && day->tally.day == last);
+			record_day(merge, day);
 	}
 	merge->changed_from = Min(merge->changed_from, spliced.changed_from);
 	if (spliced.days_ahead > definition->days_ahead)
@@ -188,6 +187,26 @@ first_unsettled_day(const Merge *merge)
 	return first->day;
 }
 
+/* The merged days after "first" whose rows are what they were. */
+static List *
+settled_days(const Merge *merge, DateADT first)
+{
+	List *later = days_to_read(merge, first + 1, merge->newest->day);
+	List *days = NIL;
+	ListCell *cell;
+
+	foreach (cell, dispatch_survey(merge->source, later))
+	{
+		DayTally *tally = lfirst(cell);
+		LedgerDay *merged = ledger_find(merge->target, tally->day);
+
+		if (merged != NULL && merged->has_fingerprint &&
+			fingerprints_equal(tally->fingerprint, merged->fingerprint))
+			days = lappend_int(days, tally->day);
+	}
+	return days;
+}
+
 static void
 merge_changes(Merge *merge)
 {
@@ -207,6 +226,8 @@ merge_changes(Merge *merge)
 		/* A rollback may have cut versions that came from rows ahead of their day. */
 		if (merge->newest != NULL && !merge->newest->has_fingerprint)
 			first = Min(first, merge->newest->day + 1 - merge->definition->days_ahead);
+		else if (merge->newest != NULL && first < merge->newest->day)
+			pass.settled_days = settled_days(merge, first);
 	}
 	pass.ranges = days_to_read(merge, first, last);
 	if (pass.ranges != NIL)

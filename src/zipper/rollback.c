@@ -62,7 +62,6 @@ static void
 record_rollback(ZipperDefinition *definition, DateADT day, DateADT changed_from)
 {
 	Oid target = definition->common.target;
-	LedgerDay *newest;
 
 	ledger_unbuild(target, day + 1, DATEVAL_NOEND);
 	if (!DATE_IS_NOEND(changed_from))
@@ -74,10 +73,8 @@ record_rollback(ZipperDefinition *definition, DateADT day, DateADT changed_from)
 		ledger_record_built(target, day, ROWS_UNKNOWN, NULL);
 	}
 
-	/* That day's rows may give something that has just gone, so the next night reads them. */
-	newest = ledger_newest_built(target);
-	if (newest != NULL)
-		ledger_drop_fingerprint(target, newest->day);
+	/* Rows of the days that stay may give something that has just gone. */
+	ledger_drop_fingerprints(target);
 }
 
 PG_FUNCTION_INFO_V1(zip_rollback);
