@@ -143,7 +143,7 @@ test_dying_source() {
     live_through 2024-10-01
     sql -c "ALTER SERVER community OPTIONS (ADD reconnect 'true')"
     run_while_source_dies members "CALL warehouse_run('2024-10-01', rebuild => '{ods.members}', force => true)" restart
-    contains "$RUN_OUTPUT" 'check "pulled every row" of ods.members failed' 'a copy cut short by a crash of the source fails'
+    contains "$RUN_OUTPUT" 'ods.members for 2024-10-01: check "pulled every row" failed' 'a copy cut short by a crash of the source fails'
     is "$(sql -c 'SELECT * FROM ods.members ORDER BY ds, id' | cksum)$(report 2024-10-01)" "$before" 'and nothing of it is published'
     is "$(night 2024-10-01)$(report 2024-10-01)" "$(plain_report 2024-10-01)" 'a second run publishes all of it'
 }

@@ -140,7 +140,7 @@ test_dying_source() {
     live_until 2024-10-04
     sql -c "ALTER SERVER lender OPTIONS (ADD reconnect 'true')"
     run_while_source_dies instalments "CALL warehouse_run('2024-10-03')" restart
-    contains "$RUN_OUTPUT" 'check "pulled every row" of ods.instalments failed' \
+    contains "$RUN_OUTPUT" 'ods.instalments for 2024-10-03: check "pulled every row" failed' \
         'a pull cut short by a restart of the source fails its count'
     is "$(published)" "$before" 'and nothing of it is published'
 
