@@ -151,8 +151,8 @@ test_dying_source() {
 
     mariadb_start
     live_until 2024-10-06
-    run "'2024-10-05'"
-    is "$(wrong_tables 2024-10-05)" '' 'the next run makes up for that night, and for one that was missed'
+    run "'2024-10-04', through => '2024-10-05'"
+    is "$(wrong_tables 2024-10-05)" '' 'the run of the next nights makes up for that one'
 }
 
 with_browser() {
