@@ -168,17 +168,24 @@ ledger_next_built(Oid target, DateADT after)
 		read_days(target, after + 1, DATEVAL_NOEND, ForwardScanDirection, BUILT_DAY, 1));
 }
 
-static List *
-read_changes(Oid target, int64 after, ScanDirection direction, int limit)
+static void
+scan_changes(CatalogScan *scan, Oid target, int64 after)
 {
-	CatalogScan scan;
 	ScanKeyData keys[2];
 
 	ScanKeyInit(&keys[0], COLUMN_TARGET + 1, BTEqualStrategyNumber, F_OIDEQ,
 				ObjectIdGetDatum(target));
 	ScanKeyInit(&keys[1], COLUMN_CHANGE_NUMBER + 1, BTGreaterStrategyNumber, F_INT8GT,
 				Int64GetDatum(after));
-	catalog_scan_begin(&scan, "ledger", "ledger_changes", keys, lengthof(keys), false);
+	catalog_scan_begin(scan, "ledger", "ledger_changes", keys, lengthof(keys), false);
+}
+
+static List *
+read_changes(Oid target, int64 after, ScanDirection direction, int limit)
+{
+	CatalogScan scan;
+
+	scan_changes(&scan, target, after);
 	return collect(&scan, direction, ANY_DAY, limit);
 }
 
@@ -195,6 +202,21 @@ List *
 ledger_changes_since(Oid target, int64 change_number)
 {
 	return read_changes(target, change_number, ForwardScanDirection, PG_INT32_MAX);
+}
+
+/* Newest first. */
+List *
+ledger_changes_after(Oid target, TimestampTz time)
+{
+	CatalogScan scan;
+	List *changes = NIL;
+
+	scan_changes(&scan, target, 0);
+	while (catalog_scan_next(&scan, BackwardScanDirection) &&
+		   DatumGetTimestampTz(scan.row.values[COLUMN_CHANGED_AT]) > time)
+		changes = lappend(changes, day_from_row(&scan.row));
+	catalog_scan_end(&scan);
+	return changes;
 }
 
 void

@@ -37,6 +37,7 @@ extern List *ledger_days(Oid target, DateADT first, DateADT last);
 
 extern int64 ledger_last_change(Oid target);
 extern List *ledger_changes_since(Oid target, int64 change_number);
+extern List *ledger_changes_after(Oid target, TimestampTz time);
 
 extern void ledger_hold(Oid target);
 

@@ -9,6 +9,7 @@
 #include "common/shards.h"
 #include "partition/overwrite.h"
 #include "pipeline/build.h"
+#include "pipeline/reach.h"
 
 List *
 days_of(DayRange range)
@@ -45,10 +46,30 @@ check_inputs(const Table *node, List *days)
 
 	foreach (cell, node->inputs)
 	{
-		if (failure == NULL && ((Table *) lfirst(cell))->kind == NOT_A_NODE)
+		if (failure == NULL && table_holds_back(lfirst(cell)))
 			failure = checks_run(lfirst(cell), days);
 	}
 	return failure;
+}
+
+/* A table also takes in every other day that was loaded since it was built. */
+static CheckFailure *
+check_changed_days(const Step *step, const Table *input)
+{
+	LedgerDay *built = ledger_newest_built(step->node->relid);
+	Reach reach = reach_of(step->graph, step->node, input, step->day);
+	List *days = NIL;
+	ListCell *cell;
+
+	foreach (cell, ledger_changes_after(input->relid, built ? built->built_at : DT_NOBEGIN))
+	{
+		LedgerDay *change = lfirst(cell);
+
+		if (change->day < step->day && !change->expired &&
+			(!reach.stated || change->day >= reach.first))
+			days = lappend_int(days, change->day);
+	}
+	return days != NIL ? checks_run(input, days) : NULL;
 }
 
 static void
@@ -58,8 +79,16 @@ build_overwrite(Build *build)
 	const Table *node = step->node;
 	const Model *model = node->model;
 	bool allow_empty = step->force || !node->reads_outside;
+	ListCell *cell;
 
 	build->failed_check = check_inputs(node, list_make1_int(step->day));
+	foreach (cell, node->inputs)
+	{
+		const Table *input = lfirst(cell);
+
+		if (build->failed_check == NULL && node->kind == NODE_TABLE && table_holds_back(input))
+			build->failed_check = check_changed_days(step, input);
+	}
 	if (build->failed_check != NULL)
 		return;
 	if (node->kind == NODE_DAILY)

@@ -39,9 +39,7 @@ has_checked_inputs(const Table *node)
 
 	foreach (cell, node->inputs)
 	{
-		const Table *input = lfirst(cell);
-
-		if (input->kind == NOT_A_NODE && input->checks != NIL)
+		if (table_holds_back(lfirst(cell)))
 			return true;
 	}
 	return false;

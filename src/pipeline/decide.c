@@ -13,7 +13,6 @@ reason_to_build(const AgendaDay *entry)
 	static const char *const wishes[] = {
 		[WISH_MISSING] = "missing",
 		[WISH_CATCH_UP] = "catching up",
-		[WISH_NEEDED] = "a reader is catching up",
 		[WISH_UNFINISHED] = "built before the day ended",
 		[WISH_LOOKBACK] = "lookback",
 		[WISH_RETRY] = "was empty",
@@ -50,7 +49,7 @@ is_expired(const Table *table, DateADT day)
 
 /* Why the input can no longer give the day what it needs, or NULL. */
 static const char *
-input_is_gone(Graph *graph, const Step *step, const Table *input, bool is_history)
+input_is_gone(const Step *step, const Table *input, bool is_history)
 {
 	LedgerDay *expired;
 	Reach reach;
@@ -62,7 +61,7 @@ input_is_gone(Graph *graph, const Step *step, const Table *input, bool is_histor
 		return NULL;
 	if (expired->day < step->day)
 	{
-		reach = reach_of(graph, step->node, input, step->day);
+		reach = reach_of(step->graph, step->node, input, step->day);
 		if (!reach.stated || expired->day < reach.first)
 			return NULL;
 	}
@@ -86,7 +85,7 @@ pulls_again(const Step *step, DateADT yesterday)
 
 /* History is never replaced by worse, or invented. */
 static const char *
-reason_to_leave(Graph *graph, const Step *step)
+reason_to_leave(const Step *step)
 {
 	Table *node = step->node;
 	DateADT yesterday = node_yesterday(node);
@@ -104,7 +103,7 @@ reason_to_leave(Graph *graph, const Step *step)
 		return "it came from a foreign table, which may have changed since";
 	foreach (cell, node->inputs)
 	{
-		const char *reason = input_is_gone(graph, step, lfirst(cell), is_history);
+		const char *reason = input_is_gone(step, lfirst(cell), is_history);
 
 		if (reason != NULL)
 			return reason;
@@ -130,19 +129,19 @@ wait_for(Step *step, const Table *table, const AgendaDay *entry)
 
 /* Whether a failure of the input on an earlier day spoils this one. */
 static bool
-failure_reaches(Graph *graph, const Step *step, const Table *input, DateADT failed)
+failure_reaches(const Step *step, const Table *input, DateADT failed)
 {
 	Reach reach;
 
 	if (node_is_sequential(input))
 		return true;
-	reach = reach_of(graph, step->node, input, step->day);
+	reach = reach_of(step->graph, step->node, input, step->day);
 	return reach.stated ? failed >= reach.first : step->node->kind == NODE_TABLE;
 }
 
 /* The first marked day of the input that the step must wait for. */
 static const AgendaDay *
-unsettled_day(Graph *graph, const Step *step, const Table *input)
+unsettled_day(const Step *step, const Table *input)
 {
 	const Agenda *agenda = input->agenda;
 	DateADT last = step->node->kind == NODE_UPSERT ? step->days.last : step->day;
@@ -156,7 +155,7 @@ unsettled_day(Graph *graph, const Step *step, const Table *input)
 		if (entry->day == step->day || input->kind == NODE_TABLE)
 			return entry;
 		if (mark_is_failure(entry->mark) &&
-			(entry->day > step->day || failure_reaches(graph, step, input, entry->day)))
+			(entry->day > step->day || failure_reaches(step, input, entry->day)))
 			return entry;
 	}
 	return NULL;
@@ -173,9 +172,9 @@ is_built_for(const Step *step, const Table *input)
 }
 
 static void
-consider_input(Graph *graph, Step *step, const Table *input)
+consider_input(Step *step, const Table *input)
 {
-	const AgendaDay *entry = unsettled_day(graph, step, input);
+	const AgendaDay *entry = unsettled_day(step, input);
 
 	if (entry != NULL)
 		wait_for(step, input, entry);
@@ -195,7 +194,7 @@ consider_input(Graph *graph, Step *step, const Table *input)
 
 /* Whether the day reads the earlier one, which a check holds back, from a table outside. */
 static bool
-reads_held_day(Graph *graph, const Step *step, DateADT held)
+reads_held_day(const Step *step, DateADT held)
 {
 	ListCell *cell;
 
@@ -203,15 +202,14 @@ reads_held_day(Graph *graph, const Step *step, DateADT held)
 	{
 		const Table *input = lfirst(cell);
 
-		if (input->kind == NOT_A_NODE && input->checks != NIL &&
-			failure_reaches(graph, step, input, held))
+		if (table_holds_back(input) && failure_reaches(step, input, held))
 			return true;
 	}
 	return false;
 }
 
 static void
-consider_earlier_days(Graph *graph, Step *step)
+consider_earlier_days(Step *step)
 {
 	const Table *node = step->node;
 	const Agenda *agenda = node->agenda;
@@ -226,7 +224,7 @@ consider_earlier_days(Graph *graph, Step *step)
 		if (node_is_sequential(node))
 			in_the_way = mark_is_failure(entry->mark) || entry->day > newest_done(node);
 		else
-			in_the_way = entry->mark == MARK_HELD && reads_held_day(graph, step, entry->day);
+			in_the_way = entry->mark == MARK_HELD && reads_held_day(step, entry->day);
 		if (in_the_way)
 		{
 			wait_for(step, node, entry);
@@ -260,6 +258,7 @@ plan_decide(Graph *graph, Table *node, DateADT day)
 	Agenda *agenda = node->agenda;
 	AgendaDay *entry = agenda_day(agenda, day);
 	Step step = {
+		.graph = graph,
 		.node = node,
 		.day = day,
 		.days = days_of_step(node, day),
@@ -280,8 +279,7 @@ plan_decide(Graph *graph, Table *node, DateADT day)
 		step.reason = psprintf("it needs the rights of its owner, \"%s\"",
 							   GetUserNameFromId(owner_of(node->relid), false));
 	}
-	else if (!step.force && node->kind != NODE_TABLE &&
-			 (reason = reason_to_leave(graph, &step)) != NULL)
+	else if (!step.force && node->kind != NODE_TABLE && (reason = reason_to_leave(&step)) != NULL)
 	{
 		step.action = ACTION_LEAVE;
 		step.reason = reason;
@@ -293,11 +291,11 @@ plan_decide(Graph *graph, Table *node, DateADT day)
 			const Table *input = lfirst(cell);
 
 			if (step.action == ACTION_BUILD && input->kind != NOT_A_NODE && input != node)
-				consider_input(graph, &step, input);
+				consider_input(&step, input);
 		}
 	}
 	if (step.action == ACTION_BUILD)
-		consider_earlier_days(graph, &step);
+		consider_earlier_days(&step);
 
 	/* Nothing is owed for a day that is only being tried again. */
 	if (step.retry && step.action != ACTION_BUILD && step.action != ACTION_SKIP)

@@ -77,4 +77,18 @@ node_is_sequential(const Table *node)
 	return node_merges(node) || node->kind == NODE_UPSERT || node->reads_itself;
 }
 
+/* Whether its checks are run for its readers, since no run builds it. */
+static inline bool
+table_holds_back(const Table *table)
+{
+	return table->kind == NOT_A_NODE && table->checks != NIL;
+}
+
+/* Whether a step of the group can make another of its days stale. */
+static inline bool
+group_feeds_back(List *group)
+{
+	return list_length(group) > 1 || ((Table *) linitial(group))->reads_itself;
+}
+
 #endif

@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "miscadmin.h"
+#include "utils/memutils.h"
 
 #include "pipeline/plan.h"
 
@@ -105,14 +106,16 @@ plan_settle(const Step *step, Mark mark)
 }
 
 static void
-pretend_change(Table *table, DateADT first, DateADT last)
+pretend_change(Graph *graph, Table *table, DateADT first, DateADT last)
 {
+	MemoryContext previous = MemoryContextSwitchTo(graph->memory);
 	LedgerDay *change = palloc0(sizeof(LedgerDay));
 
 	change->day = first;
 	change->changed_through = last;
 	change->changed_at = DT_NOEND;
 	table->agenda->pretend_changes = lappend(table->agenda->pretend_changes, change);
+	MemoryContextSwitchTo(previous);
 }
 
 /* Only a run can know which days a merge or an upsert changes, or whether a late file came. */
@@ -125,15 +128,29 @@ pretend_build(const Step *step)
 	if (step->retry)
 		return;
 	if (node->kind == NODE_TABLE || (node_merges(node) && newest_done(node) == DATEVAL_NOBEGIN))
-		pretend_change(node, step->day, step->day - 1);
+		pretend_change(step->graph, node, step->day, step->day - 1);
 	else
-		pretend_change(node, step->day, node_merges(node) ? DATEVAL_NOEND : step->day);
+		pretend_change(step->graph, node, step->day, node_merges(node) ? DATEVAL_NOEND : step->day);
 
 	for (DateADT day = step->day; day <= step->days.last; day++)
 		agenda_day(agenda, day)->pretend_built = true;
 	agenda->pretend_newest = Max(agenda->pretend_newest, step->day);
 }
 
+static List *
+append_step(List *steps, const Step *step)
+{
+	MemoryContext previous = MemoryContextSwitchTo(step->graph->memory);
+	Step *copy = palloc(sizeof(Step));
+
+	*copy = *step;
+	copy->reason = pstrdup(step->reason);
+	steps = lappend(steps, copy);
+	MemoryContextSwitchTo(previous);
+	return steps;
+}
+
+/* Resets the current memory context as it goes. */
 static List *
 pretend_group(Graph *graph, List *group, List *steps)
 {
@@ -148,18 +165,18 @@ pretend_group(Graph *graph, List *group, List *steps)
 	}
 	while (plan_next(group, &node, &day))
 	{
-		Step *step = palloc(sizeof(Step));
+		Step step = plan_decide(graph, node, day);
 
-		*step = plan_decide(graph, node, day);
-		if (step->action != ACTION_NONE)
-			steps = lappend(steps, step);
-		if (step->action == ACTION_BUILD && node->problem != NULL)
-			step->mark = MARK_FAILED;
-		else if (step->action == ACTION_BUILD)
-			pretend_build(step);
-		plan_settle(step, step->mark);
-		foreach (cell, group)
-			plan_absorb(graph, lfirst(cell));
+		if (step.action != ACTION_NONE)
+			steps = append_step(steps, &step);
+		if (step.action == ACTION_BUILD && node->problem != NULL)
+			step.mark = MARK_FAILED;
+		else if (step.action == ACTION_BUILD)
+			pretend_build(&step);
+		plan_settle(&step, step.mark);
+		for (int i = 0; group_feeds_back(group) && i < list_length(group); i++)
+			plan_absorb(graph, list_nth(group, i));
+		MemoryContextReset(CurrentMemoryContext);
 	}
 	return steps;
 }
@@ -168,6 +185,9 @@ pretend_group(Graph *graph, List *group, List *steps)
 List *
 plan_pretend(Graph *graph, const Request *request)
 {
+	MemoryContext scratch =
+		AllocSetContextCreate(graph->memory, "warehouse plan", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext previous;
 	List *steps = NIL;
 	ListCell *cell;
 
@@ -177,9 +197,12 @@ plan_pretend(Graph *graph, const Request *request)
 		Table *table = lfirst(cell);
 
 		if (table->agenda->rebuild)
-			pretend_change(table, table->agenda->asked.first, table->agenda->asked.last);
+			pretend_change(graph, table, table->agenda->asked.first, table->agenda->asked.last);
 	}
+	previous = MemoryContextSwitchTo(scratch);
 	foreach (cell, graph->groups)
 		steps = pretend_group(graph, lfirst(cell), steps);
+	MemoryContextSwitchTo(previous);
+	MemoryContextDelete(scratch);
 	return steps;
 }

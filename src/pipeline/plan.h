@@ -36,6 +36,7 @@ typedef enum Action
 
 typedef struct Step
 {
+	Graph *graph;
 	Table *node;
 	DayRange days; /* more than one if it replays later days or, in a table, settles all */
 	DateADT day;

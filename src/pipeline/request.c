@@ -119,6 +119,11 @@ select_with_inputs(Table *table)
 	table->agenda->selected = true;
 	foreach (cell, table->inputs)
 		select_with_inputs(lfirst(cell));
+	foreach (cell, table->check_inputs)
+	{
+		if (((Table *) lfirst(cell))->position < table->position)
+			select_with_inputs(lfirst(cell));
+	}
 }
 
 static void
@@ -191,6 +196,22 @@ built_before_its_end(const Table *node, const LedgerDay *day)
 		   day->built_at < day_first_instant(day->day + 1, node->definition.zone);
 }
 
+/* A day that a topic passes while catching up can never be built afterwards. */
+static void
+keep_pace_with_topics(Table *node)
+{
+	ListCell *cell;
+
+	foreach (cell, node->inputs)
+	{
+		const Table *input = lfirst(cell);
+		DayRange *wanted = &node->agenda->wanted;
+
+		if (input->kind == NODE_TOPIC && node->uses_day && newest_done(node) != DATEVAL_NOBEGIN)
+			wanted->first = Min(wanted->first, Max(newest_done(input), newest_done(node)) + 1);
+	}
+}
+
 /* Readers come first, since what they catch up on is needed of their inputs too. */
 static void
 add_catch_up(Table *node)
@@ -199,6 +220,7 @@ add_catch_up(Table *node)
 	LedgerDay *newest = node_is_sequential(node) ? ledger_newest_done(node->relid) : NULL;
 	ListCell *cell;
 
+	keep_pace_with_topics(node);
 	if (newest != NULL)
 		agenda->wanted.first =
 			Min(agenda->asked.first, newest->day + !built_before_its_end(node, newest));
@@ -289,7 +311,7 @@ wish_of_day(const Table *node, DateADT day, const LedgerDay *recorded)
 		return built_before_its_end(node, recorded) ? WISH_UNFINISHED : WISH_NONE;
 	if (day < node->first_day)
 		return WISH_NONE;
-	return asked ? WISH_MISSING : node_is_sequential(node) ? WISH_CATCH_UP : WISH_NEEDED;
+	return asked ? WISH_MISSING : WISH_CATCH_UP;
 }
 
 static void

@@ -202,7 +202,7 @@ refresh_group(Run *run, List *group)
 	{
 		Table *node = lfirst(cell);
 
-		if (node->agenda->permitted && (list_length(group) > 1 || node->reads_itself))
+		if (node->agenda->permitted && group_feeds_back(group))
 			refresh(run, node);
 	}
 }

@@ -1,7 +1,7 @@
 -- Checks, failures, and what they hold up.  Runs that fail are followed by a look at their error.
 \ir ../lib/pipeline.sql
 \set ON_ERROR_STOP off
-SELECT plan(42);
+SELECT plan(43);
 
 CALL start_over();
 SELECT model_define('a', 'SELECT id, amount FROM src WHERE dt = $1');
@@ -54,7 +54,7 @@ SELECT model_define('a', 'SELECT amount FROM src WHERE dt = $1');
 SELECT model_define('z', 'SELECT amount FROM src WHERE dt = $1');
 SELECT check_define('a', 'agrees', 'SELECT * FROM a WHERE dt = $1 EXCEPT TABLE z');
 SELECT check_define('z', 'not empty', 'SELECT WHERE NOT EXISTS (SELECT FROM z WHERE dt = $1)');
-CALL warehouse_run(sept(1));
+CALL warehouse_run(sept(1), targets => '{a}');
 SELECT is(steps(), 'z 1, a 1', 'what a check compares with is built first');
 
 -- A check on a table that is not a node.
@@ -75,6 +75,18 @@ SELECT is(steps(), 'a 2, b 2, pair 2 3', 'until the file has arrived');
 SELECT check_define('src_view', 'never', 'SELECT 1');
 CALL warehouse_run(sept(1), rebuild => '{a}');
 SELECT is(steps(), 'a 1:failed, b 1:skipped', 'a view can have checks too');
+
+CALL start_over();
+SELECT check_define('src', 'positive', 'SELECT * FROM src WHERE dt = $1 AND amount < 0');
+SELECT model_define('whole', 'SELECT sum(amount) FROM src', 'table');
+SELECT model_define('recent', 'SELECT sum(amount) FROM src WHERE dt > $1 - 2', 'table');
+CALL warehouse_run(sept(5));
+SELECT steps();
+SELECT put('src', sept(2), -2);
+CALL warehouse_run(sept(5));
+CALL warehouse_run(sept(6));
+SELECT is(steps(), 'recent 5, whole 5:failed, recent 6, whole 6:failed',
+          'a table is held back by an old day that it reads');
 
 -- The guard against replacing rows with none.
 CALL start_over();

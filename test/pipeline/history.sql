@@ -111,6 +111,9 @@ SELECT results_eq('SELECT amount::integer FROM r ORDER BY dt', 'VALUES (1), (3),
 SELECT topic_define('t', 'src', '{id}', 'dt', '{amount}', '{2, 3}');
 CALL warehouse_run(sept(4), targets => '{t}');
 SELECT is((SELECT amount_last_3d::integer FROM t), 27, 'a topic that was defined anew is merged');
+SELECT steps();
+CALL warehouse_run(sept(6), targets => '{r}');
+SELECT is(steps(), 'r 4, t 5, r 5, t 6, r 6', 'a reader keeps pace with a topic that catches up');
 
 CALL start_over();
 SELECT topic_define('t', 'src', '{id}', 'dt', '{amount}');

@@ -80,6 +80,22 @@ SELECT put('src', sept(5), 50);
 CALL warehouse_run(sept(6));
 SELECT is(steps(), 'c 5, b 5, a 6, renamed 5', 'a source may be dropped and made again');
 
+-- Lineage.
+CALL start_over();
+SELECT model_define(name, 'SELECT amount FROM src WHERE dt = $1')
+FROM unnest('{x1, x2, x3, x4, x5}'::text[]) name;
+CREATE VIEW inner_view AS TABLE x1;
+CREATE VIEW outer_view AS TABLE inner_view;
+CREATE FUNCTION as_text(anyelement) RETURNS bigint LANGUAGE sql AS 'SELECT count($1) FROM x2';
+CREATE FUNCTION as_tree() RETURNS SETOF x3 BEGIN ATOMIC SELECT * FROM x3; END;
+SELECT tableoid::regclass AS leaf FROM src LIMIT 1 \gset
+SELECT model_define('a', $$
+    WITH src AS (TABLE x4)
+    SELECT as_text($1), (SELECT count(*) FROM x5) FROM outer_view, as_tree(), src, $$ || :'leaf');
+SELECT set_eq($$SELECT source::text FROM warehouse_lineage() WHERE target = 'a'::regclass$$,
+              '{x1, x2, x3, x4, x5, src}'::text[],
+              'lineage goes through views, SQL functions, subqueries and partitions');
+
 -- Tables.
 CALL start_over();
 SELECT model_define('t1', 'SELECT sum(amount) AS total FROM src', kind => 'table');
