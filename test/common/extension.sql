@@ -31,8 +31,12 @@ $$, 'every routine, type, operator, table and view has a comment');
 SELECT is_empty($$SELECT name FROM routines WHERE provolatile = 'v' AND proparallel = 's' AND prorettype <> 'internal'::regtype$$,
     'nothing volatile runs in a parallel worker');
 
-SELECT is_empty($$SELECT name FROM routines WHERE provolatile = 'i' AND proparallel <> 's'$$,
-    'nothing immutable prevents a parallel plan');
+-- PostgreSQL lists every aggregate as immutable, even one whose final function is volatile.
+SELECT is_empty($$
+    SELECT name FROM routines
+    WHERE provolatile = 'i' AND proparallel <> 's'
+      AND oid NOT IN (SELECT aggfnoid FROM pg_aggregate JOIN pg_proc f ON f.oid = aggfinalfn WHERE f.provolatile = 'v')
+$$, 'nothing immutable prevents a parallel plan');
 
 SELECT is_empty($$
     SELECT r.name FROM routines r JOIN pg_aggregate a ON a.aggfnoid = r.oid
