@@ -25,13 +25,16 @@ is_administrator(void)
 		   object_ownercheck_extension(get_extension_oid("warehouse", false), GetUserId());
 }
 
-/* Administrators own the built-in calendars, and those whose role is gone. */
+/*
+ * Administrators may change every calendar.  A restore with --no-owner hands
+ * them the tables, but a calendar's owner is data, and stays as it was.
+ */
 void
 require_calendar_owner(const char *noun, const Identity *id)
 {
 	const char *owner = GetUserNameFromId(id->owner, true);
 
-	if (owner ? has_privs_of_role(GetUserId(), id->owner) : is_administrator())
+	if ((owner && has_privs_of_role(GetUserId(), id->owner)) || is_administrator())
 		return;
 	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 			errmsg("must be owner of %s \"%s\"", noun, id->name),

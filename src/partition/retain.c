@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "storage/proc.h"
+#include "tcop/utility.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -78,6 +79,7 @@ lock_deadline(void)
 static Layout *
 retention_lock(Oid table)
 {
+	PreventCommandIfReadOnly("partition_retain");
 	lock_by(lock_deadline(), table, ShareUpdateExclusiveLock, table);
 	return layout_lock(table, 0, "partition_retain");
 }
