@@ -119,7 +119,7 @@ on_undisturbed() {
     PGHOST=$SCRATCH/undisturbed "$@"
 }
 
-# same_as_undisturbed DESCRIPTION
+# same_as_undisturbed FUNCTION DESCRIPTION
 same_as_undisturbed() {
-    is "$(differences "$(contents)" "$(on_undisturbed contents)")" '' "$1"
+    is "$(differences "$("$1")" "$(on_undisturbed "$1")")" '' "$2"
 }
