@@ -62,6 +62,23 @@ local_time_of(TimestampTz instant, pg_tz *zone)
 	return instant - seconds_west * USECS_PER_SEC;
 }
 
+/* The same, except that a clock which is put back stands still until it has caught up. */
+Timestamp
+steady_local_time_of(TimestampTz instant, pg_tz *zone)
+{
+	Timestamp local = local_time_of(instant, zone);
+	pg_time_t since = timestamptz_to_time_t(instant) - SECS_PER_DAY;
+	pg_time_t change;
+	long offset, next_offset;
+	int is_dst, next_is_dst;
+
+	if (pg_next_dst_boundary(&since, &offset, &is_dst, &change, &next_offset, &next_is_dst, zone) <=
+			0 ||
+		time_t_to_timestamptz(change) > instant)
+		return local;
+	return Max(local, time_t_to_timestamptz(change + offset) - 1);
+}
+
 /* The instant of a finite wall-clock time, as AT TIME ZONE gives it. */
 TimestampTz
 instant_of(Timestamp local, pg_tz *zone)

@@ -45,6 +45,7 @@ extern void day_require_valid(DateADT day, const char *parameter);
 extern DayRange *day_range(DateADT first, DateADT last);
 
 extern Timestamp local_time_of(TimestampTz instant, pg_tz *zone);
+extern Timestamp steady_local_time_of(TimestampTz instant, pg_tz *zone);
 extern TimestampTz instant_of(Timestamp local, pg_tz *zone);
 extern TimestampTz day_first_instant(DateADT day, pg_tz *zone);
 extern DateADT day_today(pg_tz *zone);

@@ -2,6 +2,8 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "partitioning/partbounds.h"
+#include "partitioning/partdesc.h"
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/lsyscache.h"
@@ -66,6 +68,43 @@ day_partition_key(Relation relation)
 		key->partattrs[0] == InvalidAttrNumber || day_type_of(key->parttypid[0]) == DAY_TYPE_NONE)
 		return NULL;
 	return get_attname(RelationGetRelid(relation), key->partattrs[0], false);
+}
+
+/* A bound need not be a day: 20240932 and "2024-10" occur too. */
+static bool
+starts_with_year(DayType type, Datum bound)
+{
+	int64 year;
+
+	if (type == DAY_TYPE_TEXT)
+		year = strtol(psprintf("%.4s", TextDatumGetCString(bound)), NULL, 10);
+	else if (type == DAY_TYPE_INT4)
+		year = DatumGetInt32(bound) / 10000;
+	else if (type == DAY_TYPE_INT8)
+		year = DatumGetInt64(bound) / 10000;
+	else
+		return true;
+	return (year >= 1900 && year < 2100) || year == 9999;
+}
+
+/* For where nobody has named a day column: that key, unless most bounds are regions or IDs, say. */
+char *
+presumed_day_column(Relation relation)
+{
+	char *name = day_partition_key(relation);
+	PartitionBoundInfo bounds = name ? RelationGetPartitionDesc(relation, true)->boundinfo : NULL;
+	DayType type;
+	int votes = 0;
+
+	if (bounds == NULL)
+		return name;
+	type = day_type_of(column_require(relation, name)->atttypid);
+	for (int i = 0; i < bounds->ndatums; i++)
+	{
+		if (bounds->kind == NULL || bounds->kind[i][0] == PARTITION_RANGE_DATUM_VALUE)
+			votes += starts_with_year(type, bounds->datums[i][0]) ? 1 : -1;
+	}
+	return votes >= 0 ? name : NULL;
 }
 
 /* Unpadded days are refused, because the filters would pass them over. */
@@ -142,6 +181,7 @@ report_unreadable(const DayColumn *column, Datum value, bool isnull)
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				errmsg("column \"%s\" of \"%s\" is NULL where a day is needed", column->name,
 					   column->table),
+				column->note ? errdetail_internal("%s", column->note) : 0,
 				errhint("Give every row a day, or leave such rows out with a view."));
 	if (column->type == DAY_TYPE_TEXT)
 		shown = TextDatumGetCString(value);
@@ -157,6 +197,7 @@ report_unreadable(const DayColumn *column, Datum value, bool isnull)
 	ereport(ERROR, errcode(ERRCODE_INVALID_DATETIME_FORMAT),
 			errmsg("column \"%s\" of \"%s\" holds \"%s\", which is not a readable day",
 				   column->name, column->table, shown),
+			column->note ? errdetail_internal("%s", column->note) : 0,
 			errhint("Write days as 2024-09-23, 2024/09/23 or 20240923: the year first, and two "
 					"digits each for month and day."));
 }
@@ -212,8 +253,10 @@ day_column_try_read_time(DayColumn *column, Datum value, bool absolute, int64 *t
 	else
 		*time = parsed.day * USECS_PER_DAY;
 
-	if (absolute != is_absolute)
-		*time = absolute ? instant_of(*time, column->zone) : local_time_of(*time, column->zone);
+	if (absolute && !is_absolute)
+		*time = instant_of(*time, column->zone);
+	else if (is_absolute && !absolute)
+		*time = (column->keeps_order ? steady_local_time_of : local_time_of)(*time, column->zone);
 	return true;
 }
 

@@ -26,6 +26,8 @@ typedef struct DayColumn
 	DayType type;
 	pg_tz *zone;
 	DayFormat format; /* how text is written: ISO, unless the caller changes it */
+	bool keeps_order; /* instants are read by steady_local_time_of() */
+	const char *note; /* the detail of an error about a value, or NULL */
 
 	/* The zone's offset over a span of instants, since looking it up is slow. */
 	TimeOffset offset;
@@ -36,6 +38,7 @@ typedef struct DayColumn
 extern DayType day_type_of(Oid type);
 extern void day_column_init(DayColumn *column, Relation relation, const char *name, pg_tz *zone);
 extern char *day_partition_key(Relation relation);
+extern char *presumed_day_column(Relation relation);
 
 /* The "try" forms return false where the others raise an error. */
 extern bool day_column_try_read(DayColumn *column, Datum value, DateADT *day);

@@ -119,6 +119,13 @@ column_declaration(Form_pg_attribute column)
 	return sql;
 }
 
+/* An error context callback, since PostgreSQL's own errors name only the type. */
+void
+describe_failed_cast(void *names)
+{
+	errcontext("casting the source's %s to the type in the target", (char *) names);
+}
+
 void
 require_owner(Oid relid)
 {

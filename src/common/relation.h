@@ -15,6 +15,7 @@ extern Relation source_open(const char *sql_name, Oid target);
 extern Form_pg_attribute column_find(Relation relation, const char *name);
 extern Form_pg_attribute column_require(Relation relation, const char *name);
 extern char *column_declaration(Form_pg_attribute column);
+extern void describe_failed_cast(void *names);
 
 extern void require_owner(Oid relid);
 extern void require_rights(Oid relid, AclMode rights);

@@ -264,7 +264,7 @@ check_days(const Model *model, const Definition *definition, bool adopt)
 {
 	Relation table = relation_open(model->target, NoLock);
 	DateADT last = model->kind == NODE_UPSERT ? day_today(definition->zone) : DATEVAL_NOEND;
-	char *partition_key = day_partition_key(table);
+	char *partition_key = presumed_day_column(table);
 	DayColumn column;
 	ListCell *cell;
 

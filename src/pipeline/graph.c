@@ -263,7 +263,7 @@ table_day_column(const Table *table)
 	if (table->kind != NOT_A_NODE)
 		return table->model ? table->model->day_column : NULL;
 	relation = relation_open(table->relid, NoLock);
-	column = day_partition_key(relation);
+	column = presumed_day_column(relation);
 	relation_close(relation, NoLock);
 	return column;
 }

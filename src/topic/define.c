@@ -32,7 +32,7 @@ read_arguments(FunctionCallInfo fcinfo, Relation source, Topic *topic)
 	*topic = (Topic){
 		.source = relation_sql_name(RelationGetRelid(source)),
 		.key = argument_names(fcinfo, 2, "key"),
-		.day_column = PG_ARGISNULL(3) ? day_partition_key(source) : argument_text(fcinfo, 3),
+		.day_column = PG_ARGISNULL(3) ? presumed_day_column(source) : argument_text(fcinfo, 3),
 		.measures = argument_names(fcinfo, 4, "measures"),
 		.windows = PG_ARGISNULL(5) ? NIL : windows_from_array(PG_GETARG_DATUM(5)),
 		.latest = argument_names(fcinfo, 6, "latest"),

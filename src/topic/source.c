@@ -24,7 +24,8 @@ typedef struct Reader
 	List *ranges;
 	SortedRows *rows;
 
-	int count; /* of the columns selected */
+	List *names; /* of the columns selected */
+	int count;
 	int *all_columns;
 	ExprState **casts; /* NULL where a column has the right type */
 	ExprContext *context;
@@ -48,14 +49,14 @@ source_row_columns(const Layout *layout)
 
 /* Values are cast as INSERT would, since the source may have been made again with other types. */
 static void
-prepare_casts(Reader *reader, Relation source, List *names)
+prepare_casts(Reader *reader, Relation source)
 {
 	const Layout *layout = reader->layout;
 	Relation target = RelationIdGetRelation(layout->topic->target);
 
 	for (int i = 0; i < reader->count; i++)
 	{
-		Form_pg_attribute from = column_require(source, list_nth(names, i));
+		Form_pg_attribute from = column_require(source, list_nth(reader->names, i));
 		Form_pg_attribute to = TupleDescAttr(layout->daily, i);
 		Var *value = makeVar(1, i + 1, from->atttypid, from->atttypmod, from->attcollation, 0);
 
@@ -99,6 +100,17 @@ check_row(const Reader *reader, DateADT day)
 }
 
 static void
+cast_value(Reader *reader, int i)
+{
+	ErrorContextCallback context = {error_context_stack, describe_failed_cast,
+									list_nth(reader->names, i)};
+
+	error_context_stack = &context;
+	reader->row.values[i] = ExecEvalExpr(reader->casts[i], reader->context, &reader->row.nulls[i]);
+	error_context_stack = context.previous;
+}
+
+static void
 sort_row(Reader *reader, TupleTableSlot *slot, DateADT day)
 {
 	const Layout *layout = reader->layout;
@@ -111,7 +123,7 @@ sort_row(Reader *reader, TupleTableSlot *slot, DateADT day)
 		row.values[i] = slot->tts_values[i];
 		row.nulls[i] = slot->tts_isnull[i];
 		if (reader->casts[i] != NULL)
-			row.values[i] = ExecEvalExpr(reader->casts[i], reader->context, &row.nulls[i]);
+			cast_value(reader, i);
 	}
 	if (layout->latest > 0)
 		row.values[SOURCE_TIME(layout)] = Int64GetDatum(day_column_read_time(
@@ -157,6 +169,7 @@ source_read(const Layout *layout, Relation source, DayColumn *day_column, List *
 		return NIL;
 	names = list_concat(list_concat(names, topic->measures), topic->latest);
 	reader.absolute = day_column->type == DAY_TYPE_TIMESTAMPTZ || day_column->type == DAY_TYPE_TEXT;
+	reader.names = names;
 	reader.count = list_length(names);
 	reader.all_columns = palloc(sizeof(int) * reader.count);
 	for (int i = 0; i < reader.count; i++)
@@ -164,7 +177,7 @@ source_read(const Layout *layout, Relation source, DayColumn *day_column, List *
 	reader.casts = palloc0(sizeof(ExprState *) * reader.count);
 	reader.row = row_make(reader.count + 1);
 	reader.context = CreateStandaloneExprContext();
-	prepare_casts(&reader, source, names);
+	prepare_casts(&reader, source);
 
 	query_stream(&(QueryStream){
 		.sql = psprintf("SELECT %s FROM %s WHERE %s", names_to_sql(names, ""),

@@ -63,7 +63,7 @@ new_column_name(FunctionCallInfo fcinfo, int number, const char *parameter)
 static char *
 default_day_column(const ZipperDefinition *definition, Relation source)
 {
-	char *partition_key = day_partition_key(source);
+	char *partition_key = presumed_day_column(source);
 
 	if (partition_key != NULL && !names_contain(definition->key, partition_key))
 		return partition_key;

@@ -4,6 +4,7 @@
 #include "access/table.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "common/arguments.h"
@@ -79,6 +80,17 @@ refuse_lost_columns(const ZipperDefinition *definition, Relation target, Relatio
 	}
 }
 
+/* Older versions get NULL, which a domain might refuse or replace with its default. */
+static char *
+declaration_without_domain(Form_pg_attribute column)
+{
+	FormData_pg_attribute plain;
+
+	memcpy(&plain, column, ATTRIBUTE_FIXED_PART_SIZE);
+	plain.atttypid = getBaseTypeAndTypmod(column->atttypid, &plain.atttypmod);
+	return column_declaration(&plain);
+}
+
 /* ALTER TABLE wants the table closed. */
 static Relation
 add_column(Relation target, Form_pg_attribute column)
@@ -93,7 +105,7 @@ add_column(Relation target, Form_pg_attribute column)
 				errhint("Have the owner run this merge, or add the column."));
 	table_close(target, NoLock);
 	query_execute(psprintf("ALTER TABLE %s ADD COLUMN %s", relation_sql_name(relid),
-						   column_declaration(column)),
+						   declaration_without_domain(column)),
 				  NULL);
 	ereport(NOTICE, errmsg("added column \"%s\" to \"%s\"", NameStr(column->attname), table));
 	return table_open(relid, NoLock);

@@ -26,7 +26,9 @@ compare_times(const SourceRow *a, const SourceRow *b, Source *source)
 {
 	if (a->moment != b->moment)
 		return a->moment < b->moment ? -1 : 1;
-	return source->zipper->periods.instant ? 0 : source_compare_changed(source, &a->row, &b->row);
+
+	/* At instant grain too, since the bounds may be coarser than changed_at. */
+	return source_compare_changed(source, &a->row, &b->row);
 }
 
 static uint64

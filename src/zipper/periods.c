@@ -48,6 +48,34 @@ bound_cast(Periods *periods, BoundColumn *bound, NullableDatum value)
 	return value;
 }
 
+static int
+bound_precision(const BoundColumn *bound)
+{
+	int32 typmod = bound->attribute->atttypmod;
+	Oid type = getBaseTypeAndTypmod(bound->attribute->atttypid, &typmod);
+
+	return (type == TIMESTAMPOID || type == TIMESTAMPTZOID) && typmod >= 0
+			   ? typmod
+			   : MAX_TIMESTAMP_PRECISION;
+}
+
+/* A time as the table would give it back. */
+Moment
+periods_round(const Periods *periods, Timestamp time)
+{
+	if (periods->precision == MAX_TIMESTAMP_PRECISION)
+		return time;
+	return DatumGetTimestamp(DirectFunctionCall2(timestamp_scale, TimestampGetDatum(time),
+												 Int32GetDatum(periods->precision)));
+}
+
+static Datum
+value_at_local_time(const DayColumn *column, Timestamp time)
+{
+	return day_column_time_value(
+		column, column->type == DAY_TYPE_TIMESTAMPTZ ? instant_of(time, column->zone) : time);
+}
+
 /* Hive tables often end on 9999-99-99, which is no day but sorts after all of them. */
 static Datum
 parse_open_end(Periods *periods, const char *open_end)
@@ -59,13 +87,16 @@ parse_open_end(Periods *periods, const char *open_end)
 
 	if (day_parse(open_end, (int) strlen(open_end), &parsed))
 	{
-		Timestamp time = parsed.day * USECS_PER_DAY + parsed.time;
-
 		periods->open_day = parsed.day;
 		if (parsed.time == 0)
 			return day_column_value(column, parsed.day);
-		return day_column_time_value(
-			column, column->type == DAY_TYPE_TIMESTAMPTZ ? instant_of(time, column->zone) : time);
+
+		/* A table whose open end is at 23:59:59 is read with BETWEEN, and needs all its ends so. */
+		if (periods->end_included)
+			periods->end_time = periods_round(periods, parsed.time) < USECS_PER_DAY
+									? parsed.time
+									: USECS_PER_DAY - USECS_PER_SEC;
+		return value_at_local_time(column, parsed.day * USECS_PER_DAY + parsed.time);
 	}
 	if (!(strcmp(open_end, "infinity") == 0 && !is_integer) &&
 		!(strncmp(open_end, "9999", 4) == 0 && (is_integer || column->type == DAY_TYPE_TEXT)))
@@ -85,7 +116,9 @@ periods_init(Periods *periods, Relation target, const ZipperDefinition *definiti
 	bound_init(&periods->end, target, definition->end_column, definition);
 	periods->instant = definition->instant;
 	periods->absolute = periods->start.column.type == DAY_TYPE_TIMESTAMPTZ;
+	periods->precision = Min(bound_precision(&periods->start), bound_precision(&periods->end));
 	periods->end_included = definition->end_included;
+	periods->end_time = 0;
 	periods->context = CreateStandaloneExprContext();
 	periods->open_day = DATEVAL_NOEND;
 	periods->open_end = (NullableDatum){.isnull = definition->open_end == NULL};
@@ -165,6 +198,13 @@ periods_end_value(Periods *periods, Moment end)
 {
 	if (end == MOMENT_OPEN)
 		return periods->open_end;
+	if (periods->end_time > 0)
+	{
+		Timestamp time = (end - 1) * USECS_PER_DAY + periods->end_time;
+
+		return bound_cast(periods, &periods->end,
+						  (NullableDatum){value_at_local_time(&periods->end.column, time)});
+	}
 	return bound_value(periods, &periods->end, end - periods->end_included);
 }
 

@@ -21,7 +21,9 @@ typedef struct Periods
 	BoundColumn end;
 	bool instant;
 	bool absolute; /* instants, not wall-clock times */
+	int precision; /* the digits of a second that both columns keep */
 	bool end_included;
+	TimeOffset end_time; /* the time of day at which an included last day ends */
 	NullableDatum open_end;
 	DateADT open_day; /* DATEVAL_NOEND unless the open end is a real day */
 	ExprContext *context;
@@ -33,6 +35,7 @@ extern bool periods_read(Periods *periods, NullableDatum start, NullableDatum en
 extern Datum periods_start_value(Periods *periods, Moment start);
 extern NullableDatum periods_end_value(Periods *periods, Moment end);
 
+extern Moment periods_round(const Periods *periods, Timestamp time);
 extern Moment periods_first_moment(const Periods *periods, DateADT day);
 extern DateADT periods_day_of(Periods *periods, Moment moment);
 extern char *periods_describe_moment(Periods *periods, Moment moment);

@@ -27,7 +27,7 @@ typedef struct SelectList
 {
 	List *names;
 	List *entries;
-	bool has_casts;
+	List *cast_names;
 } SelectList;
 
 typedef struct SourceScan
@@ -49,7 +49,7 @@ select_column(SelectList *list, Form_pg_attribute from, Zipper *zipper, Form_pg_
 	if (to != NULL)
 	{
 		value = assignment_cast(value, zipper->table, to);
-		list->has_casts = true;
+		list->cast_names = lappend(list->cast_names, NameStr(to->attname));
 	}
 	list->names = lappend(list->names, pstrdup(NameStr(from->attname)));
 	list->entries =
@@ -117,6 +117,11 @@ prepare_changed_at(Source *source, Relation relation)
 				errmsg("column \"%s\" of \"%s\" has type %s, which has no order",
 					   definition->changed_at, source->name, format_type_be(column->atttypid)),
 				errhint("Use a time or a sequence number as changed_at."));
+	source->changed.keeps_order = true;
+	if (!definition->instant &&
+		zipper_column_is_named(definition->day_column, definition->changed_at))
+		source->day.note = "As changed_at it also gives each row its day, unless zip_define gets "
+						   "another day_column, or '' for none.";
 	source->changed_order.ssup_cxt = CurrentMemoryContext;
 	source->changed_order.ssup_collation = column->attcollation;
 	source->changed_order.ssup_nulls_first = true;
@@ -166,11 +171,24 @@ source_prepare(Zipper *zipper, Relation relation)
 							 relation_sql_name(RelationGetRelid(relation)));
 	source->columns = ExecTypeFromTL(list.entries);
 	source->context = CreateStandaloneExprContext();
-	if (list.has_casts)
+	source->cast_names = names_to_sql(list.cast_names, "");
+	if (list.cast_names != NIL)
 		source->casts = ExecBuildProjectionInfo(
 			list.entries, source->context,
 			MakeSingleTupleTableSlot(source->columns, &TTSOpsVirtual), NULL, NULL);
 	return source;
+}
+
+static TupleTableSlot *
+cast_row(Source *source)
+{
+	ErrorContextCallback context = {error_context_stack, describe_failed_cast, source->cast_names};
+	TupleTableSlot *row;
+
+	error_context_stack = &context;
+	row = ExecProject(source->casts);
+	error_context_stack = context.previous;
+	return row;
 }
 
 static void
@@ -186,7 +204,7 @@ scan_row(void *state, TupleTableSlot *slot)
 	if (day_ranges_contain(scan->ranges, day))
 	{
 		source->context->ecxt_outertuple = slot;
-		scan->callback(scan->state, source->casts ? ExecProject(source->casts) : slot, day);
+		scan->callback(scan->state, source->casts ? cast_row(source) : slot, day);
 	}
 	MemoryContextSwitchTo(previous);
 	if (!source->context->ecxt_per_tuple_memory->isReset)
@@ -244,8 +262,8 @@ source_row_moment(Source *source, const Row *row, DateADT day)
 
 	if (!periods->instant)
 		return day;
-	return day_column_read_time(&source->changed, row->values[position], row->nulls[position],
-								periods->absolute);
+	return periods_round(periods, day_column_read_time(&source->changed, row->values[position],
+													   row->nulls[position], periods->absolute));
 }
 
 static bool

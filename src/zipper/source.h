@@ -15,6 +15,7 @@ typedef struct Source
 	TupleDesc columns; /* of the rows that a scan gives */
 	int *positions;	   /* of the zipper's columns */
 	ProjectionInfo *casts;
+	char *cast_names;
 	ExprContext *context;
 
 	int day_position;

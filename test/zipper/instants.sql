@@ -45,4 +45,23 @@ INSERT INTO src VALUES (1, 'a', '2024/01/01 08:00:00', 20240101), (1, 'a', '2024
 SELECT is(merged(1) || merged(2) || spans(), '(1,0,0,1)(0,2,0,0)a[1d8h,2d0h) b[2d0h,2d1h) a[2d1h,)',
           'times may be text, and after their day');
 
+CALL fresh($$changed_at => 'at', grain => 'instant'$$, 'id int, val text, at timestamp, dt date',
+           'CREATE TABLE zip (id int, val text, start_dt timestamp(0), end_dt timestamp(0), UNIQUE (id, start_dt))');
+INSERT INTO src VALUES (1, 'b', d(1) + time '08:00:00.3', d(1)), (1, 'a', d(1) + time '08:00:00.1', d(1)),
+                       (1, 'c', d(1) + time '23:59:59.6', d(1));
+SELECT is(merged(1) || merged(1) || spans(), '(1,1,0,1)(0,0,0,3)b[1d8h,2d0h) c[2d0h,)',
+          'times are rounded as the bounds round them, and the last of a second wins');
+INSERT INTO src VALUES (1, 'x', d(1) + time '08:00:00.2', d(2)), (1, 'd', d(2) + time '00:00:00.4', d(2));
+SELECT is(merged(2) || spans(), '(0,1,0,1)b[1d8h,2d0h) d[2d0h,)', 'also when they come on different days');
+
+-- At 01:00 UTC the clocks in Paris go from 03:00 back to 02:00.
+SET timezone = 'Europe/Paris';
+CALL fresh($$changed_at => 'at', grain => 'instant'$$, 'id int, val text, at text, dt date');
+INSERT INTO src SELECT 1, val, '2024-10-27T' || at || 'Z', '2024-10-27'
+FROM (VALUES ('a', '00:30'), ('b', '01:00'), ('c', '01:10'), ('d', '02:00')) changes (val, at);
+SELECT FROM zip_merge('zip', '2024-10-27');
+SELECT results_eq('SELECT val, start_dt::time FROM zip ORDER BY start_dt',
+                  $$VALUES ('a', time '02:30'), ('c', '02:59:59.999999'), ('d', '03:00')$$,
+                  'local bounds keep changes in order when the clocks go back');
+
 SELECT * FROM finish();
