@@ -10,7 +10,7 @@ CREATE TABLE warehouse_catalog.ledger (
     change_number bigint,   -- orders the table's changes as they committed
     passed boolean NOT NULL DEFAULT false,  -- not built: a run found nothing to merge
     PRIMARY KEY (target, day),
-    CHECK (num_nulls(changed_at, changed_through, change_number) IN (0, 3))
+    CHECK (pg_catalog.num_nulls(changed_at, changed_through, change_number) IN (0, 3))
 );
 CREATE INDEX ledger_changes ON warehouse_catalog.ledger (target, change_number);
 CREATE INDEX ledger_expired ON warehouse_catalog.ledger (target, expired, day);

@@ -28,10 +28,10 @@ COMMENT ON FUNCTION warehouse_catalog.check_restored_row() IS
 CREATE PROCEDURE warehouse_catalog.register_table(catalog_table regclass)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    EXECUTE format('CREATE TRIGGER check_owner BEFORE INSERT ON %s FOR EACH ROW '
-                   'EXECUTE FUNCTION warehouse_catalog.check_restored_row()', catalog_table);
-    EXECUTE format('ALTER TABLE %s ENABLE ALWAYS TRIGGER check_owner', catalog_table);
-    EXECUTE format('GRANT SELECT, INSERT ON %s TO PUBLIC', catalog_table);
+    EXECUTE pg_catalog.format('CREATE TRIGGER check_owner BEFORE INSERT ON %s FOR EACH ROW '
+                              'EXECUTE FUNCTION warehouse_catalog.check_restored_row()', catalog_table);
+    EXECUTE pg_catalog.format('ALTER TABLE %s ENABLE ALWAYS TRIGGER check_owner', catalog_table);
+    EXECUTE pg_catalog.format('GRANT SELECT, INSERT ON %s TO PUBLIC', catalog_table);
     PERFORM pg_extension_config_dump(catalog_table,
         'WHERE target::pg_catalog.oid IN (SELECT oid FROM pg_catalog.pg_class)');
 END

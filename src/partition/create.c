@@ -174,11 +174,19 @@ static char *
 bound_condition(const Layout *layout, const NewBound *bound)
 {
 	const char *key = quote_identifier(layout->key.name);
+	StringInfoData sql;
+	ListCell *cell;
 
-	if (layout->is_list)
-		return psprintf("%s %s", key, bound_clause(layout, bound));
-	return psprintf("%1$s OPERATOR(pg_catalog.>=) %2$s AND %1$s OPERATOR(pg_catalog.<) %3$s", key,
-					literal(layout, bound->lower), literal(layout, bound->upper));
+	if (!layout->is_list)
+		return psprintf("%1$s OPERATOR(pg_catalog.>=) %2$s AND %1$s OPERATOR(pg_catalog.<) %3$s",
+						key, literal(layout, bound->lower), literal(layout, bound->upper));
+
+	/* IN would look for its operator on the search path. */
+	initStringInfo(&sql);
+	foreach (cell, bound->listed)
+		appendStringInfo(&sql, "%s%s OPERATOR(pg_catalog.=) %s", sql.len > 0 ? " OR " : "", key,
+						 day_column_literal(&layout->key, lfirst_int(cell)));
+	return sql.data;
 }
 
 /* waiting_rows_take() for a sharded table, whose rows only statements can reach. */

@@ -7,7 +7,7 @@ CREATE TABLE warehouse_catalog.partitioning (
     day_format text,
     bucket_column text,
     buckets integer CHECK (buckets BETWEEN 1 AND 1024),
-    CHECK (num_nulls(bucket_column, buckets) IN (0, 2))
+    CHECK (pg_catalog.num_nulls(bucket_column, buckets) IN (0, 2))
 );
 CALL warehouse_catalog.register_table('warehouse_catalog.partitioning');
 COMMENT ON TABLE warehouse_catalog.partitioning IS 'the arguments of partition_define';

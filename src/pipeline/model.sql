@@ -3,7 +3,7 @@ CREATE TABLE warehouse_catalog.models (
     query text NOT NULL,
     kind text NOT NULL CHECK (kind IN ('daily', 'table', 'upsert')),
     day_column text CHECK (day_column IS NOT NULL OR kind <> 'daily'),
-    key text[] NOT NULL CHECK (cardinality(key) > 0 OR kind <> 'upsert'),
+    key text[] NOT NULL CHECK (pg_catalog.cardinality(key) > 0 OR kind <> 'upsert'),
     period text,
     lookback_days integer NOT NULL CHECK (lookback_days BETWEEN 0 AND 36525),
     reads_days integer CHECK (reads_days BETWEEN 0 AND 36525),

@@ -11,9 +11,9 @@ CREATE TABLE warehouse_catalog.cursors (
     target warehouse_catalog.table_id PRIMARY KEY,
     inputs warehouse_catalog.table_id[] NOT NULL,
     change_numbers bigint[] NOT NULL,
-    CHECK (cardinality(inputs) = cardinality(change_numbers)
-           AND array_position(inputs::oid[], NULL) IS NULL
-           AND array_position(change_numbers, NULL) IS NULL)
+    CHECK (pg_catalog.cardinality(inputs) = pg_catalog.cardinality(change_numbers)
+           AND pg_catalog.array_position(inputs::oid[], NULL) IS NULL
+           AND pg_catalog.array_position(change_numbers, NULL) IS NULL)
 );
 CALL warehouse_catalog.register_table('warehouse_catalog.cursors');
 COMMENT ON TABLE warehouse_catalog.cursors IS

@@ -3,7 +3,7 @@ CREATE TABLE warehouse_catalog.topics (
     private_table warehouse_catalog.table_id NOT NULL, -- the daily sums
     source text NOT NULL,
     day_column text NOT NULL,
-    key text[] NOT NULL CHECK (cardinality(key) > 0),
+    key text[] NOT NULL CHECK (pg_catalog.cardinality(key) > 0),
     measures text[] NOT NULL,
     windows integer[] NOT NULL,
     latest text[] NOT NULL,

@@ -1,7 +1,7 @@
 CREATE TABLE warehouse_catalog.zipper_definitions (
     target warehouse_catalog.table_id PRIMARY KEY,
     source text NOT NULL,
-    key text[] NOT NULL CHECK (cardinality(key) BETWEEN 1 AND 31),
+    key text[] NOT NULL CHECK (pg_catalog.cardinality(key) BETWEEN 1 AND 31),
     day_column text,
     changed_at text,
     mode text NOT NULL CHECK (mode IN ('changes', 'snapshot')),

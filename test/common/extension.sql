@@ -1,5 +1,5 @@
 -- What every object of the extension must have.  Each check lists the objects that lack it.
-SELECT plan(7);
+SELECT plan(8);
 
 CREATE TEMPORARY VIEW members AS
 SELECT classid, objid, pg_describe_object(classid, objid, 0) AS name
@@ -49,6 +49,17 @@ SELECT is_empty($$
     WHERE l.lanname NOT IN ('c', 'internal') AND r.prosqlbody IS NULL
       AND coalesce(r.proconfig::text, '') NOT LIKE '%search_path=%pg_temp%'
 $$, 'no body is looked up in the caller''s search path');
+
+-- A function of exact types in the extension's schema would be chosen over these, even at installation.
+SELECT is_empty($$
+    SELECT DISTINCT call[1]
+    FROM pg_extension e, pg_config c,
+         regexp_matches(pg_read_file(format('%s/extension/warehouse--%s.sql', c.setting, e.extversion)),
+                        '[^.\w](\w+)\(', 'g') AS call
+    WHERE e.extname = 'warehouse' AND c.name = 'SHAREDIR' AND call[1] IN (
+        SELECT p.proname FROM pg_proc p JOIN pg_type t ON t.oid = ANY (p.proargtypes)
+        WHERE p.pronamespace = 'pg_catalog'::regnamespace AND t.typname LIKE 'any%')
+$$, 'the install script qualifies every polymorphic function that it calls');
 
 CREATE FUNCTION pg_temp.survives(call text) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
