@@ -13,7 +13,6 @@
 #include "nodes/pathnodes.h"
 #include "nodes/supportnodes.h"
 #include "tcop/utility.h"
-#include "utils/guc.h"
 #include "utils/snapmgr.h"
 
 #include "calendar/copies.h"
@@ -45,13 +44,8 @@ copies_find(const char *table)
 static void
 renew_copies(void)
 {
-	int level = NewGUCNestLevel();
-	Oid caller;
-	int security;
+	Caller caller = become_role(owner_of(copy_of(tables[0])));
 
-	GetUserIdAndSecContext(&caller, &security);
-	SetUserIdAndSecContext(owner_of(copy_of(tables[0])),
-						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
 	setting_override("search_path", "pg_catalog, pg_temp");
 	snapshot_push_fresh();
 	store_lock();
@@ -64,8 +58,7 @@ renew_copies(void)
 					  NULL);
 	}
 	PopActiveSnapshot();
-	AtEOXact_GUC(false, level);
-	SetUserIdAndSecContext(caller, security);
+	become_caller(caller);
 }
 
 static bool

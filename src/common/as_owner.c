@@ -34,29 +34,43 @@ owner_of(Oid relid)
 }
 
 /* A restricted operation can leave no trigger, cursor or temporary object for the caller to run. */
+Caller
+become_role(Oid role)
+{
+	Caller caller;
+
+	GetUserIdAndSecContext(&caller.user, &caller.security);
+	SetUserIdAndSecContext(role, caller.security | SECURITY_LOCAL_USERID_CHANGE |
+									 SECURITY_RESTRICTED_OPERATION);
+	caller.settings = NewGUCNestLevel();
+	return caller;
+}
+
+/* Unlike definition_leave(), this also undoes a SET in the role's functions. */
+void
+become_caller(Caller caller)
+{
+	AtEOXact_GUC(false, caller.settings);
+	SetUserIdAndSecContext(caller.user, caller.security);
+}
+
 static bool
 work_restricted(const Definition *definition, OwnerWork work, void *state)
 {
 	Oid owner = owner_of(definition->target);
-	Oid caller;
-	int security;
-	int level;
+	Caller caller;
 	bool keep;
 
 	if (!OidIsValid(owner))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE), errmsg("the table was dropped"));
-	GetUserIdAndSecContext(&caller, &security);
-	SetUserIdAndSecContext(owner,
-						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
-	level = definition_enter(definition);
+	caller = become_role(owner);
+	definition_enter(definition);
 	snapshot_push_fresh();
 	shards_share_zone();
 
 	keep = work(state);
 
-	/* Unlike definition_leave(), this also undoes a SET in the owner's functions. */
-	AtEOXact_GUC(false, level);
-	SetUserIdAndSecContext(caller, security);
+	become_caller(caller);
 	shards_share_zone();
 	PopActiveSnapshot();
 	return keep;

@@ -9,9 +9,11 @@
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "common/compat.h"
 #include "common/day_column.h"
+#include "common/query.h"
 #include "common/relation.h"
 
 DayType
@@ -105,6 +107,39 @@ presumed_day_column(Relation relation)
 			votes += starts_with_year(type, bounds->datums[i][0]) ? 1 : -1;
 	}
 	return votes >= 0 ? name : NULL;
+}
+
+static void
+note_format(void *state, TupleTableSlot *row)
+{
+	bool isnull;
+	Datum value = slot_getattr(row, 1, &isnull);
+	char *string = isnull ? "" : TextDatumGetCString(value);
+	ParsedDay parsed;
+
+	if (day_parse(string, (int) strlen(string), &parsed))
+		*(int *) state = parsed.format;
+}
+
+/* Has a text column write days as a row of the table does, if there is such a row. */
+bool
+take_format_from_rows(DayColumn *column, Oid table)
+{
+	const char *name = quote_identifier(column->name);
+	int format = -1;
+	QueryStream sample = {
+		.sql = psprintf("SELECT %s FROM %s WHERE %s IS NOT NULL LIMIT 1", name,
+						relation_sql_name(table), name),
+		.row = note_format,
+		.state = &format,
+	};
+
+	snapshot_push_fresh();
+	query_stream(&sample);
+	PopActiveSnapshot();
+	if (format >= 0)
+		column->format = (DayFormat) format;
+	return format >= 0;
 }
 
 /* Unpadded days are refused, because the filters would pass them over. */

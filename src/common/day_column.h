@@ -39,6 +39,7 @@ extern DayType day_type_of(Oid type);
 extern void day_column_init(DayColumn *column, Relation relation, const char *name, pg_tz *zone);
 extern char *day_partition_key(Relation relation);
 extern char *presumed_day_column(Relation relation);
+extern bool take_format_from_rows(DayColumn *column, Oid table);
 
 /* The "try" forms return false where the others raise an error. */
 extern bool day_column_try_read(DayColumn *column, Datum value, DateADT *day);

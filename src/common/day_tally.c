@@ -87,6 +87,16 @@ day_ranges_without(DateADT first, DateADT last, List *days)
 	return first <= last ? lappend(ranges, day_range(first, last)) : ranges;
 }
 
+/* Adds days after those of the list. */
+List *
+day_ranges_append(List *ranges, DateADT first, DateADT last)
+{
+	if (ranges == NIL || ((DayRange *) llast(ranges))->last + 1 < first)
+		return lappend(ranges, day_range(first, last));
+	((DayRange *) llast(ranges))->last = last;
+	return ranges;
+}
+
 /* The DayRanges of an ascending integer list. */
 List *
 day_ranges_of(List *days)
@@ -95,14 +105,7 @@ day_ranges_of(List *days)
 	ListCell *cell;
 
 	foreach (cell, days)
-	{
-		DateADT day = lfirst_int(cell);
-
-		if (ranges != NIL && ((DayRange *) llast(ranges))->last == day - 1)
-			((DayRange *) llast(ranges))->last = day;
-		else
-			ranges = lappend(ranges, day_range(day, day));
-	}
+		ranges = day_ranges_append(ranges, lfirst_int(cell), lfirst_int(cell));
 	return ranges;
 }
 

@@ -61,6 +61,20 @@ relation_require(Oid relid, LOCKMODE lock)
 	return relation;
 }
 
+/* Opens the source that a definition is given. */
+Relation
+source_require(Oid relid)
+{
+	Relation source = relation_require(relid, AccessShareLock);
+	char kind = source->rd_rel->relkind;
+
+	if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE && kind != RELKIND_VIEW &&
+		kind != RELKIND_MATVIEW && kind != RELKIND_FOREIGN_TABLE)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("source \"%s\" is not a table or view", RelationGetRelationName(source)));
+	return source;
+}
+
 /* Opens the source that the definition of target remembers. */
 Relation
 source_open(const char *sql_name, Oid target)

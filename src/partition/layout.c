@@ -15,11 +15,9 @@
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
-#include "utils/snapmgr.h"
 
 #include "common/compat.h"
 #include "common/definition.h"
-#include "common/query.h"
 #include "common/relation.h"
 #include "common/shards.h"
 #include "partition/layout.h"
@@ -127,39 +125,6 @@ layout_format_of_bounds(const Layout *layout, DayFormat *format)
 	}
 	relation_close(parent, NoLock);
 	return found;
-}
-
-static void
-note_format(void *state, TupleTableSlot *row)
-{
-	bool isnull;
-	Datum value = slot_getattr(row, 1, &isnull);
-	char *string = isnull ? "" : TextDatumGetCString(value);
-	ParsedDay parsed;
-
-	if (day_parse(string, (int) strlen(string), &parsed))
-		*(int *) state = parsed.format;
-}
-
-/* Has a text column write days as a row of the table does, if there is such a row. */
-bool
-take_format_from_rows(DayColumn *column, Oid table)
-{
-	const char *name = quote_identifier(column->name);
-	int format = -1;
-	QueryStream sample = {
-		.sql = psprintf("SELECT %s FROM %s WHERE %s IS NOT NULL LIMIT 1", name,
-						relation_sql_name(table), name),
-		.row = note_format,
-		.state = &format,
-	};
-
-	snapshot_push_fresh();
-	query_stream(&sample);
-	PopActiveSnapshot();
-	if (format >= 0)
-		column->format = (DayFormat) format;
-	return format >= 0;
 }
 
 static void

@@ -53,7 +53,6 @@ extern Layout *layout_lock(Oid table, AclMode rights, const char *function);
 extern void layout_keep_zone(const Layout *layout);
 extern int layout_enter(const Layout *layout);
 extern bool layout_format_of_bounds(const Layout *layout, DayFormat *format);
-extern bool take_format_from_rows(DayColumn *column, Oid table);
 extern Period layout_period(Layout *layout);
 extern Oid layout_default(const Layout *layout);
 extern List *leaves_of(Oid table, LOCKMODE lock);

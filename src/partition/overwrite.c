@@ -21,6 +21,7 @@
 
 #include "common/arguments.h"
 #include "common/compat.h"
+#include "common/day_tally.h"
 #include "common/definition.h"
 #include "common/ledger.h"
 #include "common/query.h"
@@ -39,12 +40,6 @@
 #define SWAP_PAGES 128
 
 #define OVERWRITE_RIGHTS (ACL_INSERT | ACL_DELETE)
-
-typedef struct DayCount
-{
-	DateADT day;
-	int64 rows;
-} DayCount;
 
 typedef struct Overwrite
 {
@@ -65,7 +60,7 @@ typedef struct Overwrite
 	Tuplestorestate *held;
 
 	HTAB *day_counts;
-	DayCount *last_count;
+	DayTally *last_count;
 } Overwrite;
 
 static void
@@ -258,13 +253,18 @@ replace_rows(Overwrite *overwrite)
 	return written;
 }
 
-/* Adds a day after those of the DayRanges. */
 static List *
-add_day_to(List *ranges, DateADT day)
+ranges_of(List *tallies)
 {
-	if (ranges == NIL || ((DayRange *) llast(ranges))->last != day - 1)
-		return lappend(ranges, day_range(day, day));
-	((DayRange *) llast(ranges))->last = day;
+	List *ranges = NIL;
+	ListCell *cell;
+
+	foreach (cell, tallies)
+	{
+		DayTally *tally = lfirst(cell);
+
+		ranges = day_ranges_append(ranges, tally->day, tally->day);
+	}
 	return ranges;
 }
 
@@ -287,8 +287,8 @@ overwrite_shards(Overwrite *overwrite)
 
 	shards_lock(target->table);
 	rows = sharded_rows_begin(target, overwrite->query, overwrite->day, &days);
-	foreach (cell, days)
-		target->days = add_day_to(target->days, ((DayTally *) lfirst(cell))->day);
+	if (days != NIL)
+		target->days = ranges_of(days);
 	if (overwrite->day != NULL || days != NIL)
 	{
 		lock_target(overwrite);
@@ -346,7 +346,7 @@ overwrite_known_rows(Target target, const char *query, DateADT day, bool allow_e
 static int
 compare_day_counts(const ListCell *a, const ListCell *b)
 {
-	return ((DayCount *) lfirst(a))->day - ((DayCount *) lfirst(b))->day;
+	return ((DayTally *) lfirst(a))->day - ((DayTally *) lfirst(b))->day;
 }
 
 static List *
@@ -354,24 +354,13 @@ sorted_counts(HTAB *day_counts)
 {
 	List *counts = NIL;
 	HASH_SEQ_STATUS scan;
-	DayCount *count;
+	DayTally *count;
 
 	hash_seq_init(&scan, day_counts);
 	while ((count = hash_seq_search(&scan)) != NULL)
 		counts = lappend(counts, count);
 	list_sort(counts, compare_day_counts);
 	return counts;
-}
-
-static List *
-ranges_of(List *counts)
-{
-	List *ranges = NIL;
-	ListCell *cell;
-
-	foreach (cell, counts)
-		ranges = add_day_to(ranges, ((DayCount *) lfirst(cell))->day);
-	return ranges;
 }
 
 /*
@@ -383,7 +372,7 @@ static int64
 overwrite_returned_days(Target target, const char *query)
 {
 	HASHCTL table = {
-		.keysize = sizeof(DateADT), .entrysize = sizeof(DayCount), .hcxt = CurrentMemoryContext};
+		.keysize = sizeof(DateADT), .entrysize = sizeof(DayTally), .hcxt = CurrentMemoryContext};
 	Overwrite overwrite = {target, query};
 	int64 written = 0;
 	List *counts;
@@ -409,8 +398,8 @@ overwrite_returned_days(Target target, const char *query)
 	}
 	PopActiveSnapshot();
 	foreach (cell, counts)
-		record_day(target.table, ((DayCount *) lfirst(cell))->day,
-				   ((DayCount *) lfirst(cell))->rows);
+		record_day(target.table, ((DayTally *) lfirst(cell))->day,
+				   ((DayTally *) lfirst(cell))->rows);
 	return written;
 }
 

@@ -51,19 +51,6 @@ read_arguments(FunctionCallInfo fcinfo, Relation source, Topic *topic)
 	day_column_init(&day_column, source, topic->day_column, session_timezone);
 }
 
-static Relation
-open_source(Oid relid)
-{
-	Relation source = relation_require(relid, AccessShareLock);
-	char kind = source->rd_rel->relkind;
-
-	if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE && kind != RELKIND_VIEW &&
-		kind != RELKIND_MATVIEW && kind != RELKIND_FOREIGN_TABLE)
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("source \"%s\" is not a table or view", RelationGetRelationName(source)));
-	return source;
-}
-
 static Oid
 create_target(RangeVar *name, const Layout *layout)
 {
@@ -197,7 +184,7 @@ Datum
 warehouse_topic_define(PG_FUNCTION_ARGS)
 {
 	RangeVar *name = relation_parse_name(argument_require_text(fcinfo, 0, "target"));
-	Relation source = open_source(DatumGetObjectId(argument_require(fcinfo, 1, "source")));
+	Relation source = source_require(DatumGetObjectId(argument_require(fcinfo, 1, "source")));
 	Relation target;
 	Definition definition;
 	Topic topic;

@@ -83,16 +83,6 @@ merged_days(const Merge *merge, DateADT first, DateADT last)
 	return tallies;
 }
 
-/* Adds days after those of the list. */
-static List *
-append_days(List *ranges, DateADT first, DateADT last)
-{
-	if (ranges == NIL || ((DayRange *) llast(ranges))->last + 1 < first)
-		return lappend(ranges, day_range(first, last));
-	((DayRange *) llast(ranges))->last = last;
-	return ranges;
-}
-
 /* Whether the source is meant to have just so many rows for the day, and has not lost any. */
 static bool
 is_deliberate(const Merge *merge, DateADT day, int64 rows)
@@ -179,7 +169,7 @@ days_to_check(const Merge *merge)
 
 		if (tally == NULL ||
 			(tally == llast(merged) && day >= topic_first_kept_day(&merge->topic, as_of)))
-			ranges = append_days(ranges, day, day);
+			ranges = day_ranges_append(ranges, day, day);
 	}
 	return ranges;
 }
@@ -293,10 +283,10 @@ plan_increment(Merge *merge)
 										 day_text(merged->day)));
 			return;
 		}
-		plan->days = append_days(plan->days, merged->day, merged->day);
+		plan->days = day_ranges_append(plan->days, merged->day, merged->day);
 	}
 	if (plan->as_of > topic->as_of)
-		plan->days = append_days(plan->days, topic->as_of + 1, plan->as_of);
+		plan->days = day_ranges_append(plan->days, topic->as_of + 1, plan->as_of);
 }
 
 static void

@@ -16,11 +16,11 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "common/as_owner.h"
 #include "common/day_column.h"
 #include "common/query.h"
 #include "common/relation.h"
@@ -28,13 +28,6 @@
 #include "common/shards.h"
 #include "topic/sums.h"
 #include "topic/tables.h"
-
-typedef struct Caller
-{
-	Oid user;
-	int security;
-	int settings;
-} Caller;
 
 /* Each writer fills pages of its own, so that a day is later read without the others. */
 #define MOST_WRITERS 32
@@ -54,27 +47,13 @@ struct SumsWriter
 static Caller
 become_owner_of(Oid table, Oid owner)
 {
-	Caller caller;
-
-	GetUserIdAndSecContext(&caller.user, &caller.security);
-	SetUserIdAndSecContext(is_sharded(table) ? caller.user : owner,
-						   caller.security | SECURITY_LOCAL_USERID_CHANGE |
-							   SECURITY_RESTRICTED_OPERATION);
-	caller.settings = NewGUCNestLevel();
-	return caller;
+	return become_role(is_sharded(table) ? GetUserId() : owner);
 }
 
 static Caller
 become_owner(Relation table)
 {
 	return become_owner_of(RelationGetRelid(table), table->rd_rel->relowner);
-}
-
-static void
-become_caller(Caller caller)
-{
-	AtEOXact_GUC(false, caller.settings);
-	SetUserIdAndSecContext(caller.user, caller.security);
 }
 
 /* Default privileges would let readers keep these rows after losing the topic's. */
@@ -152,14 +131,6 @@ column_changes(TupleDesc columns, Relation sums)
 				lappend(changes, psprintf("DROP %s", quote_identifier(NameStr(stored->attname))));
 	}
 	return changes;
-}
-
-static Oid
-owner_of(Oid table)
-{
-	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(table));
-
-	return tuple ? ((Form_pg_class) GETSTRUCT(tuple))->relowner : InvalidOid;
 }
 
 static char *

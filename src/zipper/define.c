@@ -292,25 +292,13 @@ define_table(ZipperDefinition *new, const ZipperDefinition *old, Relation target
 	definition_leave(settings);
 }
 
-static Relation
-open_source(Oid relid)
-{
-	Relation source = relation_require(relid, AccessShareLock);
-	char kind = source->rd_rel->relkind;
-
-	if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE && kind != RELKIND_VIEW &&
-		kind != RELKIND_MATVIEW && kind != RELKIND_FOREIGN_TABLE)
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("source \"%s\" is not a table or view", RelationGetRelationName(source)));
-	return source;
-}
-
 PG_FUNCTION_INFO_V1(zip_define);
 Datum
 zip_define(PG_FUNCTION_ARGS)
 {
 	RangeVar *name = relation_parse_name(argument_require_text(fcinfo, ARG_TARGET, "target"));
-	Relation source = open_source(DatumGetObjectId(argument_require(fcinfo, ARG_SOURCE, "source")));
+	Relation source =
+		source_require(DatumGetObjectId(argument_require(fcinfo, ARG_SOURCE, "source")));
 	ZipperDefinition new = read_arguments(fcinfo, source);
 	ZipperDefinition old = {0};
 	Oid relid = RangeVarGetRelid(name, NoLock, true);

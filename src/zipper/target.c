@@ -89,39 +89,22 @@ target_replace_key(Oid target, const ZipperDefinition *old, const ZipperDefiniti
 			NULL);
 }
 
-static void
-take_format(void *state, TupleTableSlot *row)
-{
-	bool isnull;
-	char *start = TextDatumGetCString(slot_getattr(row, 1, &isnull));
-	ParsedDay parsed;
-
-	if (day_parse(start, (int) strlen(start), &parsed))
-		*(DayFormat *) state = parsed.format;
-}
-
 /* Text bounds are written as the table's rows have them, or else as the open end is. */
 DayFormat
 target_day_format(Relation target, const ZipperDefinition *definition)
 {
 	Form_pg_attribute start = column_require(target, definition->start_column);
-	const char *name = quote_identifier(definition->start_column);
 	const char *open_end = definition->open_end ? definition->open_end : "";
 	int length = start->atttypmod - VARHDRSZ;
-	DayFormat format = strchr(open_end, '/') ? DAY_FORMAT_SLASH : DAY_FORMAT_ISO;
+	DayColumn column;
 
-	if (day_type_of(start->atttypid) != DAY_TYPE_TEXT)
-		return DAY_FORMAT_ISO;
+	day_column_init(&column, target, definition->start_column, definition->common.zone);
+	if (column.type != DAY_TYPE_TEXT || take_format_from_rows(&column, RelationGetRelid(target)))
+		return column.format;
 	if (strspn(open_end, "0123456789") == strlen("YYYYMMDD") ||
 		(length > 0 && length < strlen("YYYY-MM-DD")))
-		format = DAY_FORMAT_COMPACT;
-	query_stream(&(QueryStream){
-		.sql = psprintf("SELECT %s FROM %s WHERE %s IS NOT NULL LIMIT 1", name,
-						relation_sql_name(RelationGetRelid(target)), name),
-		.row = take_format,
-		.state = &format,
-	});
-	return format;
+		return DAY_FORMAT_COMPACT;
+	return strchr(open_end, '/') ? DAY_FORMAT_SLASH : DAY_FORMAT_ISO;
 }
 
 static void
