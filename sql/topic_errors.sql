@@ -53,6 +53,12 @@ SELECT topic_define('dwt', 'dws', '{id}', 'dt', '{n}', '{2}', '{name}');
 SELECT topic_merge('dwt', '2024-03-05');
 TABLE dwt;
 
+ALTER TABLE dwt ALTER name TYPE varchar(3) USING NULL;
+INSERT INTO dws (id, dt, name) VALUES (1, '2024-03-06', 'long');
+\set SHOW_CONTEXT errors
+SELECT topic_merge('dwt', '2024-03-06', force => true);
+\set SHOW_CONTEXT never
+
 ALTER TABLE dwt DROP n_days;
 SELECT topic_merge('dwt', '2024-03-05');
 DROP TABLE dws;
