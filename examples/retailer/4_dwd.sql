@@ -1,7 +1,8 @@
 -- DWD: facts with their dimensions as of the moment.  From here on $1 is a purchase day.
 CREATE SCHEMA dwd;
 
--- One row an order.  Each one-to-many table is summed before it is joined.
+-- One row an order.  Each one-to-many table is summed before it is joined.  The LIMIT makes the
+-- large dimensions index lookups; given a plain join, the planner may hash one whole for each day.
 SELECT model_define('dwd.member_orders', $$
     SELECT order_id, o.order_purchase_timestamp AS purchased_at, o.order_status AS status,
            o.order_status IN ('canceled', 'unavailable') AS cancelled,
@@ -12,8 +13,8 @@ SELECT model_define('dwd.member_orders', $$
            coalesce(r.reviews, 0) AS reviews, coalesce(r.review_points, 0) AS review_points
     FROM ods.orders o
     LEFT JOIN ods.customers c ON c.dt = $1 AND c.customer_id = o.customer_id
-    LEFT JOIN dim.members m ON m.member_id = c.customer_unique_id
-          AND o.order_purchase_timestamp >= m.start_dt AND o.order_purchase_timestamp < m.end_dt
+    LEFT JOIN LATERAL (SELECT * FROM dim.members WHERE member_id = c.customer_unique_id
+          AND o.order_purchase_timestamp >= start_dt AND o.order_purchase_timestamp < end_dt LIMIT 1) m ON true
     LEFT JOIN (SELECT order_id, sum(payment_value) AS payment
                FROM ods.payments WHERE dt = $1 GROUP BY order_id) p USING (order_id)
     LEFT JOIN (SELECT order_id, sum(amount) AS declared_other
@@ -51,8 +52,8 @@ SELECT model_define('dwd.order_lines', $$
            coalesce(k.goods_cost, 0) AS goods_cost, coalesce(k.operating_cost, 0) AS operating_cost
     FROM shares l
     LEFT JOIN ods.costs k ON k.dt = $1 AND k.order_id = l.order_id AND k.order_item_id = l.line
-    LEFT JOIN dim.products p ON p.product_id = l.source_product_id
-          AND l.purchased_at >= p.start_dt AND l.purchased_at < p.end_dt
+    LEFT JOIN LATERAL (SELECT * FROM dim.products WHERE product_id = l.source_product_id
+          AND l.purchased_at >= start_dt AND l.purchased_at < end_dt LIMIT 1) p ON true
     LEFT JOIN dim.categories c ON c.category_id = p.category_id
           AND l.purchased_at >= c.start_dt AND l.purchased_at < c.end_dt
     LEFT JOIN dim.sellers s ON s.seller_id = l.source_seller_id
@@ -88,7 +89,7 @@ SELECT model_define('dwd.first_purchases', $$
     SELECT DISTINCT ON (buyer_id) buyer_id, order_id, state, city
     FROM dwd.member_orders o
     WHERE dt = $1 AND NOT cancelled
-      AND NOT EXISTS (SELECT FROM dwd.first_purchases f WHERE f.buyer_id = o.buyer_id AND f.dt < $1)
+      AND (SELECT dt FROM dwd.first_purchases f WHERE f.buyer_id = o.buyer_id AND f.dt < $1 LIMIT 1) IS NULL
     ORDER BY buyer_id, purchased_at, order_id
 $$);
 
@@ -96,8 +97,8 @@ SELECT model_define('dwd.registrations', $$
     SELECT r.customer_unique_id AS member_id, r.registered_at,
            coalesce(m.state, '--') AS state, coalesce(m.city, 'other city') AS city
     FROM ods.registrations r
-    LEFT JOIN dim.members m ON m.member_id = r.customer_unique_id
-          AND r.registered_at >= m.start_dt AND r.registered_at < m.end_dt
+    LEFT JOIN LATERAL (SELECT * FROM dim.members WHERE member_id = r.customer_unique_id
+          AND r.registered_at >= start_dt AND r.registered_at < end_dt LIMIT 1) m ON true
     WHERE r.dt = $1
 $$);
 
@@ -105,7 +106,7 @@ SELECT model_define('dwd.logins', $$
     SELECT l.login_id, l.customer_unique_id AS member_id, l.logged_in_at,
            coalesce(m.state, '--') AS state, coalesce(m.city, 'other city') AS city
     FROM ods.logins l
-    LEFT JOIN dim.members m ON m.member_id = l.customer_unique_id
-          AND l.logged_in_at >= m.start_dt AND l.logged_in_at < m.end_dt
+    LEFT JOIN LATERAL (SELECT * FROM dim.members WHERE member_id = l.customer_unique_id
+          AND l.logged_in_at >= start_dt AND l.logged_in_at < end_dt LIMIT 1) m ON true
     WHERE l.dt = $1
 $$);
