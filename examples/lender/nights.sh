@@ -29,5 +29,5 @@ SQL
 
 need_packages libjs-chart.js
 mkdir -p "$ROOT/build"
-"$EXAMPLE/dashboard.sh" > "$ROOT/build/dashboard.html"
+"$EXAMPLE/dashboard.sh" -v today=2024-09-28 > "$ROOT/build/dashboard.html"
 echo "The dashboard is $ROOT/build/dashboard.html"

@@ -31,13 +31,13 @@ published() {
         -c 'TABLE ads.overdue_shares' -c 'TABLE ads.funnel_daily' -c 'TABLE ads.borrower_cohorts' | sort | cksum
 }
 
-# open_dashboard WIDTH: renders it, for "fact" to read.
+# open_dashboard WIDTH [PSQL-ARGUMENT...]: renders it, for "fact" to read.
 open_dashboard() {
     local flags=(--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update
         --disable-sync --user-data-dir="$SCRATCH/chromium" --window-size="$1,1000")
 
     [ "$(id -u)" != 0 ] || flags+=(--no-sandbox)
-    { "$EXAMPLE/dashboard.sh" && cat "$here/probe.html"; } > "$SCRATCH/dashboard.html"
+    { "$EXAMPLE/dashboard.sh" "${@:2}" && cat "$here/probe.html"; } > "$SCRATCH/dashboard.html"
     timeout 300 chromium "${flags[@]}" --dump-dom "file://$SCRATCH/dashboard.html" > "$SCRATCH/dom" 2> "$SCRATCH/chromium.log"
 }
 
@@ -87,8 +87,15 @@ test_traps() {
         "\`updated_at\` >= '2024-09-28 00:00:00'" 'MariaDB is asked for one day, not for the table'
 }
 
+test_chart_role() {
+    is "$(sql -U charts -c "$(grep -o 'SELECT dt AS time[^`]*' "$EXAMPLE/README.md")" | cksum)" \
+        "$(sql -c 'SELECT dt, amount::numeric(12, 2) FROM expected."ads.lending_daily" ORDER BY 1' | sed 's/|0\.00$/|0/' | cksum)" \
+        "the README's role and query for Grafana work after a rebuild"
+    contains "$(sql -U charts -c 'TABLE dwd.drawdown' 2>&1)" 'permission denied' 'that role cannot read the detail'
+}
+
 test_dashboard() {
-    open_dashboard 1280
+    open_dashboard 1280 -v today=2024-09-29 -U charts
     is "$(fact painted)" lending,balances,funnel,overdue 'all four charts are drawn'
     shows amounts 'SELECT trim_scale(amount) FROM expected."ads.lending_daily" ORDER BY dt'
     shows cumulative 'SELECT trim_scale(cumulative_amount) FROM expected."ads.lending_daily" ORDER BY dt'
@@ -99,14 +106,16 @@ test_dashboard() {
     shows cohorts "SELECT round(rate * 100) || '%' FROM ads.borrower_cohorts WHERE period > 0 ORDER BY cohort, period"
     shows loans "SELECT to_char(sum(loans), 'FM9,999') FROM ads.balance_bands"
     shows tables 'SELECT count(*) FROM warehouse_catalog.status'
-    is "$(fact late)$(fact health)" '' 'every table is fresh'
+    is "$(fact late)$(fact health)" 'All tables are fresh' 'every table is fresh'
     is "$(fact fetched)" 0 'the page fetches nothing'
+    open_dashboard 1280
+    shows health "SELECT format('%1\$s of %1\$s tables need attention', count(*)) FROM warehouse_catalog.status"
 }
 
 # After a failed night, on a narrow screen, with markup in the data.
 test_troubled_dashboard() {
     sql -o /dev/null -c "SELECT model_define('ads.\"</script><b>bold</b><!--<script>\"', 'SELECT 1 AS one', kind => 'table')"
-    open_dashboard 500
+    open_dashboard 500 -v today=2024-10-04
     contains "$(fact late)" ods.instalments 'the dashboard marks the failed table'
     contains "$(fact late)" ads.overdue_shares 'and the reports that wait for it'
     contains "$(fact health)" 'need attention' 'and says so at the top'
@@ -166,11 +175,15 @@ example_define lender
 [ ! -f /etc/os-release ] || ! grep -qx ID=debian /etc/os-release || need_packages chromium
 example_nights > /dev/null
 
+# The README's role for Superset and Grafana.
+sql -f <(grep -E '^(CREATE ROLE|GRANT) ' "$EXAMPLE/README.md")
+
 # Those nights ran at 02:00.  This one runs at midnight, when the source holds exactly what it should pull.
 live_until 2024-09-29
 run "'2024-09-28'"
 test_figures
 test_traps
+test_chart_role
 with_browser test_dashboard
 test_bad_night
 test_dying_source
