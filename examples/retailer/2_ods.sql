@@ -31,6 +31,10 @@ SELECT model_define('ods.customers', $$
     FROM stg.customers s JOIN ods.order_days USING (customer_id) WHERE delivered_on = $1
     ORDER BY customer_id, dt, delivered_at DESC, line DESC
 $$, kind => 'upsert', key => '{customer_id, dt}');
+SELECT check_define('ods.customers', 'every row has an order', $$
+    SELECT customer_id, delivered_at, line FROM stg.customers s
+    WHERE delivered_on = $1 AND NOT EXISTS (SELECT FROM ods.order_days o WHERE o.customer_id = s.customer_id)
+$$);
 
 -- The five files that hang on an order differ only in their keys.  The check keeps the join from
 -- losing a row unnoticed.

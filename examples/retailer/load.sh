@@ -3,7 +3,7 @@
 # Loading the same moment again replaces that delivery's files.
 set -euo pipefail
 
-if [ $# != 2 ]; then
+if [[ $# != 2 || ! $2 =~ ^[0-9]{4}-[-0-9\ T:.]+$ ]]; then
     echo "usage: load.sh FOLDER 'YYYY-MM-DD HH:MM'" >&2
     exit 2
 fi
@@ -29,6 +29,9 @@ fail() {
     exit 1
 }
 
+# Editors and spreadsheets leave empty rows at the end.  Elsewhere one may be part of a quoted text.
+trim_end='LC_ALL=C sed -e :more -e "/^[[:space:],]*$/{\$d;N;bmore" -e "}"'
+
 script=''
 for entry in "${files[@]}"; do
     file=${entry%:*} table=stg.${entry#*:}
@@ -40,7 +43,7 @@ for entry in "${files[@]}"; do
         fail "line 1 of $file must be column names, separated by commas, in UTF-8"
     script+="
         CALL stg.begin_file('$table', '$file', '{$columns}', :'at');
-        \\copy \"$file\" ($columns) FROM '$file' (FORMAT csv, HEADER, FORCE_NULL ($columns))
+        \\copy \"$file\" ($columns) FROM PROGRAM '$trim_end $file' (FORMAT csv, HEADER, FORCE_NULL ($columns))
         CALL stg.end_file('$table', '$file', :'at');"
 done
 [ -n "$script" ] || fail "$1 has none of the retailer's files, such as ${files[0]%:*}"

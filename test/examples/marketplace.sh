@@ -27,6 +27,15 @@ versions dim.shops '5|5' 'rolled back to 06-29'
 sql -c "CALL warehouse_run('2020-08-05')"
 versions dim.shops '14|11' 'the next run merges those days again'
 
+# refuses SED-SCRIPT PART-OF-ERROR DESCRIPTION
+refuses() {
+    sed "$1" "$EXAMPLE_FILES/shops_2020-07-01.csv" > "$EXAMPLE_FILES/shops_2020-07-02.csv"
+    chmod a+r "$EXAMPLE_FILES/shops_2020-07-02.csv"
+    contains "$(sql -c "CALL ods.load_shops('$EXAMPLE_FILES', '2020-07-02')" 2>&1)" "$2" "$3"
+}
+refuses '2s|2020-07-01|01/07/2020|g' '"01/07/2020 ' 'a file with an ambiguous date is refused'
+refuses '3s/[^,]//g' 'line 3: ",,,,,,,"' 'and so is one with a row of empty cells'
+
 idle="SELECT string_agg(device_id, '' ORDER BY device_id) FROM ads.idle_devices"
 gives "$idle WHERE dt = '2020-07-08' AND silent" B 'silent on 07-08'
 gives "$idle WHERE dt = '2020-08-05' AND churned" BCDE 'churned on 08-05'

@@ -85,12 +85,15 @@ sql -c "INSERT INTO shop.categories VALUES ('brinquedos', 'games', '2018-04-04 1
     -c "CALL warehouse_run('2018-04-04', rebuild => '{cdc.categories}')"
 agrees 'a late change is spliced in' ads.sales_by_category
 
-# A payment whose order is unknown must not vanish in a join.
+# A payment or an address whose order is unknown must not vanish in a join.
 folder=$(shop_exports 2018-04-08 '2018-04-08 23:59:59')
 echo 'no such order,1,boleto,1,10.00' >> "$folder/olist_order_payments_dataset.csv"
+echo 'no such customer,u,01310,sao paulo,SP' >> "$folder/olist_customers_dataset.csv"
 "$EXAMPLE/load.sh" "$folder" '2018-04-08 23:59:59'
-contains "$(sql -c "CALL warehouse_run('2018-04-08')" 2>&1)" 'check "every row has an order"' \
-    'a payment with no order fails the night'
+output=$(sql -c "CALL warehouse_run('2018-04-08')" 2>&1 || true)
+for table in payments customers; do
+    contains "$output" "ods.$table for 2018-04-08: check \"every row has an order\"" "$table with no order fail the night"
+done
 gives 'SELECT max(dt) FROM ads.sales_by_state' 2018-04-07 'and that day is not published'
 
 done_testing

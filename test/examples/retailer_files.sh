@@ -30,6 +30,8 @@ cat > olist_order_payments_dataset.csv << 'END'
 o1,1,credit_card,3,30.50
 o1,2,voucher,1,5
 o2,1,boleto,1,20.00
+,,,,
+
 END
 printf '%s\r\n' \
     '"review_id","order_id","review_score","review_comment_title","review_comment_message","review_creation_date","review_answer_timestamp"' \
@@ -84,6 +86,7 @@ refuses olist_order_items_dataset.csv '3s/10.00/1.234/' 'olist_order_items_datas
     'and an amount that is not in cents, by its place'
 refuses olist_order_items_dataset.csv '2s|2017-10-06|06/10/2017|' '"06/10/2017 11:07:15"' 'and an ambiguous date'
 refuses olist_order_items_dataset.csv '2s|2017-10-06|06/10/17|' '"06/10/17 11:07:15"' 'also with a short year'
+contains "$("$EXAMPLE/load.sh" . 04/10/2017 2>&1)" usage: 'and an ambiguous moment of delivery'
 gives "SELECT count(*) FROM stg.orders WHERE delivered_on = '2017-10-04'" 0 'a refused delivery leaves nothing'
 
 sed 's/2017-10-03 23:59:59/2017-10-04 00:00:00/' olist_orders_dataset.csv > "$SCRATCH/moved.csv"
