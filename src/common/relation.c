@@ -5,6 +5,7 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaddress.h"
+#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
@@ -210,4 +211,15 @@ target_open_for_write(Oid relid, AclMode rights, LOCKMODE lock, const char *func
 	else
 		require_rights(relid, rights);
 	return relation_require(relid, lock);
+}
+
+/* Whether a query or cursor of this connection stands in the way of replacing the storage. */
+bool
+relation_is_in_use_here(Oid relid)
+{
+	Relation relation = relation_open(relid, AccessShareLock);
+	bool in_use = relation->rd_refcnt > 1 || AfterTriggerPendingOnRel(relid);
+
+	relation_close(relation, AccessShareLock);
+	return in_use;
 }

@@ -11,6 +11,7 @@ extern char *relation_sql_name(Oid relid);
 extern RangeVar *relation_parse_name(const char *name);
 extern Relation relation_require(Oid relid, LOCKMODE lock);
 extern Relation source_require(Oid relid);
+extern bool relation_is_in_use_here(Oid relid);
 extern Relation source_open(const char *sql_name, Oid target);
 
 extern Form_pg_attribute column_find(Relation relation, const char *name);

@@ -5,7 +5,6 @@
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/catalog.h"
-#include "commands/trigger.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "replication/slot.h"
@@ -280,16 +279,6 @@ target_allows_swap(const Target *target)
 }
 
 static bool
-is_in_use_here(Oid leaf_id)
-{
-	Relation leaf = table_open(leaf_id, NoLock);
-	bool in_use = leaf->rd_refcnt > 1 || AfterTriggerPendingOnRel(leaf_id);
-
-	table_close(leaf, NoLock);
-	return in_use;
-}
-
-static bool
 try_to_lock_all(List *leaves)
 {
 	int locked = 0;
@@ -315,7 +304,7 @@ target_lock_for_swap(const Target *target)
 
 	foreach (cell, target->leaves)
 	{
-		if (is_in_use_here(lfirst_oid(cell)))
+		if (relation_is_in_use_here(lfirst_oid(cell)))
 			return false;
 	}
 	for (int i = 0; i < SWAP_LOCK_TRIES; i++)

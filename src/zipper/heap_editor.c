@@ -10,6 +10,7 @@
 #include "utils/snapmgr.h"
 
 #include "common/compat.h"
+#include "common/relation.h"
 #include "common/row_writer.h"
 #include "zipper/editor.h"
 
@@ -183,6 +184,21 @@ finish(Editor *editor)
 	}
 }
 
+static bool
+can_rebuild_indexes(Relation heap)
+{
+	ListCell *cell;
+
+	foreach (cell, RelationGetIndexList(heap))
+	{
+		if (relation_is_in_use_here(lfirst_oid(cell)))
+			return false;
+	}
+
+	/* Waiting for a reader would hold up all the readers behind us. */
+	return ConditionalLockRelation(heap, AccessExclusiveLock);
+}
+
 Editor *
 heap_editor_begin(Leaves *leaves, int64 expected_rows)
 {
@@ -192,9 +208,7 @@ heap_editor_begin(Leaves *leaves, int64 expected_rows)
 	self->zipper = leaves->zipper;
 	self->leaf = &leaves->items[0];
 	self->memory = CurrentMemoryContext;
-
-	/* Waiting for a reader would hold up all the readers behind us. */
 	self->index_afterwards = !leaves_have_storage(leaves) && expected_rows >= BULK_LOAD_ROWS &&
-							 ConditionalLockRelation(self->leaf->heap, AccessExclusiveLock);
+							 can_rebuild_indexes(self->leaf->heap);
 	return &self->editor;
 }

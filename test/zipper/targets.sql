@@ -130,6 +130,12 @@ INSERT INTO src SELECT id, 'v' || id % 19999, d(1) FROM generate_series(1, 20000
 SELECT throws_ok('SELECT merged(1)', '23505', NULL, 'and still checks them');
 CALL fresh();
 INSERT INTO src SELECT id, 'v' || id, d(1) FROM generate_series(1, 20000) id;
+SET enable_seqscan = off;
+SELECT is(ROW((SELECT count(*) FROM zip WHERE id = 1), zip_merge('zip', d(1)))::text, '(0,"(20000,0,0,0)")',
+          'or fills them at once if the calling statement reads one');
+RESET enable_seqscan;
+CALL fresh();
+INSERT INTO src SELECT id, 'v' || id, d(1) FROM generate_series(1, 20000) id;
 INSERT INTO src SELECT id, 'w', d(2) FROM generate_series(1, 20000, 100) id;
 SELECT is(merged(2), '(20000,200,0,0)');
 SET enable_seqscan = off;
