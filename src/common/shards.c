@@ -3,8 +3,11 @@
 
 #include "access/genam.h"
 #include "access/htup_details.h"
+#include "access/relation.h"
 #include "access/table.h"
 #include "catalog/pg_namespace.h"
+#include "common/hashfn.h"
+#include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -288,4 +291,35 @@ shards_local_copy(Oid table)
 	return get_relname_relid(
 		psprintf("%s_%lld", get_rel_name(table), (long long) DatumGetInt64(field(&row, "shardid"))),
 		get_rel_namespace(table));
+}
+
+/*
+ * To undistribute a table or change its shards, Citus fills a new one that is named
+ * after a hash of the old name, drops the old one, and renames the new.  For a table
+ * that is being dropped, this returns that new one, or InvalidOid.
+ */
+Oid
+shards_successor(Oid schema, const char *name)
+{
+	int length = strlen(name);
+	uint32 hash = hash_bytes((const unsigned char *) name, length);
+	char *suffix = psprintf("_%u", hash);
+	Relation table;
+	Oid successor;
+
+	if (!citus_is_present())
+		return InvalidOid;
+	if (length + strlen(suffix) >= NAMEDATALEN)
+	{
+		suffix = psprintf("_%08x%s", hash, suffix);
+		length = pg_mbcliplen(name, length, NAMEDATALEN - 1 - strlen(suffix));
+	}
+	successor = get_relname_relid(psprintf("%.*s%s", length, name, suffix), schema);
+	if (!OidIsValid(successor))
+		return InvalidOid;
+	table = relation_open(successor, AccessShareLock);
+	if (table->rd_createSubid == InvalidSubTransactionId)
+		successor = InvalidOid;
+	relation_close(table, AccessShareLock);
+	return successor;
 }

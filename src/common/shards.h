@@ -44,6 +44,7 @@ extern void shards_follow_table(Oid table, Oid model);
 extern void shards_follow_query(Oid table, Query *query, List *key);
 extern void shards_make_copies(Oid table);
 extern Oid shards_local_copy(Oid table);
+extern Oid shards_successor(Oid schema, const char *name);
 extern int64 shards_total_bytes(Oid table);
 
 /* shard_calls.c: running a function beside each shard, as part of this transaction. */

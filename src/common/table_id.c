@@ -1,6 +1,6 @@
 /*
  * Ties catalog rows to their table: they are dumped by its name, only its
- * owner can restore them, and they go when it does.
+ * owner can restore them, and they go when it does, unless Citus is rebuilding it.
  */
 #include "postgres.h"
 
@@ -12,6 +12,7 @@
 #include "commands/event_trigger.h"
 #include "commands/trigger.h"
 #include "executor/spi.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -23,6 +24,7 @@
 #include "common/ledger.h"
 #include "common/query.h"
 #include "common/relation.h"
+#include "common/shards.h"
 
 /* A table that was left out of a dump must not fail the restore of the others. */
 PG_FUNCTION_INFO_V1(warehouse_table_id_in);
@@ -67,13 +69,18 @@ warehouse_check_restored_row(PG_FUNCTION_ARGS)
 	return PointerGetDatum(trigger->tg_trigtuple);
 }
 
+static Oid
+table_id_type(void)
+{
+	return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum("table_id"),
+						   ObjectIdGetDatum(get_namespace_oid(CATALOG_SCHEMA, false)));
+}
+
 /* The catalog tables whose first column is a table_id. */
 static List *
 tables_by_target(void)
 {
 	Oid schema = get_namespace_oid(CATALOG_SCHEMA, false);
-	Oid type = GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum("table_id"),
-							   ObjectIdGetDatum(schema));
 	Relation dependencies = table_open(DependRelationId, AccessShareLock);
 	List *tables = NIL;
 	ScanKeyData keys[2];
@@ -83,7 +90,7 @@ tables_by_target(void)
 	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
 				ObjectIdGetDatum(TypeRelationId));
 	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(type));
+				ObjectIdGetDatum(table_id_type()));
 	scan = systable_beginscan(dependencies, DependReferenceIndexId, true, NULL, 2, keys);
 	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
 	{
@@ -149,6 +156,58 @@ warehouse_forget(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+static bool
+replace_in_array(Datum *value, Oid old, Oid new)
+{
+	ArrayType *array = DatumGetArrayTypePCopy(*value);
+	bool found = false;
+
+	for (Oid *id = (Oid *) ARR_DATA_PTR(array); (char *) id < (char *) array + ARR_SIZE(array);
+		 id++)
+	{
+		if (*id == old)
+		{
+			*id = new;
+			found = true;
+		}
+	}
+	*value = PointerGetDatum(array);
+	return found;
+}
+
+/* Makes every mention of one table in a catalog table a mention of another. */
+static void
+hand_over(const char *catalog, Oid old, Oid new)
+{
+	Oid type = table_id_type();
+	Oid array_type = get_array_type(type);
+	CatalogScan scan;
+
+	catalog_scan_begin(&scan, catalog, NULL, NULL, 0, true);
+	while (catalog_scan_next(&scan, ForwardScanDirection))
+	{
+		bool found = false;
+
+		for (int i = 0; i < RelationGetNumberOfAttributes(scan.table); i++)
+		{
+			Oid column_type = TupleDescAttr(RelationGetDescr(scan.table), i)->atttypid;
+
+			if (scan.row.nulls[i])
+				continue;
+			if (column_type == array_type)
+				found |= replace_in_array(&scan.row.values[i], old, new);
+			else if (column_type == type && DatumGetObjectId(scan.row.values[i]) == old)
+			{
+				scan.row.values[i] = ObjectIdGetDatum(new);
+				found = true;
+			}
+		}
+		if (found)
+			catalog_scan_update(&scan, &scan.row);
+	}
+	catalog_scan_end(&scan);
+}
+
 PG_FUNCTION_INFO_V1(warehouse_forget_dropped);
 Datum
 warehouse_forget_dropped(PG_FUNCTION_ARGS)
@@ -158,7 +217,8 @@ warehouse_forget_dropped(PG_FUNCTION_ARGS)
 	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
 		elog(ERROR, "must be called as an event trigger");
 	SPI_connect();
-	SPI_execute("SELECT objid FROM pg_catalog.pg_event_trigger_dropped_objects()"
+	SPI_execute("SELECT objid, schema_name, object_name"
+				" FROM pg_catalog.pg_event_trigger_dropped_objects()"
 				" WHERE NOT is_temporary AND object_type OPERATOR(pg_catalog.=)"
 				" ANY ('{table,foreign table,view,materialized view}')",
 				true, 0);
@@ -166,9 +226,20 @@ warehouse_forget_dropped(PG_FUNCTION_ARGS)
 	for (uint64 i = 0; i < SPI_processed; i++)
 	{
 		bool isnull;
-		Datum target = SPI_getbinval(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, 1, &isnull);
+		HeapTuple row = SPI_tuptable->vals[i];
+		TupleDesc columns = SPI_tuptable->tupdesc;
+		Oid target = DatumGetObjectId(SPI_getbinval(row, columns, 1, &isnull));
+		Oid successor = shards_successor(get_namespace_oid(SPI_getvalue(row, columns, 2), true),
+										 SPI_getvalue(row, columns, 3));
+		ListCell *cell;
 
-		forget(tables, DatumGetObjectId(target), NULL);
+		if (!OidIsValid(successor))
+			forget(tables, target, NULL);
+		else
+		{
+			foreach (cell, tables)
+				hand_over(lfirst(cell), target, successor);
+		}
 	}
 	SPI_finish();
 	PG_RETURN_VOID();
