@@ -20,6 +20,7 @@
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_func.h"
 #include "parser/parse_type.h"
+#include "storage/bufmgr.h"
 #include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
@@ -241,12 +242,28 @@ shards_end_writes(Oid table, const char *before)
 	AtEOXact_GUC(true, level);
 }
 
+/* Distributing a table leaves its rows in the shell, where ATTACH PARTITION would find them. */
+static void
+empty_shell(Oid table)
+{
+	Relation shell = relation_open(table, NoLock);
+	bool has_pages =
+		shell->rd_rel->relkind == RELKIND_RELATION && RelationGetNumberOfBlocks(shell) > 0;
+
+	relation_close(shell, NoLock);
+	if (has_pages)
+		query_execute(
+			psprintf("SELECT pg_catalog.truncate_local_data_after_distributing_table('%u')", table),
+			NULL);
+}
+
 /* From a sharded table to a local one with the same columns, which is then sharded alike. */
 void
 shards_move_rows(Oid from, Oid to, const char *condition)
 {
 	char *rows = psprintf("FROM %s WHERE %s", relation_sql_name(from), condition);
 
+	empty_shell(from);
 	shards_place_like(to, from, shard_column(from));
 	query_execute(psprintf("INSERT INTO %1$s (%2$s) SELECT %2$s %3$s; DELETE %3$s",
 						   relation_sql_name(to), names_to_sql(settable_columns(to, true), ""),
@@ -288,6 +305,8 @@ call_shards(Oid table, const char *function, const Wire *request, const char *sh
 	Datum array;
 	bool isnull;
 
+	/* Citus's short cut to a shard on this node would leave the shell's row type in the call. */
+	shards_plan_in_full();
 	SPI_connect();
 	if (SPI_execute_with_args(sql, 1, &(Oid){BYTEAOID}, &(Datum){wire_message(request)}, NULL,
 							  false, 0) != SPI_OK_SELECT ||

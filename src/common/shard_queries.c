@@ -21,23 +21,25 @@
 
 /*
  * Workers would turn an instant into a day in their own time zone.  Citus passes
- * SET LOCAL on to the transaction's connections, and to those that it opens later.
+ * SET LOCAL on to the transaction's connections, and to those that it opens later,
+ * but only from within a transaction block, a procedure or a DO block.
  */
 void
 shards_share_zone(void)
 {
-	char *zone;
+	char *zone, *block;
 	int level;
 
 	if (!citus_has_workers())
 		return;
 	zone = pstrdup(pg_get_timezone_name(session_timezone));
+	block = psprintf("BEGIN SET LOCAL timezone TO %s; END", quote_literal_cstr(zone));
 	level = NewGUCNestLevel();
 	setting_override("citus.propagate_set_commands", "local");
 
 	/* Having been saved, the setting here is not changed by the SET. */
 	setting_override("timezone", zone);
-	query_execute(psprintf("SET LOCAL timezone TO %s", quote_literal_cstr(zone)), NULL);
+	query_execute(psprintf("DO %s", quote_literal_cstr(block)), NULL);
 	AtEOXact_GUC(true, level);
 }
 

@@ -299,6 +299,8 @@ overwrite_shards(Overwrite *overwrite)
 	shape_end(overwrite->shape);
 	if (written == 0 && deleted > 0 && !overwrite->allow_empty)
 		refuse_emptying(overwrite);
+	if (target_statistics_are_stale(target, deleted, written))
+		target_analyze(target);
 
 	if (overwrite->day != NULL && target->day_column != NULL)
 		record_day(target->table, *overwrite->day, written);

@@ -4,7 +4,10 @@ set -euo pipefail
 # shellcheck source=test/lib/citus.sh
 . "$(dirname "$0")/../lib/citus.sh"
 
-both_ways "$(cat <<'SQL'
+funnel="funnel(interval '2 days', user_id, at, event = 1, event = 2, event = 3)"
+cohorts="cohort_retention(user_id, at::date, 'week', 3)"
+
+both_ways "
 CREATE TABLE events (user_id integer, at timestamp, event integer);
 CALL distribute('events', 'user_id');
 INSERT INTO events
@@ -14,29 +17,29 @@ SELECT user_id, window_funnel(interval '2 days', at, event = 1, event = 2, event
        funnel_times(interval '2 days', at, event = 1, event = 2), retention(event = 1, event = 2),
        trail_agg(at, event), dayset_agg(at::date)
 FROM events GROUP BY user_id ORDER BY user_id;
-SELECT funnel(interval '2 days', user_id, at, event = 1, event = 2, event = 3) FROM events;
-SELECT cohort_retention(user_id, at::date, 'week', 3) FROM events;
-SELECT * FROM table_profile('events');
-SQL
-)" "every aggregate gives the same answer"
+SELECT $funnel, $cohorts FROM events;
+SELECT * FROM table_profile('events');" "every aggregate gives the same answer"
 is "$(grep -c ERROR <<< "$BOTH_WAYS")" 0 "and none fails"
 
-export PGOPTIONS='-c search_path=spread,public'
 for call in "window_funnel(interval '2 days', at, event = 1, event = 2)" "trail_agg(at, event)" "dayset_agg(at::date)"; do
     is "$(sql -c "EXPLAIN (VERBOSE) SELECT user_id, $call FROM events GROUP BY user_id" | grep -c "Query: .*${call%%(*}(")" 1 \
         "${call%%(*} runs on the shards"
 done
 
-is "$(sql -c "
-    SELECT funnel_sum(result::bigint[])
-    FROM run_command_on_shards('events', \$\$
-        SELECT funnel(interval '2 days', user_id, at, event = 1, event = 2, event = 3) FROM %s \$\$)")" \
-    "$(sql -c "SELECT funnel(interval '2 days', user_id, at, event = 1, event = 2, event = 3) FROM plain.events")" \
-    "the funnels of the shards add up"
-is "$(sql -c "
-    SELECT cohort_sum(result::cohort_cell[], (SELECT max(at)::date FROM plain.events), 'week', 3)
-    FROM run_command_on_shards('events', \$\$
-        SELECT cohort_retention(user_id, at::date, 'week', 3) FROM %s \$\$)")" \
-    "$(sql -c "SELECT cohort_retention(user_id, at::date, 'week', 3) FROM plain.events")" "and their cohorts"
+# add_up DESCRIPTION
+add_up() {
+    is "$(outcome "SELECT funnel_sum(result::bigint[]) FROM run_command_on_shards('events', \$\$ SELECT $funnel FROM %s \$\$)")" \
+        "$(sql -d plain -c "SELECT $funnel FROM events")" "funnels add up $1"
+    is "$(outcome "SELECT cohort_sum(result::cohort_cell[], (SELECT max(at)::date FROM events), 'week', 3)
+                   FROM run_command_on_shards('events', \$\$ SELECT $cohorts FROM %s \$\$)")" \
+        "$(sql -d plain -c "SELECT $cohorts FROM events")" "cohorts add up $1"
+}
+
+add_up "over the shards"
+both_ways "DELETE FROM events WHERE user_id > 1" "two users are left"
+add_up "though shards are empty"
+contains "$(outcome "SELECT funnel_sum(result::bigint[])
+                     FROM run_command_on_shards('events', \$\$ SELECT $funnel FROM %s WHERE 1 / user_id > 0 \$\$)")" \
+    "division by zero" "a shard that fails is not left out of the sum"
 
 done_testing

@@ -37,6 +37,7 @@ citus_node worker3
 sql -c 'CREATE EXTENSION citus'
 cluster_use coordinator
 citus_add_worker worker3
+sql -o /dev/null -c "SELECT replicate_reference_tables('block_writes')"
 sql -o /dev/null -c "SELECT citus_move_shard_placement(shardid, nodename, nodeport, '$SCRATCH/worker3', 5432, 'block_writes')
                      FROM citus_shards WHERE shardid = get_shard_id_for_distribution_column('days', 1)"
 is "$(answers "add_workdays(day, 1, 'plant')")" 2024-03-07 "a worker that joins later has them"

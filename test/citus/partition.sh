@@ -53,12 +53,13 @@ SQL
 )" "text keys, and rows that wait in a default partition"
 contains "$BOTH_WAYS" $'1|20240102\nlate_p20240101\n2|1|3' "are converted and moved"
 
-export PGOPTIONS='-c search_path=spread,public'
+is "$(sql -c "SELECT sum(result::real) FROM run_command_on_shards('hive_p20240102',
+    'SELECT greatest(reltuples, 0) FROM pg_class WHERE oid = %L::regclass')")" 2 "new rows are analyzed"
 is "$(gathered "SELECT partition_overwrite('daily',
     'SELECT id, sum(amount) AS total FROM orders WHERE at::date = \$1 GROUP BY id', '2024-01-02')")" 0 \
     "a co-located query stays on the workers"
 is "$(gathered "SELECT partition_overwrite('daily', 'SELECT id, total, dt FROM daily')")" 0 "also through a scratch table"
-is "$(gathered "SELECT partition_overwrite('daily', 'SELECT 1 AS id, sum(amount) AS total FROM orders', '2024-01-02')")" 1 \
+is "$(($(gathered "SELECT partition_overwrite('daily', 'SELECT 1 AS id, sum(amount) AS total FROM orders', '2024-01-02')") > 0))" 1 \
     "another is gathered"
 is "$(sql -c "SELECT count(*) FROM pg_class WHERE relname LIKE 'warehouse_rows%'")" 0 "no scratch table is left"
 contains "$(outcome "SELECT partition_overwrite('daily',

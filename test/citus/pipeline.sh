@@ -35,7 +35,6 @@ SQL
 $show" "a run builds the same tables and ledger"
 contains "$BOTH_WAYS" "(new,50,2024-01-01)" "its days are those of the definitions' time zone"
 
-export PGOPTIONS='-c search_path=spread,public'
 is "$(for table in users spend totals last_order top report; do colocated orders $table; done | xargs)" "t t t t t f" \
     "tables that keep the distribution column are created beside their inputs"
 
@@ -53,6 +52,20 @@ $show" "a repair reaches the same tables"
 
 is "$(gathered "CALL warehouse_run('2024-01-02', targets => '{top,last_order}', rebuild => '{spend,last_order}')")" 0 \
     "co-located models stay on the workers"
+
+sql -c "CALL warehouse_run('2024-01-03')"
+for change in "alter_distributed_table('orders', shard_count => 3, cascade_to_colocated => true)" "undistribute_table('top')"; do
+    before=$(sql <<< "$show")
+    sql -o /dev/null -c "SELECT $change"
+    is "$(sql <<< "$show")" "$before" "${change%%(*} keeps the tables and their ledgers"
+    is "$(sql -c "SELECT count(*) FROM warehouse_plan('2024-01-03')")" 0 "and leaves nothing to build"
+done
+both_ways "
+SELECT partition_overwrite('orders', 'SELECT id, 2 * amount AS amount, at FROM orders WHERE dt = \$1', '2024-01-01');
+SELECT target, day FROM warehouse_plan('2024-01-03') ORDER BY target::text, day;
+CALL warehouse_run('2024-01-03');
+$show" "a correction after that reaches the same tables"
+
 sql -c "INSERT INTO orders VALUES (1, 1, NULL, now(), '2024-01-03'), (1, 2, NULL, now(), '2024-01-03')"
 contains "$(outcome "CALL warehouse_run('2024-01-03', targets => '{last_order}', rebuild => '{last_order}')")" \
     "more than once" "an upsert refuses a duplicate key"

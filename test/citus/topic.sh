@@ -43,7 +43,7 @@ is "$(merge 05)" 40 "a topic that is distributed later goes on"
 is "$(colocated sales totals_daily_sums)" t "and its sums follow it"
 is "$(sql -c "SELECT sum(amount_total), sum(amount_last_2d) FROM totals")" "3280|820" "with the right totals"
 
-sql -c "DROP TABLE totals"
+sql -c "DROP TABLE totals" -c "CALL citus_cleanup_orphaned_resources()"
 is "$(sql -c "SELECT sum(result::int) FROM run_command_on_all_nodes(
     'SELECT count(*) FROM pg_class WHERE relname LIKE ''totals%''')")" 0 "dropping it leaves no shard of its sums"
 

@@ -147,6 +147,9 @@ INSERT INTO "a source with a name so long that Citus must shorten its shards" SE
 SQL
 is "$(outcome "SELECT * FROM zip_merge('\"Grown Zip\"', '2024-01-02')")" "0|19|1|0" \
     "a zipper that is distributed later goes on, whatever rows its shell has kept"
+long='"a zipper with a name so long that Citus shortens it to rebuild"'
+sql -o /dev/null -c "ALTER TABLE \"Grown Zip\" RENAME TO $long" -c "SELECT undistribute_table('$long')"
+is "$(outcome "SELECT * FROM zip_rollback('$long', '2024-01-01')")" "19|20" "and keeps its definition when it is undistributed"
 
 sql -o /dev/null <<'SQL'
 CREATE TABLE managed (id integer, dt date);
@@ -160,7 +163,35 @@ CREATE TABLE tenant.src (LIKE managed);
 INSERT INTO tenant.src TABLE managed;
 SELECT zip_define('tenant.zip', 'tenant.src', '{id}', 'dt', mode => 'snapshot');
 SQL
-is "$(outcome "SELECT * FROM zip_merge('managed_zip', '2024-01-02')")" "0|0|1|1" "a local table that Citus manages"
+contains "$(outcome "SELECT zip_merge('managed_zip', '2024-01-02')")" "Call zip_define first" \
+    "a local table that Citus takes over is a new table"
+sql -o /dev/null -c "SELECT zip_define('managed_zip', 'managed', '{id}', 'dt', mode => 'snapshot')"
+is "$(outcome "SELECT * FROM zip_merge('managed_zip', '2024-01-02')")" "0|0|1|1" "which can be adopted"
 is "$(outcome "SELECT * FROM zip_merge('tenant.zip', '2024-01-02')")" "2|0|1|1" "a table in a distributed schema"
+
+sql -o /dev/null <<'SQL'
+CREATE EXTENSION IF NOT EXISTS citus_columnar;
+CREATE TABLE columns (LIKE managed) USING columnar;
+CREATE TABLE column_zip (LIKE managed_zip) USING columnar;
+SELECT create_distributed_table('columns', 'id'), create_distributed_table('column_zip', 'id');
+INSERT INTO columns TABLE managed;
+SELECT zip_define('heap_zip', 'columns', '{id}', 'dt', mode => 'snapshot');
+SQL
+is "$(outcome "SELECT * FROM zip_merge('heap_zip', '2024-01-02')")" "2|0|1|1" "a columnar source"
+contains "$(outcome "SELECT zip_define('column_zip', 'columns', '{id}', 'dt')")" "is not a heap table" \
+    "a columnar target is refused"
+
+sql -c 'CREATE DATABASE alone'
+export PGDATABASE=alone
+sql -o /dev/null <<'SQL'
+CREATE EXTENSION citus;
+CREATE EXTENSION warehouse;
+CREATE TABLE src (id integer, val text, dt date);
+SELECT create_distributed_table('src', 'id');
+SELECT zip_define('zip', 'src', '{id}', 'dt', mode => 'snapshot');
+SQL
+snapshot 01 100 "'a'"
+snapshot 02 99 "'b'"
+is "$(merge 02)" "100|99|1|0" "shards that are on the coordinator itself"
 
 done_testing

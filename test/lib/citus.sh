@@ -40,19 +40,20 @@ move_shard() {
               AND there.groupid NOT IN (0, here.groupid)" > /dev/null
 }
 
-# both_ways SCRIPT DESCRIPTION: runs it in schema "plain", and in schema "spread" where
-# distribute(table, column) does what it says.  All its output must be the same.
+# both_ways SCRIPT DESCRIPTION: runs it in schema "mart" of the database "plain", which has no Citus, and
+# of the cluster, where distribute(table, column) does what it says.  All its output must be the same.
 both_ways() {
-    local schema output=()
+    local database output=()
 
-    for schema in plain spread; do
-        sql -o /dev/null <<SQL
-CREATE SCHEMA IF NOT EXISTS $schema;
-CREATE OR REPLACE PROCEDURE $schema.distribute(t regclass, c text) LANGUAGE plpgsql AS
-    'BEGIN IF ''$schema'' = ''spread'' THEN PERFORM create_distributed_table(t, c); END IF; END';
-SQL
-        output+=("$(PGOPTIONS="-c search_path=$schema,public" psql -XqAt -v VERBOSITY=terse <<< "$1" 2>&1 |
-            sed "s/$schema\.//g")")
+    if [ -z "${BOTH_WAYS+set}" ]; then
+        (new_database plain)
+        sql -d plain -c "CREATE SCHEMA mart; CREATE PROCEDURE distribute(regclass, text) BEGIN ATOMIC END"
+        sql -c "CREATE SCHEMA mart; CREATE PROCEDURE distribute(t regclass, c text) LANGUAGE plpgsql
+                AS 'BEGIN PERFORM create_distributed_table(t, c); END'"
+        export PGOPTIONS='-c search_path=mart,public'
+    fi
+    for database in plain postgres; do
+        output+=("$(psql -XqAt -d $database -v VERBOSITY=terse <<< "$1" 2>&1)")
     done
     is "$(diff <(echo "${output[0]}") <(echo "${output[1]}"))" "" "$2"
     # shellcheck disable=SC2034 # for the caller
