@@ -276,7 +276,8 @@ warehouse_table_profile(PG_FUNCTION_ARGS)
 		.row_memory = AllocSetContextCreate(CurrentMemoryContext, "warehouse profile row",
 											ALLOCSET_DEFAULT_SIZES),
 	};
-	Definition output = {.zone = pg_tzset("UTC"), .search_path = "pg_catalog, pg_temp"};
+	Definition output = {
+		.zone = pg_tzset("UTC"), .date_order = "YMD", .search_path = "pg_catalog, pg_temp"};
 	int level;
 
 	InitMaterializedSRF(fcinfo, 0);

@@ -116,6 +116,8 @@ take_offset(Cursor *cursor, ParsedDay *result)
 	result->has_offset = true;
 	if (take(cursor, 'Z'))
 		return true;
+	if (take(cursor, 'U'))
+		return take(cursor, 'T') && take(cursor, 'C');
 	sign = take(cursor, '+') ? 1 : take(cursor, '-') ? -1 : 0;
 	if (sign == 0 || take_number(cursor, 2, &hours) != 2)
 		return false;

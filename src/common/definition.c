@@ -16,6 +16,7 @@ enum
 	COLUMN_TARGET,
 	COLUMN_KIND,
 	COLUMN_TIME_ZONE,
+	COLUMN_DATE_ORDER,
 	COLUMN_SEARCH_PATH
 };
 
@@ -40,6 +41,12 @@ current_search_path(void)
 	return path.data;
 }
 
+char *
+current_date_order(void)
+{
+	return DateOrder == DATEORDER_DMY ? "DMY" : DateOrder == DATEORDER_MDY ? "MDY" : "YMD";
+}
+
 /* For a table with no definition, returns false and the connection's settings. */
 bool
 definition_find(Oid target, Definition *definition)
@@ -51,12 +58,14 @@ definition_find(Oid target, Definition *definition)
 	if (!catalog_find("definitions", target, &row))
 	{
 		definition->zone = session_timezone;
+		definition->date_order = current_date_order();
 		definition->search_path = current_search_path();
 		return false;
 	}
 	zone = catalog_get_text(&row, COLUMN_TIME_ZONE);
 	definition->kind = catalog_get_text(&row, COLUMN_KIND);
 	definition->zone = pg_tzset(zone);
+	definition->date_order = catalog_get_text(&row, COLUMN_DATE_ORDER);
 	definition->search_path = catalog_get_text(&row, COLUMN_SEARCH_PATH);
 	if (definition->zone == NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -77,8 +86,8 @@ definition_require(Oid target, const char *kind, const char *definer, Definition
 }
 
 /*
- * The first definition of a table fixes its time zone.  One with a kind also
- * takes the current search path.  The caller owns the table and has locked it.
+ * The first definition of a table fixes its time zone and date order.  One with a kind
+ * also takes the current search path.  The caller owns the table and has locked it.
  */
 void
 definition_store(Oid target, const char *kind, Definition *definition)
@@ -96,6 +105,7 @@ definition_store(Oid target, const char *kind, Definition *definition)
 
 	catalog_set_text(&row, COLUMN_KIND, definition->kind);
 	catalog_set_text(&row, COLUMN_TIME_ZONE, pg_get_timezone_name(definition->zone));
+	catalog_set_text(&row, COLUMN_DATE_ORDER, definition->date_order);
 	catalog_set_text(&row, COLUMN_SEARCH_PATH, definition->search_path);
 	catalog_store("definitions", &row);
 }
@@ -119,8 +129,8 @@ definition_enter(const Definition *definition)
 	setting_override("search_path", definition->search_path);
 	if (definition->zone != session_timezone)
 		setting_override("timezone", pg_get_timezone_name(definition->zone));
-	if (DateStyle != USE_ISO_DATES || DateOrder != DATEORDER_MDY)
-		setting_override("datestyle", "ISO, MDY");
+	if (DateStyle != USE_ISO_DATES || strcmp(current_date_order(), definition->date_order) != 0)
+		setting_override("datestyle", psprintf("ISO, %s", definition->date_order));
 	setting_override("intervalstyle", "postgres");
 	setting_override("extra_float_digits", "1");
 	setting_override("bytea_output", "hex");

@@ -9,6 +9,7 @@ typedef struct Definition
 	Oid target;
 	char *kind; /* "zipper", say; NULL if the table is only partitioned or checked */
 	pg_tz *zone;
+	char *date_order; /* as in DateStyle */
 	char *search_path;
 } Definition;
 
@@ -17,6 +18,7 @@ extern void definition_require(Oid target, const char *kind, const char *definer
 							   Definition *definition);
 extern void definition_store(Oid target, const char *kind, Definition *definition);
 extern char *current_search_path(void);
+extern char *current_date_order(void);
 
 extern int definition_enter(const Definition *definition);
 extern void definition_leave(int level);

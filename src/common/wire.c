@@ -135,6 +135,7 @@ wire_definition(Wire *wire, Definition *definition)
 	char *zone = wire->reading ? NULL : pstrdup(pg_get_timezone_name(definition->zone));
 
 	wire_text(wire, &zone);
+	wire_text(wire, &definition->date_order);
 	wire_text(wire, &definition->search_path);
 	definition->zone = pg_tzset(zone);
 	if (definition->zone == NULL)

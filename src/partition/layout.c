@@ -197,11 +197,13 @@ layout_lock(Oid table, AclMode rights, const char *function)
 	return layout_closing(target_open_for_write(table, rights, ShareUpdateExclusiveLock, function));
 }
 
-/* Fixes the settings of a call, until definition_leave().  Names resolve as for the caller. */
+/* Fixes a call's settings, until definition_leave().  Names and dates read as for the caller. */
 int
 layout_enter(const Layout *layout)
 {
-	Definition settings = {.zone = layout->key.zone, .search_path = pstrdup(namespace_search_path)};
+	Definition settings = {.zone = layout->key.zone,
+						   .date_order = current_date_order(),
+						   .search_path = pstrdup(namespace_search_path)};
 
 	return definition_enter(&settings);
 }

@@ -98,7 +98,7 @@ parse_open_end(Periods *periods, const char *open_end)
 									: USECS_PER_DAY - USECS_PER_SEC;
 		return value_at_local_time(column, parsed.day * USECS_PER_DAY + parsed.time);
 	}
-	if (!(strcmp(open_end, "infinity") == 0 && !is_integer) &&
+	if (!(pg_strcasecmp(open_end, "infinity") == 0 && !is_integer) &&
 		!(strncmp(open_end, "9999", 4) == 0 && (is_integer || column->type == DAY_TYPE_TEXT)))
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),

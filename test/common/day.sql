@@ -3,13 +3,13 @@ SELECT no_plan();
 SELECT is(to_day(written), '2024-09-23', format('to_day reads %L', written))
 FROM unnest(ARRAY['2024-09-23', '2024/09/23', '20240923', '2024-09-23 03:23:57', '2024/9/23 3:23',
                   '2024-09-23T23:59:59.9999999Z', '2024-09-23 00:00:00+08', E' 2024-09-23\r',
-                  '2024-09-23 23:00:00 -03:30']) written;
+                  '2024-09-23 23:00:00 -03:30', '2024-09-23 23:00:00.5 UTC']) written;
 
 SELECT throws_ok(format('SELECT to_day(%L::text)', written), '22007', NULL,
                  format('to_day refuses %L', written))
 FROM unnest(ARRAY['03/04/2024', '', 'yesterday', '2023-02-29', '2024-13-01', '2024923', '240923',
                   '2024-09/23', '2024-09-231', '202409231', '2024-09-23 24:00', '2024-09-23 x',
-                  '0000-00-00', '2024-09-23 10:00+8', '2024-09']) written;
+                  '0000-00-00', '2024-09-23 10:00+8', '2024-09', '2024-09-23 10:00 UT', '2024-09-23 10:00 UTC+8']) written;
 
 SELECT throws_ok(format('SELECT to_day(%s)', id), '22007', NULL, format('to_day refuses %s', id))
 FROM unnest(ARRAY[0, -20240923, 240923, 20240931, 202409230, 9223372036854775807]) id;
