@@ -30,6 +30,7 @@ fail() {
 }
 
 # Editors and spreadsheets leave empty rows at the end.  Elsewhere one may be part of a quoted text.
+# shellcheck disable=SC2016
 trim_end='LC_ALL=C sed -e :more -e "/^[[:space:],]*$/{\$d;N;bmore" -e "}"'
 
 script=''
