@@ -36,11 +36,17 @@ typedef struct SeenValue
 	char status;
 } SeenValue;
 
+static inline uint32
+image_hash(Fingerprint image)
+{
+	return (uint32) (image.low * UINT64CONST(0x9E3779B97F4A7C15) >> 32);
+}
+
 #define SH_PREFIX seen
 #define SH_ELEMENT_TYPE SeenValue
 #define SH_KEY_TYPE Fingerprint
 #define SH_KEY image
-#define SH_HASH_KEY(set, image) ((uint32) (((image).low * UINT64CONST(0x9E3779B97F4A7C15)) >> 32))
+#define SH_HASH_KEY(set, image) image_hash(image)
 #define SH_EQUAL(set, a, b) fingerprints_equal(a, b)
 #define SH_SCOPE static inline
 #define SH_DECLARE
@@ -55,6 +61,7 @@ typedef struct Column
 
 	seen_hash *seen;
 	uint32 seen_limit;
+	Fingerprint image; /* of the current row's value */
 	Tuplesortstate *sort;
 	bool sorts_images;
 	SortSupportData sort_order;
@@ -164,13 +171,21 @@ note_extremes(const Profile *profile, Column *column, Datum value)
 		replace_extreme(profile, column, &column->min, value);
 }
 
+/* A row's probes all begin before any is awaited, so that their cache misses overlap. */
 static void
-note_value(const Profile *profile, TupleTableSlot *row, int i)
+begin_probe(Column *column, TupleTableSlot *row, int i)
 {
-	Column *column = &profile->columns[i];
-	Datum value = row->tts_values[i];
-	Fingerprint image =
-		column->attribute.attbyval ? (Fingerprint){.low = value} : fingerprint_row(row, &i, 1);
+	seen_hash *seen = column->seen;
+
+	column->image = column->attribute.attbyval ? (Fingerprint){.low = row->tts_values[i]}
+											   : fingerprint_row(row, &i, 1);
+	__builtin_prefetch(&seen->data[image_hash(column->image) & seen->sizemask]);
+}
+
+static void
+note_value(const Profile *profile, Column *column, Datum value)
+{
+	Fingerprint image = column->image;
 	bool has_room = column->seen->members < column->seen_limit;
 	bool found;
 
@@ -203,7 +218,12 @@ note_row(void *state, TupleTableSlot *row)
 		if (row->tts_isnull[i])
 			profile->columns[i].nulls++;
 		else
-			note_value(profile, row, i);
+			begin_probe(&profile->columns[i], row, i);
+	}
+	for (int i = 0; i < profile->count; i++)
+	{
+		if (!row->tts_isnull[i])
+			note_value(profile, &profile->columns[i], row->tts_values[i]);
 	}
 	MemoryContextSwitchTo(previous);
 	MemoryContextReset(profile->row_memory);
