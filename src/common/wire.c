@@ -72,8 +72,10 @@ wire_int64(Wire *wire, int64 *value)
 static int64
 pass(Wire *wire, int64 value)
 {
-	wire_int64(wire, &value);
-	return value;
+	int64 passed = value;
+
+	wire_int64(wire, &passed);
+	return wire->reading ? passed : value;
 }
 
 void
