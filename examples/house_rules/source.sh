@@ -14,5 +14,5 @@ if need_mariadb; then
     mariadb_start
     mariadb_sql < "$EXAMPLE/mariadb/members.sql"
 else
-    export EXAMPLE_SKIPPED='MariaDB or mysql_fdw is missing'
+    export EXAMPLE_SKIPPED=$MARIADB_PROBLEM
 fi

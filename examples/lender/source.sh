@@ -12,5 +12,5 @@ if need_mariadb; then
     mariadb_start
     cat "$EXAMPLE"/mariadb/{tables,story}.sql | mariadb_sql
 else
-    export EXAMPLE_SKIPPED='MariaDB or mysql_fdw is missing'
+    export EXAMPLE_SKIPPED=$MARIADB_PROBLEM
 fi

@@ -6,10 +6,15 @@
 
 MARIADB_DATA=$SCRATCH/mariadb
 
-# Installs MariaDB and mysql_fdw where it can, and fails if either is still missing.
+# Installs MariaDB and mysql_fdw where it can.  Fails, with the reason in MARIADB_PROBLEM, if they cannot run.
 need_mariadb() {
+    # It opens its client library with RTLD_DEEPBIND, which ends a sanitized server.
+    export MARIADB_PROBLEM='mysql_fdw cannot run under AddressSanitizer'
+    [ "${CHECKER:-}" != sanitizers ] || return 1
+    MARIADB_PROBLEM='mysql_fdw is missing'
     need_extensions mysql-fdw
     have_extension mysql_fdw || return 1
+    MARIADB_PROBLEM='MariaDB is missing'
     need_packages mariadb-server-core mariadb-client-core
     PATH=$PATH:/usr/sbin
     command -v mariadbd > /dev/null
