@@ -94,6 +94,16 @@ CALL warehouse_run('2024-09-01', targets => '{dwd.latest}');
 SELECT model_define('dwd.latest', 'SELECT id, note FROM ods.orders', 'table');
 SELECT model_define('dwd.latest', 'SELECT id, note FROM ods.orders', 'upsert', key => '{note}');
 
+-- A hint says what to do in the terms of a run.
+CREATE TABLE ods.live AS SELECT 1 AS id;
+SELECT model_define('dwd.copy', 'TABLE ods.live', 'table');
+CALL warehouse_run('2024-09-01', targets => '{dwd.copy}');
+SET client_min_messages = error;
+DELETE FROM ods.live;
+CALL warehouse_run('2024-09-02', targets => '{dwd.copy}');
+ALTER TABLE ods.live ADD note text;
+CALL warehouse_run('2024-09-02', targets => '{dwd.copy}');
+
 -- A definition goes with its table.
 DROP SCHEMA dwd CASCADE;
 SELECT (SELECT count(*) FROM warehouse_catalog.models) + (SELECT count(*) FROM warehouse_catalog.checks)

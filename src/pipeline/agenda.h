@@ -55,8 +55,10 @@ typedef struct Agenda
 	int64 *cursors;
 	bool cursors_moved;
 
-	bool selected;	/* the request covers it */
-	bool permitted; /* the caller has its owner's rights */
+	TimestampTz began; /* later builds are this run's, or those of a run beside it */
+	bool selected;	   /* the request covers it */
+	bool permitted;	   /* the caller has its owner's rights */
+	bool outdated;	   /* its model was defined anew after the graph was loaded */
 	bool rebuild;
 	bool force;
 	bool in_group;

@@ -20,6 +20,7 @@ extern CheckFailure *check_inputs(const Table *node, List *days);
 extern List *days_of(DayRange range);
 extern List *days_append(List *ranges, DateADT day);
 extern bool any_rows(const char *table, const char *condition);
+extern Oid key_equality(Form_pg_attribute column);
 
 /* These run as the node's owner, under its settings. */
 extern void build_zipper(Build *build);

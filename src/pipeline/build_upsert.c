@@ -31,8 +31,10 @@ typedef struct Upsert
 {
 	const Table *node;
 	Relation table;
-	List *names; /* of the query's columns */
-	List *key;	 /* an integer list of their numbers */
+	char *name;			/* as of now: the table may have been renamed since the run began */
+	List *names;		/* of the query's columns */
+	List *key;			/* an integer list of their numbers */
+	List *identity_key; /* the names of those that are identity columns */
 	char *key_sql;
 	char *key_match;
 	DayColumn day_column;
@@ -81,6 +83,18 @@ require_number(const Upsert *upsert, const char *name)
 }
 
 /* Keys are equal by their type's own operator, whatever schema that is in. */
+Oid
+key_equality(Form_pg_attribute column)
+{
+	Oid equals = lookup_type_cache(column->atttypid, TYPECACHE_EQ_OPR)->eq_opr;
+
+	if (!OidIsValid(equals))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+				errmsg("key column \"%s\" has type %s, which has no equality",
+					   NameStr(column->attname), format_type_be(column->atttypid)));
+	return equals;
+}
+
 static void
 describe_key(Upsert *upsert)
 {
@@ -92,18 +106,16 @@ describe_key(Upsert *upsert)
 	foreach (cell, upsert->node->model->key)
 	{
 		int number = require_number(upsert, lfirst(cell));
-		Oid type = column_require(upsert->table, lfirst(cell))->atttypid;
-		Oid equals = lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr;
+		Form_pg_attribute column = column_require(upsert->table, lfirst(cell));
+		Oid type = column->atttypid;
 
-		if (!OidIsValid(equals))
-			ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
-					errmsg("key column \"%s\" has type %s, which has no equality",
-						   (char *) lfirst(cell), format_type_be(type)));
+		if (column->attidentity)
+			upsert->identity_key = lappend(upsert->identity_key, lfirst(cell));
 		upsert->key = lappend_int(upsert->key, number);
 		appendStringInfo(&list, "%s_c%d", list.len > 0 ? ", " : "", number);
 		appendStringInfoString(&match, match.len > 0 ? " AND " : "");
 		generate_operator_clause(&match, psprintf("t.%s", quote_identifier(lfirst(cell))), type,
-								 equals, psprintf("n._c%d", number), type);
+								 key_equality(column), psprintf("n._c%d", number), type);
 	}
 	upsert->key_sql = list.data;
 	upsert->key_match = match.data;
@@ -272,19 +284,26 @@ refuse_duplicates(Upsert *upsert)
 		.state = upsert});
 }
 
+/* An identity or a distribution column cannot be set, and as part of the key is equal anyway. */
+static bool
+is_fixed_key(const Upsert *upsert, const char *name)
+{
+	Oid table = upsert->node->relid;
+
+	return same_text(name, shard_column(table)) || names_contain(upsert->identity_key, name);
+}
+
 /* "n._c0, n._c1", or with "assign" the same as a SET list. */
 static char *
 new_values(const Upsert *upsert, bool assign)
 {
-	char *kept = shard_column(upsert->node->relid);
 	StringInfoData sql;
 	ListCell *cell;
 
 	initStringInfo(&sql);
 	foreach (cell, upsert->names)
 	{
-		/* Citus refuses to set a distribution column, which as part of the key is equal anyway. */
-		if (assign && kept != NULL && strcmp(lfirst(cell), kept) == 0)
+		if (assign && is_fixed_key(upsert, lfirst(cell)))
 			continue;
 		appendStringInfoString(&sql, sql.len > 0 ? ", " : "");
 		if (assign)
@@ -383,7 +402,7 @@ find_differences(Upsert *upsert, bool several_days)
 				 " ROW(%1$s)::pg_catalog.%7$s",
 				 new_values(upsert, false),
 				 day_column ? psprintf("t.%s", quote_identifier(day_column)) : "NULL", latest,
-				 upsert->node->name, upsert->key_match, names_to_sql(upsert->names, "t."), image,
+				 upsert->name, upsert->key_match, names_to_sql(upsert->names, "t."), image,
 				 upsert->sharded ? "<>" : "*<>", only_partitions_of(upsert, upsert->incoming_days));
 	if (upsert->sharded)
 	{
@@ -400,7 +419,7 @@ find_differences(Upsert *upsert, bool several_days)
 static int64
 write_differences(Upsert *upsert)
 {
-	const char *table = upsert->node->name;
+	const char *table = upsert->name;
 	List *old_days = NIL;
 	int64 written = 0;
 	ListCell *cell;
@@ -422,11 +441,11 @@ write_differences(Upsert *upsert)
 								   upsert->key_match, only_partitions_of(upsert, old_days)),
 						  &upsert->differing);
 	if (upsert->sharded || upsert->found < tuplestore_tuple_count(upsert->differing.rows))
-		written +=
-			query_execute(psprintf("INSERT INTO %s (%s) SELECT %s FROM %s n WHERE NOT n._found",
-								   table, names_to_sql(upsert->names, ""),
-								   new_values(upsert, false), upsert->differing.name),
-						  &upsert->differing);
+		written += query_execute(psprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE"
+										  " SELECT %s FROM %s n WHERE NOT n._found",
+										  table, names_to_sql(upsert->names, ""),
+										  new_values(upsert, false), upsert->differing.name),
+								 &upsert->differing);
 	return written;
 }
 
@@ -458,6 +477,7 @@ upsert_days(Build *build, DayRange days)
 	int64 written = 0;
 	ListCell *cell;
 
+	upsert.name = relation_sql_name(node->relid);
 	require_all_rows_visible(node->relid);
 	shards_require_key(node->relid, node->model->key);
 	shards_lock(node->relid);

@@ -62,20 +62,29 @@ input_is_gone(const Step *step, const Table *input, bool is_history)
 	if (expired->day < step->day)
 	{
 		reach = reach_of(step->graph, step->node, input, step->day);
-		if (!reach.stated || expired->day < reach.first)
+		if (expired->day < reach.first)
 			return NULL;
+		if (!reach.stated)
+			return psprintf("retention has removed %s from %s, and \"reads_days\" does not rule out"
+							" that it reads that day",
+							day_text(expired->day), input->name);
 	}
 	return psprintf("retention has removed %s from %s", day_text(expired->day), input->name);
 }
 
-/* Whether the step would pull rows of a past day that the node has already. */
-static bool
-pulls_again(const Step *step, DateADT yesterday)
+static DateADT
+last_day_read(const Step *step)
 {
-	DateADT last = step->node->kind == NODE_UPSERT ? step->days.last : step->day;
+	return step->node->kind == NODE_UPSERT ? step->days.last : step->day;
+}
+
+/* Whether any of the days is before yesterday, and was built with rows. */
+static bool
+has_past_rows(const Table *node, DateADT first, DateADT last)
+{
 	ListCell *cell;
 
-	foreach (cell, ledger_built_days(step->node->relid, step->day, Min(last, yesterday - 1)))
+	foreach (cell, ledger_built_days(node->relid, first, Min(last, node_yesterday(node) - 1)))
 	{
 		if (((LedgerDay *) lfirst(cell))->rows != 0)
 			return true;
@@ -89,7 +98,7 @@ reason_to_leave(const Step *step)
 {
 	Table *node = step->node;
 	DateADT yesterday = node_yesterday(node);
-	bool is_history = step->day < yesterday && built_at(node, step->day) != DT_NOBEGIN;
+	bool is_history = has_past_rows(node, step->day, step->day);
 	ListCell *cell;
 
 	if (is_expired(node, step->day))
@@ -99,7 +108,7 @@ reason_to_leave(const Step *step)
 	if (!node->uses_day && node->kind == NODE_ZIPPER &&
 		(step->day < yesterday || step->day < newest_done(node)))
 		return "its source has no day column, so it would give today's rows";
-	if (node->reads_foreign && pulls_again(step, yesterday))
+	if (node->reads_foreign && has_past_rows(node, step->day, last_day_read(step)))
 		return "it came from a foreign table, which may have changed since";
 	foreach (cell, node->inputs)
 	{
@@ -144,7 +153,7 @@ static const AgendaDay *
 unsettled_day(const Step *step, const Table *input)
 {
 	const Agenda *agenda = input->agenda;
-	DateADT last = step->node->kind == NODE_UPSERT ? step->days.last : step->day;
+	DateADT last = last_day_read(step);
 
 	for (int i = 0; i < agenda->count; i++)
 	{
@@ -278,6 +287,12 @@ plan_decide(Graph *graph, Table *node, DateADT day)
 		step.action = ACTION_SKIP;
 		step.reason = psprintf("it needs the rights of its owner, \"%s\"",
 							   GetUserNameFromId(owner_of(node->relid), false));
+	}
+	else if (agenda->outdated)
+	{
+		step.action = ACTION_WAIT;
+		step.mark = MARK_WAITING;
+		step.reason = "it was defined anew during this run";
 	}
 	else if (!step.force && node->kind != NODE_TABLE && (reason = reason_to_leave(&step)) != NULL)
 	{

@@ -90,9 +90,9 @@ model_from_arguments(FunctionCallInfo fcinfo)
 }
 
 static TupleDesc
-query_columns(const char *sql)
+query_columns(const Query *query)
 {
-	TupleDesc columns = ExecCleanTypeFromTL(query_analyze(sql, NULL)->targetList);
+	TupleDesc columns = ExecCleanTypeFromTL(query->targetList);
 	List *names = NIL;
 
 	for (int i = 0; i < columns->natts; i++)
@@ -219,34 +219,6 @@ match_columns(Oid target, TupleDesc columns)
 					  NULL);
 }
 
-static bool
-same_text(const char *a, const char *b)
-{
-	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
-}
-
-/* What the table's rows depend on for their meaning, if that differs. */
-static const char *
-changed_shape(const Model *old, const Model *new)
-{
-	if (old->kind != new->kind)
-		return "kind";
-	if (!same_text(old->day_column, new->day_column))
-		return "day column";
-	if (new->kind == NODE_UPSERT && !names_same_set(old->key, new->key))
-		return "key";
-	return NULL;
-}
-
-static bool
-same_model(const Model *old, const Model *new)
-{
-	return changed_shape(old, new) == NULL && same_text(old->query, new->query) &&
-		   names_same_set(old->key, new->key) && same_text(old->period, new->period) &&
-		   old->lookback_days == new->lookback_days && old->reads_days == new->reads_days &&
-		   old->first_day == new->first_day;
-}
-
 static void
 change_shape(Oid target, const char *what)
 {
@@ -334,9 +306,20 @@ require_table(Oid target)
 }
 
 static void
+require_comparable_key(const Model *model)
+{
+	Relation table = relation_open(model->target, NoLock);
+	ListCell *cell;
+
+	foreach (cell, model->key)
+		key_equality(column_require(table, lfirst(cell)));
+	relation_close(table, NoLock);
+}
+
+static void
 store_model(Model *model, const Model *old, bool created)
 {
-	const char *shape = old ? changed_shape(old, model) : NULL;
+	const char *shape = old ? model_changed_shape(old, model) : NULL;
 	Definition definition;
 
 	definition_store(model->target, "model", &definition);
@@ -384,7 +367,8 @@ warehouse_model_define(PG_FUNCTION_ARGS)
 	level = definition_enter(&settings);
 	snapshot_push_fresh();
 
-	columns = query_columns(model.query);
+	columns = query_columns(created ? query_analyze(model.query, NULL)
+									: analyze_as_owner(&settings, model.query));
 	resolve_columns(&model, columns);
 	if (created)
 	{
@@ -395,7 +379,9 @@ warehouse_model_define(PG_FUNCTION_ARGS)
 		shards_require_key(model.target, model.key);
 	require_table(model.target);
 	match_columns(model.target, columns);
-	if (old == NULL || !same_model(old, &model))
+	if (model.kind == NODE_UPSERT)
+		require_comparable_key(&model);
+	if (old == NULL || !model_equals(old, &model))
 		store_model(&model, old, created);
 
 	PopActiveSnapshot();

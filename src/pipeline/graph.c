@@ -6,10 +6,12 @@
 
 #include "access/relation.h"
 #include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/timestamp.h"
 
 #include "common/as_owner.h"
 #include "common/catalog.h"
@@ -36,10 +38,22 @@ graph_create(void)
 	Graph *graph = palloc0(sizeof(Graph));
 	HASHCTL options = {
 		.keysize = sizeof(Oid), .entrysize = sizeof(Table), .hcxt = CurrentMemoryContext};
+	CatalogScan scan;
 
 	graph->memory = CurrentMemoryContext;
+	graph->loaded_at = GetCurrentTimestamp();
 	graph->by_relid =
 		hash_create("warehouse graph", 256, &options, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	catalog_scan_begin(&scan, "definitions", NULL, NULL, 0, false);
+	while (catalog_scan_next(&scan, ForwardScanDirection))
+	{
+		Oid relid = DatumGetObjectId(scan.row.values[0]);
+
+		graph->defined = lappend_oid(graph->defined, relid);
+		if (has_superclass(relid))
+			graph->parts = lappend_oid(graph->parts, relid);
+	}
+	catalog_scan_end(&scan);
 	return graph;
 }
 
@@ -140,16 +154,27 @@ ledger_owner(Oid relid)
 }
 
 static List *
+append_table(Graph *graph, List *tables, Oid relid)
+{
+	Table *table = add_table(graph, relid);
+
+	return table != NULL ? list_append_unique_ptr(tables, table) : tables;
+}
+
+/* Reading a table is also reading those of its partitions that are defined on their own. */
+static List *
 add_tables(Graph *graph, List *tables, List *relids)
 {
-	ListCell *cell;
+	ListCell *cell, *part;
 
 	foreach (cell, relids)
 	{
-		Table *table = add_table(graph, ledger_owner(lfirst_oid(cell)));
-
-		if (table != NULL)
-			tables = list_append_unique_ptr(tables, table);
+		tables = append_table(graph, tables, ledger_owner(lfirst_oid(cell)));
+		foreach (part, graph->parts)
+		{
+			if (relation_is_part_of(lfirst_oid(part), lfirst_oid(cell)))
+				tables = append_table(graph, tables, lfirst_oid(part));
+		}
 	}
 	return tables;
 }
@@ -231,12 +256,10 @@ Graph *
 graph_load(void)
 {
 	Graph *graph = graph_create();
-	CatalogScan scan;
+	ListCell *cell;
 
-	catalog_scan_begin(&scan, "definitions", NULL, NULL, 0, false);
-	while (catalog_scan_next(&scan, ForwardScanDirection))
-		add_table(graph, DatumGetObjectId(scan.row.values[0]));
-	catalog_scan_end(&scan);
+	foreach (cell, graph->defined)
+		add_table(graph, lfirst_oid(cell));
 	add_edges(graph, true);
 	graph_order(graph);
 	return graph;
@@ -253,7 +276,7 @@ graph_load_upstream(Oid relid)
 	return graph;
 }
 
-/* The column that the table's days in the ledger refer to, or NULL.  The caller has locked it. */
+/* The column that the table's days in the ledger refer to, or NULL. */
 char *
 table_day_column(const Table *table)
 {
@@ -262,7 +285,7 @@ table_day_column(const Table *table)
 
 	if (table->kind != NOT_A_NODE)
 		return table->model ? table->model->day_column : NULL;
-	relation = relation_open(table->relid, NoLock);
+	relation = relation_open(table->relid, AccessShareLock);
 	column = presumed_day_column(relation);
 	relation_close(relation, NoLock);
 	return column;

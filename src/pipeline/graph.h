@@ -2,6 +2,7 @@
 #ifndef WAREHOUSE_PIPELINE_GRAPH_H
 #define WAREHOUSE_PIPELINE_GRAPH_H
 
+#include "nodes/pathnodes.h"
 #include "utils/hsearch.h"
 
 #include "common/day.h"
@@ -47,7 +48,10 @@ typedef struct Table
 typedef struct Graph
 {
 	MemoryContext memory;
+	TimestampTz loaded_at;
 	HTAB *by_relid;
+	List *defined; /* the OIDs of all tables with a definition */
+	List *parts;   /* of those that are a partition or a child of another table */
 	List *tables;
 	List *nodes;  /* each after its inputs */
 	List *groups; /* lists of nodes that advance together, in order */
@@ -59,7 +63,9 @@ extern Table *graph_find(const Graph *graph, Oid relid);
 extern char *table_day_column(const Table *table);
 
 extern List *relations_read(const char *sql, bool *uses_day);
+extern List *relations_called(PlannerInfo *root);
 extern List *relations_under(Oid relid);
+extern bool relation_is_part_of(Oid part, Oid whole);
 
 extern void graph_order(Graph *graph);
 extern ErrorData *cycle_through(Graph *graph, Table *node);

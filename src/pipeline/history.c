@@ -1,7 +1,7 @@
 /* Writes warehouse_catalog.steps and step_errors. */
 #include "postgres.h"
 
-#include "access/xact.h"
+#include "utils/timestamp.h"
 
 #include "common/as_owner.h"
 #include "common/catalog.h"
@@ -60,7 +60,7 @@ history_record(const Build *build, const char *outcome, TimestampTz started)
 		.values[COLUMN_TARGET] = ObjectIdGetDatum(step->node->relid),
 		.values[COLUMN_STARTED_AT] = TimestampTzGetDatum(started),
 		.values[COLUMN_DAY] = DateADTGetDatum(step->day),
-		.values[COLUMN_RUN_STARTED_AT] = TimestampTzGetDatum(GetCurrentStatementStartTimestamp()),
+		.values[COLUMN_RUN_STARTED_AT] = TimestampTzGetDatum(step->graph->loaded_at),
 		.values[COLUMN_ROW_COUNT] = Int64GetDatum(build->rows),
 		.nulls[COLUMN_ROW_COUNT] = build->days_read == NIL || build->error != NULL,
 		.values[COLUMN_FINISHED_AT] = TimestampTzGetDatum(GetCurrentTimestamp()),

@@ -42,6 +42,28 @@ model_kind_parse(const char *name)
 			errhint("Use 'daily', 'table' or 'upsert'."));
 }
 
+/* What the table's rows depend on for their meaning, if that differs. */
+const char *
+model_changed_shape(const Model *old, const Model *new)
+{
+	if (old->kind != new->kind)
+		return "kind";
+	if (!same_text(old->day_column, new->day_column))
+		return "day column";
+	if (new->kind == NODE_UPSERT && !names_same_set(old->key, new->key))
+		return "key";
+	return NULL;
+}
+
+bool
+model_equals(const Model *old, const Model *new)
+{
+	return model_changed_shape(old, new) == NULL && same_text(old->query, new->query) &&
+		   names_same_set(old->key, new->key) && same_text(old->period, new->period) &&
+		   old->lookback_days == new->lookback_days && old->reads_days == new->reads_days &&
+		   old->first_day == new->first_day;
+}
+
 Model *
 model_find(Oid target)
 {

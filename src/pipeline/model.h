@@ -35,7 +35,15 @@ typedef struct Model
 
 extern const char *node_kind_name(NodeKind kind);
 extern NodeKind model_kind_parse(const char *name);
+extern const char *model_changed_shape(const Model *old, const Model *new);
+extern bool model_equals(const Model *old, const Model *new);
 extern Model *model_find(Oid target);
 extern void model_store(const Model *model);
+
+static inline bool
+same_text(const char *a, const char *b)
+{
+	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
+}
 
 #endif

@@ -9,23 +9,19 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
-#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/planner.h"
 #include "tcop/tcopprot.h"
-#include "utils/array.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "common/as_owner.h"
-#include "common/day_column.h"
 #include "common/query.h"
 #include "common/shards.h"
-#include "pipeline/reach.h"
-
-static const Reach ANY_DAY = {DATEVAL_NOBEGIN, false};
-static const Reach NO_DAY = {DATEVAL_NOEND, true};
+#include "pipeline/conditions.h"
 
 /* The reach into each of a node's inputs, for one day. */
 typedef struct DayReaches
@@ -38,163 +34,62 @@ typedef struct Probe
 {
 	const Table *node;
 	DayReaches *result;
-	set_rel_pathlist_hook_type other_hook;
+	set_rel_pathlist_hook_type other_scan_hook;
+	create_upper_paths_hook_type other_level_hook;
 } Probe;
-
-typedef struct DayScan
-{
-	PlannerInfo *root;
-	AttrNumber attnum;
-	pg_tz *zone;
-} DayScan;
 
 static Probe *current_probe;
 
+/* A table without partitions, read without regard to days, is taken for a dimension. */
 static Reach
-either(Reach a, Reach b)
+reach_unstated(const Probe *probe, const Table *input)
 {
-	return (Reach){Min(a.first, b.first), a.stated && b.stated};
-}
-
-static Reach
-both(Reach a, Reach b)
-{
-	return (Reach){Max(a.first, b.first), a.stated || b.stated};
-}
-
-static bool
-is_day_column(const DayScan *scan, Node *expression)
-{
-	/* A cast between kinds of day, or to_day(), keeps the day. */
-	if (IsA(expression, RelabelType))
-		return is_day_column(scan, (Node *) ((RelabelType *) expression)->arg);
-	if (IsA(expression, CoerceViaIO) && exprType(expression) == DATEOID)
-		return is_day_column(scan, (Node *) ((CoerceViaIO *) expression)->arg);
-	if (IsA(expression, FuncExpr) && list_length(((FuncExpr *) expression)->args) == 1)
-	{
-		FuncExpr *call = (FuncExpr *) expression;
-		const char *name = get_func_name(call->funcid);
-
-		return (strcmp(name, "date") == 0 || strcmp(name, "to_day") == 0 ||
-				strcmp(name, "int8") == 0) &&
-			   is_day_column(scan, linitial(call->args));
-	}
-	return IsA(expression, Var) && ((Var *) expression)->varattno == scan->attnum;
-}
-
-/* The days where "column operator value" can hold. */
-static Reach
-reach_of_value(const DayScan *scan, const char *comparison, Oid type, Datum value)
-{
-	DayColumn constant = {.type = day_type_of(type), .zone = scan->zone};
-	DateADT day;
-
-	if (constant.type == DAY_TYPE_NONE || !day_column_try_read(&constant, value, &day))
+	if (table_day_column(input) != NULL &&
+		(input->relkind == RELKIND_PARTITIONED_TABLE || input == probe->node))
 		return ANY_DAY;
-	if (strcmp(comparison, "<") == 0 || strcmp(comparison, "<=") == 0)
-		return (Reach){DATEVAL_NOBEGIN, true};
-	if (strcmp(comparison, "=") == 0 || strcmp(comparison, ">=") == 0 ||
-		strcmp(comparison, ">") == 0)
-		return (Reach){day, true};
-	return ANY_DAY;
-}
-
-/* Folds stable functions too, such as to_char($1, 'YYYYMMDD'). */
-static Const *
-constant_value(const DayScan *scan, Node *expression)
-{
-	Node *value = estimate_expression_value(scan->root, expression);
-
-	return IsA(value, Const) && !((Const *) value)->constisnull ? (Const *) value : NULL;
-}
-
-static Reach
-reach_of_comparison(const DayScan *scan, OpExpr *clause)
-{
-	bool reversed = !is_day_column(scan, linitial(clause->args));
-	Node *column = list_nth(clause->args, reversed);
-	char *comparison = get_opname(reversed ? get_commutator(clause->opno) : clause->opno);
-	DayType type = day_type_of(exprType(column));
-	Const *value;
-	Reach reach;
-
-	if (comparison == NULL || !is_day_column(scan, column) ||
-		(value = constant_value(scan, list_nth(clause->args, !reversed))) == NULL)
-		return ANY_DAY;
-	reach = reach_of_value(scan, comparison, value->consttype, value->constvalue);
-
-	/* Only without a time of day does "after" mean from the next day on. */
-	if (reach.stated && strcmp(comparison, ">") == 0 &&
-		(type == DAY_TYPE_DATE || type == DAY_TYPE_INT4 || type == DAY_TYPE_INT8))
-		reach.first++;
-	return reach;
-}
-
-static Reach
-reach_of_list(const DayScan *scan, ScalarArrayOpExpr *clause)
-{
-	Reach reach = NO_DAY;
-	Const *list;
-	ArrayType *array;
-	ArrayIterator elements;
-	Datum value;
-	bool isnull;
-
-	if (!clause->useOr || !is_day_column(scan, linitial(clause->args)) ||
-		(list = constant_value(scan, lsecond(clause->args))) == NULL)
-		return ANY_DAY;
-	array = DatumGetArrayTypeP(list->constvalue);
-	elements = array_create_iterator(array, 0, NULL);
-	while (array_iterate(elements, &value, &isnull))
-	{
-		if (!isnull)
-			reach = either(
-				reach, reach_of_value(scan, get_opname(clause->opno), ARR_ELEMTYPE(array), value));
-	}
-	return reach;
-}
-
-static Reach
-reach_of_clause(const DayScan *scan, Node *clause)
-{
-	if (is_andclause(clause) || is_orclause(clause))
-	{
-		Reach reach = is_andclause(clause) ? ANY_DAY : NO_DAY;
-		ListCell *cell;
-
-		foreach (cell, ((BoolExpr *) clause)->args)
-			reach =
-				(is_andclause(clause) ? both : either)(reach, reach_of_clause(scan, lfirst(cell)));
-		return reach;
-	}
-	if (is_opclause(clause) && list_length(((OpExpr *) clause)->args) == 2)
-		return reach_of_comparison(scan, (OpExpr *) clause);
-	if (IsA(clause, ScalarArrayOpExpr))
-		return reach_of_list(scan, (ScalarArrayOpExpr *) clause);
-	return ANY_DAY;
+	return (Reach){probe->result->day, false};
 }
 
 static Reach
 reach_of_scan(const Probe *probe, const Table *input, PlannerInfo *root, RelOptInfo *rel)
 {
 	char *column = table_day_column(input);
-	DayScan scan = {root, InvalidAttrNumber, probe->node->definition.zone};
-	Reach reach = ANY_DAY;
+	pg_tz *zone = (input->definition.kind != NULL ? input : probe->node)->definition.zone;
+	AttrNumber attnum = InvalidAttrNumber;
+	Reach reach;
+
+	if (column != NULL)
+		attnum = get_attnum(root->simple_rte_array[rel->relid]->relid, column);
+	else if (input->kind != NOT_A_NODE)
+		return reach_unstated(probe, input);
+	reach = reach_of_conditions(root, rel, attnum, zone);
+	return reach.stated ? reach : reach_unstated(probe, input);
+}
+
+static bool
+shares_rows(Oid relid, const Table *input)
+{
+	return relid == input->relid || relation_is_part_of(relid, input->relid) ||
+		   relation_is_part_of(input->relid, relid);
+}
+
+static bool
+any_shares_rows(List *relids, const Table *input)
+{
 	ListCell *cell;
 
-	if (column == NULL)
-		return (Reach){probe->result->day, false};
-	if (input->definition.kind != NULL)
-		scan.zone = input->definition.zone;
-	scan.attnum = get_attnum(input->relid, column);
-	foreach (cell, rel->baserestrictinfo)
-		reach =
-			both(reach, reach_of_clause(&scan, (Node *) lfirst_node(RestrictInfo, cell)->clause));
+	foreach (cell, relids)
+	{
+		if (shares_rows(lfirst_oid(cell), input))
+			return true;
+	}
+	return false;
+}
 
-	/* A table without partitions, read without regard to days, is taken for a dimension. */
-	if (!reach.stated && input->relkind != RELKIND_PARTITIONED_TABLE && input != probe->node)
-		reach.first = probe->result->day;
-	return reach;
+static void
+widen(const Probe *probe, int input, Reach reach)
+{
+	probe->result->inputs[input] = reach_union(probe->result->inputs[input], reach);
 }
 
 static void
@@ -203,15 +98,53 @@ note_scan(PlannerInfo *root, RelOptInfo *rel, Index index, RangeTblEntry *entry)
 	Probe *probe = current_probe;
 	ListCell *cell;
 
-	if (probe->other_hook != NULL)
-		probe->other_hook(root, rel, index, entry);
+	if (probe->other_scan_hook != NULL)
+		probe->other_scan_hook(root, rel, index, entry);
+	if (entry->rtekind != RTE_RELATION || IS_DUMMY_REL(rel))
+		return;
 	foreach (cell, probe->node->inputs)
 	{
-		const Table *input = lfirst(cell);
-		Reach *reach = &probe->result->inputs[foreach_current_index(cell)];
+		if (shares_rows(entry->relid, lfirst(cell)))
+			widen(probe, foreach_current_index(cell),
+				  reach_of_scan(probe, lfirst(cell), root, rel));
+	}
+}
 
-		if (entry->rtekind == RTE_RELATION && entry->relid == input->relid)
-			*reach = either(*reach, reach_of_scan(probe, input, root, rel));
+/* The conditions in a function that stays a call are out of the planner's sight. */
+static void
+note_level(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *below, RelOptInfo *above,
+		   void *extra)
+{
+	Probe *probe = current_probe;
+	List *called = stage == UPPERREL_FINAL ? relations_called(root) : NIL;
+	ListCell *cell;
+
+	if (probe->other_level_hook != NULL)
+		probe->other_level_hook(root, stage, below, above, extra);
+	foreach (cell, probe->node->inputs)
+	{
+		if (any_shares_rows(called, lfirst(cell)))
+			widen(probe, foreach_current_index(cell), reach_unstated(probe, lfirst(cell)));
+	}
+}
+
+/* A view is read as far back as any table under it. */
+static void
+note_views(const Probe *probe)
+{
+	ListCell *view, *cell;
+
+	foreach (view, probe->node->inputs)
+	{
+		const Table *table = lfirst(view);
+		List *under = table->relkind == RELKIND_VIEW ? relations_under(table->relid) : NIL;
+
+		foreach (cell, probe->node->inputs)
+		{
+			if (any_shares_rows(under, lfirst(cell)))
+				widen(probe, foreach_current_index(view),
+					  probe->result->inputs[foreach_current_index(cell)]);
+		}
 	}
 }
 
@@ -245,24 +178,29 @@ plan_query(void *state)
 	const char *sql = probe->node->model->query;
 	Query *query = linitial(pg_rewrite_query(query_analyze(sql, NULL)));
 	ParamListInfo parameters = day_parameter(probe->result->day);
-	set_rel_pathlist_hook_type hook = set_rel_pathlist_hook;
+	set_rel_pathlist_hook_type scan_hook = set_rel_pathlist_hook;
+	create_upper_paths_hook_type level_hook = create_upper_paths_hook;
 
 	hide_partitions((Node *) query, NULL);
 	shards_plan_in_full();
 
-	probe->other_hook = outer_probe ? outer_probe->other_hook : hook;
+	probe->other_scan_hook = outer_probe ? outer_probe->other_scan_hook : scan_hook;
+	probe->other_level_hook = outer_probe ? outer_probe->other_level_hook : level_hook;
 	current_probe = probe;
 	set_rel_pathlist_hook = note_scan;
+	create_upper_paths_hook = note_level;
 	PG_TRY();
 	{
 		planner(query, sql, 0, parameters);
 	}
 	PG_FINALLY();
 	{
-		set_rel_pathlist_hook = hook;
+		set_rel_pathlist_hook = scan_hook;
+		create_upper_paths_hook = level_hook;
 		current_probe = outer_probe;
 	}
 	PG_END_TRY();
+	note_views(probe);
 	return false;
 }
 

@@ -4,6 +4,7 @@
 #include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/transam.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "executor/functions.h"
@@ -106,6 +107,34 @@ relations_read(const char *sql, bool *uses_day)
 
 	collect((Node *) query_analyze(sql, uses_day), &found);
 	return found.relations;
+}
+
+static bool
+collect_calls(Node *node, Found *found)
+{
+	if (node == NULL || IsA(node, Query))
+		return false;
+	if (IsA(node, FuncExpr))
+		add_function((FuncExpr *) node, found);
+	return expression_tree_walker(node, collect_calls, found);
+}
+
+/* What one level of a planned query reads in the functions that the planner could not inline. */
+List *
+relations_called(PlannerInfo *root)
+{
+	Found found = {0};
+
+	query_tree_walker(root->parse, collect_calls, &found, 0);
+	collect_calls((Node *) root->append_rel_list, &found);
+	return found.relations;
+}
+
+/* Whether it is a partition or a child of the other, at any depth. */
+bool
+relation_is_part_of(Oid part, Oid whole)
+{
+	return typeInheritsFrom(get_rel_type_id(part), get_rel_type_id(whole));
 }
 
 /* The relation, and what it reads if it is a view. */

@@ -188,11 +188,11 @@ select_rebuilt(Graph *graph, const Request *request)
 	}
 }
 
-/* By an earlier statement: a run for today does not chase its own builds. */
+/* By an earlier run: one for today does not chase its own builds. */
 bool
 built_before_its_end(const Table *node, const LedgerDay *day)
 {
-	return day != NULL && day->built && day->built_at < GetCurrentStatementStartTimestamp() &&
+	return day != NULL && day->built && day->built_at < node->agenda->began &&
 		   day->built_at < day_first_instant(day->day + 1, node->definition.zone);
 }
 
@@ -255,6 +255,7 @@ plan_begin(Graph *graph, const Request *request)
 			Table *node = lfirst(member);
 			Agenda *agenda = node->agenda;
 
+			agenda->began = graph->loaded_at;
 			agenda->permitted =
 				request->only_owed || has_privs_of_role(GetUserId(), owner_of(node->relid));
 			agenda->in_group = list_length(lfirst(cell)) > 1;
@@ -294,7 +295,7 @@ wish_lookback(Table *node, DateADT day)
 	{
 		LedgerDay *recorded = lfirst(cell);
 
-		if (recorded->built_at < GetCurrentStatementStartTimestamp())
+		if (recorded->built_at < node->agenda->began)
 			wish_for(node, recorded->day, recorded, WISH_LOOKBACK);
 	}
 }

@@ -53,6 +53,13 @@ take_node(Run *run, Table *node)
 		return false;
 	}
 
+	if (node->model != NULL)
+	{
+		Model *model = model_find(node->relid);
+
+		node->agenda->outdated = model == NULL || !model_equals(node->model, model);
+	}
+
 	/* A topic must stay on the day that we are about to find it on. */
 	foreach (cell, node->inputs)
 	{
@@ -75,6 +82,23 @@ cause_of_failure(const Build *build)
 	return build->error->message;
 }
 
+/* The hints of a direct call, put in the terms of a run. */
+static char *
+hint_for_failure(const Build *build)
+{
+	const ErrorData *error = build->error;
+	const Table *node = build->step->node;
+
+	if (error->hint == NULL)
+		return NULL;
+	if (error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN && node->model != NULL &&
+		error != node->problem && build->failed_check == NULL)
+		return "The columns of the query or of the table have changed. Call model_define again.";
+	if (strstr(error->hint, "force => true") != NULL)
+		return psprintf("%s A run forces only the tables in \"rebuild\".", error->hint);
+	return pstrdup(error->hint);
+}
+
 static void
 note_failure(Run *run, const Build *build)
 {
@@ -88,7 +112,7 @@ note_failure(Run *run, const Build *build)
 	shown->sqlerrcode = error->sqlerrcode;
 	shown->message = message;
 	shown->detail = error->detail ? pstrdup(error->detail) : NULL;
-	shown->hint = error->hint ? pstrdup(error->hint) : NULL;
+	shown->hint = hint_for_failure(build);
 	if (++run->failed == 1)
 		run->first_failure = shown;
 	else if (run->failed <= FAILURES_LISTED)

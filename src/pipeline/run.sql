@@ -61,7 +61,8 @@ COMMENT ON VIEW warehouse_catalog.runs IS
 
 CREATE FUNCTION warehouse_catalog.node_status()
 RETURNS TABLE (target regclass, kind text, state text, newest_day date, days_behind integer,
-               stale_days integer, failed_days integer, blocked_days integer, built_at timestamptz)
+               stale_days integer, failed_days integer, blocked_days integer,
+               missing_days integer, built_at timestamptz)
     AS 'MODULE_PATHNAME', 'warehouse_node_status' LANGUAGE c ROWS 100;
 COMMENT ON FUNCTION warehouse_catalog.node_status() IS 'the rows of the view "status"';
 

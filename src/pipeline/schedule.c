@@ -1,8 +1,9 @@
 /*
  * The nightly job, and its entry in pg_cron.
  *
- * The job fires every minute and works out for itself whether its time has
- * come: pg_cron knows no time zones before 1.5, and makes up no missed run.
+ * The job fires every quarter of an hour and works out for itself whether its
+ * time has come: pg_cron knows no time zones before 1.5, and makes up no missed
+ * run.  Zones differ by whole quarters, so in each one firing is right on time.
  */
 #include "postgres.h"
 
@@ -105,10 +106,13 @@ argument_zone(FunctionCallInfo fcinfo, int number)
 	return zone;
 }
 
+/* To the minute, as a cron is. */
 static TimeADT
 argument_time(FunctionCallInfo fcinfo, int number)
 {
-	return DatumGetTimeADT(argument_require(fcinfo, number, "at")) % USECS_PER_DAY;
+	TimeADT at = DatumGetTimeADT(argument_require(fcinfo, number, "at")) % USECS_PER_DAY;
+
+	return at - at % USECS_PER_MINUTE;
 }
 
 /* A failed step is the graver news, so maintenance must not hide it. */
@@ -195,7 +199,7 @@ crontab_word(const char *word)
 }
 
 static void
-report_no_cron(const char *command)
+report_no_cron(const char *firings, const char *command)
 {
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("pg_cron is not available"),
@@ -203,8 +207,8 @@ report_no_cron(const char *command)
 				? errdetail("Run CREATE EXTENSION pg_cron in database \"%s\".", cron_database())
 				: errdetail("It is not in shared_preload_libraries."),
 			errhint("Or add this line to the system's crontab:\n"
-					"*/5 * * * * psql -X -q -v ON_ERROR_STOP=1 -U %s -d %s -c %s",
-					crontab_word(GetUserNameFromId(GetUserId(), false)),
+					"%s psql -X -q -v ON_ERROR_STOP=1 -U %s -d %s -c %s",
+					firings, crontab_word(GetUserNameFromId(GetUserId(), false)),
 					crontab_word(get_database_name(MyDatabaseId)), crontab_word(command)));
 }
 
@@ -226,11 +230,12 @@ PG_FUNCTION_INFO_V1(warehouse_schedule);
 Datum
 warehouse_schedule(PG_FUNCTION_ARGS)
 {
-	Datum at = DirectFunctionCall1(time_out, TimeADTGetDatum(argument_time(fcinfo, 0)));
+	TimeADT at = argument_time(fcinfo, 0);
+	char *firings = psprintf("%d-59/15 * * * *", (int) (at / USECS_PER_MINUTE % 15));
 	char *command = psprintf("CALL %s.warehouse_nightly('%s'::time, %s::text)", extension_schema(),
-							 DatumGetCString(at),
+							 DatumGetCString(DirectFunctionCall1(time_out, TimeADTGetDatum(at))),
 							 quote_literal_cstr(pg_get_timezone_name(argument_zone(fcinfo, 1))));
-	char *job = psprintf("%s, '* * * * *', %s", job_name_literal(), quote_literal_cstr(command));
+	char *job = psprintf("%s, '%s', %s", job_name_literal(), firings, quote_literal_cstr(command));
 
 	PreventCommandIfReadOnly("warehouse_schedule");
 	require_login();
@@ -239,7 +244,7 @@ warehouse_schedule(PG_FUNCTION_ARGS)
 						 : psprintf("SELECT cron.schedule_in_database(%s, %s)", job,
 									quote_literal_cstr(get_database_name(MyDatabaseId)))) ==
 		CRON_MISSING)
-		report_no_cron(command);
+		report_no_cron(firings, command);
 	PG_RETURN_VOID();
 }
 

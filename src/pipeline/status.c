@@ -82,8 +82,34 @@ freshness_of(const Table *node, List *steps)
 	return freshness;
 }
 
+/* The days between a daily model's oldest and newest that no run was asked for, and one could be.
+ */
+static int
+missing_days_of(const Table *node, const LedgerDay *newest)
+{
+	LedgerDay *expired, *oldest;
+	int missing;
+
+	if (node->kind != NODE_DAILY || !node->uses_day || node->agenda->in_group || newest == NULL)
+		return 0;
+	expired = ledger_newest_expired(node->relid, newest->day);
+	oldest = ledger_next_built(node->relid, expired ? expired->day : DATEVAL_NOBEGIN);
+	if (oldest == NULL)
+		return 0;
+	missing = newest->day - oldest->day + 1 -
+			  list_length(ledger_built_days(node->relid, oldest->day, newest->day));
+	for (int i = 0; i < node->agenda->count; i++)
+	{
+		const AgendaDay *entry = &node->agenda->days[i];
+
+		missing -= entry->stored_mark != MARK_NONE && entry->day > oldest->day &&
+				   entry->day < newest->day && built_at(node, entry->day) == DT_NOBEGIN;
+	}
+	return missing;
+}
+
 static const char *
-state_of(const Table *node, const Freshness *freshness, const LedgerDay *newest)
+state_of(const Table *node, const Freshness *freshness, const LedgerDay *newest, int missing_days)
 {
 	if (node->problem != NULL)
 		return "broken";
@@ -95,7 +121,9 @@ state_of(const Table *node, const Freshness *freshness, const LedgerDay *newest)
 		return "not built";
 	if (freshness->stale_days > 0)
 		return "stale";
-	return newest->day < node_yesterday(node) ? "behind" : "fresh";
+	if (newest->day < node_yesterday(node))
+		return "behind";
+	return missing_days > 0 ? "incomplete" : "fresh";
 }
 
 PG_FUNCTION_INFO_V1(warehouse_node_status);
@@ -113,18 +141,20 @@ warehouse_node_status(PG_FUNCTION_ARGS)
 		Freshness freshness = freshness_of(node, steps);
 		LedgerDay *done = ledger_newest_done(node->relid);
 		LedgerDay *built = ledger_newest_built(node->relid);
+		int missing_days = missing_days_of(node, built);
 		Datum values[] = {
 			ObjectIdGetDatum(node->relid),
 			CStringGetTextDatum(node_kind_name(node->kind)),
-			CStringGetTextDatum(state_of(node, &freshness, done)),
+			CStringGetTextDatum(state_of(node, &freshness, done, missing_days)),
 			DateADTGetDatum(done ? done->day : 0),
 			Int32GetDatum(done ? Max(node_yesterday(node) - done->day, 0) : 0),
 			Int32GetDatum(freshness.stale_days),
 			Int32GetDatum(freshness.failed_days),
 			Int32GetDatum(freshness.blocked_days),
+			Int32GetDatum(missing_days),
 			TimestampTzGetDatum(built ? built->built_at : 0),
 		};
-		bool nulls[] = {false, false, false, !done, !done, false, false, false, !built};
+		bool nulls[] = {false, false, false, !done, !done, false, false, false, false, !built};
 
 		put_row(fcinfo, values, nulls);
 	}

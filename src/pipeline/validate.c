@@ -12,6 +12,12 @@
 #include "pipeline/graph.h"
 #include "pipeline/validate.h"
 
+typedef struct Analysis
+{
+	const char *sql;
+	Query *query;
+} Analysis;
+
 /* Starting the executor checks the rights on every table and function, and reads no row. */
 static bool
 try_query(void *state)
@@ -39,11 +45,34 @@ try_query(void *state)
 	return false;
 }
 
+static void
+raise_if_any(ErrorData *error)
+{
+	if (error != NULL)
+		ReThrowError(error);
+}
+
 void
 validate_as_owner(const Definition *settings, const char *sql)
 {
-	ErrorData *error = run_as_owner(settings, try_query, (void *) sql);
+	raise_if_any(run_as_owner(settings, try_query, (void *) sql));
+}
 
-	if (error != NULL)
-		ReThrowError(error);
+static bool
+analyze(void *state)
+{
+	Analysis *analysis = state;
+
+	analysis->query = query_analyze(analysis->sql, NULL);
+	return true;
+}
+
+/* Even reading a literal can call a function, such as the check of a domain. */
+Query *
+analyze_as_owner(const Definition *settings, const char *sql)
+{
+	Analysis analysis = {sql};
+
+	raise_if_any(run_as_owner(settings, analyze, &analysis));
+	return analysis.query;
 }

@@ -2,8 +2,11 @@
 #ifndef WAREHOUSE_PIPELINE_VALIDATE_H
 #define WAREHOUSE_PIPELINE_VALIDATE_H
 
+#include "nodes/parsenodes.h"
+
 #include "common/definition.h"
 
+extern Query *analyze_as_owner(const Definition *settings, const char *sql);
 extern void validate_as_owner(const Definition *settings, const char *sql);
 
 #endif

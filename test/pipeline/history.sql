@@ -62,6 +62,17 @@ SELECT is(steps(), 'day 4:left', 'a day that the node has lost does not come bac
 CALL warehouse_run(sept(4), rebuild => '{day}', targets => '{day}', force => true);
 SELECT is((SELECT total FROM day WHERE dt = sept(4)), 40::bigint, 'unless it is forced');
 
+CALL start_over();
+SELECT model_define('month', $$
+    SELECT sum(amount) FROM src WHERE to_char(dt, 'YYYYMM') = to_char($1, 'YYYYMM') AND dt - $1 <= 0$$);
+SELECT model_define('late', 'SELECT amount FROM src WHERE dt - $1 = 0 AND amount > 10');
+CALL warehouse_run(sept(6));
+SELECT steps(), partition_retain('src', 7, sept(10)), put('src', sept(6), 60);
+CALL warehouse_run(sept(6));
+SELECT is(steps(), 'late 6, month 6:left', 'a day whose window is unknown is left, unless it is empty');
+SELECT is((SELECT sum FROM month), 21::bigint, 'and keeps the days that have gone');
+SELECT alike(last_reason('month', sept(6)), '%"reads_days"%', 'the run names the remedy');
+
 -- Maintenance keeps what readers need.
 CALL start_over();
 SELECT put('src', current_date, 0);

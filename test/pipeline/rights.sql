@@ -1,7 +1,7 @@
 -- Nodes run as their owner, and nothing of the owner's ever runs with the caller's rights.
 \ir ../lib/pipeline.sql
 \set ON_ERROR_STOP off
-SELECT plan(23);
+SELECT plan(24);
 
 CREATE ROLE pipeline_ann;
 CREATE ROLE pipeline_bob;
@@ -44,6 +44,8 @@ SELECT is(steps(), 'a 1 2 1 2', 'and in a build, its checks and its deferred tri
 SELECT is((SELECT DISTINCT who FROM a), 'pipeline_ann', 'a superuser''s run builds as the owner');
 SELECT throws_ok($$SELECT model_define('a', 'SELECT amount::text AS who FROM secret', period => NULL)$$,
                  '42501', 'permission denied for table secret', 'whoever defines the model');
+SELECT lives_ok($$SELECT model_define('a', query, period => NULL) FROM warehouse_catalog.models$$,
+                'and when another role defines it again');
 SELECT is((SELECT array_agg(DISTINCT current_user::text)), ARRAY[session_user::text],
           'the caller is itself again');
 

@@ -96,6 +96,35 @@ SELECT set_eq($$SELECT source::text FROM warehouse_lineage() WHERE target = 'a':
               '{x1, x2, x3, x4, x5, src}'::text[],
               'lineage goes through views, SQL functions, subqueries and partitions');
 
+CALL start_over();
+CREATE TABLE sales (region text, amount integer, dt date) PARTITION BY LIST (region);
+CREATE TABLE sales_north PARTITION OF sales FOR VALUES IN ('north');
+SELECT model_define('sales_north', $$SELECT 'north' AS region, amount FROM src WHERE dt = $1$$);
+SELECT model_define('report', 'SELECT sum(amount) FROM sales WHERE dt BETWEEN $1 - 1 AND $1');
+CALL warehouse_run(sept(1), sept(3));
+SELECT put('src', sept(1), 10);
+CALL warehouse_run(sept(3));
+SELECT is(steps(), 'sales_north 1 2 3, report 1 2 3, sales_north 1, report 1 2',
+          'the readers of a table follow the models that fill its partitions');
+SELECT results_eq('SELECT sum::integer FROM report ORDER BY dt', 'VALUES (10), (12), (5)');
+
+-- Holes.
+CALL start_over();
+SELECT model_define('c', 'SELECT $1 AS dt');
+SELECT check_define('c', 'not that day', 'SELECT WHERE $1 = current_date - 3');
+CALL warehouse_run(current_date - 5);
+CALL warehouse_run();
+CREATE VIEW holes AS SELECT state, missing_days, failed_days FROM warehouse_catalog.status;
+SELECT results_eq('TABLE holes', $$VALUES ('incomplete', 3, 0)$$, 'the status counts missed days');
+\set ON_ERROR_STOP off
+CALL warehouse_run(current_date - 4, current_date - 3);
+\set ON_ERROR_STOP on
+SELECT results_eq('TABLE holes', $$VALUES ('failed', 1, 1)$$, 'apart from failed ones');
+SELECT warehouse_forget('c', 'not that day');
+CALL warehouse_run(current_date - 2);
+SELECT results_eq('TABLE holes', $$VALUES ('fresh', 0, 0)$$, 'until they are built');
+SELECT steps();
+
 -- Tables.
 CALL start_over();
 SELECT model_define('t1', 'SELECT sum(amount) AS total FROM src', kind => 'table');
@@ -132,6 +161,15 @@ SELECT results_eq('SELECT amount, seen = dt FROM m ORDER BY dt',
                   'VALUES (2, true), (30, true), (40, true), (50, true)', 'each with its own $1');
 CALL warehouse_run(sept(5));
 SELECT is(steps(), '', 'a repeat does not look back again');
+DO $$
+BEGIN
+    CALL warehouse_run(sept(6));
+    UPDATE src SET amount = 66 WHERE dt = sept(6);
+    CALL warehouse_run(sept(7));
+END
+$$;
+SELECT is(steps(), 'm 4 5 6 5 6 7', 'two runs in one statement are two runs');
+SELECT is((SELECT amount FROM m WHERE dt = sept(6)), 66, 'and the second sees the late row');
 
 -- A model that reads itself.
 CALL start_over();

@@ -28,7 +28,7 @@ fill
 error=$(PGTZ=UTC sql -c "SELECT warehouse_schedule('11:00')" 2>&1 || true)
 contains "$error" 'pg_cron is not available' "without pg_cron, scheduling is an error"
 contains "$error" "$zone" "whose line for cron has the zone of the nodes"
-line=$(sed -n 's/\\%/%/g; s/^\*\/5 \* \* \* \* //p' <<< "$error")
+line=$(sed -n 's/\\%/%/g; s/^0-59\/15 \* \* \* \* //p' <<< "$error")
 is "$(sql -c 'SELECT warehouse_unschedule()')" f "and there is no job to remove"
 
 sql -c "CALL warehouse_nightly('14:00')"
@@ -84,14 +84,16 @@ contains "$(as_etl sql -c 'SELECT warehouse_schedule()' 2>&1 || true)" \
     'permission denied for schema cron' "pg_cron's own rights apply in its database"
 sql -c 'GRANT USAGE ON SCHEMA cron TO etl' -c 'GRANT EXECUTE ON FUNCTION cron.schedule_in_database TO etl'
 
-for at in 23:00 11:00; do
+for at in 23:00 10:50:30; do
     sql -c "SELECT warehouse_schedule('$at')" > /dev/null
     as_etl sql -c "SELECT warehouse_schedule('$at')" > /dev/null
 done
 as_etl sql -c 'ALTER ROLE etl RESET search_path'
 is "$(sql -c "SELECT string_agg(username || '@' || database, ' ' ORDER BY username) FROM cron.job")" \
     'etl@elsewhere postgres@postgres' "scheduling again replaces the job"
+is "$(sql -c 'SELECT DISTINCT schedule FROM cron.job')" '5-59/15 * * * *' "it fires on the minute asked for"
 
+sql -c "UPDATE cron.job SET schedule = '* * * * *'"
 wait_until "SELECT count(DISTINCT jobid) = 2 FROM cron.job_run_details WHERE status IN ('succeeded', 'failed')" 150
 is "$(sql -c "SELECT return_message FROM cron.job_run_details WHERE status = 'failed'")" '' "no job fails"
 is "$(days_of a)" 1 "pg_cron fires the job in its own database"

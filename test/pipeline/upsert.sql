@@ -1,7 +1,7 @@
 -- Upsert models.
 \ir ../lib/pipeline.sql
 \set ON_ERROR_STOP off
-SELECT plan(23);
+SELECT plan(25);
 
 CALL start_over();
 CREATE TABLE pulled (id integer, status text, opened date, extra json, dt date)
@@ -79,6 +79,15 @@ SELECT model_define('people', $$
     FROM src WHERE dt = $1$$, 'upsert', key => '{name}');
 CALL warehouse_run(sept(1), sept(2));
 SELECT results_eq('SELECT amount FROM people', 'VALUES (2)', 'keys match by the table''s collation');
+
+CALL start_over();
+CREATE TABLE numbered (id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY, amount integer, doc json);
+SELECT throws_ok($$SELECT model_define('numbered', 'SELECT json ''1'' AS doc', 'upsert', key => '{doc}')$$,
+                 '42883', 'key column "doc" has type json, which has no equality');
+SELECT model_define('numbered', 'SELECT 7 AS id, amount FROM src WHERE dt = $1', 'upsert', key => '{id}');
+CALL warehouse_run(sept(1), sept(2));
+SELECT results_eq('SELECT id, amount FROM numbered', 'VALUES (7, 2)', 'the key may be an identity');
+SELECT steps();
 
 -- Without a day column, and reading itself.
 CALL start_over();

@@ -28,6 +28,7 @@ step built
     SELECT target::text, day, count(*) FROM warehouse_catalog.runs GROUP BY 1, 2 ORDER BY 1, 2;
 }
 step owed   { SELECT target, day, reason FROM warehouse_plan('2024-09-01', targets => ARRAY['w.a']); }
+step total  { SELECT * FROM w.z; }
 step report { SELECT * FROM w.r; }
 
 session one
@@ -35,6 +36,7 @@ setup           { SET client_min_messages = warning; }
 step run_1      { CALL warehouse_run('2024-09-01', '2024-09-03'); }
 step run_a      { CALL warehouse_run('2024-09-01', targets => ARRAY['w.a']); }
 step run_r      { CALL warehouse_run('2024-09-01', targets => ARRAY['w.r']); }
+step run_z      { CALL warehouse_run('2024-09-01', targets => ARRAY['w.z']); }
 step done_1     { }
 
 session two
@@ -47,6 +49,7 @@ step correct
 }
 step commit     { COMMIT; }
 step advance    { SELECT FROM topic_merge('w.t', '2024-09-02'); }
+step redefine   { SELECT FROM model_define('w.z', 'SELECT -sum(amount) AS sum FROM w.a', 'table'); }
 step done_2     { }
 
 # Two runs at once build each node and day once.
@@ -57,3 +60,6 @@ permutation begin correct run_a commit open done_1 owed
 
 # A topic stays on its day while a reader is built.
 permutation run_r advance(run_r) open done_2 report
+
+# A model that is defined anew during a run is not built with its old query.
+permutation run_z redefine open done_1 total run_z total
