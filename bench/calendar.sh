@@ -6,7 +6,6 @@ set -euo pipefail
 
 ROWS=${ROWS:-5000000}
 
-# shellcheck disable=SC2119
 bench_cluster
 sql << SQL > /dev/null
 SELECT setseed(0.5);
