@@ -300,7 +300,7 @@ warehouse_table_profile(PG_FUNCTION_ARGS)
 		.zone = pg_tzset("UTC"), .date_order = "YMD", .search_path = "pg_catalog, pg_temp"};
 	int level;
 
-	InitMaterializedSRF(fcinfo, 0);
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	query_stream(&(QueryStream){
 		.sql = psprintf("SELECT * FROM %s", relation_sql_name(source)),
 		.parallel = true,

@@ -115,7 +115,7 @@ funnel_report(PG_FUNCTION_ARGS)
 	bool *unnamed = NULL;
 	int64 most = 0;
 
-	InitMaterializedSRF(fcinfo, 0);
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	if (PG_ARGISNULL(0))
 		return (Datum) 0;
 

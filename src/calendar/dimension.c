@@ -227,7 +227,7 @@ calendar_list(PG_FUNCTION_ARGS)
 	OutputRow row = {0};
 	ListCell *cell;
 
-	InitMaterializedSRF(fcinfo, 0);
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	foreach (cell, definitions)
 	{
 		const CalendarDefinition *definition = lfirst(cell);

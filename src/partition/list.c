@@ -59,7 +59,7 @@ warehouse_partition_list(PG_FUNCTION_ARGS)
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	ListCell *cell, *leaf;
 
-	InitMaterializedSRF(fcinfo, 0);
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	foreach (cell, partitions_all(layout_read(PG_GETARG_OID(0))))
 	{
 		Partition *partition = lfirst(cell);

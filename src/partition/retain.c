@@ -347,7 +347,7 @@ warehouse_partition_retain(PG_FUNCTION_ARGS)
 	expired = partitions_expired(layout, first_day_kept(today, keep_days_for(fcinfo, layout)),
 								 guard_level);
 
-	InitMaterializedSRF(fcinfo, 0);
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	foreach (cell, expired)
 	{
 		Partition *partition = lfirst(cell);

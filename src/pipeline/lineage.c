@@ -30,7 +30,7 @@ warehouse_lineage(PG_FUNCTION_ARGS)
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	ListCell *node, *source;
 
-	InitMaterializedSRF(fcinfo, 0);
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	foreach (node, graph_load()->nodes)
 	{
 		foreach (source, sources_of(lfirst(node)))

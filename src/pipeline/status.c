@@ -30,7 +30,7 @@ warehouse_plan(PG_FUNCTION_ARGS)
 	Request request = request_from_arguments(fcinfo);
 	ListCell *cell;
 
-	InitMaterializedSRF(fcinfo, 0);
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	foreach (cell, plan_pretend(graph_load(), &request))
 	{
 		const Step *step = lfirst(cell);
@@ -134,7 +134,7 @@ warehouse_node_status(PG_FUNCTION_ARGS)
 	List *steps = plan_pretend(graph, &ONLY_OWED);
 	ListCell *cell;
 
-	InitMaterializedSRF(fcinfo, 0);
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	foreach (cell, graph->nodes)
 	{
 		const Table *node = lfirst(cell);

@@ -65,7 +65,7 @@ zip_check(PG_FUNCTION_ARGS)
 	Oid target = PG_GETARG_OID(0);
 	ZipperCall call;
 
-	InitMaterializedSRF(fcinfo, 0);
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	require_rights(target, ACL_SELECT);
 	zipper_call_begin(&call, relation_require(target, AccessShareLock));
 	shards_connect(target);
