@@ -188,11 +188,18 @@ select_rebuilt(Graph *graph, const Request *request)
 	}
 }
 
+/* A time that is still to come was read from a clock that has since been put back. */
+static bool
+built_before_this_run(const Table *node, const LedgerDay *day)
+{
+	return day->built_at < node->agenda->began || day->built_at > GetCurrentTimestamp();
+}
+
 /* By an earlier run: one for today does not chase its own builds. */
 bool
 built_before_its_end(const Table *node, const LedgerDay *day)
 {
-	return day != NULL && day->built && day->built_at < node->agenda->began &&
+	return day != NULL && day->built && built_before_this_run(node, day) &&
 		   day->built_at < day_first_instant(day->day + 1, node->definition.zone);
 }
 
@@ -295,7 +302,7 @@ wish_lookback(Table *node, DateADT day)
 	{
 		LedgerDay *recorded = lfirst(cell);
 
-		if (recorded->built_at < node->agenda->began)
+		if (built_before_this_run(node, recorded))
 			wish_for(node, recorded->day, recorded, WISH_LOOKBACK);
 	}
 }

@@ -39,6 +39,10 @@ restores_whole plain quietly -U postgres -f "$SCRATCH/plain.sql"
 restores_whole parallel pg_restore -U postgres -j 4 -d parallel "$SCRATCH/parallel"
 restores_whole by_owner pg_restore --single-transaction -d by_owner "$SCRATCH/owner.dump"
 
+restore slow_clock quietly -f "$SCRATCH/plain.sql"
+sql -U postgres -c "UPDATE warehouse_catalog.ledger SET built_at = built_at + '1 day', changed_at = changed_at + '1 day'"
+is "$(differences "$(next_night)" "$after")" '' "on a server whose clock is behind, the night is the same"
+
 sql -U postgres -c 'CREATE ROLE heir LOGIN CREATEDB'
 PGUSER=heir
 restore by_heir pg_restore --no-owner -j 2 -d by_heir "$SCRATCH/owner.dump"
