@@ -13,6 +13,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 #include "optimizer/pathnode.h"
+#include "optimizer/plancat.h"
 #include "optimizer/planner.h"
 #include "tcop/tcopprot.h"
 #include "utils/lsyscache.h"
@@ -34,6 +35,7 @@ typedef struct Probe
 {
 	const Table *node;
 	DayReaches *result;
+	get_relation_info_hook_type other_table_hook;
 	set_rel_pathlist_hook_type other_scan_hook;
 	create_upper_paths_hook_type other_level_hook;
 } Probe;
@@ -170,6 +172,16 @@ hide_partitions(Node *node, void *unused)
 	return expression_tree_walker(node, hide_partitions, NULL);
 }
 
+/* From PostgreSQL 16 on, such a table still lists its indexes, which cannot be costed. */
+static void
+hide_partitioned_indexes(PlannerInfo *root, Oid relid, bool with_children, RelOptInfo *rel)
+{
+	if (current_probe->other_table_hook != NULL)
+		current_probe->other_table_hook(root, relid, with_children, rel);
+	if (!with_children && get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
+		rel->indexlist = NIL;
+}
+
 static bool
 plan_query(void *state)
 {
@@ -178,15 +190,18 @@ plan_query(void *state)
 	const char *sql = probe->node->model->query;
 	Query *query = linitial(pg_rewrite_query(query_analyze(sql, NULL)));
 	ParamListInfo parameters = day_parameter(probe->result->day);
+	get_relation_info_hook_type table_hook = get_relation_info_hook;
 	set_rel_pathlist_hook_type scan_hook = set_rel_pathlist_hook;
 	create_upper_paths_hook_type level_hook = create_upper_paths_hook;
 
 	hide_partitions((Node *) query, NULL);
 	shards_plan_in_full();
 
+	probe->other_table_hook = outer_probe ? outer_probe->other_table_hook : table_hook;
 	probe->other_scan_hook = outer_probe ? outer_probe->other_scan_hook : scan_hook;
 	probe->other_level_hook = outer_probe ? outer_probe->other_level_hook : level_hook;
 	current_probe = probe;
+	get_relation_info_hook = hide_partitioned_indexes;
 	set_rel_pathlist_hook = note_scan;
 	create_upper_paths_hook = note_level;
 	PG_TRY();
@@ -195,6 +210,7 @@ plan_query(void *state)
 	}
 	PG_FINALLY();
 	{
+		get_relation_info_hook = table_hook;
 		set_rel_pathlist_hook = scan_hook;
 		create_upper_paths_hook = level_hook;
 		current_probe = outer_probe;

@@ -8,6 +8,7 @@ CREATE TABLE by_text (id integer, amount integer, dt text) PARTITION BY LIST (dt
 CREATE TABLE by_time (id integer, amount integer, dt timestamptz) PARTITION BY RANGE (dt);
 CREATE TABLE by_month (LIKE src) PARTITION BY RANGE (dt);
 SELECT partition_define('by_month', 'month');
+CREATE INDEX ON by_month (dt);
 CREATE TABLE sparse (LIKE src) PARTITION BY RANGE (dt);
 SELECT put(t, sept(n), n)
 FROM unnest('{by_id, by_text, by_time, by_month}'::regclass[]) t, generate_series(1, 10) n;
