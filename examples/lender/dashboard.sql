@@ -9,6 +9,7 @@ SELECT replace(json_build_object(
     'cohorts', (SELECT json_agg(t ORDER BY cohort, period) FROM ads.borrower_cohorts t),
     'tables', (SELECT json_agg(json_build_object(
                    'name', target::text, 'newest_day', newest_day, 'built_at', built_at, 'broken', state = 'broken',
-                   'failed_days', failed_days, 'blocked_days', blocked_days, 'stale_days', stale_days) ORDER BY target::text)
+                   'failed_days', failed_days, 'blocked_days', blocked_days, 'stale_days', stale_days,
+                   'missing_days', missing_days) ORDER BY target::text)
                FROM warehouse_catalog.status)
 )::text, '<', '\u003c');

@@ -160,8 +160,16 @@ test_dying_source() {
 
     mariadb_start
     live_until 2024-10-06
-    run "'2024-10-04', through => '2024-10-05'"
-    is "$(wrong_tables 2024-10-05)" '' 'the run of the next nights makes up for that one'
+    run "'2024-10-05'"
+    with_browser test_missed_night
+    run "'2024-10-04'"
+    is "$(wrong_tables 2024-10-05)" '' 'later runs make up for the failed night, and for a missed one that they name'
+}
+
+test_missed_night() {
+    open_dashboard 1280 -v today=2024-10-06
+    is "$(fact late)" dws.application_daily,dws.drawdown_daily,dws.registration_daily,dws.review_daily,dws.wide_daily \
+        'the dashboard marks the tables that lack a day in the middle'
 }
 
 with_browser() {
