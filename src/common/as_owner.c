@@ -66,12 +66,12 @@ work_restricted(const Definition *definition, OwnerWork work, void *state)
 	caller = become_role(owner);
 	definition_enter(definition);
 	snapshot_push_fresh();
-	shards_share_zone();
+	shards_share_settings();
 
 	keep = work(state);
 
 	become_caller(caller);
-	shards_share_zone();
+	shards_share_settings();
 	PopActiveSnapshot();
 	return keep;
 }

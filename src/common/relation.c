@@ -18,6 +18,7 @@
 
 #include "common/compat.h"
 #include "common/relation.h"
+#include "common/table_id.h"
 
 static void
 report_missing(Oid relid)
@@ -204,13 +205,17 @@ require_lasting_table(Relation relation)
 Relation
 target_open_for_write(Oid relid, AclMode rights, LOCKMODE lock, const char *function)
 {
+	Relation table;
+
 	PreventCommandIfReadOnly(function);
 	require_read_committed(function);
 	if (rights == 0)
 		require_owner(relid);
 	else
 		require_rights(relid, rights);
-	return relation_require(relid, lock);
+	table = relation_require(relid, lock);
+	table_id_reclaim(relid);
+	return table;
 }
 
 /* Whether a query or cursor of this connection stands in the way of replacing the storage. */

@@ -85,6 +85,34 @@ shards_total_bytes(Oid table)
 	return query_number(psprintf("SELECT citus_total_relation_size('%u'::regclass)", table));
 }
 
+/* Citus cannot analyze a shard on this node once the transaction has touched one. */
+bool
+shards_allow_analyze(Oid table)
+{
+	return query_number(psprintf("SELECT count(*) FROM pg_dist_shard JOIN pg_dist_placement USING "
+								 "(shardid) WHERE logicalrelid = '%u'::regclass AND groupid = 0",
+								 table)) == 0;
+}
+
+static void
+add_table(void *state, TupleTableSlot *row)
+{
+	slot_getallattrs(row);
+	*(List **) state = lappend_oid(*(List **) state, DatumGetObjectId(row->tts_values[0]));
+}
+
+/* The OIDs of the tables that Citus keeps in one shard, or in copies of one. */
+List *
+shards_undivided_tables(void)
+{
+	List *tables = NIL;
+
+	if (citus_is_present())
+		query_catalog("SELECT logicalrelid FROM pg_dist_partition WHERE partmethod = 'n'",
+					  add_table, &tables);
+	return tables;
+}
+
 /* On a worker, this leaves the table's partitions unopened. */
 static const char *
 in_no_partition(Oid table)

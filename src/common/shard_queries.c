@@ -20,12 +20,12 @@
 #include "common/shards.h"
 
 /*
- * Workers would turn an instant into a day in their own time zone.  Citus passes
- * SET LOCAL on to the transaction's connections, and to those that it opens later,
- * but only from within a transaction block, a procedure or a DO block.
+ * Workers would make days of instants and texts by their own time zone and date order.
+ * Citus passes SET LOCAL on to the transaction's connections, and to those that it
+ * opens later, but only from within a transaction block, a procedure or a DO block.
  */
 void
-shards_share_zone(void)
+shards_share_settings(void)
 {
 	char *zone, *block;
 	int level;
@@ -33,11 +33,13 @@ shards_share_zone(void)
 	if (!citus_has_workers())
 		return;
 	zone = pstrdup(pg_get_timezone_name(session_timezone));
-	block = psprintf("BEGIN SET LOCAL timezone TO %s; END", quote_literal_cstr(zone));
+	block = psprintf("BEGIN SET LOCAL timezone TO %s; SET LOCAL datestyle TO 'ISO, %s'; END",
+					 quote_literal_cstr(zone), current_date_order());
 	level = NewGUCNestLevel();
 	setting_override("citus.propagate_set_commands", "local");
 
-	/* Having been saved, the setting here is not changed by the SET. */
+	/* Having been saved, the settings here are not changed by the SET. */
+	setting_override("datestyle", pstrdup(GetConfigOption("datestyle", false, false)));
 	setting_override("timezone", zone);
 	query_execute(psprintf("DO %s", quote_literal_cstr(block)), NULL);
 	AtEOXact_GUC(true, level);

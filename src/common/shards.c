@@ -279,7 +279,22 @@ shards_follow_query(Oid table, Query *query, List *key)
 	}
 }
 
-/* This node's copy of a reference table with a short name, or InvalidOid. */
+/* The table that Citus names after another and a number, or InvalidOid. */
+static Oid
+numbered_table(Oid schema, const char *name, uint64 number)
+{
+	int length = strlen(name);
+	char *suffix = psprintf("_%llu", (unsigned long long) number);
+
+	if (length + strlen(suffix) >= NAMEDATALEN)
+	{
+		suffix = psprintf("_%08x%s", hash_bytes((const unsigned char *) name, length), suffix);
+		length = pg_mbcliplen(name, length, NAMEDATALEN - 1 - strlen(suffix));
+	}
+	return get_relname_relid(psprintf("%.*s%s", length, name, suffix), schema);
+}
+
+/* This node's copy of a table that has one shard, or InvalidOid. */
 Oid
 shards_local_copy(Oid table)
 {
@@ -288,34 +303,23 @@ shards_local_copy(Oid table)
 
 	if (row.tuple == NULL)
 		return InvalidOid;
-	return get_relname_relid(
-		psprintf("%s_%lld", get_rel_name(table), (long long) DatumGetInt64(field(&row, "shardid"))),
-		get_rel_namespace(table));
+	return numbered_table(get_rel_namespace(table), get_rel_name(table),
+						  DatumGetInt64(field(&row, "shardid")));
 }
 
 /*
- * To undistribute a table or change its shards, Citus fills a new one that is named
- * after a hash of the old name, drops the old one, and renames the new.  For a table
+ * To undistribute a table or change its shards, Citus fills a new one that is numbered
+ * with a hash of the old name, drops the old one, and renames the new.  For a table
  * that is being dropped, this returns that new one, or InvalidOid.
  */
 Oid
 shards_successor(Oid schema, const char *name)
 {
-	int length = strlen(name);
-	uint32 hash = hash_bytes((const unsigned char *) name, length);
-	char *suffix = psprintf("_%u", hash);
+	Oid successor =
+		numbered_table(schema, name, hash_bytes((const unsigned char *) name, strlen(name)));
 	Relation table;
-	Oid successor;
 
-	if (!citus_is_present())
-		return InvalidOid;
-	if (length + strlen(suffix) >= NAMEDATALEN)
-	{
-		suffix = psprintf("_%08x%s", hash, suffix);
-		length = pg_mbcliplen(name, length, NAMEDATALEN - 1 - strlen(suffix));
-	}
-	successor = get_relname_relid(psprintf("%.*s%s", length, name, suffix), schema);
-	if (!OidIsValid(successor))
+	if (!OidIsValid(successor) || !citus_is_present())
 		return InvalidOid;
 	table = relation_open(successor, AccessShareLock);
 	if (table->rd_createSubid == InvalidSubTransactionId)

@@ -45,6 +45,8 @@ extern void shards_follow_query(Oid table, Query *query, List *key);
 extern void shards_make_copies(Oid table);
 extern Oid shards_local_copy(Oid table);
 extern Oid shards_successor(Oid schema, const char *name);
+extern List *shards_undivided_tables(void);
+extern bool shards_allow_analyze(Oid table);
 extern int64 shards_total_bytes(Oid table);
 
 /* shard_calls.c: running a function beside each shard, as part of this transaction. */
@@ -71,7 +73,7 @@ extern int64 require_shard(Oid shard);
 extern void wire_neighbour(Wire *wire, Oid table, Oid *other);
 
 /* shard_queries.c: running a user's query on the workers. */
-extern void shards_share_zone(void);
+extern void shards_share_settings(void);
 extern void shards_plan_in_full(void);
 extern int64 shards_execute(const char *sql, const DateADT *day);
 extern char *shards_subquery(const char *sql, Query *query, const char *column, const DateADT *day);

@@ -25,6 +25,7 @@
 #include "common/query.h"
 #include "common/relation.h"
 #include "common/shards.h"
+#include "common/table_id.h"
 
 /* A table that was left out of a dump must not fail the restore of the others. */
 PG_FUNCTION_INFO_V1(warehouse_table_id_in);
@@ -175,9 +176,8 @@ replace_in_array(Datum *value, Oid old, Oid new)
 	return found;
 }
 
-/* Makes every mention of one table in a catalog table a mention of another. */
 static void
-hand_over(const char *catalog, Oid old, Oid new)
+replace_in_catalog(const char *catalog, Oid old, Oid new)
 {
 	Oid type = table_id_type();
 	Oid array_type = get_array_type(type);
@@ -208,6 +208,43 @@ hand_over(const char *catalog, Oid old, Oid new)
 	catalog_scan_end(&scan);
 }
 
+/* Makes every mention of one table a mention of another. */
+static void
+hand_over(List *catalogs, Oid old, Oid new)
+{
+	ListCell *cell;
+
+	foreach (cell, catalogs)
+		replace_in_catalog(lfirst(cell), old, new);
+}
+
+/*
+ * When Citus takes over a local table, the table becomes a shard and a new one gets
+ * its name.  No event tells of that, so whoever writes next moves the catalog rows.
+ */
+void
+table_id_reclaim(Oid table)
+{
+	Oid shard = sharding_of(table) == SHARDED_LOCALLY ? shards_local_copy(table) : InvalidOid;
+	List *catalogs = OidIsValid(shard) ? tables_by_target() : NIL;
+	bool found = false;
+	ListCell *cell;
+
+	foreach (cell, catalogs)
+		found |= catalog_find(lfirst(cell), shard, &(CatalogRow){0});
+	if (found)
+		hand_over(catalogs, shard, table);
+}
+
+void
+table_id_reclaim_all(void)
+{
+	ListCell *cell;
+
+	foreach (cell, shards_undivided_tables())
+		table_id_reclaim(lfirst_oid(cell));
+}
+
 PG_FUNCTION_INFO_V1(warehouse_forget_dropped);
 Datum
 warehouse_forget_dropped(PG_FUNCTION_ARGS)
@@ -231,15 +268,11 @@ warehouse_forget_dropped(PG_FUNCTION_ARGS)
 		Oid target = DatumGetObjectId(SPI_getbinval(row, columns, 1, &isnull));
 		Oid successor = shards_successor(get_namespace_oid(SPI_getvalue(row, columns, 2), true),
 										 SPI_getvalue(row, columns, 3));
-		ListCell *cell;
 
-		if (!OidIsValid(successor))
-			forget(tables, target, NULL);
+		if (OidIsValid(successor))
+			hand_over(tables, target, successor);
 		else
-		{
-			foreach (cell, tables)
-				hand_over(lfirst(cell), target, successor);
-		}
+			forget(tables, target, NULL);
 	}
 	SPI_finish();
 	PG_RETURN_VOID();

@@ -299,7 +299,8 @@ overwrite_shards(Overwrite *overwrite)
 	shape_end(overwrite->shape);
 	if (written == 0 && deleted > 0 && !overwrite->allow_empty)
 		refuse_emptying(overwrite);
-	if (target_statistics_are_stale(target, deleted, written))
+	if (target_statistics_are_stale(target, deleted, written) &&
+		shards_allow_analyze(target->table))
 		target_analyze(target);
 
 	if (overwrite->day != NULL && target->day_column != NULL)
@@ -421,12 +422,12 @@ warehouse_partition_overwrite(PG_FUNCTION_ARGS)
 	int level = layout_enter(layout);
 	int64 written;
 
-	shards_share_zone();
+	shards_share_settings();
 	written = PG_ARGISNULL(2) ? overwrite_returned_days(target_by_day(layout), query)
 							  : overwrite_known_rows(target_by_day(layout), query,
 													 PG_GETARG_DATEADT(2), argument_flag(3));
 	definition_leave(level);
-	shards_share_zone();
+	shards_share_settings();
 	PG_RETURN_INT64(written);
 }
 

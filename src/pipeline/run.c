@@ -8,6 +8,7 @@
 
 #include "common/as_owner.h"
 #include "common/relation.h"
+#include "common/table_id.h"
 #include "pipeline/history.h"
 #include "pipeline/run.h"
 
@@ -359,6 +360,7 @@ run_connect(FunctionCallInfo fcinfo, const char *procedure)
 				errhint("Send the CALL by itself, with autocommit on."));
 	PreventCommandIfReadOnly(procedure);
 	require_read_committed(procedure);
+	table_id_reclaim_all();
 	SPI_connect_ext(SPI_OPT_NONATOMIC);
 }
 

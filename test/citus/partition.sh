@@ -53,6 +53,23 @@ SQL
 )" "text keys, and rows that wait in a default partition"
 contains "$BOTH_WAYS" $'1|20240102\nlate_p20240101\n2|1|3' "are converted and moved"
 
+both_ways "$(cat <<'SQL'
+CREATE TABLE typed (id integer, written text);
+CREATE TABLE listed (id integer, born date, dt date) PARTITION BY LIST (dt);
+CREATE TABLE listed_rest PARTITION OF listed DEFAULT;
+CALL distribute('typed', 'id');
+CALL distribute('listed', 'id');
+INSERT INTO typed VALUES (1, '03/04/2000'), (2, '05/06/2000');
+INSERT INTO listed VALUES (1, NULL, '2024-01-01'), (2, NULL, '2024-01-02');
+SET datestyle = 'SQL, DMY';
+SELECT partition_overwrite('listed', 'SELECT id, written::date AS born FROM typed', '2024-01-01');
+SHOW datestyle;
+RESET datestyle;
+SELECT * FROM listed_p20240101 UNION ALL SELECT * FROM listed_rest ORDER BY dt, id;
+SQL
+)" "dates in the caller's order, and a list with a default partition"
+contains "$BOTH_WAYS" $'1|2000-04-03|2024-01-01\n2|2000-06-05|2024-01-01\n2||2024-01-02' "are read and kept"
+
 is "$(sql -c "SELECT sum(result::real) FROM run_command_on_shards('hive_p20240102',
     'SELECT greatest(reltuples, 0) FROM pg_class WHERE oid = %L::regclass')")" 2 "new rows are analyzed"
 is "$(gathered "SELECT partition_overwrite('daily',

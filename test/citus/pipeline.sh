@@ -60,6 +60,8 @@ for change in "alter_distributed_table('orders', shard_count => 3, cascade_to_co
     is "$(sql <<< "$show")" "$before" "${change%%(*} keeps the tables and their ledgers"
     is "$(sql -c "SELECT count(*) FROM warehouse_plan('2024-01-03')")" 0 "and leaves nothing to build"
 done
+sql -o /dev/null -c "SELECT citus_add_local_table_to_metadata('top'), citus_add_local_table_to_metadata('report')"
+both_ways "CALL warehouse_run('2024-01-03'); $show" "so does a takeover of local tables"
 both_ways "
 SELECT partition_overwrite('orders', 'SELECT id, 2 * amount AS amount, at FROM orders WHERE dt = \$1', '2024-01-01');
 SELECT target, day FROM warehouse_plan('2024-01-03') ORDER BY target::text, day;
@@ -69,5 +71,17 @@ $show" "a correction after that reaches the same tables"
 sql -c "INSERT INTO orders VALUES (1, 1, NULL, now(), '2024-01-03'), (1, 2, NULL, now(), '2024-01-03')"
 contains "$(outcome "CALL warehouse_run('2024-01-03', targets => '{last_order}', rebuild => '{last_order}')")" \
     "more than once" "an upsert refuses a duplicate key"
+
+sql -o /dev/null <<'SQL'
+CREATE TABLE tiers (tier text, users bigint);
+CREATE TABLE newest (id integer PRIMARY KEY, tier text);
+SELECT create_reference_table('tiers'), create_reference_table('newest');
+SELECT model_define('tiers', 'SELECT tier, count(*) AS users FROM ods_users GROUP BY tier', 'table');
+SELECT model_define('newest', 'SELECT id, tier FROM ods_users WHERE dt = $1', 'upsert', key => '{id}');
+CALL warehouse_run('2024-01-03', targets => '{tiers,newest}');
+SQL
+is "$(rows_of tiers) $(sql -c "SELECT count(*) FROM newest WHERE tier = 'gold'")" "(gold,6) (new,18) 3" \
+    "models fill reference tables"
+is "$(distinct_copies tiers), $(distinct_copies newest)" "1 of 3, 1 of 3" "on every node"
 
 done_testing

@@ -163,10 +163,7 @@ CREATE TABLE tenant.src (LIKE managed);
 INSERT INTO tenant.src TABLE managed;
 SELECT zip_define('tenant.zip', 'tenant.src', '{id}', 'dt', mode => 'snapshot');
 SQL
-contains "$(outcome "SELECT zip_merge('managed_zip', '2024-01-02')")" "Call zip_define first" \
-    "a local table that Citus takes over is a new table"
-sql -o /dev/null -c "SELECT zip_define('managed_zip', 'managed', '{id}', 'dt', mode => 'snapshot')"
-is "$(outcome "SELECT * FROM zip_merge('managed_zip', '2024-01-02')")" "0|0|1|1" "which can be adopted"
+is "$(outcome "SELECT * FROM zip_merge('managed_zip', '2024-01-02')")" "0|0|1|1" "a local table that Citus takes over"
 is "$(outcome "SELECT * FROM zip_merge('tenant.zip', '2024-01-02')")" "2|0|1|1" "a table in a distributed schema"
 
 sql -o /dev/null <<'SQL'
