@@ -535,7 +535,9 @@ warehouse_shard_final(PG_FUNCTION_ARGS)
 	Wire *answer;
 	Datum message;
 
-	wire_require(aggregate != NULL && list_length(aggregate->args) == 4);
+	if (aggregate == NULL)
+		elog(ERROR, "must be called as a final function");
+	wire_require(list_length(aggregate->args) == 4);
 	shard = typeidTypeRelid(exprType((Node *) aggregate_argument(aggregate, 0)));
 	number = require_shard(shard);
 	if (!is_asked(number, constant_argument(aggregate, 3)))
