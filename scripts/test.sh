@@ -114,8 +114,9 @@ rm -rf "$results"
 mkdir -p "$results"
 cluster_start test "fsync = off"
 
+# The examples of scaling.md need Citus, so test/citus/manual.sh runs them.
 for file in sql/*.sql test/*/*.sql test/isolation/specs/*.spec test/*/*.sh \
-    $(grep -ls '^```sql' README.md docs/*.md); do
+    $(grep -ls '^```sql' --exclude=scaling.md README.md docs/*.md); do
     if selected "$file" "$@"; then
         run_file "$file"
     fi
