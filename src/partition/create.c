@@ -189,6 +189,34 @@ bound_condition(const Layout *layout, const NewBound *bound)
 	return sql.data;
 }
 
+static bool
+has_row_where(Oid table, const char *condition)
+{
+	return query_execute(
+			   psprintf("SELECT FROM %s WHERE %s LIMIT 1", relation_sql_name(table), condition),
+			   NULL) > 0;
+}
+
+/* ATTACH does not look into a foreign table, and would leave its rows where no filter finds them.
+ */
+static void
+refuse_waiting_foreign_rows(const Layout *layout, const NewBound *bound)
+{
+	ListCell *cell;
+
+	foreach (cell, leaves_of(layout_default(layout), AccessShareLock))
+	{
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE &&
+			has_row_where(lfirst_oid(cell), bound_condition(layout, bound)))
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("cannot move rows out of foreign table \"%s\"",
+						   get_rel_name(lfirst_oid(cell))),
+					errdetail("It has rows that belong in the new partition for %s.",
+							  day_text(bound->first_day)),
+					errhint("Remove those rows from it first, or detach it."));
+	}
+}
+
 /* waiting_rows_take() for a sharded table, whose rows only statements can reach. */
 static void
 move_waiting_shard_rows(const Layout *layout, const NewBound *bound, Oid partition)
@@ -196,9 +224,7 @@ move_waiting_shard_rows(const Layout *layout, const NewBound *bound, Oid partiti
 	Oid waiting = layout_default(layout);
 	char *condition = bound_condition(layout, bound);
 
-	if (!is_sharded(waiting) || query_execute(psprintf("SELECT FROM %s WHERE %s LIMIT 1",
-													   relation_sql_name(waiting), condition),
-											  NULL) == 0)
+	if (!is_sharded(waiting) || !has_row_where(waiting, condition))
 		return;
 	if (table_is_referenced(waiting))
 		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
@@ -229,6 +255,7 @@ create_partition(const Template *template, const NewBound *bound)
 		create_table(template, psprintf("%s_b%d", suffix, i),
 					 psprintf("PARTITION OF %s FOR VALUES WITH (MODULUS %d, REMAINDER %d)",
 							  relation_sql_name(partition), settings->buckets, i));
+	refuse_waiting_foreign_rows(template->layout, bound);
 	move_waiting_shard_rows(template->layout, bound, partition);
 	query_execute(psprintf("ALTER TABLE %s ATTACH PARTITION %s FOR VALUES %s", template->parent,
 						   relation_sql_name(partition), bound_clause(template->layout, bound)),
