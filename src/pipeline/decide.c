@@ -47,6 +47,13 @@ is_expired(const Table *table, DateADT day)
 	return recorded != NULL && recorded->expired;
 }
 
+/* An upsert replays the days after its own, which would otherwise be undone. */
+static DateADT
+last_day_read(const Step *step)
+{
+	return step->node->kind == NODE_UPSERT ? step->days.last : step->day;
+}
+
 /* Why the input can no longer give the day what it needs, or NULL. */
 static const char *
 input_is_gone(const Step *step, const Table *input, bool is_history)
@@ -56,7 +63,7 @@ input_is_gone(const Step *step, const Table *input, bool is_history)
 
 	if (input->kind == NODE_TOPIC && newest_done(input) > step->day)
 		return psprintf("%s has moved on to %s", input->name, day_text(newest_done(input)));
-	expired = ledger_newest_expired(input->relid, step->day);
+	expired = ledger_newest_expired(input->relid, last_day_read(step));
 	if (expired == NULL || (expired->day < step->day && !is_history))
 		return NULL;
 	if (expired->day < step->day)
@@ -70,12 +77,6 @@ input_is_gone(const Step *step, const Table *input, bool is_history)
 							day_text(expired->day), input->name);
 	}
 	return psprintf("retention has removed %s from %s", day_text(expired->day), input->name);
-}
-
-static DateADT
-last_day_read(const Step *step)
-{
-	return step->node->kind == NODE_UPSERT ? step->days.last : step->day;
 }
 
 /* Whether any of the days is before yesterday, and was built with rows. */
@@ -104,7 +105,7 @@ reason_to_leave(const Step *step)
 	if (is_expired(node, step->day))
 		return psprintf("retention has removed it from %s", node->name);
 	if (!node->uses_day && node->kind == NODE_DAILY && step->day < yesterday)
-		return "its query has no $1, so it would give today's rows";
+		return "its query has no $1 that picks rows, so it would give today's rows";
 	if (!node->uses_day && node->kind == NODE_ZIPPER &&
 		(step->day < yesterday || step->day < newest_done(node)))
 		return "its source has no day column, so it would give today's rows";

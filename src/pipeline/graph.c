@@ -8,6 +8,7 @@
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -16,6 +17,7 @@
 #include "common/as_owner.h"
 #include "common/catalog.h"
 #include "common/day_column.h"
+#include "common/query.h"
 #include "common/relation.h"
 #include "pipeline/agenda.h"
 #include "pipeline/check.h"
@@ -27,8 +29,10 @@
 typedef struct Reading
 {
 	Table *node;
-	const char *sql; /* NULL for a source */
+	const char *sql;		/* NULL for a source */
+	const char *day_column; /* of a daily model */
 	bool uses_day;
+	bool day_is_label; /* $1 does nothing but fill the day column */
 	List *relids;
 } Reading;
 
@@ -125,12 +129,45 @@ add_table(Graph *graph, Oid relid)
 }
 
 static bool
+mentions_day(Node *node, Node *ignored)
+{
+	if (node == NULL || node == ignored)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, mentions_day, ignored, 0);
+	if (IsA(node, Param))
+		return ((Param *) node)->paramkind == PARAM_EXTERN;
+	return expression_tree_walker(node, mentions_day, ignored);
+}
+
+static bool
+day_is_only_in(Query *query, const char *column)
+{
+	ListCell *cell;
+
+	foreach (cell, query->targetList)
+	{
+		TargetEntry *entry = lfirst(cell);
+
+		if (!entry->resjunk && same_text(entry->resname, column))
+			return !mentions_day((Node *) query, (Node *) entry);
+	}
+	return false;
+}
+
+static bool
 find_relations(void *state)
 {
 	Reading *reading = state;
 
 	if (reading->sql != NULL)
-		reading->relids = relations_read(reading->sql, &reading->uses_day);
+	{
+		Query *query = query_analyze(reading->sql, &reading->uses_day);
+
+		reading->relids = relations_read(query);
+		reading->day_is_label =
+			reading->day_column != NULL && day_is_only_in(query, reading->day_column);
+	}
 	else
 	{
 		Relation source = source_open(reading->node->source, reading->node->relid);
@@ -194,7 +231,12 @@ read_as_owner(const Definition *definition, Reading *reading, MemoryContext scra
 static bool
 add_inputs(Graph *graph, Table *node, MemoryContext scratch)
 {
-	Reading reading = {.node = node, .sql = node->model ? node->model->query : NULL};
+	Reading reading = {
+		.node = node,
+		.sql = node->model ? node->model->query : NULL,
+		.day_column = node->kind == NODE_DAILY ? node->model->day_column : NULL,
+	};
+	bool reads_nodes = false;
 	ListCell *cell;
 
 	node->problem = read_as_owner(&node->definition, &reading, scratch);
@@ -211,7 +253,12 @@ add_inputs(Graph *graph, Table *node, MemoryContext scratch)
 		node->reads_itself |= input == node && node->kind != NODE_TABLE && !node_merges(node);
 		node->reads_outside |= input->kind == NOT_A_NODE && input->relkind != RELKIND_VIEW;
 		node->reads_foreign |= input->relkind == RELKIND_FOREIGN_TABLE;
+		reads_nodes |= input->kind != NOT_A_NODE;
 	}
+
+	/* A copy of live tables shows the present, whatever day it is labelled with. */
+	if (reading.day_is_label && node->reads_outside && !reads_nodes)
+		node->uses_day = false;
 	return node->problem != NULL;
 }
 

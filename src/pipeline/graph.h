@@ -62,7 +62,7 @@ extern Graph *graph_load_upstream(Oid relid);
 extern Table *graph_find(const Graph *graph, Oid relid);
 extern char *table_day_column(const Table *table);
 
-extern List *relations_read(const char *sql, bool *uses_day);
+extern List *relations_read(Query *query);
 extern List *relations_called(PlannerInfo *root);
 extern List *relations_under(Oid relid);
 extern bool relation_is_part_of(Oid part, Oid whole);

@@ -17,7 +17,6 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-#include "common/query.h"
 #include "pipeline/graph.h"
 
 typedef struct Found
@@ -101,11 +100,11 @@ collect(Node *node, Found *found)
 
 /* The OIDs of the relations that a user's query reads, views included. */
 List *
-relations_read(const char *sql, bool *uses_day)
+relations_read(Query *query)
 {
 	Found found = {0};
 
-	collect((Node *) query_analyze(sql, uses_day), &found);
+	collect((Node *) query, &found);
 	return found.relations;
 }
 

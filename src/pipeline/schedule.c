@@ -139,7 +139,34 @@ maintain_then_raise(ErrorData *failure)
 		ThrowErrorData(failure);
 }
 
+/* The system's cron does not wait for its last call to end.  An error releases the lock too. */
+static bool
+try_lock_night(LOCKTAG *tag)
+{
+	SET_LOCKTAG_OBJECT(*tag, MyDatabaseId, catalog_relid("nights"), GetUserId(), 1);
+	return LockAcquire(tag, ExclusiveLock, true, true) != LOCKACQUIRE_NOT_AVAIL;
+}
+
 /* A night that is cut short does not count as attempted, so the next call resumes it. */
+static void
+run_night(DateADT yesterday, pg_tz *zone)
+{
+	DateADT last = last_attempted();
+	Request request = {
+		.days = {last == NEVER ? yesterday : Max(last + 1, yesterday - MAX_DAYS), yesterday},
+		.night_zone = zone,
+		.first_night = last == NEVER,
+	};
+	ErrorData *failure;
+
+	if (last >= yesterday)
+		return;
+	failure = run_request(&request);
+	set_last_attempted(yesterday);
+	SPI_commit();
+	maintain_then_raise(failure);
+}
+
 PG_FUNCTION_INFO_V1(warehouse_nightly);
 Datum
 warehouse_nightly(PG_FUNCTION_ARGS)
@@ -147,22 +174,14 @@ warehouse_nightly(PG_FUNCTION_ARGS)
 	TimeADT at = argument_time(fcinfo, 0);
 	pg_tz *zone = argument_zone(fcinfo, 1);
 	Timestamp now = local_time_of(GetCurrentStatementStartTimestamp(), zone);
-	DateADT yesterday = day_of_local_time(now) - 1;
-	DateADT last = last_attempted();
+	DateADT today = day_of_local_time(now);
+	LOCKTAG tag;
 
 	run_connect(fcinfo, "warehouse_nightly");
-	if (last < yesterday && now >= (yesterday + 1) * USECS_PER_DAY + at)
+	if (now >= today * USECS_PER_DAY + at && try_lock_night(&tag))
 	{
-		Request request = {
-			.days = {last == NEVER ? yesterday : Max(last + 1, yesterday - MAX_DAYS), yesterday},
-			.night_zone = zone,
-			.first_night = last == NEVER,
-		};
-		ErrorData *failure = run_request(&request);
-
-		set_last_attempted(yesterday);
-		SPI_commit();
-		maintain_then_raise(failure);
+		run_night(today - 1, zone);
+		LockRelease(&tag, ExclusiveLock, true);
 	}
 	SPI_finish();
 	PG_RETURN_VOID();

@@ -24,11 +24,11 @@ try_query(void *state)
 {
 	const char *sql = state;
 	ParamListInfo day = day_parameter(day_today(session_timezone) - 1);
-	Query *query;
+	Query *query = query_analyze(sql, NULL);
 	QueryDesc *run;
 	ListCell *cell;
 
-	foreach (cell, relations_read(sql, NULL))
+	foreach (cell, relations_read(query))
 	{
 		if (get_rel_persistence(lfirst_oid(cell)) == RELPERSISTENCE_TEMP)
 			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -36,7 +36,7 @@ try_query(void *state)
 						   get_rel_name(lfirst_oid(cell))),
 					errhint("Read a permanent or unlogged table."));
 	}
-	query = linitial(pg_rewrite_query(query_analyze(sql, NULL)));
+	query = linitial(pg_rewrite_query(query));
 	run = CreateQueryDesc(pg_plan_query(query, sql, 0, day), sql, GetActiveSnapshot(),
 						  InvalidSnapshot, None_Receiver, day, NULL, 0);
 	ExecutorStart(run, EXEC_FLAG_EXPLAIN_ONLY);

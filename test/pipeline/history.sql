@@ -20,6 +20,13 @@ SELECT is(planned(), '', 'a day that was left is not owed');
 CALL warehouse_run(current_date - 2, rebuild => '{copy}', force => true);
 SELECT is(steps(), 'copy -2, reader -2, z -2:left', 'force lifts the rule for those in rebuild');
 
+CALL start_over();
+CREATE TABLE live AS SELECT 1 AS id, 100 AS amount;
+SELECT model_define('labelled', 'SELECT *, day_id($1) AS dt FROM live');
+SELECT model_define('picked', 'SELECT *, $1 AS dt FROM live WHERE EXISTS (SELECT WHERE $1 > sept(1))');
+CALL warehouse_run(current_date - 2, current_date - 1);
+SELECT is(steps(), 'labelled -2:left -1, picked -2 -1', 'a copy that only labels its rows is live too');
+
 -- A foreign table.
 CALL start_over();
 CREATE EXTENSION file_fdw SCHEMA w;
@@ -72,6 +79,14 @@ CALL warehouse_run(sept(6));
 SELECT is(steps(), 'late 6, month 6:left', 'a day whose window is unknown is left, unless it is empty');
 SELECT is((SELECT sum FROM month), 21::bigint, 'and keeps the days that have gone');
 SELECT alike(last_reason('month', sept(6)), '%"reads_days"%', 'the run names the remedy');
+
+CALL start_over();
+SELECT model_define('u', 'SELECT id, amount FROM src WHERE dt = $1 AND amount < 3', 'upsert', key => '{id}');
+CALL warehouse_run(sept(1), sept(4));
+SELECT steps(), partition_retain('src', 7, sept(10)), put('src', sept(1), 1);
+CALL warehouse_run(sept(4));
+SELECT is(steps(), 'u 1:left', 'an upsert is not replayed across a day that has gone');
+SELECT is((SELECT amount FROM u), 2, 'which would undo that day');
 
 -- Maintenance keeps what readers need.
 CALL start_over();

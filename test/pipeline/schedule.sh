@@ -52,6 +52,10 @@ is "$(days_of a)" '5 3 2 1' "missed nights are made up"
 is "$(days_of src)" '4 3 2 1' "partitions are maintained all the same, and the failed day is kept"
 is "$(sh -c "$line" 2>&1)" '' "a night that failed counts as attempted"
 
+sql -c 'UPDATE warehouse_catalog.nights SET last_day = last_day - 1'
+is "$(psql -XqAt -c 'CALL warehouse_nightly()' -c "SELECT count(*) FROM pg_locks WHERE locktype = 'object'" \
+    2> /dev/null)" 0 "and leaves no lock behind"
+
 new_database zones
 fill
 sql -c "SET timezone = 'Etc/GMT+12'" -c "SELECT model_define('west', 'SELECT \$1 AS dt')" > /dev/null

@@ -18,6 +18,7 @@ teardown
 {
     SET client_min_messages = warning;
     DROP SCHEMA w CASCADE;
+    DELETE FROM warehouse_catalog.nights;
 }
 
 session gate
@@ -28,6 +29,7 @@ step built
     SELECT target::text, day, count(*) FROM warehouse_catalog.runs GROUP BY 1, 2 ORDER BY 1, 2;
 }
 step owed   { SELECT target, day, reason FROM warehouse_plan('2024-09-01', targets => ARRAY['w.a']); }
+step steps  { SELECT target::text, count(*) FROM warehouse_catalog.runs GROUP BY 1 ORDER BY 1; }
 step total  { SELECT * FROM w.z; }
 step report { SELECT * FROM w.r; }
 
@@ -37,6 +39,7 @@ step run_1      { CALL warehouse_run('2024-09-01', '2024-09-03'); }
 step run_a      { CALL warehouse_run('2024-09-01', targets => ARRAY['w.a']); }
 step run_r      { CALL warehouse_run('2024-09-01', targets => ARRAY['w.r']); }
 step run_z      { CALL warehouse_run('2024-09-01', targets => ARRAY['w.z']); }
+step night_1    { CALL warehouse_nightly(); }
 step done_1     { }
 
 session two
@@ -50,6 +53,7 @@ step correct
 step commit     { COMMIT; }
 step advance    { SELECT FROM topic_merge('w.t', '2024-09-02'); }
 step redefine   { SELECT FROM model_define('w.z', 'SELECT -sum(amount) AS sum FROM w.a', 'table'); }
+step night_2    { CALL warehouse_nightly(); }
 step done_2     { }
 
 # Two runs at once build each node and day once.
@@ -63,3 +67,6 @@ permutation run_r advance(run_r) open done_2 report
 
 # A model that is defined anew during a run is not built with its old query.
 permutation run_z redefine open done_1 total run_z total
+
+# A second call for a night that is under way returns at once.
+permutation night_1 night_2 open done_1 steps
