@@ -5,7 +5,7 @@ set -euo pipefail
 . "$(dirname "$0")/../scripts/lib/bench.sh"
 
 NODES=${NODES:-200}
-bench_cluster
+bench_cluster "shared_buffers = 512MB"
 
 # nodes COUNT PERIOD: layers of ten models on one source, with the query of each in table "nodes".
 nodes() {
@@ -65,10 +65,11 @@ small_nodes() {
     report "$NODES small nodes, $label" "$(least "${ours[@]:1}")" "statements by hand" "$(least "${theirs[@]:1}")"
 }
 
-# with_ledger NAME FIRST-DAY: models of every kind, a zipper and a topic, built through 2024.
+# with_ledger NAME FIRST-DAY COUNT PERIOD: COUNT daily models, a zipper, a topic and three
+# more models, built through 2024.
 with_ledger() {
     new_database "$1"
-    nodes 20 year
+    nodes "$3" "$4"
     sql > /dev/null <<'SQL'
 SELECT zip_define('z', 'm1', '{id}');
 SELECT topic_define('t', 'm2', '{id}', 'dt', '{amount}', '{3}');
@@ -80,11 +81,12 @@ SQL
     sql -c 'SET synchronous_commit = off' -c "CALL warehouse_run('$2', '2025-01-01')" -c 'VACUUM ANALYZE'
 }
 
+# long_ledger LABEL COUNT PERIOD
 long_ledger() {
-    local round day night_short=() night_long=() idle_short=() idle_long=()
+    local label=$1 round day night_short=() night_long=() idle_short=() idle_long=()
 
-    with_ledger week 2024-12-26
-    with_ledger years 2022-01-01
+    with_ledger week 2024-12-26 "$2" "$3"
+    with_ledger years 2022-01-01 "$2" "$3"
     for ((round = 2; round <= 3 * RUNS + 1 && round <= 31; round++)); do
         day=$(printf '2025-01-%02d' $round)
         night_short+=("$(PGDATABASE=week time_ms "CALL warehouse_run('$day')")")
@@ -93,12 +95,15 @@ long_ledger() {
         idle_long+=("$(time_ms "CALL warehouse_run('$day')")")
     done
     same "a night" "$(digest "$day")" "$(PGDATABASE=week digest "$day")"
-    report "a night of 25 nodes, three years of ledger" "$(least "${night_long[@]}")" \
-        "a week of ledger" "$(least "${night_short[@]}")"
-    report "nothing to do, three years of ledger" "$(least "${idle_long[@]}")" \
-        "a week of ledger" "$(least "${idle_short[@]}")"
+    report "a night, three years, $label" "$(least "${night_long[@]}")" \
+        "a week" "$(least "${night_short[@]}")"
+    report "nothing to do, three years, $label" "$(least "${idle_long[@]}")" \
+        "a week" "$(least "${idle_short[@]}")"
 }
 
 small_nodes "a partition a day" day
 small_nodes "no partitions" ''
-long_ledger
+long_ledger "25 nodes by year" 20 year
+
+# Here the number of partitions grows with the ledger.
+long_ledger "9 nodes by day" 4 day
