@@ -8,7 +8,6 @@
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -29,8 +28,7 @@
 typedef struct Reading
 {
 	Table *node;
-	const char *sql;		/* NULL for a source */
-	const char *day_column; /* of a daily model */
+	const char *sql; /* NULL for a source */
 	bool uses_day;
 	bool day_is_label; /* $1 does nothing but fill the day column */
 	List *relids;
@@ -129,44 +127,18 @@ add_table(Graph *graph, Oid relid)
 }
 
 static bool
-mentions_day(Node *node, Node *ignored)
-{
-	if (node == NULL || node == ignored)
-		return false;
-	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, mentions_day, ignored, 0);
-	if (IsA(node, Param))
-		return ((Param *) node)->paramkind == PARAM_EXTERN;
-	return expression_tree_walker(node, mentions_day, ignored);
-}
-
-static bool
-day_is_only_in(Query *query, const char *column)
-{
-	ListCell *cell;
-
-	foreach (cell, query->targetList)
-	{
-		TargetEntry *entry = lfirst(cell);
-
-		if (!entry->resjunk && same_text(entry->resname, column))
-			return !mentions_day((Node *) query, (Node *) entry);
-	}
-	return false;
-}
-
-static bool
 find_relations(void *state)
 {
 	Reading *reading = state;
 
 	if (reading->sql != NULL)
 	{
+		const Model *model = reading->node->model;
 		Query *query = query_analyze(reading->sql, &reading->uses_day);
 
 		reading->relids = relations_read(query);
 		reading->day_is_label =
-			reading->day_column != NULL && day_is_only_in(query, reading->day_column);
+			model != NULL && model->kind == NODE_DAILY && day_is_only_in(query, model->day_column);
 	}
 	else
 	{
@@ -231,11 +203,7 @@ read_as_owner(const Definition *definition, Reading *reading, MemoryContext scra
 static bool
 add_inputs(Graph *graph, Table *node, MemoryContext scratch)
 {
-	Reading reading = {
-		.node = node,
-		.sql = node->model ? node->model->query : NULL,
-		.day_column = node->kind == NODE_DAILY ? node->model->day_column : NULL,
-	};
+	Reading reading = {.node = node, .sql = node->model ? node->model->query : NULL};
 	bool reads_nodes = false;
 	ListCell *cell;
 

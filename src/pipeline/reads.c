@@ -1,4 +1,4 @@
-/* Finds the tables that a query reads, through views and SQL functions. */
+/* Finds the tables that a query reads, through views and SQL functions, and where it uses $1. */
 #include "postgres.h"
 
 #include "access/htup_details.h"
@@ -144,4 +144,32 @@ relations_under(Oid relid)
 
 	add_relation(relid, &found);
 	return found.relations;
+}
+
+static bool
+mentions_day(Node *node, Node *ignored)
+{
+	if (node == NULL || node == ignored)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, mentions_day, ignored, 0);
+	if (IsA(node, Param))
+		return ((Param *) node)->paramkind == PARAM_EXTERN;
+	return expression_tree_walker(node, mentions_day, ignored);
+}
+
+/* Whether the query returns the column, and uses $1 nowhere else. */
+bool
+day_is_only_in(Query *query, const char *column)
+{
+	ListCell *cell;
+
+	foreach (cell, query->targetList)
+	{
+		TargetEntry *entry = lfirst(cell);
+
+		if (!entry->resjunk && same_text(entry->resname, column))
+			return !mentions_day((Node *) query, (Node *) entry);
+	}
+	return false;
 }
