@@ -61,6 +61,9 @@ check_changed_days(const Step *step, const Table *input)
 	List *days = NIL;
 	ListCell *cell;
 
+	/* If the clock has been put back, the time of the build says nothing. */
+	if (built != NULL && built->built_at > GetCurrentTimestamp())
+		built = NULL;
 	foreach (cell, ledger_changes_after(input->relid, built ? built->built_at : DT_NOBEGIN))
 	{
 		LedgerDay *change = lfirst(cell);

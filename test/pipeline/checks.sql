@@ -1,7 +1,7 @@
 -- Checks, failures, and what they hold up.  Runs that fail are followed by a look at their error.
 \ir ../lib/pipeline.sql
 \set ON_ERROR_STOP off
-SELECT plan(43);
+SELECT plan(44);
 
 CALL start_over();
 SELECT model_define('a', 'SELECT id, amount FROM src WHERE dt = $1');
@@ -87,6 +87,9 @@ CALL warehouse_run(sept(5));
 CALL warehouse_run(sept(6));
 SELECT is(steps(), 'recent 5, whole 5:failed, recent 6, whole 6:failed',
           'a table is held back by an old day that it reads');
+UPDATE warehouse_catalog.ledger SET built_at = now() + '1 day' WHERE target = 'whole'::regclass;
+CALL warehouse_run(sept(6));
+SELECT is(steps(), 'whole 6:failed', 'also after the clock was put back');
 
 -- The guard against replacing rows with none.
 CALL start_over();
