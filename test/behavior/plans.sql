@@ -94,9 +94,11 @@ SELECT is(funnel(0, 1, n / 3000, n % 3000 = 0, n % 3000 = 2999, n = 7500, n = 12
           'one user beyond work_mem, with long ties')
 FROM (SELECT n FROM events ORDER BY at) AS shuffled;
 
-CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
-SELECT is(funnel(9, name COLLATE caseless, at, at = 1, at = 2), '{2,1}', 'users compare by their collation')
+\ir ../lib/any_case.sql
+\if :icu
+SELECT is(funnel(9, name COLLATE any_case, at, at = 1, at = 2), '{2,1}', 'users compare by their collation')
 FROM (VALUES ('Ann', 1), ('ANN', 2), ('Bo', 1)) AS v (name, at);
+\endif
 
 CREATE TABLE toasted AS
 SELECT (SELECT string_agg(md5(i::text), '') FROM generate_series(1, 5000) AS i) || n % 3 AS name, n

@@ -72,13 +72,15 @@ SELECT is((SELECT rows FROM warehouse_catalog.runs WHERE reason = 'rebuild'), 0:
           'values are compared after the cast');
 
 CALL start_over();
-CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+\ir ../lib/any_case.sql
+\if :icu
 CREATE TABLE people (name text COLLATE any_case PRIMARY KEY, amount integer);
 SELECT model_define('people', $$
     SELECT CASE amount WHEN 1 THEN 'ann' ELSE 'ANN' END COLLATE "C" AS name, amount
     FROM src WHERE dt = $1$$, 'upsert', key => '{name}');
 CALL warehouse_run(sept(1), sept(2));
 SELECT results_eq('SELECT amount FROM people', 'VALUES (2)', 'keys match by the table''s collation');
+\endif
 
 CALL start_over();
 CREATE TABLE numbered (id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY, amount integer, doc json);

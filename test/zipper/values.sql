@@ -2,12 +2,7 @@
 \ir ../lib/zipper.sql
 SELECT no_plan();
 
-SELECT EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i') AS icu \gset
-\if :icu
-CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
-\else
-SELECT skip('the server has no ICU');
-\endif
+\ir ../lib/any_case.sql
 CREATE TYPE pair AS (a numeric, b json);
 CREATE DOMAIN positive AS numeric CHECK (VALUE > 0);
 
