@@ -25,10 +25,9 @@ return_problem(void *state, const char *problem, const char *key, const char *de
 static void
 check_source(const ZipperDefinition *definition, ReturnSetInfo *result)
 {
-	List *merged = ledger_built_days(definition->common.target, DATEVAL_NOBEGIN, DATEVAL_NOEND);
-	DateADT newest = merged != NIL ? ((LedgerDay *) llast(merged))->day : FIRST_DAY - 1;
+	LedgerDay *merged = ledger_newest_built(definition->common.target);
+	DateADT newest = merged != NULL ? merged->day : FIRST_DAY - 1;
 	int64 unreadable = 0;
-	int next = 0;
 	ListCell *cell;
 
 	foreach (cell, zipper_count_source(
@@ -41,9 +40,8 @@ check_source(const ZipperDefinition *definition, ReturnSetInfo *result)
 
 		if (tally->day > newest || tally->day <= definition->adopted_through)
 			continue;
-		while ((day = list_nth(merged, next))->day < tally->day)
-			next++;
-		read = day->day == tally->day ? day->rows : 0;
+		day = ledger_find(definition->common.target, tally->day);
+		read = day != NULL && day->built ? day->rows : 0;
 		if (tally->rows > read)
 			return_problem(result, "unread rows", NULL,
 						   psprintf("%s holds %lld rows for %s, and %lld were read",
