@@ -50,7 +50,8 @@ peak_kb() {
             date ''2024-01-01'' AS dt', $2)" \
         -c "SELECT substring(pg_read_file('/proc/self/status') FROM 'VmPeak:\s*(\d+)')"
 }
-if [ -r /proc/self/status ]; then
+# A checker holds on to freed memory.
+if [[ -r /proc/self/status && -z ${CHECKER:-} ]]; then
     sql -c 'CREATE TABLE m (id integer, dt text, PRIMARY KEY (id, dt)) PARTITION BY LIST (dt)'
     for day in "'2024-01-01'" NULL; do
         growth=$(($(peak_kb 1000000 "$day") - $(peak_kb 200000 "$day")))
