@@ -4,8 +4,8 @@ set -euo pipefail
 # shellcheck source=scripts/lib/tap.sh
 . "$(dirname "$0")/../../scripts/lib/tap.sh"
 
-vectors=$ROOT/../shared/data/funnel_vectors.jsonl
-[ -f "$vectors" ] || skip_all "the funnel vectors are not here"
+[ -n "${REFERENCE_DATA:-}" ] || skip_all "REFERENCE_DATA does not name the folder of the funnel vectors"
+vectors=$REFERENCE_DATA/funnel_vectors.jsonl
 
 cluster_start vectors "fsync = off"
 new_database vectors

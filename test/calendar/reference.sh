@@ -4,8 +4,8 @@ set -euo pipefail
 # shellcheck source=scripts/lib/tap.sh
 . "$(dirname "$0")/../../scripts/lib/tap.sh"
 
-reference=$ROOT/../shared/data
-[ -f "$reference/cn_official.csv" ] || skip_all "the reference calendars are not here"
+reference=${REFERENCE_DATA:-}
+[ -n "$reference" ] || skip_all "REFERENCE_DATA does not name the folder of the reference calendars"
 
 new_database reference
 sql << SQL
