@@ -128,3 +128,10 @@ names_to_sql(List *names, const char *prefix)
 						 quote_identifier(lfirst(cell)));
 	return sql.data;
 }
+
+/* Either may be NULL. */
+bool
+same_text(const char *a, const char *b)
+{
+	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
+}

@@ -16,6 +16,7 @@ extern Datum result_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls);
 /* A list of names holds C strings. */
 extern List *names_from_array(Datum array, const char *what);
 extern Datum names_to_array(List *names);
+extern bool same_text(const char *a, const char *b);
 extern bool names_contain(List *names, const char *name);
 extern bool names_same_set(List *a, List *b);
 extern char *names_to_sql(List *names, const char *prefix);

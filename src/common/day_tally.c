@@ -97,6 +97,22 @@ day_ranges_append(List *ranges, DateADT first, DateADT last)
 	return ranges;
 }
 
+/* The DayRanges of ascending tallies. */
+List *
+day_tally_ranges(List *tallies)
+{
+	List *ranges = NIL;
+	ListCell *cell;
+
+	foreach (cell, tallies)
+	{
+		DayTally *tally = lfirst(cell);
+
+		ranges = day_ranges_append(ranges, tally->day, tally->day);
+	}
+	return ranges;
+}
+
 /* The DayRanges of an ascending integer list. */
 List *
 day_ranges_of(List *days)

@@ -26,6 +26,7 @@ extern List *day_tally_count(const char *source, DayColumn *column, List *ranges
 
 extern List *day_ranges_without(DateADT first, DateADT last, List *days);
 extern List *day_ranges_append(List *ranges, DateADT first, DateADT last);
+extern List *day_tally_ranges(List *tallies);
 extern List *day_ranges_of(List *days);
 extern bool day_ranges_contain(List *ranges, DateADT day);
 extern char *day_ranges_condition(const DayColumn *column, List *ranges);

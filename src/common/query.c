@@ -143,6 +143,13 @@ query_execute(const char *sql, const NamedRows *named)
 	return processed;
 }
 
+/* Both arguments are SQL. */
+bool
+any_rows(const char *table, const char *condition)
+{
+	return query_execute(psprintf("SELECT FROM %s WHERE %s LIMIT 1", table, condition), NULL) > 0;
+}
+
 static Node *
 resolve_day(ParseState *parser, ParamRef *reference)
 {

@@ -189,14 +189,6 @@ bound_condition(const Layout *layout, const NewBound *bound)
 	return sql.data;
 }
 
-static bool
-has_row_where(Oid table, const char *condition)
-{
-	return query_execute(
-			   psprintf("SELECT FROM %s WHERE %s LIMIT 1", relation_sql_name(table), condition),
-			   NULL) > 0;
-}
-
 /* ATTACH does not look into a foreign table, and would leave its rows where no filter finds them.
  */
 static void
@@ -207,7 +199,7 @@ refuse_waiting_foreign_rows(const Layout *layout, const NewBound *bound)
 	foreach (cell, leaves_of(layout_default(layout), AccessShareLock))
 	{
 		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE &&
-			has_row_where(lfirst_oid(cell), bound_condition(layout, bound)))
+			any_rows(relation_sql_name(lfirst_oid(cell)), bound_condition(layout, bound)))
 			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("cannot move rows out of foreign table \"%s\"",
 						   get_rel_name(lfirst_oid(cell))),
@@ -222,9 +214,12 @@ static void
 move_waiting_shard_rows(const Layout *layout, const NewBound *bound, Oid partition)
 {
 	Oid waiting = layout_default(layout);
-	char *condition = bound_condition(layout, bound);
+	char *condition;
 
-	if (!is_sharded(waiting) || !has_row_where(waiting, condition))
+	if (!is_sharded(waiting))
+		return;
+	condition = bound_condition(layout, bound);
+	if (!any_rows(relation_sql_name(waiting), condition))
 		return;
 	if (table_is_referenced(waiting))
 		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),

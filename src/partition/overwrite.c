@@ -253,21 +253,6 @@ replace_rows(Overwrite *overwrite)
 	return written;
 }
 
-static List *
-ranges_of(List *tallies)
-{
-	List *ranges = NIL;
-	ListCell *cell;
-
-	foreach (cell, tallies)
-	{
-		DayTally *tally = lfirst(cell);
-
-		ranges = day_ranges_append(ranges, tally->day, tally->day);
-	}
-	return ranges;
-}
-
 static void
 record_day(Oid table, DateADT day, int64 rows)
 {
@@ -288,7 +273,7 @@ overwrite_shards(Overwrite *overwrite)
 	shards_lock(target->table);
 	rows = sharded_rows_begin(target, overwrite->query, overwrite->day, &days);
 	if (days != NIL)
-		target->days = ranges_of(days);
+		target->days = day_tally_ranges(days);
 	if (overwrite->day != NULL || days != NIL)
 	{
 		lock_target(overwrite);
@@ -394,7 +379,7 @@ overwrite_returned_days(Target target, const char *query)
 		tuplestore_end(overwrite.rows);
 	else
 	{
-		overwrite.target.days = ranges_of(counts);
+		overwrite.target.days = day_tally_ranges(counts);
 		lock_target(&overwrite);
 		target_refuse_unseen_writes(&overwrite.target, GetActiveSnapshot());
 		written = replace_rows(&overwrite);

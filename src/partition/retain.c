@@ -105,8 +105,7 @@ leaf_has_rows(Oid leaf_id, Oid parent)
 	if (is_sharded(leaf_id))
 	{
 		require_all_rows_visible(leaf_id);
-		return query_execute(psprintf("SELECT FROM %s LIMIT 1", relation_sql_name(leaf_id)), NULL) >
-			   0;
+		return any_rows(relation_sql_name(leaf_id), "true");
 	}
 	leaf = table_open(leaf_id, NoLock);
 	row = table_slot_create(leaf, NULL);

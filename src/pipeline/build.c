@@ -5,7 +5,6 @@
 #include "miscadmin.h"
 
 #include "common/as_owner.h"
-#include "common/query.h"
 #include "common/shards.h"
 #include "partition/overwrite.h"
 #include "pipeline/build.h"
@@ -19,22 +18,6 @@ days_of(DayRange range)
 	for (DateADT day = range.first; day <= range.last; day++)
 		days = lappend_int(days, day);
 	return days;
-}
-
-/* Adds a later day to a list of DayRanges. */
-List *
-days_append(List *ranges, DateADT day)
-{
-	if (ranges == NIL || ((DayRange *) llast(ranges))->last != day - 1)
-		return lappend(ranges, day_range(day, day));
-	((DayRange *) llast(ranges))->last = day;
-	return ranges;
-}
-
-bool
-any_rows(const char *table, const char *condition)
-{
-	return query_execute(psprintf("SELECT FROM %s WHERE %s LIMIT 1", table, condition), NULL) > 0;
 }
 
 /* The checks of the node's inputs that no run builds. */

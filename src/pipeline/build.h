@@ -18,8 +18,6 @@ typedef struct Build
 extern void build_step(Build *build);
 extern CheckFailure *check_inputs(const Table *node, List *days);
 extern List *days_of(DayRange range);
-extern List *days_append(List *ranges, DateADT day);
-extern bool any_rows(const char *table, const char *condition);
 extern Oid key_equality(Form_pg_attribute column);
 
 /* These run as the node's owner, under its settings. */

@@ -5,6 +5,7 @@
 #include "access/xact.h"
 
 #include "common/day_tally.h"
+#include "common/query.h"
 #include "common/relation.h"
 #include "pipeline/build.h"
 #include "topic/merge.h"
@@ -58,7 +59,7 @@ open_ranges(const Step *step, DateADT newest)
 		LedgerDay *recorded = ledger_find(step->node->relid, day);
 
 		if (day != step->day && (recorded == NULL || !recorded->built || recorded->rows == 0))
-			ranges = days_append(ranges, day);
+			ranges = day_ranges_append(ranges, day, day);
 	}
 	return ranges;
 }

@@ -317,12 +317,9 @@ new_values(const Upsert *upsert, bool assign)
 static char *
 only_partitions_of(const Upsert *upsert, List *days)
 {
-	List *ranges = NIL;
-	ListCell *cell;
-
-	foreach (cell, days)
-		ranges = days_append(ranges, ((DayTally *) lfirst(cell))->day);
-	return days != NIL ? day_column_prefilter(&upsert->partition_column, ranges) : "true";
+	if (days == NIL)
+		return "true";
+	return day_column_prefilter(&upsert->partition_column, day_tally_ranges(days));
 }
 
 static void

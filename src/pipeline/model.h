@@ -40,10 +40,4 @@ extern bool model_equals(const Model *old, const Model *new);
 extern Model *model_find(Oid target);
 extern void model_store(const Model *model);
 
-static inline bool
-same_text(const char *a, const char *b)
-{
-	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
-}
-
 #endif

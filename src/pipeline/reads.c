@@ -17,6 +17,7 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "common/arguments.h"
 #include "pipeline/graph.h"
 
 typedef struct Found

@@ -136,24 +136,17 @@ wire_zipper_definition(Wire *wire, ZipperDefinition *definition)
 										  !definition->snapshots && !definition->end_included));
 }
 
-static bool
-texts_agree(const char *a, const char *b)
-{
-	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
-}
-
 /* Whether zip_define() was given the same arguments. */
 bool
 zipper_definitions_agree(const ZipperDefinition *a, const ZipperDefinition *b)
 {
-	return texts_agree(a->source, b->source) && names_same_set(a->key, b->key) &&
-		   texts_agree(a->day_column, b->day_column) && texts_agree(a->changed_at, b->changed_at) &&
+	return same_text(a->source, b->source) && names_same_set(a->key, b->key) &&
+		   same_text(a->day_column, b->day_column) && same_text(a->changed_at, b->changed_at) &&
 		   a->snapshots == b->snapshots && a->instant == b->instant &&
-		   texts_agree(a->deleted_column, b->deleted_column) &&
+		   same_text(a->deleted_column, b->deleted_column) &&
 		   names_same_set(a->ignore, b->ignore) && names_same_set(a->overwrite, b->overwrite) &&
-		   texts_agree(a->start_column, b->start_column) &&
-		   texts_agree(a->end_column, b->end_column) && a->end_included == b->end_included &&
-		   texts_agree(a->open_end, b->open_end);
+		   same_text(a->start_column, b->start_column) && same_text(a->end_column, b->end_column) &&
+		   a->end_included == b->end_included && same_text(a->open_end, b->open_end);
 }
 
 /* "role" is one of the optional columns, such as changed_at. */
