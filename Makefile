@@ -5,9 +5,9 @@ top := $(dir $(firstword $(MAKEFILE_LIST)))
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(top)warehouse.control)
 
 # In install order: a feature's SQL may use what the ones before it declare.
-FEATURES = common zipper partition topic behavior calendar analysis pipeline
+FEATURES = catalog day citus zipper partition topic behavior calendar analysis pipeline
 
-OBJS = $(patsubst $(top)%.c,%.o,$(sort $(wildcard $(top)src/*/*.c)))
+OBJS = $(patsubst $(top)%.c,%.o,$(sort $(wildcard $(top)src/*.c $(top)src/*/*.c)))
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 REGRESS = $(basename $(notdir $(sort $(wildcard $(top)sql/*.sql))))
 REGRESS_OPTS = --load-extension=$(EXTENSION) --encoding=UTF8 --no-locale

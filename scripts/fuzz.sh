@@ -7,7 +7,7 @@ set -euo pipefail
 cd "$ROOT"
 
 declare -A parsers=(
-    [day]=src/common/day_parse.c
+    [day]=src/day/day_parse.c
     [dayset]='src/behavior/dayset_format.c src/behavior/civil.c'
     [trail]='src/behavior/trail_format.c src/behavior/civil.c'
 )

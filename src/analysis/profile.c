@@ -20,11 +20,11 @@
 #include "utils/tuplesort.h"
 #include "utils/typcache.h"
 
-#include "common/compat.h"
-#include "common/definition.h"
-#include "common/fingerprint.h"
-#include "common/query.h"
-#include "common/relation.h"
+#include "catalog/definition.h"
+#include "compat.h"
+#include "table/fingerprint.h"
+#include "table/query.h"
+#include "table/relation.h"
 
 /* A larger set would miss the processor's caches more often than it saves sorting. */
 #define LARGEST_SET_KB 4096

@@ -12,7 +12,7 @@
 #include "utils/memutils.h"
 
 #include "analysis/shares.h"
-#include "common/compat.h"
+#include "compat.h"
 
 /* The short form of a stored numeric, which pg_upgrade keeps the same in every version. */
 #define FORM_MASK 0xC000

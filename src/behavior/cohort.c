@@ -10,7 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
-#include "common/arguments.h"
+#include "table/arguments.h"
 
 #include "behavior/cohort_table.h"
 #include "behavior/counts.h"

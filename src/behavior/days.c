@@ -4,7 +4,7 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 
-#include "common/compat.h"
+#include "compat.h"
 
 #include "behavior/days.h"
 #include "behavior/stored.h"

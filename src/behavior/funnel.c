@@ -3,8 +3,8 @@
 
 #include "libpq/pqformat.h"
 
-#include "behavior/inputs.h"
 #include "behavior/counts.h"
+#include "behavior/inputs.h"
 #include "behavior/user_scan.h"
 
 #define USER_ARG 2

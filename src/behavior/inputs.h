@@ -7,7 +7,7 @@
 #include "utils/date.h"
 #include "utils/timestamp.h"
 
-#include "common/compat.h"
+#include "compat.h"
 
 #include "behavior/chain.h"
 

@@ -5,7 +5,7 @@
 #include "mb/pg_wchar.h"
 #include "utils/memutils.h"
 
-#include "common/compat.h"
+#include "compat.h"
 
 #include "behavior/stored.h"
 

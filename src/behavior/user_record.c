@@ -10,7 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
-#include "common/compat.h"
+#include "compat.h"
 
 #include "behavior/user_record.h"
 

@@ -15,7 +15,7 @@
 
 #include "calendar/cache.h"
 #include "calendar/store.h"
-#include "common/compat.h"
+#include "compat.h"
 
 /* A name exactly as a caller wrote it. */
 typedef struct Spelling

@@ -17,11 +17,11 @@
 
 #include "calendar/copies.h"
 #include "calendar/store.h"
-#include "common/as_owner.h"
-#include "common/catalog.h"
-#include "common/query.h"
-#include "common/relation.h"
-#include "common/shards.h"
+#include "catalog/access.h"
+#include "citus/shards.h"
+#include "table/as_owner.h"
+#include "table/query.h"
+#include "table/relation.h"
 
 static const char *const tables[] = {"calendar_version", "calendar_definitions",
 									 "calendar_amendments", "fiscal_definitions"};

@@ -7,9 +7,9 @@
 
 #include "calendar/owner.h"
 #include "calendar/store.h"
-#include "common/arguments.h"
-#include "common/day.h"
-#include "common/relation.h"
+#include "day/day.h"
+#include "table/arguments.h"
+#include "table/relation.h"
 
 PG_FUNCTION_INFO_V1(calendar_define);
 PG_FUNCTION_INFO_V1(calendar_set);

@@ -14,7 +14,7 @@
 #include "calendar/copies.h"
 #include "calendar/lunar.h"
 #include "calendar/store.h"
-#include "common/day.h"
+#include "day/day.h"
 
 PG_FUNCTION_INFO_V1(calendar_days);
 PG_FUNCTION_INFO_V1(calendar_days_support);

@@ -11,7 +11,7 @@
 
 #include "calendar/owner.h"
 #include "calendar/store.h"
-#include "common/compat.h"
+#include "compat.h"
 
 PG_FUNCTION_INFO_V1(calendar_owner_in);
 PG_FUNCTION_INFO_V1(calendar_owner_out);

@@ -6,8 +6,8 @@
 
 #include "calendar/cache.h"
 #include "calendar/lunar.h"
-#include "common/arguments.h"
-#include "common/day.h"
+#include "day/day.h"
+#include "table/arguments.h"
 
 PG_FUNCTION_INFO_V1(is_workday);
 PG_FUNCTION_INFO_V1(day_kind);

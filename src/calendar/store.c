@@ -23,8 +23,8 @@
 
 #include "calendar/copies.h"
 #include "calendar/store.h"
-#include "common/catalog.h"
-#include "common/shards.h"
+#include "catalog/access.h"
+#include "citus/shards.h"
 
 #define CALENDARS "calendar_definitions"
 #define AMENDMENTS "calendar_amendments"

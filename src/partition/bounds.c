@@ -17,7 +17,7 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-#include "common/compat.h"
+#include "compat.h"
 #include "partition/layout.h"
 
 #define NO_PARTITION (-1)

@@ -20,13 +20,13 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-#include "common/arguments.h"
-#include "common/compat.h"
-#include "common/definition.h"
-#include "common/query.h"
-#include "common/relation.h"
-#include "common/shards.h"
+#include "catalog/definition.h"
+#include "citus/shards.h"
+#include "compat.h"
 #include "partition/create.h"
+#include "table/arguments.h"
+#include "table/query.h"
+#include "table/relation.h"
 
 /* What new partitions take from their parent, as SQL where it is text. */
 typedef struct Template

@@ -16,11 +16,11 @@
 #include "utils/partcache.h"
 #include "utils/rel.h"
 
-#include "common/compat.h"
-#include "common/definition.h"
-#include "common/relation.h"
-#include "common/shards.h"
+#include "catalog/definition.h"
+#include "citus/shards.h"
+#include "compat.h"
 #include "partition/layout.h"
+#include "table/relation.h"
 
 /* More than a year of days, so that both changes of the clocks are among them. */
 #define ZONE_SAMPLE 400

@@ -5,7 +5,7 @@
 #include "fmgr.h"
 #include "nodes/parsenodes.h"
 
-#include "common/day_column.h"
+#include "day/day_column.h"
 #include "partition/period.h"
 #include "partition/settings.h"
 

@@ -8,7 +8,7 @@
 #include "utils/fmgrprotos.h"
 #include "utils/rel.h"
 
-#include "common/shards.h"
+#include "citus/shards.h"
 #include "partition/layout.h"
 
 enum

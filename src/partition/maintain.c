@@ -8,16 +8,16 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "common/arguments.h"
-#include "common/as_owner.h"
-#include "common/catalog.h"
-#include "common/compat.h"
-#include "common/definition.h"
-#include "common/query.h"
-#include "common/relation.h"
+#include "catalog/access.h"
+#include "catalog/definition.h"
+#include "compat.h"
 #include "partition/create.h"
 #include "partition/maintain.h"
 #include "partition/retain.h"
+#include "table/arguments.h"
+#include "table/as_owner.h"
+#include "table/query.h"
+#include "table/relation.h"
 
 /* Does one transaction's worth of a job, and returns whether that was all. */
 typedef bool (*Step)(Layout *layout);

@@ -19,14 +19,10 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "common/arguments.h"
-#include "common/compat.h"
-#include "common/day_tally.h"
-#include "common/definition.h"
-#include "common/ledger.h"
-#include "common/query.h"
-#include "common/relation.h"
-#include "common/shards.h"
+#include "catalog/definition.h"
+#include "catalog/ledger.h"
+#include "citus/shards.h"
+#include "compat.h"
 #include "partition/create.h"
 #include "partition/overwrite.h"
 #include "partition/rows.h"
@@ -34,6 +30,10 @@
 #include "partition/sharded_rows.h"
 #include "partition/staging.h"
 #include "partition/target.h"
+#include "table/arguments.h"
+#include "table/day_tally.h"
+#include "table/query.h"
+#include "table/relation.h"
 
 /* The size of a leaf, new or old, from which a swap's work on the catalogs pays. */
 #define SWAP_ROWS 2000

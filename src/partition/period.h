@@ -2,7 +2,7 @@
 #ifndef WAREHOUSE_PARTITION_PERIOD_H
 #define WAREHOUSE_PARTITION_PERIOD_H
 
-#include "common/day.h"
+#include "day/day.h"
 
 /* So many months or so many days; the other is 0. */
 typedef struct Period

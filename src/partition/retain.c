@@ -18,14 +18,14 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "common/arguments.h"
-#include "common/definition.h"
-#include "common/ledger.h"
-#include "common/query.h"
-#include "common/relation.h"
-#include "common/shards.h"
+#include "catalog/definition.h"
+#include "catalog/ledger.h"
+#include "citus/shards.h"
 #include "partition/create.h"
 #include "partition/retain.h"
+#include "table/arguments.h"
+#include "table/query.h"
+#include "table/relation.h"
 
 /* A catch-all partition that starts in the year 1 is not worth 700,000 ledger rows. */
 #define MAX_LEDGER_DAYS (20 * 366)

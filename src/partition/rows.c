@@ -5,7 +5,7 @@
 #include "access/detoast.h"
 #include "access/htup_details.h"
 
-#include "common/compat.h"
+#include "compat.h"
 #include "partition/rows.h"
 
 /* For each column of "to", its number in "from", or 0 if it is dropped. */

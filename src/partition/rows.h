@@ -4,7 +4,7 @@
 
 #include "utils/tuplestore.h"
 
-#include "common/row_writer.h"
+#include "table/row_writer.h"
 
 extern RowWriter *writer_of_whole_rows(Relation leaf, Relation storage, int options);
 extern AttrNumber *columns_by_name(TupleDesc from, TupleDesc to);

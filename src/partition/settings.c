@@ -10,12 +10,12 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
-#include "common/arguments.h"
-#include "common/catalog.h"
-#include "common/compat.h"
-#include "common/relation.h"
-#include "common/shards.h"
+#include "catalog/access.h"
+#include "citus/shards.h"
+#include "compat.h"
 #include "partition/layout.h"
+#include "table/arguments.h"
+#include "table/relation.h"
 
 #define DEFAULT_PREMAKE 3
 #define MAX_PREMAKE 10000

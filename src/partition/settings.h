@@ -4,7 +4,7 @@
 
 #include "nodes/pg_list.h"
 
-#include "common/day.h"
+#include "day/day.h"
 
 #define KEEP_FOR_EVER (-1)
 

@@ -9,13 +9,13 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "common/arguments.h"
-#include "common/catalog.h"
-#include "common/compat.h"
-#include "common/relation.h"
-#include "common/row_writer.h"
-#include "common/wire.h"
+#include "catalog/access.h"
+#include "citus/wire.h"
+#include "compat.h"
 #include "partition/shape.h"
+#include "table/arguments.h"
+#include "table/relation.h"
+#include "table/row_writer.h"
 
 struct Shape
 {

@@ -11,12 +11,12 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "common/arguments.h"
-#include "common/query.h"
-#include "common/relation.h"
-#include "common/shards.h"
+#include "citus/shards.h"
 #include "partition/shape.h"
 #include "partition/sharded_rows.h"
+#include "table/arguments.h"
+#include "table/query.h"
+#include "table/relation.h"
 
 struct ShardedRows
 {

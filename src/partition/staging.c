@@ -23,9 +23,9 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "common/query.h"
 #include "partition/rows.h"
 #include "partition/staging.h"
+#include "table/query.h"
 
 /* Each holds a batch of rows in memory, and a buffer. */
 #define MAX_OPEN_WRITERS 256

@@ -19,13 +19,13 @@
 #include "utils/snapmgr.h"
 #include "utils/wait_event.h"
 
-#include "common/arguments.h"
-#include "common/compat.h"
-#include "common/query.h"
-#include "common/relation.h"
-#include "common/row_writer.h"
+#include "compat.h"
 #include "partition/rows.h"
 #include "partition/target.h"
+#include "table/arguments.h"
+#include "table/query.h"
+#include "table/relation.h"
+#include "table/row_writer.h"
 
 /* Each leaf in a swap holds a batch of rows and a dozen locks. */
 #define MAX_SWAP_LEAVES 256

@@ -22,11 +22,11 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
-#include "common/query.h"
-#include "common/shards.h"
+#include "citus/shards.h"
 #include "partition/create.h"
 #include "partition/rows.h"
 #include "partition/staging.h"
+#include "table/query.h"
 
 typedef struct Split
 {

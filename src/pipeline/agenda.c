@@ -7,7 +7,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
-#include "common/catalog.h"
+#include "catalog/access.h"
 #include "pipeline/agenda.h"
 
 enum

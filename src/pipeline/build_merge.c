@@ -4,10 +4,10 @@
 #include "access/relation.h"
 #include "access/xact.h"
 
-#include "common/day_tally.h"
-#include "common/query.h"
-#include "common/relation.h"
 #include "pipeline/build.h"
+#include "table/day_tally.h"
+#include "table/query.h"
+#include "table/relation.h"
 #include "topic/merge.h"
 #include "zipper/merge.h"
 

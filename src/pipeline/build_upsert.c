@@ -17,14 +17,14 @@
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
-#include "common/arguments.h"
-#include "common/catalog.h"
-#include "common/day_tally.h"
-#include "common/query.h"
-#include "common/relation.h"
-#include "common/row_writer.h"
-#include "common/shards.h"
+#include "catalog/access.h"
+#include "citus/shards.h"
 #include "pipeline/build.h"
+#include "table/arguments.h"
+#include "table/day_tally.h"
+#include "table/query.h"
+#include "table/relation.h"
+#include "table/row_writer.h"
 
 /* The query's columns, cast to the table's types, are called _c0, _c1 and so on. */
 typedef struct Upsert

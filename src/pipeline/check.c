@@ -10,13 +10,13 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
-#include "common/arguments.h"
-#include "common/as_owner.h"
-#include "common/catalog.h"
-#include "common/query.h"
-#include "common/relation.h"
+#include "catalog/access.h"
 #include "pipeline/check.h"
 #include "pipeline/validate.h"
+#include "table/arguments.h"
+#include "table/as_owner.h"
+#include "table/query.h"
+#include "table/relation.h"
 
 #define ROWS_SHOWN 5
 #define VALUE_BYTES_SHOWN 60

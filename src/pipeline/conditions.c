@@ -7,7 +7,7 @@
 #include "utils/array.h"
 #include "utils/lsyscache.h"
 
-#include "common/day_column.h"
+#include "day/day_column.h"
 #include "pipeline/conditions.h"
 
 typedef struct DayScan

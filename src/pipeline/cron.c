@@ -16,9 +16,9 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "common/definition.h"
-#include "common/query.h"
+#include "catalog/definition.h"
 #include "pipeline/cron.h"
+#include "table/query.h"
 
 /* Shared with the worker. */
 typedef struct Errand

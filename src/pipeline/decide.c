@@ -3,9 +3,9 @@
 
 #include "miscadmin.h"
 
-#include "common/as_owner.h"
 #include "pipeline/plan.h"
 #include "pipeline/reach.h"
+#include "table/as_owner.h"
 
 static const char *
 reason_to_build(const AgendaDay *entry)

@@ -5,8 +5,8 @@
 #include "nodes/pathnodes.h"
 #include "utils/hsearch.h"
 
-#include "common/day.h"
-#include "common/definition.h"
+#include "catalog/definition.h"
+#include "day/day.h"
 #include "pipeline/model.h"
 
 /* A node, or a table or view that one reads. */

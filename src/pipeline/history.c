@@ -3,9 +3,9 @@
 
 #include "utils/timestamp.h"
 
-#include "common/as_owner.h"
-#include "common/catalog.h"
+#include "catalog/access.h"
 #include "pipeline/history.h"
+#include "table/as_owner.h"
 
 /* Both tables begin with the first three. */
 enum

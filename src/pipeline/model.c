@@ -1,9 +1,9 @@
 /* Keeps warehouse_catalog.models. */
 #include "postgres.h"
 
-#include "common/arguments.h"
-#include "common/catalog.h"
+#include "catalog/access.h"
 #include "pipeline/model.h"
+#include "table/arguments.h"
 
 enum
 {

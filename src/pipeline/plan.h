@@ -8,7 +8,7 @@
 
 #include "fmgr.h"
 
-#include "common/ledger.h"
+#include "catalog/ledger.h"
 #include "pipeline/agenda.h"
 
 /* Stands for yesterday in each node's own time zone. */

@@ -19,10 +19,10 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "common/as_owner.h"
-#include "common/query.h"
-#include "common/shards.h"
+#include "citus/shards.h"
 #include "pipeline/conditions.h"
+#include "table/as_owner.h"
+#include "table/query.h"
 
 /* The reach into each of a node's inputs, for one day. */
 typedef struct DayReaches

@@ -17,8 +17,8 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-#include "common/arguments.h"
 #include "pipeline/graph.h"
+#include "table/arguments.h"
 
 typedef struct Found
 {

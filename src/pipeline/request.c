@@ -7,10 +7,10 @@
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 
-#include "common/arguments.h"
-#include "common/as_owner.h"
-#include "common/relation.h"
 #include "pipeline/plan.h"
+#include "table/arguments.h"
+#include "table/as_owner.h"
+#include "table/relation.h"
 
 static const DayRange NO_DAYS = {DATEVAL_NOEND, DATEVAL_NOBEGIN};
 

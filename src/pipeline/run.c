@@ -6,11 +6,11 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "common/as_owner.h"
-#include "common/relation.h"
-#include "common/table_id.h"
+#include "catalog/table_id.h"
 #include "pipeline/history.h"
 #include "pipeline/run.h"
+#include "table/as_owner.h"
+#include "table/relation.h"
 
 #define FAILURES_LISTED 20
 

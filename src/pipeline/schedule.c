@@ -20,11 +20,11 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "common/arguments.h"
-#include "common/catalog.h"
+#include "catalog/access.h"
 #include "partition/maintain.h"
 #include "pipeline/cron.h"
 #include "pipeline/run.h"
+#include "table/arguments.h"
 
 enum
 {

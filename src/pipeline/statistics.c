@@ -16,10 +16,10 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-#include "common/compat.h"
-#include "common/query.h"
-#include "common/relation.h"
+#include "compat.h"
 #include "pipeline/build.h"
+#include "table/query.h"
+#include "table/relation.h"
 
 /* This needs no lock, so the partitions that a step never touched stay unopened. */
 static bool

@@ -7,10 +7,10 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "common/as_owner.h"
-#include "common/query.h"
 #include "pipeline/graph.h"
 #include "pipeline/validate.h"
+#include "table/as_owner.h"
+#include "table/query.h"
 
 typedef struct Analysis
 {

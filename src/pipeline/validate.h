@@ -4,7 +4,7 @@
 
 #include "nodes/parsenodes.h"
 
-#include "common/definition.h"
+#include "catalog/definition.h"
 
 extern Query *analyze_as_owner(const Definition *settings, const char *sql);
 extern void validate_as_owner(const Definition *settings, const char *sql);

@@ -14,9 +14,9 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
-#include "common/day_tally.h"
-#include "common/query.h"
-#include "common/relation.h"
+#include "table/day_tally.h"
+#include "table/query.h"
+#include "table/relation.h"
 #include "topic/apply.h"
 #include "topic/source.h"
 #include "topic/sums.h"

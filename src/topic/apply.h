@@ -2,7 +2,7 @@
 #ifndef WAREHOUSE_TOPIC_APPLY_H
 #define WAREHOUSE_TOPIC_APPLY_H
 
-#include "common/day_column.h"
+#include "day/day_column.h"
 #include "topic/layout.h"
 
 /* Every row of a key must be in these three, as it is in whole tables or in matching shards. */

@@ -6,9 +6,9 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "common/query.h"
-#include "common/relation.h"
-#include "common/shards.h"
+#include "citus/shards.h"
+#include "table/query.h"
+#include "table/relation.h"
 #include "topic/dispatch.h"
 #include "topic/source.h"
 

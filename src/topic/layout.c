@@ -10,8 +10,8 @@
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
-#include "common/arguments.h"
-#include "common/relation.h"
+#include "table/arguments.h"
+#include "table/relation.h"
 #include "topic/layout.h"
 
 /* A long name gives way to its suffix. */

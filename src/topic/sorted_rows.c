@@ -4,7 +4,7 @@
 #include "miscadmin.h"
 #include "utils/typcache.h"
 
-#include "common/query.h"
+#include "table/query.h"
 #include "topic/sorted_rows.h"
 
 /* A merge has this many sorts at once, and they share its memory. */

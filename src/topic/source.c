@@ -9,11 +9,11 @@
 #include "utils/numeric.h"
 #include "utils/rel.h"
 
-#include "common/arguments.h"
-#include "common/day_tally.h"
-#include "common/query.h"
-#include "common/relation.h"
-#include "common/row_writer.h"
+#include "table/arguments.h"
+#include "table/day_tally.h"
+#include "table/query.h"
+#include "table/relation.h"
+#include "table/row_writer.h"
 #include "topic/source.h"
 
 typedef struct Reader

@@ -2,7 +2,7 @@
 #ifndef WAREHOUSE_TOPIC_SOURCE_H
 #define WAREHOUSE_TOPIC_SOURCE_H
 
-#include "common/day_column.h"
+#include "day/day_column.h"
 #include "topic/sorted_rows.h"
 
 /* A source row is laid out as daily sums are, up to the latest values.  Its time follows. */

@@ -20,12 +20,12 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-#include "common/as_owner.h"
-#include "common/day_column.h"
-#include "common/query.h"
-#include "common/relation.h"
-#include "common/row_writer.h"
-#include "common/shards.h"
+#include "citus/shards.h"
+#include "day/day_column.h"
+#include "table/as_owner.h"
+#include "table/query.h"
+#include "table/relation.h"
+#include "table/row_writer.h"
 #include "topic/sums.h"
 #include "topic/tables.h"
 

@@ -2,7 +2,7 @@
 #ifndef WAREHOUSE_TOPIC_SUMS_H
 #define WAREHOUSE_TOPIC_SUMS_H
 
-#include "common/day.h"
+#include "day/day.h"
 #include "topic/sorted_rows.h"
 
 /* Creates the table if it is missing, and gives it the layout's columns.  Returns its OID. */

@@ -4,8 +4,8 @@
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
 
-#include "common/query.h"
-#include "common/relation.h"
+#include "table/query.h"
+#include "table/relation.h"
 #include "topic/tables.h"
 
 static char *

@@ -5,8 +5,8 @@
 #include "catalog/pg_type.h"
 #include "utils/array.h"
 
-#include "common/arguments.h"
-#include "common/catalog.h"
+#include "catalog/access.h"
+#include "table/arguments.h"
 #include "topic/topic.h"
 
 #define LONGEST_WINDOW 36600

@@ -5,7 +5,7 @@
 #include "nodes/pg_list.h"
 #include "utils/date.h"
 
-#include "common/wire.h"
+#include "citus/wire.h"
 
 typedef struct Topic
 {

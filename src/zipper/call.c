@@ -5,9 +5,9 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "common/day_tally.h"
-#include "common/query.h"
-#include "common/relation.h"
+#include "table/day_tally.h"
+#include "table/query.h"
+#include "table/relation.h"
 #include "zipper/call.h"
 #include "zipper/dispatch.h"
 

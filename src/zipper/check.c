@@ -4,10 +4,10 @@
 #include "funcapi.h"
 #include "utils/builtins.h"
 
-#include "common/day_tally.h"
-#include "common/ledger.h"
-#include "common/relation.h"
-#include "common/shards.h"
+#include "catalog/ledger.h"
+#include "citus/shards.h"
+#include "table/day_tally.h"
+#include "table/relation.h"
 #include "zipper/call.h"
 #include "zipper/dispatch.h"
 

@@ -3,8 +3,8 @@
 
 #include "utils/lsyscache.h"
 
-#include "common/arguments.h"
-#include "common/catalog.h"
+#include "catalog/access.h"
+#include "table/arguments.h"
 #include "zipper/definition.h"
 #include "zipper/splice.h"
 

@@ -2,9 +2,9 @@
 #ifndef WAREHOUSE_ZIPPER_DEFINITION_H
 #define WAREHOUSE_ZIPPER_DEFINITION_H
 
-#include "common/day.h"
-#include "common/definition.h"
-#include "common/wire.h"
+#include "catalog/definition.h"
+#include "citus/wire.h"
+#include "day/day.h"
 
 #define ZIPPER_KIND "zipper"
 

@@ -7,10 +7,10 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "common/arguments.h"
-#include "common/compat.h"
-#include "common/query.h"
-#include "common/relation.h"
+#include "compat.h"
+#include "table/arguments.h"
+#include "table/query.h"
+#include "table/relation.h"
 #include "zipper/drift.h"
 
 /* The source's columns, less those that the target works out for itself. */

@@ -5,8 +5,8 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "common/relation.h"
-#include "common/row_writer.h"
+#include "table/relation.h"
+#include "table/row_writer.h"
 #include "zipper/editor.h"
 
 /* Only the executor recomputes generated columns on an update. */

@@ -13,7 +13,7 @@
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
-#include "common/compat.h"
+#include "compat.h"
 #include "zipper/finder.h"
 
 /* A probe costs about as much as scanning and sorting this part of a block. */

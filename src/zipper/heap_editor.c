@@ -9,9 +9,9 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "common/compat.h"
-#include "common/relation.h"
-#include "common/row_writer.h"
+#include "compat.h"
+#include "table/relation.h"
+#include "table/row_writer.h"
 #include "zipper/editor.h"
 
 /* From this many rows on, a first load builds its indexes afterwards. */

@@ -13,7 +13,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "common/relation.h"
+#include "table/relation.h"
 #include "zipper/leaves.h"
 
 /* The sieve has fifteen bits for the number of a leaf. */

@@ -8,8 +8,8 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "common/relation.h"
-#include "common/row_writer.h"
+#include "table/relation.h"
+#include "table/row_writer.h"
 #include "zipper/periods.h"
 
 static void

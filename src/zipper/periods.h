@@ -4,7 +4,7 @@
 
 #include "nodes/execnodes.h"
 
-#include "common/day_column.h"
+#include "day/day_column.h"
 #include "zipper/definition.h"
 #include "zipper/history.h"
 

@@ -3,11 +3,11 @@
 
 #include "utils/rel.h"
 
-#include "common/arguments.h"
-#include "common/day_tally.h"
-#include "common/ledger.h"
-#include "common/relation.h"
-#include "common/shards.h"
+#include "catalog/ledger.h"
+#include "citus/shards.h"
+#include "table/arguments.h"
+#include "table/day_tally.h"
+#include "table/relation.h"
 #include "zipper/call.h"
 #include "zipper/dispatch.h"
 

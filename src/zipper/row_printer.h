@@ -2,7 +2,7 @@
 #ifndef WAREHOUSE_ZIPPER_ROW_PRINTER_H
 #define WAREHOUSE_ZIPPER_ROW_PRINTER_H
 
-#include "common/fingerprint.h"
+#include "table/fingerprint.h"
 #include "zipper/leaves.h"
 #include "zipper/source.h"
 

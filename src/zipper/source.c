@@ -15,12 +15,12 @@
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
-#include "common/arguments.h"
-#include "common/compat.h"
-#include "common/day_tally.h"
-#include "common/query.h"
-#include "common/relation.h"
-#include "common/row_writer.h"
+#include "compat.h"
+#include "table/arguments.h"
+#include "table/day_tally.h"
+#include "table/query.h"
+#include "table/relation.h"
+#include "table/row_writer.h"
 #include "zipper/source.h"
 
 typedef struct SelectList

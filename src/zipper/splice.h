@@ -2,7 +2,7 @@
 #ifndef WAREHOUSE_ZIPPER_SPLICE_H
 #define WAREHOUSE_ZIPPER_SPLICE_H
 
-#include "common/day_tally.h"
+#include "table/day_tally.h"
 #include "zipper/source.h"
 
 /* A row this far ahead of its day is a wrong clock, and must not widen every later read. */

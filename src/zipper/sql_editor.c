@@ -8,8 +8,8 @@
 #include "utils/builtins.h"
 #include "utils/rel.h"
 
-#include "common/query.h"
-#include "common/relation.h"
+#include "table/query.h"
+#include "table/relation.h"
 #include "zipper/editor.h"
 
 /* The fields of a queued edit.  The zipper's columns follow, if it has values. */

@@ -9,9 +9,9 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "common/arguments.h"
-#include "common/query.h"
-#include "common/relation.h"
+#include "table/arguments.h"
+#include "table/query.h"
+#include "table/relation.h"
 #include "zipper/dispatch.h"
 #include "zipper/finder.h"
 #include "zipper/target.h"

@@ -11,8 +11,8 @@
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
-#include "common/arguments.h"
-#include "common/relation.h"
+#include "table/arguments.h"
+#include "table/relation.h"
 #include "zipper/zipper.h"
 
 static void

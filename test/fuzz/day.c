@@ -3,7 +3,7 @@
 
 #include "utils/datetime.h"
 
-#include "common/day.h"
+#include "day/day.h"
 
 #include "fuzz.h"
 

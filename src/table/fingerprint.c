@@ -8,8 +8,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "common/compat.h"
-#include "common/fingerprint.h"
+#include "compat.h"
+#include "table/fingerprint.h"
 
 #define IMAGE_SIZE 2048
 #define LONGEST_INLINE 200

@@ -6,8 +6,8 @@
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 
-#include "common/compat.h"
-#include "common/day.h"
+#include "compat.h"
+#include "day/day.h"
 
 int32
 day_to_id(DateADT day)

@@ -15,9 +15,9 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
-#include "common/as_owner.h"
-#include "common/query.h"
-#include "common/shards.h"
+#include "citus/shards.h"
+#include "table/as_owner.h"
+#include "table/query.h"
 
 /* InvalidOid if the table is gone. */
 Oid

@@ -2,7 +2,7 @@
 #ifndef WAREHOUSE_AS_OWNER_H
 #define WAREHOUSE_AS_OWNER_H
 
-#include "common/definition.h"
+#include "catalog/definition.h"
 
 typedef struct Caller
 {

@@ -19,13 +19,13 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-#include "common/arguments.h"
-#include "common/catalog.h"
-#include "common/ledger.h"
-#include "common/query.h"
-#include "common/relation.h"
-#include "common/shards.h"
-#include "common/table_id.h"
+#include "catalog/access.h"
+#include "catalog/ledger.h"
+#include "catalog/table_id.h"
+#include "citus/shards.h"
+#include "table/arguments.h"
+#include "table/query.h"
+#include "table/relation.h"
 
 /* A table that was left out of a dump must not fail the restore of the others. */
 PG_FUNCTION_INFO_V1(warehouse_table_id_in);

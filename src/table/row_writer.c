@@ -19,8 +19,8 @@
 #include "utils/rel.h"
 #include "utils/rls.h"
 
-#include "common/compat.h"
-#include "common/row_writer.h"
+#include "compat.h"
+#include "table/row_writer.h"
 
 #define BATCH_ROWS 1000
 #define BATCH_BYTES (128 * 1024)

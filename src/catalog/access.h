@@ -5,8 +5,8 @@
  * table can keep its ledger.  Callers check rights first, and hold a lock that
  * keeps out other writers of the same rows.
  */
-#ifndef WAREHOUSE_CATALOG_H
-#define WAREHOUSE_CATALOG_H
+#ifndef WAREHOUSE_CATALOG_ACCESS_H
+#define WAREHOUSE_CATALOG_ACCESS_H
 
 #include "access/genam.h"
 #include "access/skey.h"

@@ -8,8 +8,8 @@
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
-#include "common/catalog.h"
-#include "common/definition.h"
+#include "catalog/access.h"
+#include "catalog/definition.h"
 
 enum
 {

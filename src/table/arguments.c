@@ -7,7 +7,7 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 
-#include "common/arguments.h"
+#include "table/arguments.h"
 
 Datum
 argument_require(FunctionCallInfo fcinfo, int number, const char *name)

@@ -11,7 +11,7 @@
 
 #include "nodes/parsenodes.h"
 
-#include "common/wire.h"
+#include "citus/wire.h"
 
 /* shards.c: where a table's rows are. */
 typedef enum Sharding

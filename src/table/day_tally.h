@@ -2,8 +2,8 @@
 #ifndef WAREHOUSE_DAY_TALLY_H
 #define WAREHOUSE_DAY_TALLY_H
 
-#include "common/day_column.h"
-#include "common/fingerprint.h"
+#include "day/day_column.h"
+#include "table/fingerprint.h"
 
 /* Lists of these are ordered by day.  It may be the first member of a larger struct. */
 typedef struct DayTally

@@ -9,8 +9,8 @@
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 
-#include "common/catalog.h"
-#include "common/day_column.h"
+#include "catalog/access.h"
+#include "day/day_column.h"
 
 static char *
 instant_literal(TimestampTz instant)

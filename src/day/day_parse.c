@@ -7,7 +7,7 @@
 
 #include "utils/datetime.h"
 
-#include "common/day.h"
+#include "day/day.h"
 
 typedef struct Cursor
 {

@@ -15,9 +15,9 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "common/query.h"
-#include "common/relation.h"
-#include "common/shards.h"
+#include "citus/shards.h"
+#include "table/query.h"
+#include "table/relation.h"
 
 /*
  * Workers would make days of instants and texts by their own time zone and date order.

@@ -13,10 +13,10 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "common/arguments.h"
-#include "common/query.h"
-#include "common/relation.h"
-#include "common/shards.h"
+#include "citus/shards.h"
+#include "table/arguments.h"
+#include "table/query.h"
+#include "table/relation.h"
 
 typedef struct Placement
 {

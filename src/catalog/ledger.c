@@ -15,8 +15,8 @@
 #include "utils/fmgroids.h"
 #include "utils/uuid.h"
 
-#include "common/catalog.h"
-#include "common/ledger.h"
+#include "catalog/access.h"
+#include "catalog/ledger.h"
 
 enum
 {

@@ -30,12 +30,12 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "common/arguments.h"
-#include "common/catalog.h"
-#include "common/compat.h"
-#include "common/query.h"
-#include "common/relation.h"
-#include "common/shards.h"
+#include "catalog/access.h"
+#include "citus/shards.h"
+#include "compat.h"
+#include "table/arguments.h"
+#include "table/query.h"
+#include "table/relation.h"
 
 /* False, but not so plainly that Citus would leave the shards alone. */
 #define NO_ROW "pg_catalog.pg_backend_pid() OPERATOR(pg_catalog.<) 0"

@@ -4,8 +4,8 @@
 
 #include "nodes/pg_list.h"
 
-#include "common/day.h"
-#include "common/fingerprint.h"
+#include "day/day.h"
+#include "table/fingerprint.h"
 
 #define ROWS_UNKNOWN (-1)
 

@@ -10,8 +10,8 @@
 #include "utils/guc.h"
 #include "utils/snapmgr.h"
 
-#include "common/definition.h"
-#include "common/query.h"
+#include "catalog/definition.h"
+#include "table/query.h"
 
 typedef struct StreamReceiver
 {

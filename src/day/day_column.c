@@ -11,10 +11,10 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "common/compat.h"
-#include "common/day_column.h"
-#include "common/query.h"
-#include "common/relation.h"
+#include "compat.h"
+#include "day/day_column.h"
+#include "table/query.h"
+#include "table/relation.h"
 
 DayType
 day_type_of(Oid type)

@@ -3,8 +3,8 @@
 
 #include "utils/builtins.h"
 
-#include "common/day_tally.h"
-#include "common/query.h"
+#include "table/day_tally.h"
+#include "table/query.h"
 
 typedef struct Counter
 {

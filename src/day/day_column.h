@@ -5,7 +5,7 @@
 #include "nodes/pg_list.h"
 #include "utils/relcache.h"
 
-#include "common/day.h"
+#include "day/day.h"
 
 typedef enum DayType
 {

@@ -16,9 +16,9 @@
 #include "utils/rls.h"
 #include "utils/ruleutils.h"
 
-#include "common/compat.h"
-#include "common/relation.h"
-#include "common/table_id.h"
+#include "catalog/table_id.h"
+#include "compat.h"
+#include "table/relation.h"
 
 static void
 report_missing(Oid relid)

@@ -13,7 +13,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "common/catalog.h"
+#include "catalog/access.h"
 
 /* The quoted name of the schema that holds our functions. */
 const char *

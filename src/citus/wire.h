@@ -10,8 +10,8 @@
 
 #include "lib/stringinfo.h"
 
-#include "common/day_tally.h"
-#include "common/definition.h"
+#include "catalog/definition.h"
+#include "table/day_tally.h"
 
 typedef struct Wire
 {

@@ -6,9 +6,9 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
-#include "common/arguments.h"
-#include "common/compat.h"
-#include "common/wire.h"
+#include "citus/wire.h"
+#include "compat.h"
+#include "table/arguments.h"
 
 /* Looking back from the first day, or on from the last, goes a little past them. */
 #define DAY_MARGIN 366

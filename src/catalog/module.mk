@@ -1,0 +1,1 @@
+catalog_SQL = schema.sql table_id.sql definition.sql ledger.sql

@@ -1,0 +1,1 @@
+day_SQL = day.sql
