@@ -3,12 +3,17 @@ MODULE_big = warehouse
 
 top := $(dir $(firstword $(MAKEFILE_LIST)))
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(top)warehouse.control)
+PREVIOUS = 0.1.0
 
-# In install order: a feature's SQL may use what the ones before it declare.
-FEATURES = catalog day citus zipper partition topic behavior calendar analysis pipeline
+# A folder's C and SQL may use only the folders before it.  The features do not use each other.
+BASE = day table catalog citus slice partition
+FEATURES = $(filter-out $(BASE) pipeline,$(sort $(patsubst $(top)src/%/,%,$(dir $(wildcard $(top)src/*/*.c)))))
+FOLDERS = $(BASE) $(FEATURES) pipeline
 
 OBJS = $(patsubst $(top)%.c,%.o,$(sort $(wildcard $(top)src/*.c $(top)src/*/*.c)))
-DATA_built = $(EXTENSION)--$(EXTVERSION).sql
+install_script = $(EXTENSION)--$(EXTVERSION).sql
+upgrade_script = $(EXTENSION)--$(PREVIOUS)--$(EXTVERSION).sql
+DATA_built = $(install_script) $(upgrade_script)
 REGRESS = $(basename $(notdir $(sort $(wildcard $(top)sql/*.sql))))
 REGRESS_OPTS = --load-extension=$(EXTENSION) --encoding=UTF8 --no-locale
 EXTRA_CLEAN = $(OBJS:.o=.d) build
@@ -32,12 +37,20 @@ all install installcheck:
 	$(error PGXS was not found with "$(PG_CONFIG)": install PostgreSQL's server development package, or set PG_CONFIG)
 endif
 
-# Each feature's module.mk sets <feature>_SQL to its scripts, in order.
-include $(wildcard $(top)src/*/module.mk)
+# Each folder's module.mk sets <folder>_SQL to its scripts, in order.
+modules = $(wildcard $(top)src/*/module.mk)
+include $(modules)
 -include $(OBJS:.o=.d)
 
-$(DATA_built): $(foreach f,$(FEATURES),$(addprefix $(top)src/$(f)/,$($(f)_SQL)))
-	cat $^ > $@
+# types.sql and tables.sql are for a new installation, and upgrade.sql, where a folder has one, takes
+# their place in an upgrade.  Every other file serves both.
+scripts = $(wildcard $(foreach f,$(FOLDERS),$(addprefix $(top)src/$(f)/,$($(f)_SQL))))
+
+$(install_script): $(top)src/install.sql $(filter-out %/upgrade.sql,$(scripts)) $(modules)
+	cat $(filter %.sql,$^) > $@
+
+$(upgrade_script): $(top)src/upgrade.sql $(filter-out %/types.sql %/tables.sql,$(scripts)) $(modules)
+	sed -E 's/CREATE (FUNCTION|PROCEDURE|AGGREGATE|VIEW|TRIGGER) /CREATE OR REPLACE \1 /' $(filter %.sql,$^) > $@
 
 SCRIPTED = demo examples psql bench lint fuzz dist deb test test-citus
 .PHONY: $(SCRIPTED)

@@ -1,1 +1,1 @@
-analysis_SQL = allocate.sql profile.sql
+analysis_SQL = upgrade.sql allocate.sql profile.sql

@@ -1,7 +1,3 @@
-CREATE TYPE cohort_cell AS (
-    cohort date, period integer, users bigint, rate numeric, complete boolean);
-COMMENT ON TYPE cohort_cell IS 'the users of one cohort who were active in one period';
-
 CREATE FUNCTION warehouse_catalog.cohort_add_row(internal, anyelement, date, text, integer)
     RETURNS internal
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE
@@ -59,4 +55,3 @@ CREATE AGGREGATE cohort_sum(cells cohort_cell[], last_day date, period text, per
     DESERIALFUNC = warehouse_catalog.behavior_deserialize);
 COMMENT ON AGGREGATE cohort_sum(cells cohort_cell[], last_day date, period text, periods integer)
     IS 'adds up the cohort tables of separate sets of users';
-

@@ -1,67 +1,3 @@
-CREATE TYPE trail;
-
-CREATE FUNCTION warehouse_catalog.trail_in(cstring) RETURNS trail
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20;
-COMMENT ON FUNCTION warehouse_catalog.trail_in(cstring) IS 'text input';
-
-CREATE FUNCTION warehouse_catalog.trail_out(trail) RETURNS cstring
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 20;
-COMMENT ON FUNCTION warehouse_catalog.trail_out(trail) IS 'text output';
-
-CREATE FUNCTION warehouse_catalog.trail_recv(internal) RETURNS trail
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.trail_recv(internal) IS 'binary input';
-
-CREATE FUNCTION warehouse_catalog.trail_send(trail) RETURNS bytea
-    AS 'byteasend' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.trail_send(trail) IS 'binary output';
-
-CREATE TYPE trail (
-    INPUT = warehouse_catalog.trail_in, OUTPUT = warehouse_catalog.trail_out,
-    RECEIVE = warehouse_catalog.trail_recv, SEND = warehouse_catalog.trail_send,
-    STORAGE = extended);
-COMMENT ON TYPE trail IS 'one user''s events in time order';
-
--- Equal values have equal bytes.
-CREATE FUNCTION warehouse_catalog.trail_eq(trail, trail) RETURNS boolean
-    AS 'byteaeq' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.trail_eq(trail, trail) IS 'implements =';
-
-CREATE FUNCTION warehouse_catalog.trail_ne(trail, trail) RETURNS boolean
-    AS 'byteane' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.trail_ne(trail, trail) IS 'implements <>';
-
-CREATE FUNCTION warehouse_catalog.trail_hash(trail) RETURNS integer
-    AS 'hashvarlena' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.trail_hash(trail) IS 'hash support';
-
-CREATE FUNCTION warehouse_catalog.trail_hash_extended(trail, bigint) RETURNS bigint
-    AS 'hashvarlenaextended' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.trail_hash_extended(trail, bigint) IS 'hash support';
-
-CREATE OPERATOR = (
-    LEFTARG = trail, RIGHTARG = trail, FUNCTION = warehouse_catalog.trail_eq, HASHES,
-    COMMUTATOR = =, RESTRICT = pg_catalog.eqsel, JOIN = pg_catalog.eqjoinsel);
-COMMENT ON OPERATOR = (trail, trail) IS 'equal';
-
-CREATE OPERATOR <> (
-    LEFTARG = trail, RIGHTARG = trail, FUNCTION = warehouse_catalog.trail_ne,
-    COMMUTATOR = <>, NEGATOR = =, RESTRICT = pg_catalog.neqsel, JOIN = pg_catalog.neqjoinsel);
-COMMENT ON OPERATOR <> (trail, trail) IS 'not equal';
-
-CREATE OPERATOR CLASS trail_ops DEFAULT FOR TYPE trail USING hash AS
-    OPERATOR 1 =,
-    FUNCTION 1 warehouse_catalog.trail_hash(trail),
-    FUNCTION 2 warehouse_catalog.trail_hash_extended(trail, bigint);
-
-CREATE FUNCTION warehouse_catalog.trail_concat(trail, trail) RETURNS trail
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 20;
-COMMENT ON FUNCTION warehouse_catalog.trail_concat(trail, trail) IS 'implements ||';
-
-CREATE OPERATOR || (
-    LEFTARG = trail, RIGHTARG = trail, FUNCTION = warehouse_catalog.trail_concat);
-COMMENT ON OPERATOR || (trail, trail) IS 'the events of both trails';
-
 CREATE FUNCTION trail_length(trail trail) RETURNS integer
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION trail_length(trail trail) IS 'the number of events';
@@ -186,4 +122,3 @@ CREATE AGGREGATE trail_union(trail trail) (
     DESERIALFUNC = warehouse_catalog.behavior_deserialize);
 COMMENT ON AGGREGATE trail_union(trail trail)
     IS 'the events of all the trails';
-

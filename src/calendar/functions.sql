@@ -37,42 +37,6 @@ CREATE FUNCTION lunar_date(day date,
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 3;
 COMMENT ON FUNCTION lunar_date(date) IS 'the day in the Chinese lunar calendar';
 
-CREATE TYPE calendar_day AS (
-    day date,
-    day_id integer,
-    year integer,
-    quarter integer,
-    month integer,
-    day_of_month integer,
-    day_of_year integer,
-    iso_year integer,
-    iso_week integer,
-    weekday integer,
-    week_start date,
-    week_end date,
-    month_start date,
-    month_end date,
-    quarter_start date,
-    quarter_end date,
-    kind text,
-    is_workday boolean,
-    holiday_name text,
-    workday_number integer,
-    fiscal_year integer,
-    fiscal_quarter integer,
-    fiscal_period integer,
-    fiscal_week integer,
-    fiscal_year_start date,
-    fiscal_year_end date,
-    fiscal_period_start date,
-    fiscal_period_end date,
-    lunar_year integer,
-    lunar_month integer,
-    lunar_day integer,
-    lunar_is_leap boolean
-);
-COMMENT ON TYPE calendar_day IS 'one row of a date dimension';
-
 CREATE FUNCTION warehouse_catalog.calendar_days_support(internal) RETURNS internal
     AS 'MODULE_PATHNAME' LANGUAGE c STRICT;
 COMMENT ON FUNCTION warehouse_catalog.calendar_days_support IS 'planner support for calendar_days';

@@ -1,4 +1,4 @@
-calendar_SQL = catalog.sql functions.sql
+calendar_SQL = types.sql tables.sql upgrade.sql catalog.sql functions.sql
 
 calendar_data = src/calendar/builtin.inc src/calendar/lunar.inc
 EXTRA_CLEAN += $(calendar_data)

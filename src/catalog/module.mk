@@ -1,1 +1,1 @@
-catalog_SQL = schema.sql table_id.sql definition.sql ledger.sql
+catalog_SQL = types.sql catalog.sql tables.sql upgrade.sql

@@ -1,1 +1,1 @@
-partition_SQL = partition.sql
+partition_SQL = tables.sql upgrade.sql partition.sql

@@ -1,17 +1,3 @@
-CREATE TABLE warehouse_catalog.partitioning (
-    target warehouse_catalog.table_id PRIMARY KEY,
-    period text NOT NULL CHECK (period IN ('day', 'week', 'month', 'year')),
-    keep_days integer CHECK (keep_days >= 0), -- NULL: for ever
-    archive text,                             -- a schema's name
-    premake integer NOT NULL CHECK (premake BETWEEN 0 AND 10000),
-    day_format text,
-    bucket_column text,
-    buckets integer CHECK (buckets BETWEEN 1 AND 1024),
-    CHECK (pg_catalog.num_nulls(bucket_column, buckets) IN (0, 2))
-);
-CALL warehouse_catalog.register_table('warehouse_catalog.partitioning');
-COMMENT ON TABLE warehouse_catalog.partitioning IS 'the arguments of partition_define';
-
 CREATE FUNCTION partition_define(
     parent regclass, period text DEFAULT 'day', keep_days integer DEFAULT NULL,
     archive regnamespace DEFAULT NULL, premake integer DEFAULT 3, day_format text DEFAULT NULL,
@@ -57,4 +43,3 @@ CREATE PROCEDURE partition_maintain()
     AS 'MODULE_PATHNAME', 'warehouse_partition_maintain' LANGUAGE c;
 COMMENT ON PROCEDURE partition_maintain() IS
     'creates and expires the partitions of every defined table, committing as it goes';
-

@@ -1,27 +1,3 @@
-CREATE TABLE warehouse_catalog.models (
-    target warehouse_catalog.table_id PRIMARY KEY,
-    query text NOT NULL,
-    kind text NOT NULL CHECK (kind IN ('daily', 'table', 'upsert')),
-    day_column text CHECK (day_column IS NOT NULL OR kind <> 'daily'),
-    key text[] NOT NULL CHECK (pg_catalog.cardinality(key) > 0 OR kind <> 'upsert'),
-    period text,
-    lookback_days integer NOT NULL CHECK (lookback_days BETWEEN 0 AND 36525),
-    reads_days integer CHECK (reads_days BETWEEN 0 AND 36525),
-    first_day date CHECK (first_day BETWEEN '0001-01-01' AND '9999-12-31')
-);
-CALL warehouse_catalog.register_table('warehouse_catalog.models');
-COMMENT ON TABLE warehouse_catalog.models IS 'the arguments of model_define';
-
-CREATE TABLE warehouse_catalog.checks (
-    target warehouse_catalog.table_id,
-    check_name text COLLATE "C",
-    query text NOT NULL,
-    search_path text NOT NULL,
-    PRIMARY KEY (target, check_name)
-);
-CALL warehouse_catalog.register_table('warehouse_catalog.checks');
-COMMENT ON TABLE warehouse_catalog.checks IS 'the arguments of check_define';
-
 CREATE FUNCTION model_define(
     target text, query text, kind text DEFAULT 'daily', day_column text DEFAULT 'dt',
     key text[] DEFAULT NULL, period text DEFAULT 'day', lookback_days integer DEFAULT 0,
@@ -41,4 +17,3 @@ COMMENT ON FUNCTION warehouse_lineage() IS 'the tables that each node reads, thr
 
 CREATE FUNCTION warehouse_graph() RETURNS text AS 'MODULE_PATHNAME' LANGUAGE c;
 COMMENT ON FUNCTION warehouse_graph() IS 'the lineage as a Mermaid flowchart';
-

@@ -1,51 +1,3 @@
-CREATE TABLE warehouse_catalog.marks (
-    target warehouse_catalog.table_id,
-    day date CHECK (day BETWEEN '0001-01-01' AND '9999-12-31'),
-    state text NOT NULL CHECK (state IN ('stale', 'waiting', 'blocked', 'held', 'failed')),
-    PRIMARY KEY (target, day)
-);
-CALL warehouse_catalog.register_table('warehouse_catalog.marks');
-COMMENT ON TABLE warehouse_catalog.marks IS 'the days that every run takes up until they are built';
-
-CREATE TABLE warehouse_catalog.cursors (
-    target warehouse_catalog.table_id PRIMARY KEY,
-    inputs warehouse_catalog.table_id[] NOT NULL,
-    change_numbers bigint[] NOT NULL,
-    CHECK (pg_catalog.cardinality(inputs) = pg_catalog.cardinality(change_numbers)
-           AND pg_catalog.array_position(inputs::oid[], NULL) IS NULL
-           AND pg_catalog.array_position(change_numbers, NULL) IS NULL)
-);
-CALL warehouse_catalog.register_table('warehouse_catalog.cursors');
-COMMENT ON TABLE warehouse_catalog.cursors IS
-    'the last change to each input that the marks of a node account for';
-
-CREATE TABLE warehouse_catalog.steps (
-    target warehouse_catalog.table_id,
-    started_at timestamptz,
-    day date,
-    run_started_at timestamptz NOT NULL,
-    outcome text NOT NULL,
-    reason text NOT NULL,
-    row_count bigint,
-    finished_at timestamptz NOT NULL,
-    failed_check text,
-    PRIMARY KEY (target, started_at, day)
-);
-CALL warehouse_catalog.register_table('warehouse_catalog.steps');
-COMMENT ON TABLE warehouse_catalog.steps IS 'what runs did; see the view "runs"';
-
--- Errors can quote rows, so this table is neither readable by all nor dumped.
-CREATE TABLE warehouse_catalog.step_errors (
-    target warehouse_catalog.table_id,
-    started_at timestamptz,
-    day date,
-    sqlstate text NOT NULL,
-    message text NOT NULL,
-    detail text,
-    PRIMARY KEY (target, started_at, day)
-);
-COMMENT ON TABLE warehouse_catalog.step_errors IS 'why steps failed; see the view "runs"';
-
 CREATE VIEW warehouse_catalog.runs WITH (security_barrier) AS
 SELECT s.run_started_at, s.target::regclass AS target, s.day, s.outcome, s.reason,
        s.row_count AS rows, s.started_at, s.finished_at - s.started_at AS duration,
@@ -89,4 +41,3 @@ CREATE FUNCTION warehouse_plan(
 RETURNS SETOF record AS 'MODULE_PATHNAME' LANGUAGE c ROWS 100;
 COMMENT ON FUNCTION warehouse_plan(date, date, text[], text[], boolean) IS
     'what warehouse_run would do, in order, and why';
-

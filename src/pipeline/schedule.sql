@@ -1,11 +1,3 @@
-CREATE TABLE warehouse_catalog.nights (
-    role_name name PRIMARY KEY,
-    last_day date NOT NULL CHECK (isfinite(last_day))
-);
-GRANT SELECT, INSERT ON warehouse_catalog.nights TO PUBLIC;
-SELECT pg_catalog.pg_extension_config_dump('warehouse_catalog.nights', '');
-COMMENT ON TABLE warehouse_catalog.nights IS 'the last day that the job of each role attempted';
-
 CREATE FUNCTION warehouse_catalog.check_restored_night() RETURNS trigger
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -32,4 +24,3 @@ COMMENT ON FUNCTION warehouse_schedule(time, text) IS 'has pg_cron call warehous
 CREATE FUNCTION warehouse_unschedule() RETURNS boolean AS 'MODULE_PATHNAME' LANGUAGE c;
 COMMENT ON FUNCTION warehouse_unschedule() IS
     'removes the job of the calling role, and says whether it had one';
-

@@ -1,1 +1,1 @@
-topic_SQL = topic.sql
+topic_SQL = tables.sql upgrade.sql topic.sql

@@ -1,1 +1,1 @@
-zipper_SQL = zipper.sql
+zipper_SQL = tables.sql upgrade.sql zipper.sql

@@ -1,29 +1,3 @@
-CREATE TABLE warehouse_catalog.zipper_definitions (
-    target warehouse_catalog.table_id PRIMARY KEY,
-    source text NOT NULL,
-    key text[] NOT NULL CHECK (pg_catalog.cardinality(key) BETWEEN 1 AND 31),
-    day_column text,
-    changed_at text,
-    mode text NOT NULL CHECK (mode IN ('changes', 'snapshot')),
-    grain text NOT NULL CHECK (grain IN ('day', 'instant')),
-    deleted_column text,
-    ignore text[] NOT NULL,
-    overwrite text[] NOT NULL,
-    start_column text NOT NULL,
-    end_column text NOT NULL,
-    bounds text NOT NULL CHECK (bounds IN ('[]', '[)')),
-    open_end text,
-    day_separator text NOT NULL CHECK (day_separator IN ('-', '/', '')),
-    carried text[] NOT NULL,
-    left_out text[] NOT NULL,
-    adopted_through date CHECK (isfinite(adopted_through)),
-    days_ahead integer NOT NULL CHECK (days_ahead BETWEEN 0 AND 30),
-    had_rows boolean NOT NULL,
-    CHECK (grain = 'day' OR (changed_at IS NOT NULL AND mode = 'changes' AND bounds = '[)'))
-);
-CALL warehouse_catalog.register_table('warehouse_catalog.zipper_definitions');
-COMMENT ON TABLE warehouse_catalog.zipper_definitions IS 'what zip_define stores; see the view zippers';
-
 CREATE VIEW warehouse_catalog.zippers AS
 SELECT z.target::regclass, z.source, z.key, z.day_column, z.changed_at, z.mode, z.grain,
        z.deleted_column, z.ignore, z.overwrite, z.start_column, z.end_column, z.bounds, z.open_end,
@@ -69,4 +43,3 @@ COMMENT ON FUNCTION zip_check IS 'lists what is wrong with a zipper''s history';
 CREATE FUNCTION warehouse_catalog.zipper_on_shard(shard regclass, request bytea) RETURNS bytea
 AS 'MODULE_PATHNAME', 'warehouse_zipper_on_shard' LANGUAGE c STRICT;
 COMMENT ON FUNCTION warehouse_catalog.zipper_on_shard IS 'does one shard''s part of a call on a zipper';
-

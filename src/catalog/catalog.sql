@@ -1,22 +1,3 @@
--- Like regclass, except that a missing table reads as 0.
-CREATE TYPE warehouse_catalog.table_id;
-CREATE FUNCTION warehouse_catalog.table_id_in(cstring) RETURNS warehouse_catalog.table_id
-    AS 'MODULE_PATHNAME', 'warehouse_table_id_in' LANGUAGE c STABLE STRICT PARALLEL SAFE;
-CREATE FUNCTION warehouse_catalog.table_id_out(warehouse_catalog.table_id) RETURNS cstring
-    AS 'regclassout' LANGUAGE internal STABLE STRICT PARALLEL SAFE;
-CREATE TYPE warehouse_catalog.table_id (
-    INPUT = warehouse_catalog.table_id_in,
-    OUTPUT = warehouse_catalog.table_id_out,
-    LIKE = pg_catalog.oid,
-    CATEGORY = 'N'
-);
-CREATE CAST (warehouse_catalog.table_id AS oid) WITHOUT FUNCTION AS IMPLICIT;
-CREATE CAST (warehouse_catalog.table_id AS regclass) WITHOUT FUNCTION AS ASSIGNMENT;
-CREATE CAST (regclass AS warehouse_catalog.table_id) WITHOUT FUNCTION AS ASSIGNMENT;
-COMMENT ON TYPE warehouse_catalog.table_id IS 'a table, dumped by name';
-COMMENT ON FUNCTION warehouse_catalog.table_id_in(cstring) IS 'I/O';
-COMMENT ON FUNCTION warehouse_catalog.table_id_out(warehouse_catalog.table_id) IS 'I/O';
-
 CREATE FUNCTION warehouse_catalog.check_restored_row() RETURNS trigger
     AS 'MODULE_PATHNAME', 'warehouse_check_restored_row' LANGUAGE c;
 REVOKE ALL ON FUNCTION warehouse_catalog.check_restored_row() FROM PUBLIC;
@@ -28,7 +9,7 @@ COMMENT ON FUNCTION warehouse_catalog.check_restored_row() IS
 CREATE PROCEDURE warehouse_catalog.register_table(catalog_table regclass)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    EXECUTE pg_catalog.format('CREATE TRIGGER check_owner BEFORE INSERT ON %s FOR EACH ROW '
+    EXECUTE pg_catalog.format('CREATE OR REPLACE TRIGGER check_owner BEFORE INSERT ON %s FOR EACH ROW '
                               'EXECUTE FUNCTION warehouse_catalog.check_restored_row()', catalog_table);
     EXECUTE pg_catalog.format('ALTER TABLE %s ENABLE ALWAYS TRIGGER check_owner', catalog_table);
     EXECUTE pg_catalog.format('GRANT SELECT, INSERT ON %s TO PUBLIC', catalog_table);
@@ -51,4 +32,3 @@ COMMENT ON FUNCTION warehouse_catalog.forget_dropped() IS 'forgets tables as the
 CREATE EVENT TRIGGER warehouse_forget_dropped ON sql_drop
     EXECUTE FUNCTION warehouse_catalog.forget_dropped();
 ALTER EVENT TRIGGER warehouse_forget_dropped ENABLE ALWAYS;
-

@@ -4,4 +4,3 @@
 CREATE SCHEMA warehouse_catalog;
 GRANT USAGE ON SCHEMA warehouse_catalog TO PUBLIC;
 COMMENT ON SCHEMA warehouse_catalog IS 'definitions, ledger and status of the warehouse extension';
-
