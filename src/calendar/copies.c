@@ -19,9 +19,9 @@
 #include "calendar/store.h"
 #include "catalog/access.h"
 #include "citus/shards.h"
-#include "table/as_owner.h"
 #include "table/query.h"
 #include "table/relation.h"
+#include "table/session.h"
 
 static const char *const tables[] = {"calendar_version", "calendar_definitions",
 									 "calendar_amendments", "fiscal_definitions"};

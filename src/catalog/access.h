@@ -33,7 +33,6 @@ typedef struct CatalogScan
 	bool wrote;
 } CatalogScan;
 
-extern const char *extension_schema(void);
 extern Oid catalog_relid(const char *name);
 
 /* A NULL index is the primary key.  Keys name columns of the table, in the index's order. */

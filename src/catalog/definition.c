@@ -1,8 +1,6 @@
 /* Keeps the settings that a table was defined with, and puts them back for a call. */
 #include "postgres.h"
 
-#include "catalog/namespace.h"
-#include "catalog/pg_namespace.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
@@ -19,33 +17,6 @@ enum
 	COLUMN_DATE_ORDER,
 	COLUMN_SEARCH_PATH
 };
-
-/* With "$user" resolved, and with nothing able to hide a built-in object. */
-char *
-current_search_path(void)
-{
-	StringInfoData path;
-	ListCell *cell;
-
-	initStringInfo(&path);
-	appendStringInfoString(&path, "pg_catalog");
-	foreach (cell, fetch_search_path(false))
-	{
-		Oid schema = lfirst_oid(cell);
-		char *name = get_namespace_name(schema);
-
-		if (name != NULL && schema != PG_CATALOG_NAMESPACE && !isAnyTempNamespace(schema))
-			appendStringInfo(&path, ", %s", quote_identifier(name));
-	}
-	appendStringInfoString(&path, ", pg_temp");
-	return path.data;
-}
-
-char *
-current_date_order(void)
-{
-	return DateOrder == DATEORDER_DMY ? "DMY" : DateOrder == DATEORDER_MDY ? "MDY" : "YMD";
-}
 
 /* For a table with no definition, returns false and the connection's settings. */
 bool
@@ -108,13 +79,6 @@ definition_store(Oid target, const char *kind, Definition *definition)
 	catalog_set_text(&row, COLUMN_DATE_ORDER, definition->date_order);
 	catalog_set_text(&row, COLUMN_SEARCH_PATH, definition->search_path);
 	catalog_store("definitions", &row);
-}
-
-/* Lasts until the innermost NewGUCNestLevel() ends, as by definition_leave(). */
-void
-setting_override(const char *name, const char *value)
-{
-	set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
 /*

@@ -4,6 +4,8 @@
 
 #include "pgtime.h"
 
+#include "table/session.h"
+
 typedef struct Definition
 {
 	Oid target;
@@ -17,11 +19,8 @@ extern bool definition_find(Oid target, Definition *definition);
 extern void definition_require(Oid target, const char *kind, const char *definer,
 							   Definition *definition);
 extern void definition_store(Oid target, const char *kind, Definition *definition);
-extern char *current_search_path(void);
-extern char *current_date_order(void);
 
 extern int definition_enter(const Definition *definition);
 extern void definition_leave(int level);
-extern void setting_override(const char *name, const char *value);
 
 #endif

@@ -2,11 +2,9 @@
 #include "postgres.h"
 
 #include "access/transam.h"
-#include "catalog/partition.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "commands/defrem.h"
-#include "executor/spi.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "rewrite/rewriteHandler.h"
@@ -53,21 +51,6 @@ shards_plan_in_full(void)
 		setting_override("citus.enable_fast_path_router_planner", "off");
 }
 
-/* Runs a statement with the day as $1, if there is one, and returns the rows it processed. */
-int64
-shards_execute(const char *sql, const DateADT *day)
-{
-	SPIExecuteOptions options = {.params = day ? day_parameter(*day) : NULL};
-	int64 processed;
-
-	SPI_connect();
-	if (SPI_execute_extended(sql, &options) < 0)
-		elog(ERROR, "could not run \"%s\"", sql);
-	processed = (int64) SPI_processed;
-	SPI_finish();
-	return processed;
-}
-
 static bool
 has_outer_join(Node *node, void *unused)
 {
@@ -107,9 +90,9 @@ shards_subquery(const char *sql, Query *query, const char *column, const DateADT
 
 	if (column != NULL && returns_column(query, column) &&
 		has_outer_join((Node *) QueryRewrite(copyObject(query)), NULL) &&
-		shards_execute(psprintf("SELECT 1 FROM %s q WHERE q.%s IS NULL LIMIT 1", subquery,
-								quote_identifier(column)),
-					   day) > 0)
+		query_execute_for_day(psprintf("SELECT 1 FROM %s q WHERE q.%s IS NULL LIMIT 1", subquery,
+									   quote_identifier(column)),
+							  NULL, day) > 0)
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				errmsg("the query returns NULL in distribution column \"%s\"", column),
 				errhint("Leave such rows out, or distribute the table on another column."));
@@ -162,13 +145,6 @@ may_run_queries(Oid function, void *unused)
 		   entry->prolang != ClanguageId && entry->prolang != INTERNALlanguageId;
 }
 
-static bool
-is_part_of(Oid relid, Oid table)
-{
-	return relid == table || (get_rel_relispartition(relid) &&
-							  list_member_oid(get_partition_ancestors(relid), table));
-}
-
 /* "table" points to an OID, or is NULL for any sharded table. */
 static bool
 reads_table(Node *node, void *table)
@@ -180,7 +156,8 @@ reads_table(Node *node, void *table)
 		RangeTblEntry *entry = (RangeTblEntry *) node;
 
 		return entry->rtekind == RTE_RELATION &&
-			   (table ? is_part_of(entry->relid, *(Oid *) table) : is_sharded(entry->relid));
+			   (table ? relation_is_part_of(entry->relid, *(Oid *) table)
+					  : is_sharded(entry->relid));
 	}
 	if (IsA(node, Query))
 		return query_tree_walker((Query *) node, reads_table, table, QTW_EXAMINE_RTES_BEFORE);

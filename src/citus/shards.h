@@ -10,6 +10,8 @@
 #define WAREHOUSE_SHARDS_H
 
 #include "nodes/parsenodes.h"
+#include "storage/lockdefs.h"
+#include "utils/relcache.h"
 
 #include "citus/wire.h"
 
@@ -49,6 +51,11 @@ extern List *shards_undivided_tables(void);
 extern bool shards_allow_analyze(Oid table);
 extern int64 shards_total_bytes(Oid table);
 
+/* replaced.c: keeping catalog rows with a table that Citus replaces. */
+extern Relation target_open_for_write(Oid relid, AclMode rights, LOCKMODE lock,
+									  const char *function);
+extern void shards_reclaim_catalog_rows(void);
+
 /* shard_calls.c: running a function beside each shard, as part of this transaction. */
 extern void shards_connect(Oid table);
 extern void shards_lock(Oid table);
@@ -75,7 +82,6 @@ extern void wire_neighbour(Wire *wire, Oid table, Oid *other);
 /* shard_queries.c: running a user's query on the workers. */
 extern void shards_share_settings(void);
 extern void shards_plan_in_full(void);
-extern int64 shards_execute(const char *sql, const DateADT *day);
 extern char *shards_subquery(const char *sql, Query *query, const char *column, const DateADT *day);
 extern Oid shards_create_scratch(Oid model, TupleDesc columns, const char *column);
 extern void shards_drop_scratch(Oid scratch);

@@ -1,4 +1,4 @@
-/* Columns that hold days: reading, writing and filtering them, whatever their type. */
+/* Columns that hold days: reading and writing their values, whatever their type. */
 #ifndef WAREHOUSE_DAY_COLUMN_H
 #define WAREHOUSE_DAY_COLUMN_H
 
@@ -36,10 +36,6 @@ typedef struct DayColumn
 } DayColumn;
 
 extern DayType day_type_of(Oid type);
-extern void day_column_init(DayColumn *column, Relation relation, const char *name, pg_tz *zone);
-extern char *day_partition_key(Relation relation);
-extern char *presumed_day_column(Relation relation);
-extern bool take_format_from_rows(DayColumn *column, Oid table);
 
 /* The "try" forms return false where the others raise an error. */
 extern bool day_column_try_read(DayColumn *column, Datum value, DateADT *day);
@@ -50,9 +46,5 @@ extern Datum day_column_value(const DayColumn *column, DateADT day);
 extern bool day_column_try_read_time(DayColumn *column, Datum value, bool absolute, int64 *time);
 extern int64 day_column_read_time(DayColumn *column, Datum value, bool isnull, bool absolute);
 extern Datum day_column_time_value(const DayColumn *column, int64 time);
-
-extern char *day_column_literal(const DayColumn *column, DateADT day);
-extern char *day_column_filter(const DayColumn *column, DateADT first, DateADT last);
-extern char *day_column_prefilter(const DayColumn *column, List *ranges);
 
 #endif

@@ -25,6 +25,7 @@
 #include "compat.h"
 #include "partition/create.h"
 #include "table/arguments.h"
+#include "table/day_filter.h"
 #include "table/query.h"
 #include "table/relation.h"
 

@@ -20,6 +20,7 @@
 #include "citus/shards.h"
 #include "compat.h"
 #include "partition/layout.h"
+#include "table/day_lookup.h"
 #include "table/relation.h"
 
 /* More than a year of days, so that both changes of the clocks are among them. */

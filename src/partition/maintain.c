@@ -10,12 +10,12 @@
 
 #include "catalog/access.h"
 #include "catalog/definition.h"
+#include "citus/as_owner.h"
 #include "compat.h"
 #include "partition/create.h"
 #include "partition/maintain.h"
 #include "partition/retain.h"
 #include "table/arguments.h"
-#include "table/as_owner.h"
 #include "table/query.h"
 #include "table/relation.h"
 

@@ -31,6 +31,7 @@
 #include "partition/staging.h"
 #include "partition/target.h"
 #include "table/arguments.h"
+#include "table/day_lookup.h"
 #include "table/day_tally.h"
 #include "table/query.h"
 #include "table/relation.h"

@@ -14,6 +14,7 @@
 #include "compat.h"
 #include "partition/shape.h"
 #include "table/arguments.h"
+#include "table/day_filter.h"
 #include "table/relation.h"
 #include "table/row_writer.h"
 

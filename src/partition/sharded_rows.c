@@ -15,6 +15,7 @@
 #include "partition/shape.h"
 #include "partition/sharded_rows.h"
 #include "table/arguments.h"
+#include "table/day_lookup.h"
 #include "table/query.h"
 #include "table/relation.h"
 
@@ -66,9 +67,9 @@ sharded_rows_begin(Target *target, const char *sql, const DateADT *day, List **d
 
 	rows->scratch =
 		shards_create_scratch(target->table, ExecCleanTypeFromTL(rows->query->targetList), column);
-	shards_execute(
+	query_execute_for_day(
 		psprintf("INSERT INTO %s SELECT * FROM %s q", relation_sql_name(rows->scratch), rows->from),
-		day);
+		NULL, day);
 	rows->from = relation_sql_name(rows->scratch);
 	if (target->day_column != NULL)
 		read_days(rows, days);
@@ -86,10 +87,10 @@ sharded_rows_write(ShardedRows *rows, int64 *deleted)
 
 	table_close(table, NoLock);
 	*deleted = target_delete(target);
-	return shards_execute(
+	return query_execute_for_day(
 		psprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s q",
 				 relation_sql_name(target->table), names_to_sql(names, ""), values, rows->from),
-		rows->day);
+		NULL, rows->day);
 }
 
 void

@@ -23,6 +23,7 @@
 #include "partition/rows.h"
 #include "partition/target.h"
 #include "table/arguments.h"
+#include "table/day_filter.h"
 #include "table/query.h"
 #include "table/relation.h"
 #include "table/row_writer.h"

@@ -4,11 +4,11 @@
 #include "commands/trigger.h"
 #include "miscadmin.h"
 
+#include "citus/as_owner.h"
 #include "citus/shards.h"
 #include "partition/overwrite.h"
 #include "pipeline/build.h"
 #include "pipeline/reach.h"
-#include "table/as_owner.h"
 
 List *
 days_of(DayRange range)

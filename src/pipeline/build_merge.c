@@ -5,6 +5,8 @@
 #include "access/xact.h"
 
 #include "pipeline/build.h"
+#include "table/day_filter.h"
+#include "table/day_lookup.h"
 #include "table/day_tally.h"
 #include "table/query.h"
 #include "table/relation.h"

@@ -17,14 +17,16 @@
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
-#include "catalog/access.h"
 #include "citus/shards.h"
 #include "pipeline/build.h"
 #include "table/arguments.h"
+#include "table/day_filter.h"
+#include "table/day_lookup.h"
 #include "table/day_tally.h"
 #include "table/query.h"
 #include "table/relation.h"
 #include "table/row_writer.h"
+#include "table/session.h"
 
 /* The query's columns, cast to the table's types, are called _c0, _c1 and so on. */
 typedef struct Upsert
@@ -228,10 +230,10 @@ gather_on_shards(Upsert *upsert, DateADT day)
 		begin_gathering(upsert, ExecCleanTypeFromTL(query->targetList));
 		keep_on_shards(upsert, &upsert->incoming);
 	}
-	rows = shards_execute(
+	rows = query_execute_for_day(
 		psprintf("INSERT INTO %s SELECT *, $1 FROM %s q", upsert->incoming.name,
 				 shards_subquery(sql, query, shard_column(upsert->node->relid), &day)),
-		&day);
+		NULL, &day);
 	foreach (cell, upsert->key)
 	{
 		if (any_rows(upsert->incoming.name, psprintf("_c%d IS NULL", lfirst_int(cell))))
@@ -364,7 +366,7 @@ compare_on_shards(Upsert *upsert, const char *sql)
 {
 	upsert->differing.columns = ExecCleanTypeFromTL(query_analyze(sql, NULL)->targetList);
 	keep_on_shards(upsert, &upsert->differing);
-	shards_execute(psprintf("INSERT INTO %s %s", upsert->differing.name, sql), NULL);
+	query_execute(psprintf("INSERT INTO %s %s", upsert->differing.name, sql), NULL);
 	snapshot_push_fresh();
 	if (upsert->day_number >= 0)
 	{

@@ -11,10 +11,11 @@
 #include "utils/rel.h"
 
 #include "catalog/access.h"
+#include "citus/as_owner.h"
+#include "citus/shards.h"
 #include "pipeline/check.h"
 #include "pipeline/validate.h"
 #include "table/arguments.h"
-#include "table/as_owner.h"
 #include "table/query.h"
 #include "table/relation.h"
 

@@ -5,7 +5,7 @@
 
 #include "pipeline/plan.h"
 #include "pipeline/reach.h"
-#include "table/as_owner.h"
+#include "table/relation.h"
 
 static const char *
 reason_to_build(const AgendaDay *entry)

@@ -20,6 +20,7 @@
 #include "pipeline/build.h"
 #include "pipeline/validate.h"
 #include "table/arguments.h"
+#include "table/day_lookup.h"
 #include "table/day_tally.h"
 #include "table/query.h"
 #include "table/relation.h"

@@ -14,11 +14,12 @@
 #include "utils/timestamp.h"
 
 #include "catalog/access.h"
+#include "citus/as_owner.h"
 #include "day/day_column.h"
 #include "pipeline/agenda.h"
 #include "pipeline/check.h"
 #include "pipeline/graph.h"
-#include "table/as_owner.h"
+#include "table/day_lookup.h"
 #include "table/query.h"
 #include "table/relation.h"
 #include "topic/merge.h"

@@ -66,7 +66,6 @@ extern List *relations_read(Query *query);
 extern List *relations_called(PlannerInfo *root);
 extern List *relations_under(Oid relid);
 extern bool day_is_only_in(Query *query, const char *column);
-extern bool relation_is_part_of(Oid part, Oid whole);
 
 extern void graph_order(Graph *graph);
 extern ErrorData *cycle_through(Graph *graph, Table *node);

@@ -5,7 +5,7 @@
 
 #include "catalog/access.h"
 #include "pipeline/history.h"
-#include "table/as_owner.h"
+#include "table/relation.h"
 
 /* Both tables begin with the first three. */
 enum

@@ -19,10 +19,11 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "citus/as_owner.h"
 #include "citus/shards.h"
 #include "pipeline/conditions.h"
-#include "table/as_owner.h"
 #include "table/query.h"
+#include "table/relation.h"
 
 /* The reach into each of a node's inputs, for one day. */
 typedef struct DayReaches

@@ -4,7 +4,6 @@
 #include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/transam.h"
-#include "catalog/pg_inherits.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "executor/functions.h"
@@ -128,13 +127,6 @@ relations_called(PlannerInfo *root)
 	query_tree_walker(root->parse, collect_calls, &found, 0);
 	collect_calls((Node *) root->append_rel_list, &found);
 	return found.relations;
-}
-
-/* Whether it is a partition or a child of the other, at any depth. */
-bool
-relation_is_part_of(Oid part, Oid whole)
-{
-	return typeInheritsFrom(get_rel_type_id(part), get_rel_type_id(whole));
 }
 
 /* The relation, and what it reads if it is a view. */

@@ -9,7 +9,6 @@
 
 #include "pipeline/plan.h"
 #include "table/arguments.h"
-#include "table/as_owner.h"
 #include "table/relation.h"
 
 static const DayRange NO_DAYS = {DATEVAL_NOEND, DATEVAL_NOBEGIN};

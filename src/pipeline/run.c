@@ -6,10 +6,9 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "catalog/table_id.h"
+#include "citus/shards.h"
 #include "pipeline/history.h"
 #include "pipeline/run.h"
-#include "table/as_owner.h"
 #include "table/relation.h"
 
 #define FAILURES_LISTED 20
@@ -360,7 +359,7 @@ run_connect(FunctionCallInfo fcinfo, const char *procedure)
 				errhint("Send the CALL by itself, with autocommit on."));
 	PreventCommandIfReadOnly(procedure);
 	require_read_committed(procedure);
-	table_id_reclaim_all();
+	shards_reclaim_catalog_rows();
 	SPI_connect_ext(SPI_OPT_NONATOMIC);
 }
 

@@ -25,6 +25,7 @@
 #include "pipeline/cron.h"
 #include "pipeline/run.h"
 #include "table/arguments.h"
+#include "table/session.h"
 
 enum
 {

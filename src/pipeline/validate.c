@@ -7,9 +7,9 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "citus/as_owner.h"
 #include "pipeline/graph.h"
 #include "pipeline/validate.h"
-#include "table/as_owner.h"
 #include "table/query.h"
 
 typedef struct Analysis

@@ -3,6 +3,7 @@
 
 #include "utils/builtins.h"
 
+#include "table/day_filter.h"
 #include "table/day_tally.h"
 #include "table/query.h"
 

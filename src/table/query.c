@@ -10,8 +10,8 @@
 #include "utils/guc.h"
 #include "utils/snapmgr.h"
 
-#include "catalog/definition.h"
 #include "table/query.h"
+#include "table/session.h"
 
 typedef struct StreamReceiver
 {
@@ -130,14 +130,18 @@ query_stream(const QueryStream *stream)
 	AtEOXact_GUC(true, level);
 }
 
-/* Runs one of our own statements with a new snapshot, and returns the rows it processed. */
+/*
+ * Runs one of our own statements with a new snapshot, and returns the rows it processed.
+ * The day, if there is one, is $1.
+ */
 uint64
-query_execute(const char *sql, const NamedRows *named)
+query_execute_for_day(const char *sql, const NamedRows *named, const DateADT *day)
 {
+	SPIExecuteOptions options = {.params = day ? day_parameter(*day) : NULL};
 	uint64 processed;
 
 	connect_with(named);
-	require_success(SPI_execute(sql, false, 0), sql);
+	require_success(SPI_execute_extended(sql, &options), sql);
 	processed = SPI_processed;
 	SPI_finish();
 	return processed;

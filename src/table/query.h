@@ -36,7 +36,8 @@ typedef struct QueryStream
 
 extern ParamListInfo day_parameter(DateADT day);
 extern void query_stream(const QueryStream *stream);
-extern uint64 query_execute(const char *sql, const NamedRows *named);
+extern uint64 query_execute_for_day(const char *sql, const NamedRows *named, const DateADT *day);
+#define query_execute(sql, named) query_execute_for_day(sql, named, NULL)
 extern bool any_rows(const char *table, const char *condition);
 extern Query *query_analyze(const char *sql, bool *uses_day);
 extern void snapshot_push_fresh(void);

@@ -1,13 +1,14 @@
 /* Finds tables and columns, and checks that the caller may use them. */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaddress.h"
+#include "catalog/pg_inherits.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
-#include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -15,8 +16,8 @@
 #include "utils/rel.h"
 #include "utils/rls.h"
 #include "utils/ruleutils.h"
+#include "utils/syscache.h"
 
-#include "catalog/table_id.h"
 #include "compat.h"
 #include "table/relation.h"
 
@@ -142,6 +143,20 @@ describe_failed_cast(void *names)
 	errcontext("casting the source's %s to the type in the target", (char *) names);
 }
 
+/* InvalidOid if the table is gone. */
+Oid
+owner_of(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	Oid owner;
+
+	if (!HeapTupleIsValid(tuple))
+		return InvalidOid;
+	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
+	ReleaseSysCache(tuple);
+	return owner;
+}
+
 void
 require_owner(Oid relid)
 {
@@ -197,25 +212,11 @@ require_lasting_table(Relation relation)
 				errhint("Use a permanent or unlogged table as the target."));
 }
 
-/*
- * The opening steps of a function that writes a table.  Rights come before the
- * lock, so that a stranger cannot block the table; 0 asks for ownership.  The
- * caller takes its snapshot afterwards.
- */
-Relation
-target_open_for_write(Oid relid, AclMode rights, LOCKMODE lock, const char *function)
+/* Whether it is a partition or a child of the other, at any depth. */
+bool
+relation_is_part_of(Oid part, Oid whole)
 {
-	Relation table;
-
-	PreventCommandIfReadOnly(function);
-	require_read_committed(function);
-	if (rights == 0)
-		require_owner(relid);
-	else
-		require_rights(relid, rights);
-	table = relation_require(relid, lock);
-	table_id_reclaim(relid);
-	return table;
+	return typeInheritsFrom(get_rel_type_id(part), get_rel_type_id(whole));
 }
 
 /* Whether a query or cursor of this connection stands in the way of replacing the storage. */

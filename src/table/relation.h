@@ -11,6 +11,7 @@ extern char *relation_sql_name(Oid relid);
 extern RangeVar *relation_parse_name(const char *name);
 extern Relation relation_require(Oid relid, LOCKMODE lock);
 extern Relation source_require(Oid relid);
+extern bool relation_is_part_of(Oid part, Oid whole);
 extern bool relation_is_in_use_here(Oid relid);
 extern Relation source_open(const char *sql_name, Oid target);
 
@@ -19,13 +20,11 @@ extern Form_pg_attribute column_require(Relation relation, const char *name);
 extern char *column_declaration(Form_pg_attribute column);
 extern void describe_failed_cast(void *names);
 
+extern Oid owner_of(Oid relid);
 extern void require_owner(Oid relid);
 extern void require_rights(Oid relid, AclMode rights);
 extern void require_all_rows_visible(Oid relid);
 extern void require_read_committed(const char *function);
 extern void require_lasting_table(Relation relation);
-
-extern Relation target_open_for_write(Oid relid, AclMode rights, LOCKMODE lock,
-									  const char *function);
 
 #endif

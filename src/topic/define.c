@@ -15,6 +15,7 @@
 #include "compat.h"
 #include "day/day_column.h"
 #include "table/arguments.h"
+#include "table/day_lookup.h"
 #include "table/query.h"
 #include "table/relation.h"
 #include "topic/sums.h"

@@ -7,6 +7,7 @@
 #include "utils/snapmgr.h"
 
 #include "citus/shards.h"
+#include "table/day_lookup.h"
 #include "table/query.h"
 #include "table/relation.h"
 #include "topic/dispatch.h"

@@ -15,6 +15,8 @@
 #include "catalog/ledger.h"
 #include "citus/shards.h"
 #include "table/arguments.h"
+#include "table/day_filter.h"
+#include "table/day_lookup.h"
 #include "table/day_tally.h"
 #include "table/query.h"
 #include "table/relation.h"

@@ -22,10 +22,12 @@
 
 #include "citus/shards.h"
 #include "day/day_column.h"
-#include "table/as_owner.h"
+#include "table/day_filter.h"
+#include "table/day_lookup.h"
 #include "table/query.h"
 #include "table/relation.h"
 #include "table/row_writer.h"
+#include "table/session.h"
 #include "topic/sums.h"
 #include "topic/tables.h"
 

@@ -5,6 +5,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "table/day_lookup.h"
 #include "table/day_tally.h"
 #include "table/query.h"
 #include "table/relation.h"

@@ -11,6 +11,7 @@
 #include "catalog/ledger.h"
 #include "citus/shards.h"
 #include "table/arguments.h"
+#include "table/day_lookup.h"
 #include "table/query.h"
 #include "table/relation.h"
 #include "zipper/dispatch.h"

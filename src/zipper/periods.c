@@ -8,6 +8,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "table/day_lookup.h"
 #include "table/relation.h"
 #include "table/row_writer.h"
 #include "zipper/periods.h"

@@ -17,6 +17,7 @@
 
 #include "compat.h"
 #include "table/arguments.h"
+#include "table/day_lookup.h"
 #include "table/day_tally.h"
 #include "table/query.h"
 #include "table/relation.h"

@@ -10,6 +10,7 @@
 #include "utils/rel.h"
 
 #include "table/arguments.h"
+#include "table/day_lookup.h"
 #include "table/query.h"
 #include "table/relation.h"
 #include "zipper/dispatch.h"

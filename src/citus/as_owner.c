@@ -6,53 +6,15 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "access/xact.h"
-#include "catalog/pg_class.h"
-#include "miscadmin.h"
-#include "utils/guc.h"
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
-#include "utils/syscache.h"
 
+#include "citus/as_owner.h"
 #include "citus/shards.h"
-#include "table/as_owner.h"
 #include "table/query.h"
-
-/* InvalidOid if the table is gone. */
-Oid
-owner_of(Oid relid)
-{
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-	Oid owner;
-
-	if (!HeapTupleIsValid(tuple))
-		return InvalidOid;
-	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
-	ReleaseSysCache(tuple);
-	return owner;
-}
-
-/* A restricted operation can leave no trigger, cursor or temporary object for the caller to run. */
-Caller
-become_role(Oid role)
-{
-	Caller caller;
-
-	GetUserIdAndSecContext(&caller.user, &caller.security);
-	SetUserIdAndSecContext(role, caller.security | SECURITY_LOCAL_USERID_CHANGE |
-									 SECURITY_RESTRICTED_OPERATION);
-	caller.settings = NewGUCNestLevel();
-	return caller;
-}
-
-/* Unlike definition_leave(), this also undoes a SET in the role's functions. */
-void
-become_caller(Caller caller)
-{
-	AtEOXact_GUC(false, caller.settings);
-	SetUserIdAndSecContext(caller.user, caller.security);
-}
+#include "table/relation.h"
+#include "table/session.h"
 
 static bool
 work_restricted(const Definition *definition, OwnerWork work, void *state)

@@ -9,8 +9,8 @@
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 
-#include "catalog/access.h"
-#include "day/day_column.h"
+#include "table/day_filter.h"
+#include "table/session.h"
 
 static char *
 instant_literal(TimestampTz instant)
