@@ -304,6 +304,7 @@ warehouse_table_profile(PG_FUNCTION_ARGS)
 	query_stream(&(QueryStream){
 		.sql = psprintf("SELECT * FROM %s", relation_sql_name(source)),
 		.parallel = true,
+		.refuse_reloads = true,
 		.begin = begin_profile,
 		.row = note_row,
 		.state = &profile,

@@ -136,6 +136,7 @@ run_query(Overwrite *overwrite)
 		.sql = overwrite->query,
 		.day = overwrite->day,
 		.parallel = true,
+		.refuse_reloads = true,
 		.row = receive_row,
 		.state = overwrite,
 	};
@@ -319,7 +320,7 @@ overwrite_known_rows(Target target, const char *query, DateADT day, bool allow_e
 	if (overwrite.missing == NIL)
 		overwrite.stage_at = (int64) SWAP_ROWS * list_length(overwrite.target.leaves);
 
-	snapshot_push_fresh();
+	snapshot_push_for_query(query, overwrite.day);
 	run_query(&overwrite);
 	if (overwrite.row_count == 0 && !allow_empty && target_has_rows(&overwrite.target))
 		refuse_emptying(&overwrite);
@@ -373,7 +374,7 @@ overwrite_returned_days(Target target, const char *query)
 	if (is_sharded(target.table))
 		return overwrite_shards(&overwrite);
 	LockRelationOid(target.table, ShareRowExclusiveLock);
-	snapshot_push_fresh();
+	snapshot_push_for_query(query, overwrite.day);
 	run_query(&overwrite);
 	counts = sorted_counts(overwrite.day_counts);
 	if (counts == NIL)

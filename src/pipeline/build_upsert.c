@@ -250,12 +250,15 @@ gather_day(Upsert *upsert, DateADT day)
 		makeConst(DATEOID, -1, InvalidOid, sizeof(DateADT), DateADTGetDatum(day), false, true);
 	if (upsert->sharded)
 		return gather_on_shards(upsert, day);
+	snapshot_push_for_query(upsert->node->model->query, &day);
 	query_stream(&(QueryStream){.sql = upsert->node->model->query,
 								.day = &day,
 								.parallel = true,
+								.refuse_reloads = true,
 								.begin = begin_gathering,
 								.row = gather_row,
 								.state = upsert});
+	PopActiveSnapshot();
 	return upsert->gathered;
 }
 
@@ -480,6 +483,7 @@ upsert_days(Build *build, DayRange days)
 	require_all_rows_visible(node->relid);
 	shards_require_key(node->relid, node->model->key);
 	shards_lock(node->relid);
+	lock_for_reading(node->relid);
 	snapshot_push_fresh();
 	gather_days(&upsert, build->step, days);
 	relation_close(upsert.table, NoLock);
@@ -515,8 +519,10 @@ day_has_rows(const Step *step)
 {
 	bool found = false;
 
+	snapshot_push_for_query(step->node->model->query, &step->day);
 	query_stream(&(QueryStream){
 		.sql = step->node->model->query, .day = &step->day, .row = note_row, .state = &found});
+	PopActiveSnapshot();
 	return found;
 }
 

@@ -9,6 +9,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "catalog/access.h"
 #include "citus/as_owner.h"
@@ -114,6 +115,7 @@ run_check(void *state)
 	QueryStream stream = {.sql = run->failure.check->query,
 						  .day = &run->failure.day,
 						  .parallel = true,
+						  .refuse_reloads = true,
 						  .row = note_row,
 						  .state = run};
 	bool uses_day = true;
@@ -124,7 +126,9 @@ run_check(void *state)
 	for_each_from (cell, run->days, uses_day ? 0 : list_length(run->days) - 1)
 	{
 		run->failure.day = lfirst_int(cell);
+		snapshot_push_for_query(stream.sql, stream.day);
 		query_stream(&stream);
+		PopActiveSnapshot();
 		if (run->rows > 0)
 			break;
 	}

@@ -295,6 +295,7 @@ lock_existing(Oid target)
 	require_owner(target);
 	agenda_lock(target);
 	relation_close(relation_require(target, ShareUpdateExclusiveLock), NoLock);
+	lock_for_reading(target);
 }
 
 static void

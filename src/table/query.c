@@ -128,6 +128,8 @@ query_stream(const QueryStream *stream)
 	}
 	SPI_finish();
 	AtEOXact_GUC(true, level);
+	if (stream->refuse_reloads)
+		snapshot_refuse_reloads();
 }
 
 /*
@@ -209,10 +211,23 @@ query_analyze(const char *sql, bool *uses_day)
 	return query;
 }
 
-/* Sees all that is committed or that we wrote.  End it with PopActiveSnapshot(). */
-void
-snapshot_push_fresh(void)
+/* Plans a single SELECT, with the day as $1 if there is one. */
+PlannedStmt *
+query_plan(const char *sql, const DateADT *day)
 {
-	CommandCounterIncrement();
-	PushCopiedSnapshot(GetTransactionSnapshot());
+	return pg_plan_query(linitial(pg_rewrite_query(query_analyze(sql, NULL))), sql, 0,
+						 day ? day_parameter(*day) : NULL);
+}
+
+/*
+ * A fresh snapshot for a user's query.  Planning it first locks what it reads,
+ * and spares the partitions of other days, which may be many or being loaded.
+ */
+void
+snapshot_push_for_query(const char *sql, const DateADT *day)
+{
+	snapshot_push_fresh();
+	query_plan(sql, day);
+	PopActiveSnapshot();
+	snapshot_push_fresh();
 }

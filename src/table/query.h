@@ -5,8 +5,11 @@
 #include "executor/tuptable.h"
 #include "nodes/params.h"
 #include "nodes/parsenodes.h"
+#include "nodes/plannodes.h"
 #include "utils/date.h"
 #include "utils/tuplestore.h"
+
+#include "table/snapshot.h"
 
 /* Rows that a statement can read as a table of this name. */
 typedef struct NamedRows
@@ -29,6 +32,7 @@ typedef struct QueryStream
 	const NamedRows *named;
 	bool parallel;
 	bool refuse_row_security;					   /* an error, where a policy would hide rows */
+	bool refuse_reloads;						   /* see snapshot_refuse_reloads() */
 	void (*begin)(void *state, TupleDesc columns); /* optional */
 	void (*row)(void *state, TupleTableSlot *row);
 	void *state;
@@ -40,6 +44,7 @@ extern uint64 query_execute_for_day(const char *sql, const NamedRows *named, con
 #define query_execute(sql, named) query_execute_for_day(sql, named, NULL)
 extern bool any_rows(const char *table, const char *condition);
 extern Query *query_analyze(const char *sql, bool *uses_day);
-extern void snapshot_push_fresh(void);
+extern PlannedStmt *query_plan(const char *sql, const DateADT *day);
+extern void snapshot_push_for_query(const char *sql, const DateADT *day);
 
 #endif

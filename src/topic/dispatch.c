@@ -124,6 +124,7 @@ warehouse_topic_on_shard(PG_FUNCTION_ARGS)
 	tables.day_column.table = relation_parse_name(job.topic.source)->relname;
 	layout = layout_make(&job.topic, tables.source, tables.target);
 
+	lock_for_reading(job.source);
 	snapshot_push_fresh();
 	if (job.applies)
 		written = topic_apply(layout, &tables, &job.plan, &tallies);

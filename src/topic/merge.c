@@ -366,6 +366,8 @@ open_tables(Merge *merge, Relation target, pg_tz *zone)
 	if (is_sharded(topic->target))
 		require_owner(topic->target);
 	shards_lock(topic->target);
+	lock_for_reading(topic->target);
+	lock_for_reading(RelationGetRelid(tables->source));
 	day_column_init(&tables->day_column, tables->source, topic->day_column, zone);
 	merge->layout = layout_make(topic, tables->source, target);
 	layout_positions(merge->layout->totals, target);

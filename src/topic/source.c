@@ -185,6 +185,7 @@ source_read(const Layout *layout, Relation source, DayColumn *day_column, List *
 						day_ranges_condition(day_column, ranges)),
 		.parallel = true,
 		.refuse_row_security = true,
+		.refuse_reloads = true,
 		.row = read_row,
 		.state = &reader,
 	});

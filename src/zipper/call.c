@@ -29,6 +29,7 @@ zipper_call_enter(ZipperCall *call)
 
 	/* Our queries only scan, and compiling one per partition would take longer. */
 	setting_override("jit", "off");
+	lock_for_reading(RelationGetRelid(call->table));
 	snapshot_push_fresh();
 }
 

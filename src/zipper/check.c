@@ -1,13 +1,16 @@
 /* zip_check(): lists damaged history, and source rows that no merge has read. */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "funcapi.h"
 #include "utils/builtins.h"
+#include "utils/snapmgr.h"
 
 #include "catalog/ledger.h"
 #include "citus/shards.h"
 #include "table/day_tally.h"
 #include "table/relation.h"
+#include "table/snapshot.h"
 #include "zipper/call.h"
 #include "zipper/dispatch.h"
 
@@ -69,7 +72,13 @@ zip_check(PG_FUNCTION_ARGS)
 	shards_connect(target);
 	dispatch_audit(zipper_open(call.table, &call.definition), false, return_problem, result);
 	if (call.definition.day_column != NULL)
+	{
+		lock_for_reading(
+			RangeVarGetRelid(relation_parse_name(call.definition.source), NoLock, true));
+		snapshot_push_fresh();
 		check_source(&call.definition, result);
+		PopActiveSnapshot();
+	}
 	zipper_call_end(&call);
 	PG_RETURN_VOID();
 }

@@ -266,6 +266,7 @@ define_table(ZipperDefinition *new, const ZipperDefinition *old, Relation target
 	shards_lock(relid);
 	definition_store(relid, ZIPPER_KIND, &new->common);
 	settings = definition_enter(&new->common);
+	lock_for_reading(relid);
 	snapshot_push_fresh();
 	new->day_format = target_day_format(target, new);
 	drift_match_columns(new, target, source);

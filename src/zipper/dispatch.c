@@ -339,6 +339,7 @@ work_on_source(Job *job, Zipper *zipper, Wire *reply)
 	relation_close(shard, NoLock);
 
 	/* We may have waited for a reload of the source. */
+	lock_for_reading(job->source);
 	snapshot_push_fresh();
 	if (job->kind == JOB_SPLICE)
 	{

@@ -378,6 +378,7 @@ merge_in_call(ZipperCall *call, Merge *merge)
 	bool is_first;
 	char *before;
 
+	lock_for_reading(RelationGetRelid(source));
 	shards_require_source(merge->target, RelationGetRelid(source), call->definition.key);
 	before = shards_begin_writes(merge->target);
 	call->table = drift_follow(&call->definition, call->table, source);

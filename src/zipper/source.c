@@ -230,6 +230,7 @@ source_scan(Source *source, List *ranges, SourceCallback callback, void *state)
 		.sql = scan_query(source, ranges),
 		.parallel = source->casts == NULL,
 		.refuse_row_security = true,
+		.refuse_reloads = true,
 		.row = scan_row,
 		.state = &(SourceScan){source, ranges, callback, state},
 	});
@@ -239,10 +240,7 @@ source_scan(Source *source, List *ranges, SourceCallback callback, void *state)
 Cost
 source_scan_cost(Source *source, List *ranges)
 {
-	char *sql = scan_query(source, ranges);
-
-	return pg_plan_query(linitial(QueryRewrite(query_analyze(sql, NULL))), sql, 0, NULL)
-		->planTree->total_cost;
+	return query_plan(scan_query(source, ranges), NULL)->planTree->total_cost;
 }
 
 DateADT
