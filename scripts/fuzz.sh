@@ -7,9 +7,9 @@ set -euo pipefail
 cd "$ROOT"
 
 declare -A parsers=(
-    [day]=src/day/day_parse.c
-    [dayset]='src/behavior/dayset_format.c src/behavior/civil.c'
-    [trail]='src/behavior/trail_format.c src/behavior/civil.c'
+    [day]=src/day/time_text.c
+    [dayset]='src/behavior/dayset_format.c src/behavior/list_text.c src/day/time_text.c'
+    [trail]='src/behavior/trail_format.c src/behavior/list_text.c src/day/time_text.c'
 )
 
 plant_seeds() {

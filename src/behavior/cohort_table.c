@@ -63,7 +63,7 @@ period_first_day(PeriodUnit unit, int32 period)
 	if (unit == PERIOD_DAY)
 		return period;
 	return unit == PERIOD_WEEK ? period * DAYS_IN_WEEK + A_MONDAY
-							   : (int32) Max(first_day_of_month(period), FIRST_DAY);
+							   : (int32) Max(first_day_of_month(period), MIN_DATE);
 }
 
 CohortTable *
@@ -163,8 +163,7 @@ cohort_table_add_events(CohortTable *table, const Event *events, size_t count, b
 static pg_noinline BlockPeriods
 divide_block(PeriodUnit unit, int32 first)
 {
-	BlockPeriods block = {first, period_of_day(unit, Max(first, FIRST_DAY)),
-						  1U << (BLOCK_DAYS - 1)};
+	BlockPeriods block = {first, period_of_day(unit, Max(first, MIN_DATE)), 1U << (BLOCK_DAYS - 1)};
 
 	for (int32 period = block.period + 1, start;
 		 (start = period_first_day(unit, period)) - first < BLOCK_DAYS; period++)

@@ -9,7 +9,6 @@
 #define DAYS_IN_WEEK 7
 
 /* 2000-01-01, day 0, was a Saturday. */
-#define A_MONDAY 2
 
 typedef enum PeriodUnit
 {

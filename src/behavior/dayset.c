@@ -30,7 +30,7 @@ dayset_in(PG_FUNCTION_ARGS)
 static Datum *
 list_days(Days days, int *count)
 {
-	int64 total = days_between(days, FIRST_DAY, LAST_DAY);
+	int64 total = days_between(days, MIN_DATE, MAX_DATE);
 
 	if (total > MaxArraySize)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
@@ -57,8 +57,8 @@ dayset_out(PG_FUNCTION_ARGS)
 	appendStringInfoChar(&out, '{');
 	for (int i = 0; i < count; i++)
 	{
-		char element[CIVIL_TEXT_SIZE + 1] = ",";
-		const char *end = print_day(element + (i > 0), DatumGetDateADT(list[i]));
+		char element[TIME_TEXT_SIZE + 1] = ",";
+		const char *end = print_day(element + (i > 0), DatumGetDateADT(list[i]), DAY_FORMAT_ISO);
 
 		appendBinaryStringInfo(&out, element, (int) (end - element));
 		CHECK_FOR_INTERRUPTS();
@@ -173,8 +173,8 @@ dayset_count(PG_FUNCTION_ARGS)
 	if (PG_ARGISNULL(0))
 		PG_RETURN_NULL();
 	PG_RETURN_INT32(days_between(PG_GETARG_DAYS(0),
-								 PG_ARGISNULL(1) ? FIRST_DAY : PG_GETARG_DATEADT(1),
-								 PG_ARGISNULL(2) ? LAST_DAY : PG_GETARG_DATEADT(2)));
+								 PG_ARGISNULL(1) ? MIN_DATE : PG_GETARG_DATEADT(1),
+								 PG_ARGISNULL(2) ? MAX_DATE : PG_GETARG_DATEADT(2)));
 }
 
 PG_FUNCTION_INFO_V1(dayset_streak);
@@ -204,7 +204,7 @@ is_silent(PG_FUNCTION_ARGS)
 	int64 cutoff = cutoff_day(fcinfo);
 	Days days = PG_GETARG_DAYS(0);
 
-	PG_RETURN_BOOL(days_between(days, FIRST_DAY, PG_GETARG_DATEADT(1)) == 1 &&
+	PG_RETURN_BOOL(days_between(days, MIN_DATE, PG_GETARG_DATEADT(1)) == 1 &&
 				   days_first(days) < cutoff);
 }
 

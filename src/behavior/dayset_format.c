@@ -45,7 +45,7 @@ dayset_decode(const uint8 *data, size_t size, DayBlock *blocks, size_t *count)
 		if (!read_varint(&data, end, &gap) || gap > MAX_GAP || end - data < sizeof(uint32))
 			return "A block of days is unreadable.";
 		first += BLOCK_DAYS * (block == blocks ? unzigzag(gap) : (int64) gap + 1);
-		if (first <= FIRST_DAY - BLOCK_DAYS || first > LAST_DAY)
+		if (first <= MIN_DATE - BLOCK_DAYS || first > MAX_DATE)
 			return "A day is out of range.";
 		*block = (DayBlock){(int32) first, load32(data)};
 		if (block->bits == 0)
@@ -53,7 +53,7 @@ dayset_decode(const uint8 *data, size_t size, DayBlock *blocks, size_t *count)
 	}
 	*count = block - blocks;
 	if (*count > 0 &&
-		(bits_from(blocks[0], FIRST_DAY) != blocks[0].bits || bits_from(block[-1], LAST_DAY + 1)))
+		(bits_from(blocks[0], MIN_DATE) != blocks[0].bits || bits_from(block[-1], MAX_DATE + 1)))
 		return "A day is out of range.";
 	return NULL;
 }

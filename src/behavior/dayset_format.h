@@ -5,7 +5,7 @@
 #ifndef WAREHOUSE_DAYSET_FORMAT_H
 #define WAREHOUSE_DAYSET_FORMAT_H
 
-#include "behavior/civil.h"
+#include "behavior/list_text.h"
 
 #define BLOCK_DAYS 32
 

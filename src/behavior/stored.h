@@ -4,7 +4,7 @@
 
 #include "lib/stringinfo.h"
 
-#include "behavior/civil.h"
+#include "behavior/list_text.h"
 
 extern void refuse_text(const char *type, const char *problem, Cursor rest);
 extern void refuse_bytes(const char *type, const char *problem, int sqlstate);

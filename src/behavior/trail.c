@@ -92,8 +92,8 @@ trail_out(PG_FUNCTION_ARGS)
 	appendStringInfoChar(&out, '{');
 	for (size_t i = 0; i < trail.count; i++)
 	{
-		char element[CIVIL_TEXT_SIZE + MAXINT8LEN + 3] = ",";
-		char *end = print_time(element + (i > 0), trail_time(&trail, i));
+		char element[TIME_TEXT_SIZE + MAXINT8LEN + 3] = ",";
+		char *end = print_time(element + (i > 0), trail_time(&trail, i), DAY_FORMAT_ISO);
 
 		*end++ = '=';
 		end += pg_lltoa(trail_code(&trail, i), end);

@@ -6,7 +6,7 @@
 #define WAREHOUSE_TRAIL_FORMAT_H
 
 #include "behavior/bytes.h"
-#include "behavior/civil.h"
+#include "behavior/list_text.h"
 #include "behavior/events.h"
 
 /* Times and event codes are each a column of equally wide distances from the least one. */

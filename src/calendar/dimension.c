@@ -6,14 +6,15 @@
 #include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
+#include "utils/datetime.h"
 #include "utils/snapmgr.h"
 #include "utils/tuplestore.h"
 
 #include "calendar/cache.h"
-#include "calendar/civil.h"
 #include "calendar/copies.h"
 #include "calendar/lunar.h"
 #include "calendar/store.h"
+#include "day/civil.h"
 #include "day/day.h"
 
 PG_FUNCTION_INFO_V1(calendar_days);

@@ -1,8 +1,8 @@
 /* Fiscal years of months or of whole weeks. */
 #include "postgres.h"
 
-#include "calendar/civil.h"
 #include "calendar/fiscal.h"
+#include "day/civil.h"
 
 const char *const fiscal_pattern_names[] = {"months", "4-4-5", "4-5-4", "5-4-4", "13x4"};
 const char *const fiscal_end_rule_names[] = {"last", "nearest"};

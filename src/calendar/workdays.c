@@ -1,8 +1,8 @@
 /* Lays a calendar out day by day. */
 #include "postgres.h"
 
-#include "calendar/civil.h"
 #include "calendar/workdays.h"
+#include "day/civil.h"
 
 const char *const day_kind_names[DAY_KINDS] = {[DAY_WORKDAY] = "workday",
 											   [DAY_MAKEUP_WORKDAY] = "makeup_workday",

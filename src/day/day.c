@@ -18,16 +18,32 @@ day_to_id(DateADT day)
 	return year * 10000 + month * 100 + day_of_month;
 }
 
+int32
+month_of_day(DateADT day)
+{
+	int year, month, day_of_month;
+
+	j2date(day + POSTGRES_EPOCH_JDATE, &year, &month, &day_of_month);
+	return year * MONTHS_PER_YEAR + month - 1;
+}
+
 char *
 day_format(DateADT day, DayFormat format)
 {
-	char separator[] = {(char) format, '\0'};
-	int32 id;
+	char text[TIME_TEXT_SIZE];
 
 	if (DATE_NOT_FINITE(day))
 		return pstrdup(DATE_IS_NOEND(day) ? LATE : EARLY);
-	id = day_to_id(day);
-	return psprintf("%04d%s%02d%s%02d", id / 10000, separator, id / 100 % 100, separator, id % 100);
+	return pnstrdup(text, print_day(text, day, format) - text);
+}
+
+char *
+time_format(Timestamp time, DayFormat format)
+{
+	char text[TIME_TEXT_SIZE];
+
+	Assert(!TIMESTAMP_NOT_FINITE(time));
+	return pnstrdup(text, print_time(text, time, format) - text);
 }
 
 void

@@ -200,14 +200,9 @@ day_column_read_time(DayColumn *column, Datum value, bool isnull, bool absolute)
 Datum
 day_column_time_value(const DayColumn *column, int64 time)
 {
-	DateADT day = day_of_local_time(time);
-	Datum time_of_day = TimeADTGetDatum(time - day * USECS_PER_DAY);
-
 	if (column->type == DAY_TYPE_TIMESTAMP || column->type == DAY_TYPE_TIMESTAMPTZ)
 		return TimestampGetDatum(time);
-	if (column->type != DAY_TYPE_TEXT)
-		return day_column_value(column, day);
-	return CStringGetTextDatum(
-		psprintf("%s %s", day_format(day, column->format),
-				 DatumGetCString(DirectFunctionCall1(time_out, time_of_day))));
+	if (column->type == DAY_TYPE_TEXT)
+		return CStringGetTextDatum(time_format(time, column->format));
+	return day_column_value(column, day_of_local_time(time));
 }

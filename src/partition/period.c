@@ -1,11 +1,7 @@
 /* Cuts the calendar into days, weeks, months, quarters or years. */
 #include "postgres.h"
 
-#include "utils/datetime.h"
-
 #include "partition/period.h"
-
-#define A_MONDAY ((DateADT) 2)
 
 Period
 period_named(const char *name)
@@ -45,18 +41,10 @@ period_of_span(DayRange span, Period *period)
 	return false;
 }
 
-/* Months are counted from January of the year 0. */
-static DateADT
-month_start(int month)
-{
-	return date2j(month / MONTHS_PER_YEAR, month % MONTHS_PER_YEAR + 1, 1) - POSTGRES_EPOCH_JDATE;
-}
-
 DayRange
 period_around(Period period, DateADT day)
 {
-	int32 id = day_to_id(day);
-	int month = id / 10000 * MONTHS_PER_YEAR + id / 100 % 100 - 1;
+	int month = month_of_day(day);
 
 	if (period.days > 0)
 	{
@@ -64,5 +52,5 @@ period_around(Period period, DateADT day)
 		return (DayRange){Max(day, FIRST_DAY), Min(day + period.days - 1, LAST_DAY)};
 	}
 	month -= month % period.months;
-	return (DayRange){month_start(month), month_start(month + period.months) - 1};
+	return (DayRange){first_day_of_month(month), first_day_of_month(month + period.months) - 1};
 }

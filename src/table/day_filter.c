@@ -7,23 +7,9 @@
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/datetime.h"
 
 #include "table/day_filter.h"
 #include "table/session.h"
-
-static char *
-instant_literal(TimestampTz instant)
-{
-	struct pg_tm fields;
-	fsec_t fraction;
-	char buffer[MAXDATELEN + 1];
-
-	timestamp2tm(instant, NULL, &fields, &fraction, NULL, NULL);
-	fields.tm_isdst = 0;
-	EncodeDateTime(&fields, fraction, true, 0, NULL, USE_ISO_DATES, buffer);
-	return quote_literal_cstr(buffer);
-}
 
 /* The least value of a day, as an SQL constant that no setting can change. */
 char *
@@ -32,7 +18,8 @@ day_column_literal(const DayColumn *column, DateADT day)
 	switch (column->type)
 	{
 		case DAY_TYPE_TIMESTAMPTZ:
-			return instant_literal(day_first_instant(day, column->zone));
+			return psprintf("'%s +00'",
+							time_format(day_first_instant(day, column->zone), DAY_FORMAT_ISO));
 		case DAY_TYPE_INT4:
 		case DAY_TYPE_INT8:
 			return psprintf("'%d'", day_to_id(day));

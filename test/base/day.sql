@@ -25,4 +25,22 @@ WHERE day_id(day) <> to_char(day, 'YYYYMMDD')::integer
    OR to_day(to_char(day, 'YYYY/FMMM/FMDD')) <> day
    OR to_day(to_char(day, 'YYYYMMDD HH24:MI:SS')) <> day;
 
+-- Day columns, trails and daysets share one parser, and PostgreSQL's own is the oracle.
+SET timezone = 'UTC';
+SELECT is((SELECT at FROM trail_events(format('{%s=1}', written)::trail)),
+          regexp_replace(written, '(\.\d{6})\d+', '\1')::timestamptz::timestamp,
+          format('a trail reads %L', written))
+FROM unnest(ARRAY['2024/09/23', '20240923', '2024/9/23 3:23', '2024-09-23T23:59:59.9999999Z',
+                  '2024-09-23 23:00:00 -03:30', '2024-09-23 23:00:00.5 UTC',
+                  '0044-03-15 12:00+01 BC', '12024-02-29 01:02:03']) written;
+
+SELECT setseed(0.25);
+SELECT is_empty($$
+    SELECT day FROM (SELECT date '4714-11-24 BC' + (random() ^ 9 * 2147483493)::int
+                     FROM generate_series(1, 20000)
+                     UNION ALL VALUES (date '4714-11-24 BC'), ('5874897-12-31')) days (day)
+    WHERE format('{%s}', to_json(day) #>> '{}')::dayset::date[] <> ARRAY[day]
+       OR ARRAY[day]::dayset::text <> format('{%s}', to_json(day) #>> '{}')
+$$, 'any date is read and printed as PostgreSQL does');
+
 SELECT * FROM finish();

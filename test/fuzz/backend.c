@@ -11,14 +11,6 @@
 const int day_tab[2][13] = {{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31},
 							{31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}};
 
-int
-date2j(int year, int month, int day)
-{
-	struct tm civil = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
-
-	return (int) (timegm(&civil) / SECS_PER_DAY + UNIX_EPOCH_JDATE);
-}
-
 void
 j2date(int jd, int *year, int *month, int *day)
 {

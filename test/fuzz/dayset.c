@@ -14,8 +14,8 @@ check_days_print(DayBlock block)
 	for (uint32 bits = block.bits; bits != 0; bits &= bits - 1)
 	{
 		int32 day = block.first + pg_rightmost_one_pos32(bits), parsed;
-		char printed[CIVIL_TEXT_SIZE];
-		Cursor text = {printed, print_day(printed, day)};
+		char printed[TIME_TEXT_SIZE];
+		Cursor text = {printed, print_day(printed, day, DAY_FORMAT_ISO)};
 
 		assert(parse_day(&text, &parsed) && text.next == text.end && parsed == day);
 	}

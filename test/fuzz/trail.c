@@ -21,8 +21,8 @@ compare_events(const void *left, const void *right)
 static void
 check_time_prints(int64 at)
 {
-	char printed[CIVIL_TEXT_SIZE];
-	Cursor text = {printed, print_time(printed, at)};
+	char printed[TIME_TEXT_SIZE];
+	Cursor text = {printed, print_time(printed, at, DAY_FORMAT_ISO)};
 	int64 parsed;
 
 	assert(parse_time(&text, &parsed) && text.next == text.end && parsed == at);
