@@ -18,19 +18,22 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
-#include "partition/layout.h"
+#include "partition/bounds.h"
 
 #define NO_PARTITION (-1)
 
+/* The newest partition may be an odd one, cut short by its neighbour. */
+#define PERIOD_SAMPLE 3
+
 static int
-compare(Layout *layout, Datum a, Datum b)
+compare(PartitionLayout *layout, Datum a, Datum b)
 {
 	return DatumGetInt32(FunctionCall2Coll(&layout->compare, layout->collation, a, b));
 }
 
 /* The least value of a day, or of the one after the last, whose year would sort first as text. */
 static Datum
-day_start(const Layout *layout, DateADT day)
+day_start(const PartitionLayout *layout, DateADT day)
 {
 	char *last_day;
 
@@ -43,7 +46,7 @@ day_start(const Layout *layout, DateADT day)
 
 /* The first day of the month that an integer or a text begins with. */
 static bool
-read_month(const Layout *layout, Datum value, DateADT *day)
+read_month(const PartitionLayout *layout, Datum value, DateADT *day)
 {
 	bool compact = layout->key.format == DAY_FORMAT_COMPACT;
 	ParsedDay parsed;
@@ -65,7 +68,7 @@ read_month(const Layout *layout, Datum value, DateADT *day)
 
 /* Finds the first day with a value at or above a bound, and whether the bound cuts it in two. */
 static bool
-read_bound(Layout *layout, Datum bound, DateADT *day, bool *cuts_day)
+read_bound(PartitionLayout *layout, Datum bound, DateADT *day, bool *cuts_day)
 {
 	if (!day_column_try_read(&layout->key, bound, day))
 	{
@@ -88,7 +91,7 @@ read_bound(Layout *layout, Datum bound, DateADT *day, bool *cuts_day)
 }
 
 static void
-describe_range(Layout *layout, PartitionBoundSpec *bound, Partition *partition)
+describe_range(PartitionLayout *layout, PartitionBoundSpec *bound, Partition *partition)
 {
 	PartitionRangeDatum *lower = linitial(bound->lowerdatums);
 	PartitionRangeDatum *upper = linitial(bound->upperdatums);
@@ -106,7 +109,7 @@ describe_range(Layout *layout, PartitionBoundSpec *bound, Partition *partition)
 }
 
 static void
-describe_list(Layout *layout, PartitionBoundSpec *bound, Partition *partition)
+describe_list(PartitionLayout *layout, PartitionBoundSpec *bound, Partition *partition)
 {
 	DayRange span = {LAST_DAY, FIRST_DAY};
 	List *days = NIL;
@@ -126,8 +129,8 @@ describe_list(Layout *layout, PartitionBoundSpec *bound, Partition *partition)
 	partition->days = days;
 }
 
-Partition *
-partition_describe(Layout *layout, Oid table)
+static Partition *
+partition_describe(PartitionLayout *layout, Oid table)
 {
 	Partition *partition = palloc(sizeof(Partition));
 	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
@@ -148,7 +151,7 @@ partition_describe(Layout *layout, Oid table)
 
 /* In the order of their bounds, with the default partition last. */
 List *
-partitions_all(Layout *layout)
+partitions_all(PartitionLayout *layout)
 {
 	Relation parent = relation_open(layout->parent, NoLock);
 	PartitionDesc stored = RelationGetPartitionDesc(parent, true);
@@ -163,9 +166,38 @@ partitions_all(Layout *layout)
 	return partitions;
 }
 
+/* The defined period, else that of the newest partitions, else a day. */
+PartitionPeriod
+partitions_period(PartitionLayout *layout)
+{
+	PartitionPeriod period =
+		period_named(layout->settings.period ? layout->settings.period : "day");
+	Relation parent;
+	PartitionDesc partitions;
+	int tried = 0;
+
+	if (layout->settings.period != NULL)
+		return period;
+	parent = relation_open(layout->parent, NoLock);
+	partitions = RelationGetPartitionDesc(parent, true);
+	for (int i = partitions->nparts - 1; i >= 0 && tried < PERIOD_SAMPLE; i--)
+	{
+		Partition *partition = partition_describe(layout, partitions->oids[i]);
+
+		/* A partition for 9999-12-31 holds current rows, and is no period. */
+		if (partition->days == NIL || partition->span.last == LAST_DAY)
+			continue;
+		if (period_of_span(partition->span, &period))
+			break;
+		tried++;
+	}
+	relation_close(parent, NoLock);
+	return period;
+}
+
 /* The place of the greatest bound that is at most the value, or -1. */
 static int
-find_bound(Layout *layout, PartitionBoundInfo bounds, Datum value, bool *equal)
+find_bound(PartitionLayout *layout, PartitionBoundInfo bounds, Datum value, bool *equal)
 {
 	*equal = false;
 	if (bounds == NULL)
@@ -177,7 +209,7 @@ find_bound(Layout *layout, PartitionBoundInfo bounds, Datum value, bool *equal)
 }
 
 static bool
-bound_is_below(Layout *layout, PartitionBoundInfo bounds, int place, Datum value)
+bound_is_below(PartitionLayout *layout, PartitionBoundInfo bounds, int place, Datum value)
 {
 	if (bounds == NULL || place >= bounds->ndatums)
 		return false;
@@ -188,7 +220,7 @@ bound_is_below(Layout *layout, PartitionBoundInfo bounds, int place, Datum value
 
 /* Adds the numbers of the partitions that take a value of some days. */
 static Bitmapset *
-add_overlapping(Bitmapset *found, Layout *layout, PartitionBoundInfo bounds, DayRange days)
+add_overlapping(Bitmapset *found, PartitionLayout *layout, PartitionBoundInfo bounds, DayRange days)
 {
 	Datum end = day_start(layout, days.last + 1);
 	bool equal;
@@ -208,10 +240,11 @@ add_overlapping(Bitmapset *found, Layout *layout, PartitionBoundInfo bounds, Day
 
 /* A list may name one day in several formats. */
 static Bitmapset *
-add_listed_as_text(Bitmapset *found, const Layout *layout, PartitionBoundInfo bounds, DayRange days)
+add_listed_as_text(Bitmapset *found, const PartitionLayout *layout, PartitionBoundInfo bounds,
+				   DayRange days)
 {
 	static const DayFormat formats[] = {DAY_FORMAT_ISO, DAY_FORMAT_SLASH, DAY_FORMAT_COMPACT};
-	Layout other = *layout;
+	PartitionLayout other = *layout;
 
 	for (int i = 0; i < lengthof(formats); i++)
 	{
@@ -224,7 +257,7 @@ add_listed_as_text(Bitmapset *found, const Layout *layout, PartitionBoundInfo bo
 
 /* The partitions, other than the default one, that may hold rows of the days. */
 List *
-partitions_of_days(Layout *layout, List *days)
+partitions_of_days(PartitionLayout *layout, List *days)
 {
 	Relation parent = relation_open(layout->parent, NoLock);
 	PartitionDesc stored = RelationGetPartitionDesc(parent, true);
@@ -256,9 +289,9 @@ partitions_of_days(Layout *layout, List *days)
 
 typedef struct GapSearch
 {
-	Layout *layout;
+	PartitionLayout *layout;
 	PartitionBoundInfo bounds;
-	Period period;
+	PartitionPeriod period;
 	List *found;
 	int limit;
 } GapSearch;
@@ -308,7 +341,7 @@ copy_bound(GapSearch *search, int place)
 static NewBound *
 fit_into_gap(GapSearch *search, int place, DateADT day)
 {
-	Layout *layout = search->layout;
+	PartitionLayout *layout = search->layout;
 	DayRange period = period_around(search->period, day);
 	NewBound *bound = palloc0(sizeof(NewBound));
 	bool cuts_day;
@@ -329,7 +362,7 @@ fit_into_gap(GapSearch *search, int place, DateADT day)
 static void
 find_range_gaps(GapSearch *search, DayRange days)
 {
-	Layout *layout = search->layout;
+	PartitionLayout *layout = search->layout;
 	PartitionBoundInfo bounds = search->bounds;
 	Datum end = day_start(layout, days.last + 1);
 	Datum at = day_start(layout, days.first);
@@ -363,9 +396,9 @@ find_range_gaps(GapSearch *search, DayRange days)
 
 /* The bounds of at most "limit" partitions that the days lack, oldest first. */
 List *
-partitions_missing(Layout *layout, List *days, int limit)
+partitions_missing(PartitionLayout *layout, List *days, int limit)
 {
-	GapSearch search = {.layout = layout, .period = layout_period(layout), .limit = limit};
+	GapSearch search = {.layout = layout, .period = partitions_period(layout), .limit = limit};
 	Relation parent = relation_open(layout->parent, NoLock);
 	ListCell *cell;
 
@@ -378,7 +411,7 @@ partitions_missing(Layout *layout, List *days, int limit)
 
 /* Whether a row with this key would belong in one of the partitions_missing(). */
 bool
-new_bounds_hold(Layout *layout, List *bounds, Datum value)
+new_bounds_hold(PartitionLayout *layout, List *bounds, Datum value)
 {
 	int low = 0, high = list_length(bounds);
 	DateADT day = 0;

@@ -24,22 +24,23 @@
 #include "citus/shards.h"
 #include "compat.h"
 #include "partition/create.h"
+#include "partition/waiting_rows.h"
 #include "table/arguments.h"
 #include "table/day_filter.h"
 #include "table/query.h"
 #include "table/relation.h"
 
 /* What new partitions take from their parent, as SQL where it is text. */
-typedef struct Template
+typedef struct PartitionTemplate
 {
-	Layout *layout;
+	PartitionLayout *layout;
 	char *parent;
 	Oid schema;
 	char *storage;
 	const char *owner; /* NULL if it is the caller */
 	char replica_identity;
 	Oid replica_index;
-} Template;
+} PartitionTemplate;
 
 static bool
 name_is_taken(const char *name, Oid schema)
@@ -64,12 +65,12 @@ unused_table_name(const char *name, const char *suffix, Oid schema, Oid other_sc
 	return chosen;
 }
 
-static Template
-template_of(Layout *layout)
+static PartitionTemplate
+template_of(PartitionLayout *layout)
 {
 	Relation parent = relation_open(layout->parent, NoLock);
 	Form_pg_class class = parent->rd_rel;
-	Template template = {
+	PartitionTemplate template = {
 		.layout = layout,
 		.parent = relation_sql_name(layout->parent),
 		.schema = class->relnamespace,
@@ -97,7 +98,7 @@ template_of(Layout *layout)
 
 /* Returns the new table's OID.  "definition" is what follows its name. */
 static Oid
-create_table(const Template *template, const char *suffix, const char *definition)
+create_table(const PartitionTemplate *template, const char *suffix, const char *definition)
 {
 	char *name =
 		unused_table_name(template->layout->key.table, suffix, template->schema, template->schema);
@@ -110,7 +111,7 @@ create_table(const Template *template, const char *suffix, const char *definitio
 }
 
 static char *
-literal(const Layout *layout, Datum value)
+literal(const PartitionLayout *layout, Datum value)
 {
 	Oid output;
 	bool is_varlena;
@@ -120,7 +121,7 @@ literal(const Layout *layout, Datum value)
 }
 
 static char *
-bound_clause(const Layout *layout, const NewBound *bound)
+bound_clause(const PartitionLayout *layout, const NewBound *bound)
 {
 	StringInfoData values;
 	ListCell *cell;
@@ -137,7 +138,7 @@ bound_clause(const Layout *layout, const NewBound *bound)
 
 /* The counterpart in a partition, at any depth, of an index of the parent. */
 static Oid
-index_in(Oid table, const Template *template)
+index_in(Oid table, const PartitionTemplate *template)
 {
 	Oid above = get_partition_parent(table, false);
 	Oid index_above =
@@ -151,7 +152,7 @@ index_in(Oid table, const Template *template)
 
 /* PostgreSQL does not hand it down, and without one a published partition refuses DELETE. */
 static void
-copy_replica_identity(const Template *template, Oid partition)
+copy_replica_identity(const PartitionTemplate *template, Oid partition)
 {
 	ListCell *cell;
 
@@ -172,7 +173,7 @@ copy_replica_identity(const Template *template, Oid partition)
 }
 
 static char *
-bound_condition(const Layout *layout, const NewBound *bound)
+bound_condition(const PartitionLayout *layout, const NewBound *bound)
 {
 	const char *key = quote_identifier(layout->key.name);
 	StringInfoData sql;
@@ -193,7 +194,7 @@ bound_condition(const Layout *layout, const NewBound *bound)
 /* ATTACH does not look into a foreign table, and would leave its rows where no filter finds them.
  */
 static void
-refuse_waiting_foreign_rows(const Layout *layout, const NewBound *bound)
+refuse_waiting_foreign_rows(const PartitionLayout *layout, const NewBound *bound)
 {
 	ListCell *cell;
 
@@ -212,7 +213,7 @@ refuse_waiting_foreign_rows(const Layout *layout, const NewBound *bound)
 
 /* waiting_rows_take() for a sharded table, whose rows only statements can reach. */
 static void
-move_waiting_shard_rows(const Layout *layout, const NewBound *bound, Oid partition)
+move_waiting_shard_rows(const PartitionLayout *layout, const NewBound *bound, Oid partition)
 {
 	Oid waiting = layout_default(layout);
 	char *condition;
@@ -234,7 +235,7 @@ move_waiting_shard_rows(const Layout *layout, const NewBound *bound, Oid partiti
 }
 
 static Oid
-create_partition(const Template *template, const NewBound *bound)
+create_partition(const PartitionTemplate *template, const NewBound *bound)
 {
 	const PartitionSettings *settings = &template->layout->settings;
 	char *suffix = psprintf("p%s", day_format(bound->first_day, DAY_FORMAT_COMPACT));
@@ -268,7 +269,7 @@ lock_table_size(void)
 
 /* So many can be made or removed at once, and leave most of the server's locks to others. */
 int
-partitions_per_transaction(const Layout *layout)
+partitions_per_transaction(const PartitionLayout *layout)
 {
 	Relation parent = relation_open(layout->parent, NoLock);
 
@@ -281,7 +282,7 @@ partitions_per_transaction(const Layout *layout)
 
 /* The bounds that the days lack.  Refuses at once a number that cannot be locked. */
 List *
-partitions_plan(Layout *layout, List *days)
+partitions_plan(PartitionLayout *layout, List *days)
 {
 	int limit = (int) Max(1, lock_table_size() / (1 + layout->settings.buckets));
 	List *bounds = partitions_missing(layout, days, limit + 1);
@@ -296,13 +297,13 @@ partitions_plan(Layout *layout, List *days)
 
 /* Returns the OIDs of the new partitions. */
 List *
-partitions_create(Layout *layout, List *bounds)
+partitions_create(PartitionLayout *layout, List *bounds)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext scratch;
 	List *partitions = NIL;
 	Tuplestorestate *waiting;
-	Template template;
+	PartitionTemplate template;
 	ListCell *cell;
 	int level;
 
@@ -345,7 +346,7 @@ warehouse_partition_create(PG_FUNCTION_ARGS)
 	Oid table = DatumGetObjectId(argument_require(fcinfo, 0, "parent"));
 	DateADT first = DatumGetDateADT(argument_require(fcinfo, 1, "day"));
 	DateADT last = PG_ARGISNULL(2) ? first : PG_GETARG_DATEADT(2);
-	Layout *layout;
+	PartitionLayout *layout;
 	List *bounds;
 	ListCell *cell;
 

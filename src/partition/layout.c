@@ -26,9 +26,6 @@
 /* More than a year of days, so that both changes of the clocks are among them. */
 #define ZONE_SAMPLE 400
 
-/* The newest partition may be an odd one, cut short by its neighbour. */
-#define PERIOD_SAMPLE 3
-
 /* The greatest values in the table's bounds.  They last while the table is open. */
 static int
 newest_bounds(Relation parent, Datum *values, int limit)
@@ -108,7 +105,7 @@ zone_of_bounds(Relation parent)
 
 /* Goes by what follows the year, because a bound may be a month such as "2024-09". */
 bool
-layout_format_of_bounds(const Layout *layout, DayFormat *format)
+layout_format_of_bounds(const PartitionLayout *layout, DayFormat *format)
 {
 	Relation parent = relation_open(layout->parent, NoLock);
 	Datum values[ZONE_SAMPLE];
@@ -129,7 +126,7 @@ layout_format_of_bounds(const Layout *layout, DayFormat *format)
 }
 
 static void
-choose_format(Layout *layout, int32 typmod)
+choose_format(PartitionLayout *layout, int32 typmod)
 {
 	if (layout->settings.day_format != NULL)
 		layout->key.format = day_format_named(layout->settings.day_format);
@@ -144,12 +141,12 @@ choose_format(Layout *layout, int32 typmod)
 		layout->format_is_open = !take_format_from_rows(&layout->key, layout->parent);
 }
 
-Layout *
+PartitionLayout *
 layout_of(Relation parent)
 {
 	char *key_name = day_partition_key(parent);
 	PartitionKey key = RelationGetPartitionKey(parent);
-	Layout *layout = palloc0(sizeof(Layout));
+	PartitionLayout *layout = palloc0(sizeof(PartitionLayout));
 	Definition definition;
 	bool is_defined;
 
@@ -175,23 +172,23 @@ layout_of(Relation parent)
 	return layout;
 }
 
-static Layout *
+static PartitionLayout *
 layout_closing(Relation parent)
 {
-	Layout *layout = layout_of(parent);
+	PartitionLayout *layout = layout_of(parent);
 
 	relation_close(parent, NoLock);
 	return layout;
 }
 
-Layout *
+PartitionLayout *
 layout_read(Oid table)
 {
 	return layout_closing(relation_require(table, AccessShareLock));
 }
 
 /* The lock keeps the set of partitions as it is, and holds up no reader or writer. */
-Layout *
+PartitionLayout *
 layout_lock(Oid table, AclMode rights, const char *function)
 {
 	require_coordinator();
@@ -200,7 +197,7 @@ layout_lock(Oid table, AclMode rights, const char *function)
 
 /* Fixes a call's settings, until definition_leave().  Names and dates read as for the caller. */
 int
-layout_enter(const Layout *layout)
+layout_enter(const PartitionLayout *layout)
 {
 	Definition settings = {.zone = layout->key.zone,
 						   .date_order = current_date_order(),
@@ -211,7 +208,7 @@ layout_enter(const Layout *layout)
 
 /* From now on the table has the zone that it was found to have. */
 void
-layout_keep_zone(const Layout *layout)
+layout_keep_zone(const PartitionLayout *layout)
 {
 	int level = layout_enter(layout);
 	Definition definition;
@@ -220,36 +217,8 @@ layout_keep_zone(const Layout *layout)
 	definition_leave(level);
 }
 
-/* The defined period, else that of the newest partitions, else a day. */
-Period
-layout_period(Layout *layout)
-{
-	Period period = period_named(layout->settings.period ? layout->settings.period : "day");
-	Relation parent;
-	PartitionDesc partitions;
-	int tried = 0;
-
-	if (layout->settings.period != NULL)
-		return period;
-	parent = relation_open(layout->parent, NoLock);
-	partitions = RelationGetPartitionDesc(parent, true);
-	for (int i = partitions->nparts - 1; i >= 0 && tried < PERIOD_SAMPLE; i--)
-	{
-		Partition *partition = partition_describe(layout, partitions->oids[i]);
-
-		/* A partition for 9999-12-31 holds current rows, and is no period. */
-		if (partition->days == NIL || partition->span.last == LAST_DAY)
-			continue;
-		if (period_of_span(partition->span, &period))
-			break;
-		tried++;
-	}
-	relation_close(parent, NoLock);
-	return period;
-}
-
 Oid
-layout_default(const Layout *layout)
+layout_default(const PartitionLayout *layout)
 {
 	return get_default_partition_oid(layout->parent);
 }

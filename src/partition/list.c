@@ -9,7 +9,7 @@
 #include "utils/rel.h"
 
 #include "citus/shards.h"
-#include "partition/layout.h"
+#include "partition/bounds.h"
 
 enum
 {

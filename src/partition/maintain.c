@@ -20,26 +20,26 @@
 #include "table/relation.h"
 
 /* Does one transaction's worth of a job, and returns whether that was all. */
-typedef bool (*Step)(Layout *layout);
+typedef bool (*MaintenanceStep)(PartitionLayout *layout);
 
-typedef struct Job
+typedef struct MaintenanceJob
 {
-	Step step;
+	MaintenanceStep step;
 	Oid table;
 	bool done;
-} Job;
+} MaintenanceJob;
 
-typedef struct Failures
+typedef struct MaintenanceFailures
 {
 	List *tables; /* names */
 	int first_code;
 	char *first_message;
-} Failures;
+} MaintenanceFailures;
 
 static bool
-premake(Layout *layout)
+premake(PartitionLayout *layout)
 {
-	Period period = layout_period(layout);
+	PartitionPeriod period = partitions_period(layout);
 	DateADT today = day_today(layout->key.zone);
 	DateADT last = today;
 	int limit = partitions_per_transaction(layout);
@@ -77,7 +77,7 @@ keep_needed_days(Oid table, DateADT *first_kept)
 }
 
 static bool
-retain(Layout *layout)
+retain(PartitionLayout *layout)
 {
 	int limit = partitions_per_transaction(layout);
 	DateADT first_kept;
@@ -101,8 +101,8 @@ retain(Layout *layout)
 static bool
 take_step(void *state)
 {
-	Job *job = state;
-	Layout *layout;
+	MaintenanceJob *job = state;
+	PartitionLayout *layout;
 
 	limit_lock_waits(LOCK_PATIENCE_MS);
 	layout = layout_lock(job->table, 0, "partition_maintain");
@@ -113,7 +113,7 @@ take_step(void *state)
 }
 
 static void
-note_failure(Failures *failures, const char *table, const ErrorData *error)
+note_failure(MaintenanceFailures *failures, const char *table, const ErrorData *error)
 {
 	ereport(WARNING, errcode(error->sqlerrcode),
 			errmsg("could not maintain \"%s\": %s", table, error->message),
@@ -130,9 +130,9 @@ note_failure(Failures *failures, const char *table, const ErrorData *error)
 
 /* A failure ends this job and no other. */
 static void
-run_job(Step step, Oid table, const char *name, Failures *failures)
+run_job(MaintenanceStep step, Oid table, const char *name, MaintenanceFailures *failures)
 {
-	Job job = {.step = step, .table = table};
+	MaintenanceJob job = {.step = step, .table = table};
 
 	while (!job.done && OidIsValid(owner_of(table)))
 	{
@@ -156,7 +156,7 @@ run_job(Step step, Oid table, const char *name, Failures *failures)
 void
 maintain_all_tables(void)
 {
-	Failures failures = {0};
+	MaintenanceFailures failures = {0};
 	ListCell *cell;
 
 	PreventCommandIfReadOnly("partition_maintain");

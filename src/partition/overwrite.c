@@ -29,7 +29,7 @@
 #include "partition/shape.h"
 #include "partition/sharded_rows.h"
 #include "partition/staging.h"
-#include "partition/target.h"
+#include "partition/old_rows.h"
 #include "table/arguments.h"
 #include "table/day_lookup.h"
 #include "table/day_tally.h"
@@ -44,13 +44,13 @@
 
 typedef struct Overwrite
 {
-	Target target;
+	OldRows old;
 	const char *query;
 	const DateADT *day; /* NULL: the days that the query returns */
 	bool allow_empty;
 	List *missing; /* NewBounds */
 
-	Shape *shape;
+	RowShape *shape;
 	int64 row_count;
 	int64 stage_at; /* the count at which to consider a swap; 0 if never */
 	Tuplestorestate *rows;
@@ -67,7 +67,7 @@ typedef struct Overwrite
 static void
 count_day(Overwrite *overwrite, TupleTableSlot *row)
 {
-	DayColumn *column = overwrite->target.day_column;
+	DayColumn *column = overwrite->old.day_column;
 	DateADT day = day_column_read(column, row->tts_values[column->attnum - 1],
 								  row->tts_isnull[column->attnum - 1]);
 	bool found;
@@ -89,9 +89,9 @@ count_day(Overwrite *overwrite, TupleTableSlot *row)
 static void
 stage_if_allowed(Overwrite *overwrite)
 {
-	if (!target_allows_swap(&overwrite->target))
+	if (!old_rows_allow_swap(&overwrite->old))
 		return;
-	overwrite->staging = staging_begin(overwrite->target.table, overwrite->target.leaves);
+	overwrite->staging = staging_begin(overwrite->old.table, overwrite->old.leaves);
 	staging_put_all(overwrite->staging, overwrite->rows);
 }
 
@@ -100,7 +100,7 @@ accept_row(Overwrite *overwrite, TupleTableSlot *returned)
 {
 	TupleTableSlot *row = shape_row(overwrite->shape, returned);
 
-	if (overwrite->target.day_column != NULL)
+	if (overwrite->old.day_column != NULL)
 		count_day(overwrite, row);
 	if (overwrite->staging != NULL)
 		staging_put(overwrite->staging, row);
@@ -162,28 +162,27 @@ run_query(Overwrite *overwrite)
 static void
 check_query(Overwrite *overwrite)
 {
-	Target *target = &overwrite->target;
+	OldRows *old = &overwrite->old;
 	bool uses_day;
 	Query *query = query_analyze(overwrite->query, &uses_day);
-	Relation table = table_open(target->table, NoLock);
+	Relation table = table_open(old->table, NoLock);
 
 	if (uses_day && overwrite->day == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER),
 				errmsg("the query uses $1, but no day was given"), errhint("Pass \"day\"."));
-	target->columns = CreateTupleDescCopyConstr(RelationGetDescr(table));
-	overwrite->shape =
-		shape_begin(table, query, target->day_column, target->layout, overwrite->day);
+	old->columns = CreateTupleDescCopyConstr(RelationGetDescr(table));
+	overwrite->shape = shape_begin(table, query, old->day_column, old->layout, overwrite->day);
 	table_close(table, NoLock);
 }
 
 static void
 lock_target(Overwrite *overwrite)
 {
-	Target *target = &overwrite->target;
+	OldRows *old = &overwrite->old;
 
-	if (target->layout != NULL)
-		overwrite->missing = partitions_plan(target->layout, target->days);
-	target_lock(target, overwrite->missing != NIL);
+	if (old->layout != NULL)
+		overwrite->missing = partitions_plan(old->layout, old->days);
+	old_rows_lock(old, overwrite->missing != NIL);
 }
 
 static void
@@ -191,19 +190,19 @@ create_missing(Overwrite *overwrite)
 {
 	if (overwrite->missing == NIL)
 		return;
-	partitions_create(overwrite->target.layout, overwrite->missing);
+	partitions_create(overwrite->old.layout, overwrite->missing);
 	overwrite->missing = NIL;
-	target_lock(&overwrite->target, false);
+	old_rows_lock(&overwrite->old, false);
 }
 
 static void
 refuse_emptying(const Overwrite *overwrite)
 {
-	const Target *target = &overwrite->target;
-	char *table = get_rel_name(target->table);
+	const OldRows *old = &overwrite->old;
+	char *table = get_rel_name(old->table);
 
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			target->day_column != NULL
+			old->day_column != NULL
 				? errmsg("the query returned no rows, but \"%s\" has rows for %s", table,
 						 day_text(*overwrite->day))
 				: errmsg("the query returned no rows, but \"%s\" has rows", table),
@@ -213,8 +212,8 @@ refuse_emptying(const Overwrite *overwrite)
 static bool
 is_worth_a_swap(const Overwrite *overwrite)
 {
-	return overwrite->row_count >= (int64) SWAP_ROWS * list_length(overwrite->target.leaves) ||
-		   target_pages(&overwrite->target) >= SWAP_PAGES;
+	return overwrite->row_count >= (int64) SWAP_ROWS * list_length(overwrite->old.leaves) ||
+		   old_rows_pages(&overwrite->old) >= SWAP_PAGES;
 }
 
 /* All leaves are swapped or none, or an older snapshot would see half of each version. */
@@ -226,7 +225,7 @@ try_swap(Overwrite *overwrite)
 	if (overwrite->staging == NULL)
 		return false;
 	staging_end(overwrite->staging);
-	if (!target_lock_for_swap(&overwrite->target))
+	if (!old_rows_lock_for_swap(&overwrite->old))
 	{
 		staging_unload(overwrite->staging, overwrite->rows);
 		return false;
@@ -238,18 +237,18 @@ try_swap(Overwrite *overwrite)
 static int64
 replace_rows(Overwrite *overwrite)
 {
-	Target *target = &overwrite->target;
+	OldRows *old = &overwrite->old;
 	int64 written = overwrite->row_count;
 	int64 deleted;
 
 	create_missing(overwrite);
 	if (try_swap(overwrite))
-		target_analyze(target);
+		old_rows_analyze(old);
 	else
 	{
-		written = target_delete_and_insert(target, overwrite->rows, &deleted);
-		if (target_statistics_are_stale(target, deleted, written))
-			target_analyze(target);
+		written = old_rows_delete_and_insert(old, overwrite->rows, &deleted);
+		if (old_rows_statistics_are_stale(old, deleted, written))
+			old_rows_analyze(old);
 	}
 	tuplestore_end(overwrite->rows);
 	return written;
@@ -266,16 +265,16 @@ record_day(Oid table, DateADT day, int64 rows)
 static int64
 overwrite_shards(Overwrite *overwrite)
 {
-	Target *target = &overwrite->target;
+	OldRows *old = &overwrite->old;
 	List *days = NIL;
 	ShardedRows *rows;
 	int64 deleted = 0, written = 0;
 	ListCell *cell;
 
-	shards_lock(target->table);
-	rows = sharded_rows_begin(target, overwrite->query, overwrite->day, &days);
+	shards_lock(old->table);
+	rows = sharded_rows_begin(old, overwrite->query, overwrite->day, &days);
 	if (days != NIL)
-		target->days = day_tally_ranges(days);
+		old->days = day_tally_ranges(days);
 	if (overwrite->day != NULL || days != NIL)
 	{
 		lock_target(overwrite);
@@ -286,50 +285,47 @@ overwrite_shards(Overwrite *overwrite)
 	shape_end(overwrite->shape);
 	if (written == 0 && deleted > 0 && !overwrite->allow_empty)
 		refuse_emptying(overwrite);
-	if (target_statistics_are_stale(target, deleted, written) &&
-		shards_allow_analyze(target->table))
-		target_analyze(target);
+	if (old_rows_statistics_are_stale(old, deleted, written) && shards_allow_analyze(old->table))
+		old_rows_analyze(old);
 
-	if (overwrite->day != NULL && target->day_column != NULL)
-		record_day(target->table, *overwrite->day, written);
+	if (overwrite->day != NULL && old->day_column != NULL)
+		record_day(old->table, *overwrite->day, written);
 	foreach (cell, days)
-		record_day(target->table, ((DayTally *) lfirst(cell))->day,
-				   ((DayTally *) lfirst(cell))->rows);
+		record_day(old->table, ((DayTally *) lfirst(cell))->day, ((DayTally *) lfirst(cell))->rows);
 	return written;
 }
 
 /* For one day or the whole table: what is replaced is locked before the query starts. */
 static int64
-overwrite_known_rows(Target target, const char *query, DateADT day, bool allow_empty)
+overwrite_known_rows(OldRows old, const char *query, DateADT day, bool allow_empty)
 {
-	Overwrite overwrite = {target, query, &day, allow_empty};
+	Overwrite overwrite = {old, query, &day, allow_empty};
 	int64 written;
 
 	day_require_valid(day, "day");
-	if (target.day_column != NULL)
-		overwrite.target.days = list_make1(day_range(day, day));
+	if (old.day_column != NULL)
+		overwrite.old.days = list_make1(day_range(day, day));
 	check_query(&overwrite);
-	if (is_sharded(target.table))
+	if (is_sharded(old.table))
 		return overwrite_shards(&overwrite);
 	lock_target(&overwrite);
 
 	/* They come last if attaching would lock a default partition, or the rows decide the bounds. */
-	if (target.layout != NULL && overwrite.target.default_leaves == NIL &&
-		!target.layout->format_is_open)
+	if (old.layout != NULL && overwrite.old.default_leaves == NIL && !old.layout->format_is_open)
 		create_missing(&overwrite);
 	if (overwrite.missing == NIL)
-		overwrite.stage_at = (int64) SWAP_ROWS * list_length(overwrite.target.leaves);
+		overwrite.stage_at = (int64) SWAP_ROWS * list_length(overwrite.old.leaves);
 
 	snapshot_push_for_query(query, overwrite.day);
 	run_query(&overwrite);
-	if (overwrite.row_count == 0 && !allow_empty && target_has_rows(&overwrite.target))
+	if (overwrite.row_count == 0 && !allow_empty && old_rows_exist(&overwrite.old))
 		refuse_emptying(&overwrite);
 	if (overwrite.missing != NIL)
 		lock_target(&overwrite);
 	written = replace_rows(&overwrite);
 	PopActiveSnapshot();
-	if (target.day_column != NULL)
-		record_day(target.table, day, written);
+	if (old.day_column != NULL)
+		record_day(old.table, day, written);
 	return written;
 }
 
@@ -359,11 +355,11 @@ sorted_counts(HTAB *day_counts)
  * those who write straight to a leaf are detected instead.
  */
 static int64
-overwrite_returned_days(Target target, const char *query)
+overwrite_returned_days(OldRows old, const char *query)
 {
 	HASHCTL table = {
 		.keysize = sizeof(DateADT), .entrysize = sizeof(DayTally), .hcxt = CurrentMemoryContext};
-	Overwrite overwrite = {target, query};
+	Overwrite overwrite = {old, query};
 	int64 written = 0;
 	List *counts;
 	ListCell *cell;
@@ -371,9 +367,9 @@ overwrite_returned_days(Target target, const char *query)
 	overwrite.day_counts =
 		hash_create("warehouse days", 32, &table, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	check_query(&overwrite);
-	if (is_sharded(target.table))
+	if (is_sharded(old.table))
 		return overwrite_shards(&overwrite);
-	LockRelationOid(target.table, ShareRowExclusiveLock);
+	LockRelationOid(old.table, ShareRowExclusiveLock);
 	snapshot_push_for_query(query, overwrite.day);
 	run_query(&overwrite);
 	counts = sorted_counts(overwrite.day_counts);
@@ -381,22 +377,21 @@ overwrite_returned_days(Target target, const char *query)
 		tuplestore_end(overwrite.rows);
 	else
 	{
-		overwrite.target.days = day_tally_ranges(counts);
+		overwrite.old.days = day_tally_ranges(counts);
 		lock_target(&overwrite);
-		target_refuse_unseen_writes(&overwrite.target, GetActiveSnapshot());
+		old_rows_refuse_unseen_writes(&overwrite.old, GetActiveSnapshot());
 		written = replace_rows(&overwrite);
 	}
 	PopActiveSnapshot();
 	foreach (cell, counts)
-		record_day(target.table, ((DayTally *) lfirst(cell))->day,
-				   ((DayTally *) lfirst(cell))->rows);
+		record_day(old.table, ((DayTally *) lfirst(cell))->day, ((DayTally *) lfirst(cell))->rows);
 	return written;
 }
 
-static Target
-target_by_day(Layout *layout)
+static OldRows
+old_rows_by_day(PartitionLayout *layout)
 {
-	return (Target){.table = layout->parent, .day_column = &layout->key, .layout = layout};
+	return (OldRows){.table = layout->parent, .day_column = &layout->key, .layout = layout};
 }
 
 PG_FUNCTION_INFO_V1(warehouse_partition_overwrite);
@@ -405,13 +400,13 @@ warehouse_partition_overwrite(PG_FUNCTION_ARGS)
 {
 	Oid table = DatumGetObjectId(argument_require(fcinfo, 0, "parent"));
 	char *query = argument_require_text(fcinfo, 1, "query");
-	Layout *layout = layout_lock(table, OVERWRITE_RIGHTS, "partition_overwrite");
+	PartitionLayout *layout = layout_lock(table, OVERWRITE_RIGHTS, "partition_overwrite");
 	int level = layout_enter(layout);
 	int64 written;
 
 	shards_share_settings();
-	written = PG_ARGISNULL(2) ? overwrite_returned_days(target_by_day(layout), query)
-							  : overwrite_known_rows(target_by_day(layout), query,
+	written = PG_ARGISNULL(2) ? overwrite_returned_days(old_rows_by_day(layout), query)
+							  : overwrite_known_rows(old_rows_by_day(layout), query,
 													 PG_GETARG_DATEADT(2), argument_flag(3));
 	definition_leave(level);
 	shards_share_settings();
@@ -445,19 +440,19 @@ overwrite_day(Oid table, const char *day_column, const char *query, DateADT day,
 {
 	Relation relation = open_table(table);
 	char *key = day_partition_key(relation);
-	Target target = {.table = table};
+	OldRows old = {.table = table};
 
 	if (key != NULL && strcmp(key, day_column) == 0)
-		target = target_by_day(layout_of(relation));
+		old = old_rows_by_day(layout_of(relation));
 	else
-		target.day_column = plain_day_column(relation, day_column);
+		old.day_column = plain_day_column(relation, day_column);
 	table_close(relation, NoLock);
-	return overwrite_known_rows(target, query, day, allow_empty);
+	return overwrite_known_rows(old, query, day, allow_empty);
 }
 
 int64
 overwrite_table(Oid table, const char *query, DateADT day, bool allow_empty)
 {
 	table_close(open_table(table), NoLock);
-	return overwrite_known_rows((Target){.table = table}, query, day, allow_empty);
+	return overwrite_known_rows((OldRows){.table = table}, query, day, allow_empty);
 }

@@ -3,27 +3,27 @@
 
 #include "partition/period.h"
 
-Period
+PartitionPeriod
 period_named(const char *name)
 {
 	if (strcmp(name, "day") == 0)
-		return (Period){.days = 1};
+		return (PartitionPeriod){.days = 1};
 	if (strcmp(name, "week") == 0)
-		return (Period){.days = 7, .origin = A_MONDAY};
+		return (PartitionPeriod){.days = 7, .origin = A_MONDAY};
 	if (strcmp(name, "month") == 0)
-		return (Period){.months = 1};
+		return (PartitionPeriod){.months = 1};
 	if (strcmp(name, "year") != 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("\"%s\" is not a period", name),
 				errhint("Use \"day\", \"week\", \"month\" or \"year\"."));
-	return (Period){.months = MONTHS_PER_YEAR};
+	return (PartitionPeriod){.months = MONTHS_PER_YEAR};
 }
 
 /* Finds the period of which a span is one instance.  Weeks may start on any day. */
 bool
-period_of_span(DayRange span, Period *period)
+period_of_span(DayRange span, PartitionPeriod *period)
 {
-	const Period known[] = {
+	const PartitionPeriod known[] = {
 		{.days = 1},	{.days = 7, .origin = span.first}, {.months = 1}, {.months = 3},
 		{.months = 12},
 	};
@@ -42,7 +42,7 @@ period_of_span(DayRange span, Period *period)
 }
 
 DayRange
-period_around(Period period, DateADT day)
+period_around(PartitionPeriod period, DateADT day)
 {
 	int month = month_of_day(day);
 

@@ -5,15 +5,15 @@
 #include "day/day.h"
 
 /* So many months or so many days; the other is 0. */
-typedef struct Period
+typedef struct PartitionPeriod
 {
 	int months;
 	int days;
 	DateADT origin; /* some period of days starts here */
-} Period;
+} PartitionPeriod;
 
-extern Period period_named(const char *name);
-extern bool period_of_span(DayRange span, Period *period);
-extern DayRange period_around(Period period, DateADT day);
+extern PartitionPeriod period_named(const char *name);
+extern bool period_of_span(DayRange span, PartitionPeriod *period);
+extern DayRange period_around(PartitionPeriod period, DateADT day);
 
 #endif

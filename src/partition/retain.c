@@ -76,7 +76,7 @@ lock_deadline(void)
 }
 
 /* Like layout_lock(), but it does not wait for a long overwrite. */
-static Layout *
+static PartitionLayout *
 retention_lock(Oid table)
 {
 	PreventCommandIfReadOnly("partition_retain");
@@ -120,7 +120,7 @@ leaf_has_rows(Oid leaf_id, Oid parent)
 }
 
 static bool
-any_has_rows(const Layout *layout, List *partitions)
+any_has_rows(const PartitionLayout *layout, List *partitions)
 {
 	ListCell *partition, *leaf;
 
@@ -140,7 +140,7 @@ any_has_rows(const Layout *layout, List *partitions)
  * table's rows, that is reported at guard_level.
  */
 List *
-partitions_expired(Layout *layout, DateADT first_kept, int guard_level)
+partitions_expired(PartitionLayout *layout, DateADT first_kept, int guard_level)
 {
 	List *expired = NIL, *kept = NIL;
 	ListCell *cell;
@@ -170,7 +170,7 @@ partitions_expired(Layout *layout, DateADT first_kept, int guard_level)
 
 /* One deadline for all the locks: readers queue from the first of them on. */
 static void
-lock_for_removal(const Layout *layout, List *partitions)
+lock_for_removal(const PartitionLayout *layout, List *partitions)
 {
 	TimestampTz deadline = lock_deadline();
 	Oid default_partition = layout_default(layout);
@@ -188,7 +188,7 @@ lock_for_removal(const Layout *layout, List *partitions)
 }
 
 static void
-record_expiry(const Layout *layout, List *partitions)
+record_expiry(const PartitionLayout *layout, List *partitions)
 {
 	ListCell *partition, *cell;
 
@@ -205,7 +205,7 @@ record_expiry(const Layout *layout, List *partitions)
 }
 
 static void
-detach(const Layout *layout, Oid partition)
+detach(const PartitionLayout *layout, Oid partition)
 {
 	query_execute(psprintf("ALTER TABLE %s DETACH PARTITION %s", relation_sql_name(layout->parent),
 						   relation_sql_name(partition)),
@@ -245,7 +245,7 @@ move_to_archive(Oid table_id, Oid archive)
 }
 
 static void
-archive_partitions(const Layout *layout, List *partitions)
+archive_partitions(const PartitionLayout *layout, List *partitions)
 {
 	Oid archive = get_namespace_oid(layout->settings.archive, true);
 	ListCell *cell, *member;
@@ -267,7 +267,7 @@ archive_partitions(const Layout *layout, List *partitions)
 
 /* One statement drops them all, and so never rebuilds the parent's list of partitions. */
 static void
-drop_partitions(const Layout *layout, List *partitions)
+drop_partitions(const PartitionLayout *layout, List *partitions)
 {
 	bool referenced = table_is_referenced(layout->parent);
 	StringInfoData tables;
@@ -292,7 +292,7 @@ drop_partitions(const Layout *layout, List *partitions)
 }
 
 void
-partitions_remove(Layout *layout, List *partitions)
+partitions_remove(PartitionLayout *layout, List *partitions)
 {
 	int level;
 
@@ -312,7 +312,7 @@ partitions_remove(Layout *layout, List *partitions)
 }
 
 static int
-keep_days_for(FunctionCallInfo fcinfo, const Layout *layout)
+keep_days_for(FunctionCallInfo fcinfo, const PartitionLayout *layout)
 {
 	if (!PG_ARGISNULL(1))
 	{
@@ -334,7 +334,7 @@ warehouse_partition_retain(PG_FUNCTION_ARGS)
 	Oid table = DatumGetObjectId(argument_require(fcinfo, 0, "parent"));
 	bool dry_run = DatumGetBool(argument_require(fcinfo, 3, "dry_run"));
 	int guard_level = argument_flag(4) ? NO_GUARD : dry_run ? WARNING : ERROR;
-	Layout *layout;
+	PartitionLayout *layout;
 	DateADT today;
 	List *expired;
 	ListCell *cell;

@@ -21,11 +21,9 @@ typedef struct PartitionSettings
 } PartitionSettings;
 
 extern void settings_find(Oid table, PartitionSettings *settings);
+extern void settings_store(Oid table, const PartitionSettings *settings);
 extern List *settings_tables(void);
 extern DayFormat day_format_named(const char *name);
 extern void require_not_negative(int value, const char *parameter);
-
-/* Like partition_define(), but keeps the table's other settings. */
-extern void partition_define_period(Oid table, const char *period);
 
 #endif

@@ -18,7 +18,7 @@
 #include "table/relation.h"
 #include "table/row_writer.h"
 
-struct Shape
+struct RowShape
 {
 	ExprContext *context;
 	ProjectionInfo *projection;
@@ -111,7 +111,7 @@ fixed_day(const DayColumn *column, const DateADT *day)
 }
 
 static Expr *
-day_value_of(Shape *shape, TargetEntry *entry, DayColumn *column, const Layout *layout)
+day_value_of(RowShape *shape, TargetEntry *entry, DayColumn *column, const PartitionLayout *layout)
 {
 	DayType type = day_type_of(exprType((Node *) entry->expr));
 	bool is_text_key = layout != NULL && column->type == DAY_TYPE_TEXT;
@@ -135,11 +135,11 @@ day_value_of(Shape *shape, TargetEntry *entry, DayColumn *column, const Layout *
 	return (Expr *) converted;
 }
 
-Shape *
-shape_begin(Relation table, Query *query, DayColumn *column, const Layout *layout,
+RowShape *
+shape_begin(Relation table, Query *query, DayColumn *column, const PartitionLayout *layout,
 			const DateADT *day)
 {
-	Shape *shape = palloc0(sizeof(Shape));
+	RowShape *shape = palloc0(sizeof(RowShape));
 	TupleDesc columns = CreateTupleDescCopy(RelationGetDescr(table));
 	TargetEntry **matches = match_columns(table, query);
 	List *values = NIL;
@@ -169,7 +169,7 @@ shape_begin(Relation table, Query *query, DayColumn *column, const Layout *layou
 
 /* Rewrites the day that a text begins with, and keeps what follows it. */
 static Datum
-reformat_text(Shape *shape, Datum value, DateADT day)
+reformat_text(RowShape *shape, Datum value, DateADT day)
 {
 	text *string = DatumGetTextPP(value);
 	const char *bytes = VARDATA_ANY(string);
@@ -188,7 +188,7 @@ reformat_text(Shape *shape, Datum value, DateADT day)
 }
 
 static Datum
-convert_day(Shape *shape, Datum value, bool isnull)
+convert_day(RowShape *shape, Datum value, bool isnull)
 {
 	DateADT day = day_column_read(&shape->from, value, isnull);
 	bool absolute = shape->to->type == DAY_TYPE_TIMESTAMPTZ;
@@ -202,7 +202,7 @@ convert_day(Shape *shape, Datum value, bool isnull)
 }
 
 TupleTableSlot *
-shape_row(Shape *shape, TupleTableSlot *row)
+shape_row(RowShape *shape, TupleTableSlot *row)
 {
 	ExprContext *context = shape->context;
 
@@ -222,7 +222,7 @@ shape_row(Shape *shape, TupleTableSlot *row)
 }
 
 void
-shape_end(Shape *shape)
+shape_end(RowShape *shape)
 {
 	FreeExprContext(shape->context, true);
 }
@@ -249,10 +249,10 @@ value_sql(TargetEntry *entry)
 
 /* Workers know nothing of the table's definition, so the call carries what they need. */
 static char *
-day_sql(TargetEntry *entry, DayColumn *column, const Layout *layout, const DateADT *day)
+day_sql(TargetEntry *entry, DayColumn *column, const PartitionLayout *layout, const DateADT *day)
 {
 	char *type = format_type_be_qualified(plain_type(column->type));
-	Shape shape = {0};
+	RowShape shape = {0};
 
 	if (entry == NULL)
 		return day_column_literal(column, *day);
@@ -267,7 +267,7 @@ day_sql(TargetEntry *entry, DayColumn *column, const Layout *layout, const DateA
 }
 
 char *
-shape_as_sql(Relation table, Query *query, DayColumn *column, const Layout *layout,
+shape_as_sql(Relation table, Query *query, DayColumn *column, const PartitionLayout *layout,
 			 const DateADT *day, List **names)
 {
 	TargetEntry **matches = match_columns(table, query);
@@ -301,11 +301,11 @@ enum
 	ARG_DAY
 };
 
-static Shape *
+static RowShape *
 shape_from_arguments(FunctionCallInfo fcinfo)
 {
 	MemoryContext previous = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
-	Shape *shape = palloc0(sizeof(Shape));
+	RowShape *shape = palloc0(sizeof(RowShape));
 	Oid from = get_fn_expr_argtype(fcinfo->flinfo, ARG_VALUE);
 	Oid to = get_fn_expr_argtype(fcinfo->flinfo, ARG_STORED_AS);
 
@@ -337,7 +337,7 @@ Datum
 warehouse_overwritten_day(PG_FUNCTION_ARGS)
 {
 	Datum value = PG_GETARG_DATUM(ARG_VALUE);
-	Shape *shape;
+	RowShape *shape;
 	DateADT day;
 
 	if (fcinfo->flinfo->fn_extra == NULL)

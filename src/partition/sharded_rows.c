@@ -21,7 +21,7 @@
 
 struct ShardedRows
 {
-	Target *target;
+	OldRows *old;
 	const DateADT *day;
 	Query *query;
 	char *from;
@@ -31,20 +31,20 @@ struct ShardedRows
 static void
 read_days(ShardedRows *rows, List **days)
 {
-	Target *target = rows->target;
+	OldRows *old = rows->old;
 	Relation scratch = table_open(rows->scratch, NoLock);
-	bool has_day = column_find(scratch, target->day_column->name) != NULL;
+	bool has_day = column_find(scratch, old->day_column->name) != NULL;
 	DayColumn column;
 
 	if (has_day)
-		day_column_init(&column, scratch, target->day_column->name, target->day_column->zone);
+		day_column_init(&column, scratch, old->day_column->name, old->day_column->zone);
 	table_close(scratch, NoLock);
 	if (!has_day)
 		return;
-	column.table = target->day_column->table;
-	if (target->layout != NULL && target->layout->format_is_open && column.type == DAY_TYPE_TEXT &&
+	column.table = old->day_column->table;
+	if (old->layout != NULL && old->layout->format_is_open && column.type == DAY_TYPE_TEXT &&
 		take_format_from_rows(&column, rows->scratch))
-		target->day_column->format = column.format;
+		old->day_column->format = column.format;
 	if (rows->day != NULL)
 		return;
 	snapshot_push_fresh();
@@ -54,24 +54,24 @@ read_days(ShardedRows *rows, List **days)
 }
 
 ShardedRows *
-sharded_rows_begin(Target *target, const char *sql, const DateADT *day, List **days)
+sharded_rows_begin(OldRows *old, const char *sql, const DateADT *day, List **days)
 {
 	ShardedRows *rows = palloc0(sizeof(ShardedRows));
-	char *column = shard_column(target->table);
+	char *column = shard_column(old->table);
 
-	*rows = (ShardedRows){target, day, query_analyze(sql, NULL)};
+	*rows = (ShardedRows){old, day, query_analyze(sql, NULL)};
 	rows->from = shards_subquery(sql, rows->query, column, day);
-	if (day != NULL && !(target->layout != NULL && target->layout->format_is_open) &&
-		!query_may_read(rows->query, target->table))
+	if (day != NULL && !(old->layout != NULL && old->layout->format_is_open) &&
+		!query_may_read(rows->query, old->table))
 		return rows;
 
 	rows->scratch =
-		shards_create_scratch(target->table, ExecCleanTypeFromTL(rows->query->targetList), column);
+		shards_create_scratch(old->table, ExecCleanTypeFromTL(rows->query->targetList), column);
 	query_execute_for_day(
 		psprintf("INSERT INTO %s SELECT * FROM %s q", relation_sql_name(rows->scratch), rows->from),
 		NULL, day);
 	rows->from = relation_sql_name(rows->scratch);
-	if (target->day_column != NULL)
+	if (old->day_column != NULL)
 		read_days(rows, days);
 	return rows;
 }
@@ -79,17 +79,17 @@ sharded_rows_begin(Target *target, const char *sql, const DateADT *day, List **d
 int64
 sharded_rows_write(ShardedRows *rows, int64 *deleted)
 {
-	Target *target = rows->target;
-	Relation table = table_open(target->table, NoLock);
+	OldRows *old = rows->old;
+	Relation table = table_open(old->table, NoLock);
 	List *names = NIL;
 	char *values =
-		shape_as_sql(table, rows->query, target->day_column, target->layout, rows->day, &names);
+		shape_as_sql(table, rows->query, old->day_column, old->layout, rows->day, &names);
 
 	table_close(table, NoLock);
-	*deleted = target_delete(target);
+	*deleted = old_rows_delete(old);
 	return query_execute_for_day(
 		psprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s q",
-				 relation_sql_name(target->table), names_to_sql(names, ""), values, rows->from),
+				 relation_sql_name(old->table), names_to_sql(names, ""), values, rows->from),
 		NULL, rows->day);
 }
 

@@ -2,15 +2,15 @@
 #ifndef WAREHOUSE_PARTITION_SHARDED_ROWS_H
 #define WAREHOUSE_PARTITION_SHARDED_ROWS_H
 
-#include "partition/target.h"
+#include "partition/old_rows.h"
 
 typedef struct ShardedRows ShardedRows;
 
 /* Without "day", it also gives a DayTally for each day that the query returns. */
-extern ShardedRows *sharded_rows_begin(Target *target, const char *sql, const DateADT *day,
+extern ShardedRows *sharded_rows_begin(OldRows *old, const char *sql, const DateADT *day,
 									   List **days);
 
-/* Replaces the target's rows with them, and returns the rows inserted. */
+/* Replaces the old rows with them, and returns the rows inserted. */
 extern int64 sharded_rows_write(ShardedRows *rows, int64 *deleted);
 extern void sharded_rows_end(ShardedRows *rows);
 

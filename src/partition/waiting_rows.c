@@ -23,30 +23,30 @@
 #include "utils/syscache.h"
 
 #include "citus/shards.h"
-#include "partition/create.h"
 #include "partition/rows.h"
 #include "partition/staging.h"
+#include "partition/waiting_rows.h"
 #include "table/query.h"
 
-typedef struct Split
+typedef struct RowMove
 {
-	Layout *layout;
+	PartitionLayout *layout;
 	List *bounds;
 	TupleTableSlot *row; /* with the parent's columns */
 	Tuplestorestate *moving;
 	MemoryContext row_memory;
-} Split;
+} RowMove;
 
 static bool
-must_move(Split *split, TupleTableSlot *row, AttrNumber key)
+must_move(RowMove *move, TupleTableSlot *row, AttrNumber key)
 {
-	MemoryContext previous = MemoryContextSwitchTo(split->row_memory);
+	MemoryContext previous = MemoryContextSwitchTo(move->row_memory);
 	bool isnull;
 	Datum value = slot_getattr(row, key, &isnull);
-	bool moves = !isnull && new_bounds_hold(split->layout, split->bounds, value);
+	bool moves = !isnull && new_bounds_hold(move->layout, move->bounds, value);
 
 	MemoryContextSwitchTo(previous);
-	MemoryContextReset(split->row_memory);
+	MemoryContextReset(move->row_memory);
 	CHECK_FOR_INTERRUPTS();
 	return moves;
 }
@@ -76,16 +76,16 @@ refuse_if_referenced(Relation leaf)
 }
 
 static bool
-has_waiting_rows(Split *split, Oid leaf_id)
+has_waiting_rows(RowMove *move, Oid leaf_id)
 {
 	Relation leaf = table_open(leaf_id, NoLock);
-	AttrNumber key = get_attnum(leaf_id, split->layout->key.name);
+	AttrNumber key = get_attnum(leaf_id, move->layout->key.name);
 	TupleTableSlot *row = table_slot_create(leaf, NULL);
 	TableScanDesc scan = table_beginscan(leaf, GetActiveSnapshot(), 0, NULL);
 	bool found = false;
 
 	while (!found && table_scan_getnextslot(scan, ForwardScanDirection, row))
-		found = must_move(split, row, key);
+		found = must_move(move, row, key);
 	ExecDropSingleTupleTableSlot(row);
 	table_endscan(scan);
 	table_close(leaf, NoLock);
@@ -94,9 +94,9 @@ has_waiting_rows(Split *split, Oid leaf_id)
 
 /* Locks the default partition, and returns those of its leaves that rows must leave. */
 static List *
-lock_and_search(Split *split)
+lock_and_search(RowMove *move)
 {
-	List *leaves = leaves_of(layout_default(split->layout), AccessExclusiveLock);
+	List *leaves = leaves_of(layout_default(move->layout), AccessExclusiveLock);
 	List *found = NIL;
 	ListCell *cell;
 
@@ -104,7 +104,7 @@ lock_and_search(Split *split)
 	foreach (cell, leaves)
 	{
 		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION &&
-			has_waiting_rows(split, lfirst_oid(cell)))
+			has_waiting_rows(move, lfirst_oid(cell)))
 			found = lappend_oid(found, lfirst_oid(cell));
 	}
 	PopActiveSnapshot();
@@ -117,7 +117,7 @@ lock_and_search(Split *split)
  * parent, whose lock comes first.
  */
 static void
-trade_lock_for_parent(const Layout *layout)
+trade_lock_for_parent(const PartitionLayout *layout)
 {
 	ListCell *cell;
 
@@ -128,12 +128,11 @@ trade_lock_for_parent(const Layout *layout)
 
 /* Returns the number of rows that stay, which it has copied to "storage". */
 static int64
-divide_rows(Split *split, Relation leaf, Relation storage)
+divide_rows(RowMove *move, Relation leaf, Relation storage)
 {
 	TupleTableSlot *row = table_slot_create(leaf, NULL);
 	TupleTableSlot *copy = MakeSingleTupleTableSlot(RelationGetDescr(storage), &TTSOpsVirtual);
-	AttrNumber *to_parent =
-		columns_by_name(RelationGetDescr(leaf), split->row->tts_tupleDescriptor);
+	AttrNumber *to_parent = columns_by_name(RelationGetDescr(leaf), move->row->tts_tupleDescriptor);
 	AttrNumber *to_copy = columns_by_name(RelationGetDescr(leaf), RelationGetDescr(storage));
 	TableScanDesc scan = table_beginscan(leaf, GetActiveSnapshot(), 0, NULL);
 	BulkInsertState bulk = GetBulkInsertState();
@@ -141,10 +140,10 @@ divide_rows(Split *split, Relation leaf, Relation storage)
 
 	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
 	{
-		if (must_move(split, row, to_parent[split->layout->key.attnum - 1]))
+		if (must_move(move, row, to_parent[move->layout->key.attnum - 1]))
 		{
-			copy_columns(row, to_parent, split->row);
-			spool_row(split->moving, ExecStoreVirtualTuple(split->row));
+			copy_columns(row, to_parent, move->row);
+			spool_row(move->moving, ExecStoreVirtualTuple(move->row));
 			continue;
 		}
 		copy_columns(row, to_copy, copy);
@@ -161,7 +160,7 @@ divide_rows(Split *split, Relation leaf, Relation storage)
 }
 
 static void
-split_leaf(Split *split, Oid leaf_id)
+split_leaf(RowMove *move, Oid leaf_id)
 {
 	Relation leaf = table_open(leaf_id, NoLock);
 	Relation storage;
@@ -173,7 +172,7 @@ split_leaf(Split *split, Oid leaf_id)
 	snapshot_push_fresh();
 	storage = storage_create(leaf);
 	storage_id = RelationGetRelid(storage);
-	staying = divide_rows(split, leaf, storage);
+	staying = divide_rows(move, leaf, storage);
 	table_close(storage, NoLock);
 	table_close(leaf, NoLock);
 	storage_swap(leaf_id, storage_id, staying);
@@ -182,10 +181,10 @@ split_leaf(Split *split, Oid leaf_id)
 
 /* Removes from the default partition, and returns, the rows within the new bounds. */
 Tuplestorestate *
-waiting_rows_take(Layout *layout, List *bounds)
+waiting_rows_take(PartitionLayout *layout, List *bounds)
 {
 	Relation parent = table_open(layout->parent, NoLock);
-	Split split = {
+	RowMove move = {
 		.layout = layout,
 		.bounds = bounds,
 		.row = MakeSingleTupleTableSlot(RelationGetDescr(parent), &TTSOpsVirtual),
@@ -195,21 +194,21 @@ waiting_rows_take(Layout *layout, List *bounds)
 	};
 	ListCell *cell;
 
-	if (!is_sharded(layout->parent) && lock_and_search(&split) != NIL)
+	if (!is_sharded(layout->parent) && lock_and_search(&move) != NIL)
 	{
 		trade_lock_for_parent(layout);
-		foreach (cell, lock_and_search(&split))
-			split_leaf(&split, lfirst_oid(cell));
+		foreach (cell, lock_and_search(&move))
+			split_leaf(&move, lfirst_oid(cell));
 	}
-	MemoryContextDelete(split.row_memory);
-	ExecDropSingleTupleTableSlot(split.row);
+	MemoryContextDelete(move.row_memory);
+	ExecDropSingleTupleTableSlot(move.row);
 	table_close(parent, NoLock);
-	return split.moving;
+	return move.moving;
 }
 
 /* Loads the rows into the new partitions, and frees them. */
 void
-waiting_rows_put(Layout *layout, Tuplestorestate *rows, List *partitions)
+waiting_rows_put(PartitionLayout *layout, Tuplestorestate *rows, List *partitions)
 {
 	if (tuplestore_tuple_count(rows) > 0)
 	{

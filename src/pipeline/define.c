@@ -15,7 +15,7 @@
 
 #include "catalog/ledger.h"
 #include "citus/shards.h"
-#include "partition/settings.h"
+#include "partition/define.h"
 #include "pipeline/agenda.h"
 #include "pipeline/build.h"
 #include "pipeline/validate.h"

@@ -21,7 +21,7 @@
 
 #include "compat.h"
 #include "partition/rows.h"
-#include "partition/target.h"
+#include "partition/old_rows.h"
 #include "table/arguments.h"
 #include "table/day_filter.h"
 #include "table/query.h"
@@ -39,7 +39,7 @@
 
 /* A list does not cover the times within a day, nor any text bound the other formats. */
 static bool
-days_can_miss_their_partition(const Layout *layout)
+days_can_miss_their_partition(const PartitionLayout *layout)
 {
 	DayType type = layout->key.type;
 
@@ -49,34 +49,34 @@ days_can_miss_their_partition(const Layout *layout)
 
 /* Keeps writers out of every leaf that may hold the rows.  Readers go on. */
 void
-target_lock(Target *target, bool lacks_partitions)
+old_rows_lock(OldRows *old, bool lacks_partitions)
 {
-	Layout *layout = target->layout;
+	PartitionLayout *layout = old->layout;
 	ListCell *cell;
 
 	if (layout == NULL)
 	{
-		target->leaves = leaves_of(target->table, ShareRowExclusiveLock);
+		old->leaves = leaves_of(old->table, ShareRowExclusiveLock);
 		return;
 	}
 	/* A writer that has chosen the default partition could not be sent to the new one. */
 	if (lacks_partitions && OidIsValid(layout_default(layout)))
 		LockRelationOid(layout->parent, ShareRowExclusiveLock);
-	target->partitions = partitions_of_days(layout, target->days);
-	target->leaves = target->default_leaves = NIL;
-	foreach (cell, target->partitions)
-		target->leaves = list_concat(
-			target->leaves, leaves_of(((Partition *) lfirst(cell))->table, ShareRowExclusiveLock));
+	old->partitions = partitions_of_days(layout, old->days);
+	old->leaves = old->default_leaves = NIL;
+	foreach (cell, old->partitions)
+		old->leaves = list_concat(
+			old->leaves, leaves_of(((Partition *) lfirst(cell))->table, ShareRowExclusiveLock));
 	if (lacks_partitions || days_can_miss_their_partition(layout))
-		target->default_leaves = leaves_of(layout_default(layout), ShareRowExclusiveLock);
+		old->default_leaves = leaves_of(layout_default(layout), ShareRowExclusiveLock);
 }
 
 static bool
-replaces_days(const Target *target, DayRange days)
+replaces_days(const OldRows *old, DayRange days)
 {
 	ListCell *cell;
 
-	foreach (cell, target->days)
+	foreach (cell, old->days)
 	{
 		DayRange *replaced = lfirst(cell);
 
@@ -87,10 +87,10 @@ replaces_days(const Target *target, DayRange days)
 }
 
 static void
-compare_snapshots(Target *target, Oid leaf_id, Snapshot seen)
+compare_snapshots(OldRows *old, Oid leaf_id, Snapshot seen)
 {
 	Relation leaf = table_open(leaf_id, NoLock);
-	AttrNumber key = get_attnum(leaf_id, target->day_column->name);
+	AttrNumber key = get_attnum(leaf_id, old->day_column->name);
 	TupleTableSlot *row = table_slot_create(leaf, NULL);
 	TableScanDesc scan = table_beginscan(leaf, SnapshotAny, 0, NULL);
 
@@ -105,8 +105,8 @@ compare_snapshots(Target *target, Oid leaf_id, Snapshot seen)
 			table_tuple_satisfies_snapshot(leaf, row, GetActiveSnapshot()))
 			continue;
 		value = slot_getattr(row, key, &isnull);
-		if (!isnull && day_column_try_read(target->day_column, value, &day) &&
-			replaces_days(target, (DayRange){day, day}))
+		if (!isnull && day_column_try_read(old->day_column, value, &day) &&
+			replaces_days(old, (DayRange){day, day}))
 			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 					errmsg("rows of %s were written to \"%s\" while the query ran", day_text(day),
 						   RelationGetRelationName(leaf)),
@@ -119,7 +119,7 @@ compare_snapshots(Target *target, Oid leaf_id, Snapshot seen)
 
 /* For leaves that were locked only after the query had taken its snapshot. */
 void
-target_refuse_unseen_writes(Target *target, Snapshot seen)
+old_rows_refuse_unseen_writes(OldRows *old, Snapshot seen)
 {
 	ListCell *cell;
 
@@ -128,53 +128,53 @@ target_refuse_unseen_writes(Target *target, Snapshot seen)
 	/* With these two the same, no transaction has ended since. */
 	if (GetActiveSnapshot()->xmax != seen->xmax || GetActiveSnapshot()->xcnt != seen->xcnt)
 	{
-		foreach (cell, list_concat_copy(target->leaves, target->default_leaves))
+		foreach (cell, list_concat_copy(old->leaves, old->default_leaves))
 		{
 			if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION)
-				compare_snapshots(target, lfirst_oid(cell), seen);
+				compare_snapshots(old, lfirst_oid(cell), seen);
 		}
 	}
 	PopActiveSnapshot();
 }
 
-/* "table WHERE condition", for the target's rows in it or in one of its partitions. */
+/* "table WHERE condition", for the old rows in it or in one of its partitions. */
 static char *
-rows_in(const Target *target, Oid table)
+rows_in(const OldRows *old, Oid table)
 {
 	StringInfoData sql;
 	ListCell *cell;
 
 	initStringInfo(&sql);
 	appendStringInfoString(&sql, relation_sql_name(table));
-	foreach (cell, target->days)
+	foreach (cell, old->days)
 	{
 		DayRange *days = lfirst(cell);
 
 		appendStringInfo(&sql, " %s %s", foreach_current_index(cell) == 0 ? "WHERE" : "OR",
-						 day_column_filter(target->day_column, days->first, days->last));
+						 day_column_filter(old->day_column, days->first, days->last));
 	}
 	return sql.data;
 }
 
 static bool
-has_rows_in(const Target *target, Oid table)
+has_rows_in(const OldRows *old, Oid table)
 {
-	return query_execute(psprintf("SELECT FROM %s LIMIT 1", rows_in(target, table)), NULL) > 0;
+	return query_execute(psprintf("SELECT FROM %s LIMIT 1", rows_in(old, table)), NULL) > 0;
 }
 
 bool
-target_has_rows(const Target *target)
+old_rows_exist(const OldRows *old)
 {
-	return has_rows_in(target, target->table);
+	return has_rows_in(old, old->table);
 }
 
 BlockNumber
-target_pages(const Target *target)
+old_rows_pages(const OldRows *old)
 {
 	BlockNumber most = 0;
 	ListCell *cell;
 
-	foreach (cell, target->leaves)
+	foreach (cell, old->leaves)
 	{
 		Relation leaf = table_open(lfirst_oid(cell), NoLock);
 		BlockNumber pages =
@@ -187,9 +187,9 @@ target_pages(const Target *target)
 }
 
 static bool
-replaces_partition(const Target *target, const Partition *partition)
+replaces_partition(const OldRows *old, const Partition *partition)
 {
-	const Layout *layout = target->layout;
+	const PartitionLayout *layout = old->layout;
 	ListCell *cell;
 
 	/* Text in the other formats sorts between one year and the next. */
@@ -198,23 +198,23 @@ replaces_partition(const Target *target, const Partition *partition)
 		return false;
 	foreach (cell, partition->days)
 	{
-		if (!replaces_days(target, *(DayRange *) lfirst(cell)))
+		if (!replaces_days(old, *(DayRange *) lfirst(cell)))
 			return false;
 	}
 	return true;
 }
 
 static bool
-leaves_hold_nothing_else(const Target *target)
+leaves_hold_nothing_else(const OldRows *old)
 {
 	ListCell *cell;
 
-	if (target->layout == NULL)
-		return target->day_column == NULL && list_length(target->leaves) == 1 &&
-			   linitial_oid(target->leaves) == target->table;
-	foreach (cell, target->partitions)
+	if (old->layout == NULL)
+		return old->day_column == NULL && list_length(old->leaves) == 1 &&
+			   linitial_oid(old->leaves) == old->table;
+	foreach (cell, old->partitions)
 	{
-		if (!replaces_partition(target, lfirst(cell)))
+		if (!replaces_partition(old, lfirst(cell)))
 			return false;
 	}
 	return true;
@@ -258,22 +258,22 @@ changes_are_decoded(void)
 
 /* Whether new storage for the leaves would do all that DELETE and INSERT do. */
 bool
-target_allows_swap(const Target *target)
+old_rows_allow_swap(const OldRows *old)
 {
 	ListCell *cell;
 
-	if (target->leaves == NIL || list_length(target->leaves) > MAX_SWAP_LEAVES ||
-		!leaves_hold_nothing_else(target) || !is_ours_and_plain(target->table, false) ||
+	if (old->leaves == NIL || list_length(old->leaves) > MAX_SWAP_LEAVES ||
+		!leaves_hold_nothing_else(old) || !is_ours_and_plain(old->table, false) ||
 		changes_are_decoded())
 		return false;
-	foreach (cell, target->leaves)
+	foreach (cell, old->leaves)
 	{
 		if (!is_ours_and_plain(lfirst_oid(cell), true) || is_published(lfirst_oid(cell)))
 			return false;
 	}
-	foreach (cell, target->default_leaves)
+	foreach (cell, old->default_leaves)
 	{
-		if (!is_ours_and_plain(lfirst_oid(cell), true) || has_rows_in(target, lfirst_oid(cell)))
+		if (!is_ours_and_plain(lfirst_oid(cell), true) || has_rows_in(old, lfirst_oid(cell)))
 			return false;
 	}
 	return true;
@@ -299,18 +299,18 @@ try_to_lock_all(List *leaves)
  * it would hold up new readers, and deadlock with one that goes on to write.
  */
 bool
-target_lock_for_swap(const Target *target)
+old_rows_lock_for_swap(const OldRows *old)
 {
 	ListCell *cell;
 
-	foreach (cell, target->leaves)
+	foreach (cell, old->leaves)
 	{
 		if (relation_is_in_use_here(lfirst_oid(cell)))
 			return false;
 	}
 	for (int i = 0; i < SWAP_LOCK_TRIES; i++)
 	{
-		if (try_to_lock_all(target->leaves))
+		if (try_to_lock_all(old->leaves))
 			return true;
 		(void) WaitLatch(MyLatch, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, SWAP_LOCK_PAUSE_MS,
 						 PG_WAIT_EXTENSION);
@@ -320,11 +320,11 @@ target_lock_for_swap(const Target *target)
 }
 
 static bool
-is_referenced(const Target *target)
+is_referenced(const OldRows *old)
 {
 	ListCell *cell;
 
-	foreach (cell, target->leaves)
+	foreach (cell, old->leaves)
 	{
 		if (table_is_referenced(lfirst_oid(cell)))
 			return true;
@@ -333,38 +333,38 @@ is_referenced(const Target *target)
 }
 
 static char *
-insert_statement(const Target *target, const char *source)
+insert_statement(const OldRows *old, const char *source)
 {
 	List *names = NIL;
 	char *columns;
 
-	for (int i = 0; i < target->columns->natts; i++)
+	for (int i = 0; i < old->columns->natts; i++)
 	{
-		Form_pg_attribute column = TupleDescAttr(target->columns, i);
+		Form_pg_attribute column = TupleDescAttr(old->columns, i);
 
 		if (!column->attisdropped && !column->attgenerated)
 			names = lappend(names, NameStr(column->attname));
 	}
 	columns = names_to_sql(names, "");
 	return psprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s",
-					relation_sql_name(target->table), columns, columns, source);
+					relation_sql_name(old->table), columns, columns, source);
 }
 
 /* Whether every new row must go to one leaf, and nothing watches it arrive. */
 static bool
-allows_direct_insert(const Target *target)
+allows_direct_insert(const OldRows *old)
 {
-	return list_length(target->leaves) == 1 && target->default_leaves == NIL &&
-		   is_ours_and_plain(target->table, false) &&
-		   is_ours_and_plain(linitial_oid(target->leaves), true);
+	return list_length(old->leaves) == 1 && old->default_leaves == NIL &&
+		   is_ours_and_plain(old->table, false) &&
+		   is_ours_and_plain(linitial_oid(old->leaves), true);
 }
 
 static int64
-insert_directly(const Target *target, Tuplestorestate *rows)
+insert_directly(const OldRows *old, Tuplestorestate *rows)
 {
-	Relation leaf = table_open(linitial_oid(target->leaves), NoLock);
-	AttrNumber *map = columns_by_name(target->columns, RelationGetDescr(leaf));
-	TupleTableSlot *row = MakeSingleTupleTableSlot(target->columns, &TTSOpsMinimalTuple);
+	Relation leaf = table_open(linitial_oid(old->leaves), NoLock);
+	AttrNumber *map = columns_by_name(old->columns, RelationGetDescr(leaf));
+	TupleTableSlot *row = MakeSingleTupleTableSlot(old->columns, &TTSOpsMinimalTuple);
 	RowWriter *writer;
 	int64 written;
 
@@ -384,47 +384,47 @@ insert_directly(const Target *target, Tuplestorestate *rows)
 }
 
 static char *
-delete_statement(const Target *target)
+delete_statement(const OldRows *old)
 {
-	return psprintf("DELETE FROM %s", rows_in(target, target->table));
+	return psprintf("DELETE FROM %s", rows_in(old, old->table));
 }
 
 int64
-target_delete(const Target *target)
+old_rows_delete(const OldRows *old)
 {
-	return (int64) query_execute(delete_statement(target), NULL);
+	return (int64) query_execute(delete_statement(old), NULL);
 }
 
 /* Returns the rows inserted.  Where it cannot count those deleted, it takes them for as many. */
 int64
-target_delete_and_insert(const Target *target, Tuplestorestate *rows, int64 *deleted)
+old_rows_delete_and_insert(const OldRows *old, Tuplestorestate *rows, int64 *deleted)
 {
-	NamedRows new_rows = {"new_rows", CreateTupleDescCopy(target->columns), rows};
-	char *insert = insert_statement(target, new_rows.name);
+	NamedRows new_rows = {"new_rows", CreateTupleDescCopy(old->columns), rows};
+	char *insert = insert_statement(old, new_rows.name);
 
 	/* Foreign keys are checked after a statement, and by then a key should be back. */
-	if (is_referenced(target))
+	if (is_referenced(old))
 	{
 		*deleted = (int64) query_execute(
 			psprintf("WITH old_rows AS (%s RETURNING 1) %s WHERE (SELECT pg_catalog.count(*) FROM "
 					 "old_rows) IS NOT NULL",
-					 delete_statement(target), insert),
+					 delete_statement(old), insert),
 			&new_rows);
 		return *deleted;
 	}
-	*deleted = target_delete(target);
-	return allows_direct_insert(target) ? insert_directly(target, rows)
-										: (int64) query_execute(insert, &new_rows);
+	*deleted = old_rows_delete(old);
+	return allows_direct_insert(old) ? insert_directly(old, rows)
+									 : (int64) query_execute(insert, &new_rows);
 }
 
 /* ANALYZE costs more than a small overwrite, so a few rows that replace as many go without. */
 bool
-target_statistics_are_stale(const Target *target, int64 deleted, int64 written)
+old_rows_statistics_are_stale(const OldRows *old, int64 deleted, int64 written)
 {
 	double known_rows = 0;
 	ListCell *cell;
 
-	foreach (cell, target->leaves)
+	foreach (cell, old->leaves)
 	{
 		Relation leaf = table_open(lfirst_oid(cell), NoLock);
 
@@ -438,11 +438,11 @@ target_statistics_are_stale(const Target *target, int64 deleted, int64 written)
 
 /* Leaves of other owners are left to autovacuum. */
 void
-target_analyze(const Target *target)
+old_rows_analyze(const OldRows *old)
 {
 	ListCell *cell;
 
-	foreach (cell, target->leaves)
+	foreach (cell, old->leaves)
 	{
 		Oid leaf = lfirst_oid(cell);
 
