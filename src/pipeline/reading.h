@@ -1,0 +1,93 @@
+/* What a query reads: which tables, in what way, and which of their days for each day. */
+#ifndef WAREHOUSE_PIPELINE_READING_H
+#define WAREHOUSE_PIPELINE_READING_H
+
+#include "access/tupdesc.h"
+#include "nodes/pg_list.h"
+
+#include "catalog/definition.h"
+#include "day/day.h"
+#include "table/fingerprint.h"
+
+typedef enum ReadingKind
+{
+	READS_DAYS,	   /* some days of one column */
+	READS_HISTORY, /* a zipper's history through the day */
+	READS_TOPIC,   /* a topic as it stood on the day */
+	READS_LOOKUP,  /* whatever the table holds when the day is built */
+	READS_FOREIGN,
+	READS_WHOLE /* every day follows all of it; only the planner makes these */
+} ReadingKind;
+
+/* One way in which a query uses one table. */
+typedef struct Reading
+{
+	/*
+	 * As the query names it, so it may be a partition.  It is a view only if the
+	 * view computes the day, or the reader may not read the tables under it.
+	 */
+	Oid table;
+	ReadingKind kind;
+	char *day_column; /* for READS_DAYS */
+	List *columns;	  /* the names, as C strings, of those that the result depends on */
+	bool has_lower_bound;
+	bool names_days;		  /* a condition with $1 picks its rows; a FILTER is not enough */
+	struct ReadingDays *days; /* private; NULL stands for every day up to the one being built */
+} Reading;
+
+typedef struct QueryReads
+{
+	List *readings;			/* one for each table, kind and day column */
+	List *relations;		/* the OIDs of all that it reads, with views, also in functions */
+	bool uses_day;			/* $1 appears in it */
+	bool day_is_label;		/* $1 is absent, or only fills output columns and picks no rows */
+	Fingerprint definition; /* of its words and time zone, and the views and functions it uses */
+	TupleDesc columns;		/* what it returns */
+} QueryReads;
+
+typedef enum InputKind
+{
+	INPUT_PLAIN,
+	INPUT_ZIPPER,
+	INPUT_TOPIC,
+	INPUT_UPSERT
+} InputKind;
+
+/* What the planner knows of a table that a query reads. */
+typedef struct InputShape
+{
+	InputKind kind;
+	char *day_column;	/* of a daily model or an upsert, or the day partition key; or NULL */
+	char *start_column; /* of a zipper */
+	char *end_column;
+} InputShape;
+
+typedef InputShape (*ShapeOf)(Oid table, void *state);
+
+/*
+ * Call these three as the owner and under the settings of the definition, that
+ * is, within run_as_owner().  They raise what parsing raises.  The results are
+ * in the current memory context, and outlive the transaction.
+ */
+extern QueryReads *query_reads(const char *sql, const Definition *definition, ShapeOf shape_of,
+							   void *state);
+extern List *query_relations(const char *sql); /* only QueryReads.relations */
+extern List *relation_and_inputs(Oid relid);   /* with what it reads, if it is a view */
+
+/*
+ * The input days that a day reads.  These err only towards reading more, raise
+ * nothing but a cancellation, and work for any role under any settings.  They
+ * need a transaction: a bound such as add_workdays($1, -3) is evaluated through
+ * run_as_owner(), for many days at once.
+ *
+ * A span's first day is DATEVAL_NOBEGIN if there is no lower bound, and then
+ * the rows that have no day may be covered too.  Its last is the day itself,
+ * unless an upper bound names another.  It is empty if first > last.
+ */
+extern DayRange reading_span(Reading *reading, DateADT day);
+extern bool reading_covers(Reading *reading, DateADT day, DateADT input_day);
+
+/* For users: "dt from D - 6 to D", "lookup" and so on. */
+extern char *reading_describe(Reading *reading);
+
+#endif
