@@ -35,12 +35,13 @@
 
 #if PG_VERSION_NUM < 160000
 #define IndexesToUpdate bool
-#define insert_updated_index_tuples(target, slot, estate, which)                                   \
-	insert_index_tuples(target, slot, estate)
+#define insert_updated_index_tuples(target, slot, estate, repeated, which)                         \
+	ExecInsertIndexTuples(target, slot, estate, repeated, false, NULL, NIL)
 #else
 #define IndexesToUpdate TU_UpdateIndexes
-#define insert_updated_index_tuples(target, slot, estate, which)                                   \
-	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL, (which) == TU_Summarizing)
+#define insert_updated_index_tuples(target, slot, estate, repeated, which)                         \
+	ExecInsertIndexTuples(target, slot, estate, repeated, false, NULL, NIL,                        \
+						  (which) == TU_Summarizing)
 #endif
 
 #if PG_VERSION_NUM < 170000

@@ -225,9 +225,7 @@ static bool
 is_ours_and_plain(Oid table_id, bool is_leaf)
 {
 	Relation table = table_open(table_id, NoLock);
-	bool plain = is_leaf ? row_writer_suits(table)
-						 : table->trigdesc == NULL && table->rd_rules == NULL &&
-							   check_enable_rls(table_id, InvalidOid, true) != RLS_ENABLED;
+	bool plain = is_leaf ? table_is_plain(table) : !table_watches_rows(table);
 
 	table_close(table, NoLock);
 	return plain && object_ownercheck_relation(table_id, GetUserId());

@@ -3,6 +3,7 @@
 
 #include "access/htup_details.h"
 #include "access/relation.h"
+#include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaddress.h"
@@ -136,11 +137,31 @@ column_declaration(Form_pg_attribute column)
 	return sql;
 }
 
-/* An error context callback, since PostgreSQL's own errors name only the type. */
+/* Gives a column of a row description the name, and the type and collation of the model. */
 void
-describe_failed_cast(void *names)
+column_describe(TupleDesc columns, int position, const char *name, Form_pg_attribute model)
 {
-	errcontext("casting the source's %s to the type in the target", (char *) names);
+	AttrNumber number = (AttrNumber) (position + 1);
+
+	TupleDescInitEntry(columns, number, name, model->atttypid, model->atttypmod, 0);
+	TupleDescInitEntryCollation(columns, number, model->attcollation);
+}
+
+/* Whether a trigger, a rule or a policy has a say in each row that is written. */
+bool
+table_watches_rows(Relation table)
+{
+	return table->trigdesc != NULL || table->rd_rules != NULL ||
+		   check_enable_rls(RelationGetRelid(table), InvalidOid, true) == RLS_ENABLED;
+}
+
+/* Whether writing its heap directly does all that a statement would. */
+bool
+table_is_plain(Relation table)
+{
+	return table->rd_rel->relkind == RELKIND_RELATION &&
+		   table->rd_tableam == GetHeapamTableAmRoutine() &&
+		   !has_subclass(RelationGetRelid(table)) && !table_watches_rows(table);
 }
 
 /* InvalidOid if the table is gone. */

@@ -18,7 +18,11 @@ extern Relation source_open(const char *sql_name, Oid target);
 extern Form_pg_attribute column_find(Relation relation, const char *name);
 extern Form_pg_attribute column_require(Relation relation, const char *name);
 extern char *column_declaration(Form_pg_attribute column);
-extern void describe_failed_cast(void *names);
+extern void column_describe(TupleDesc columns, int position, const char *name,
+							Form_pg_attribute model);
+
+extern bool table_watches_rows(Relation table);
+extern bool table_is_plain(Relation table);
 
 extern Oid owner_of(Oid relid);
 extern void require_owner(Oid relid);

@@ -4,20 +4,10 @@
 #include "access/heapam.h"
 #include "access/tableam.h"
 #include "access/xact.h"
-#include "catalog/pg_inherits.h"
-#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "executor/nodeModifyTable.h"
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
-#include "parser/parse_coerce.h"
-#include "parser/parse_collate.h"
-#include "rewrite/rewriteHandler.h"
-#include "utils/builtins.h"
 #include "utils/rel.h"
-#include "utils/rls.h"
 
 #include "compat.h"
 #include "table/row_writer.h"
@@ -47,46 +37,6 @@ struct RowWriter
 	Size batch_bytes;
 	int64 written;
 };
-
-/* Whether writing the heap directly does all that INSERT would. */
-bool
-row_writer_suits(Relation table)
-{
-	return table->rd_rel->relkind == RELKIND_RELATION &&
-		   table->rd_tableam == GetHeapamTableAmRoutine() && table->trigdesc == NULL &&
-		   table->rd_rules == NULL && !has_subclass(RelationGetRelid(table)) &&
-		   check_enable_rls(RelationGetRelid(table), InvalidOid, true) != RLS_ENABLED;
-}
-
-/* Converts a value as INSERT does. */
-Expr *
-assignment_cast(Expr *value, Relation table, Form_pg_attribute column)
-{
-	Oid type = exprType((Node *) value);
-	Node *cast =
-		coerce_to_target_type(NULL, (Node *) value, type, column->atttypid, column->atttypmod,
-							  COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1);
-
-	if (cast == NULL)
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("column \"%s\" of \"%s\" has type %s, but its values have type %s",
-					   NameStr(column->attname), RelationGetRelationName(table),
-					   format_type_be(column->atttypid), format_type_be(type)),
-				errhint("Cast the values, or change the column's type."));
-	assign_expr_collations(NULL, cast);
-	return expression_planner((Expr *) cast);
-}
-
-/* What INSERT gives a column that it omits.  Even a NULL is cast, since a domain may refuse it. */
-Expr *
-column_default(Relation table, Form_pg_attribute column)
-{
-	Node *value = build_column_default(table, column->attnum);
-
-	if (value == NULL)
-		return assignment_cast((Expr *) makeNullConst(UNKNOWNOID, -1, InvalidOid), table, column);
-	return expression_planner((Expr *) value);
-}
 
 static void
 prepare_defaults(RowWriter *writer, const bool *given)
@@ -168,11 +118,25 @@ flush(RowWriter *writer)
 	writer->batch_bytes = 0;
 }
 
+void
+row_complete(ResultRelInfo *target, TupleTableSlot *row, EState *estate)
+{
+	Relation table = target->ri_RelationDesc;
+	TupleConstr *constraints = RelationGetDescr(table)->constr;
+
+	row->tts_tableOid = RelationGetRelid(table);
+	if (constraints != NULL && constraints->has_generated_stored)
+		ExecComputeStoredGenerated(target, estate, row, CMD_INSERT);
+	if (constraints != NULL)
+		ExecConstraints(target, row, estate);
+	if (table->rd_rel->relispartition)
+		ExecPartitionCheck(target, row, estate, true);
+}
+
 static void
-complete_row(RowWriter *writer)
+fill_in_row(RowWriter *writer)
 {
 	TupleTableSlot *row = writer->row;
-	TupleConstr *constraints = row->tts_tupleDescriptor->constr;
 	ExprContext *context = GetPerTupleExprContext(writer->estate);
 	MemoryContext previous = MemoryContextSwitchTo(context->ecxt_per_tuple_memory);
 
@@ -183,14 +147,7 @@ complete_row(RowWriter *writer)
 		row->tts_values[column] =
 			ExecEvalExpr(writer->defaults[i], context, &row->tts_isnull[column]);
 	}
-	ExecStoreVirtualTuple(row);
-	row->tts_tableOid = RelationGetRelid(writer->table);
-	if (constraints != NULL && constraints->has_generated_stored)
-		ExecComputeStoredGenerated(writer->target, writer->estate, row, CMD_INSERT);
-	if (constraints != NULL)
-		ExecConstraints(writer->target, row, writer->estate);
-	if (writer->table->rd_rel->relispartition)
-		ExecPartitionCheck(writer->target, row, writer->estate, true);
+	row_complete(writer->target, ExecStoreVirtualTuple(row), writer->estate);
 	MemoryContextSwitchTo(previous);
 }
 
@@ -203,7 +160,7 @@ row_writer_put(RowWriter *writer)
 
 	if (*slot == NULL)
 		*slot = ExecInitExtraTupleSlot(writer->estate, writer->batch_columns, &TTSOpsHeapTuple);
-	complete_row(writer);
+	fill_in_row(writer);
 
 	tuple = ExecCopySlotHeapTuple(writer->row);
 	ExecStoreHeapTuple(tuple, *slot, true);

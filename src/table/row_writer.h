@@ -6,13 +6,13 @@
 #include "nodes/execnodes.h"
 #include "utils/relcache.h"
 
+#include "table/casts.h"
+
 typedef struct RowWriter RowWriter;
 
-extern bool row_writer_suits(Relation table);
-
 /*
- * The caller checks rights.  "given" says for each column whether the caller
- * sets it; the rest take their defaults.  Constraints are those of "table".
+ * For a table_is_plain().  The caller checks rights.  "given" says for each column whether the
+ * caller sets it; the rest take their defaults.  Constraints are those of "table".
  *
  * With "storage" the rows go there instead, with the table_multi_insert()
  * options given, and no index learns of them: the caller rebuilds the indexes.
@@ -26,7 +26,7 @@ extern TupleTableSlot *row_writer_slot(RowWriter *writer);
 extern void row_writer_put(RowWriter *writer);
 extern int64 row_writer_end(RowWriter *writer);
 
-extern Expr *assignment_cast(Expr *value, Relation table, Form_pg_attribute column);
-extern Expr *column_default(Relation table, Form_pg_attribute column);
+/* Computes all the generated columns of a row, and checks its constraints. */
+extern void row_complete(ResultRelInfo *target, TupleTableSlot *row, EState *estate);
 
 #endif

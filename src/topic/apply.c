@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
@@ -30,8 +31,8 @@ typedef struct Merger
 	DateADT undo_from; /* after old_as_of, if no merged day is replaced */
 	DateADT first_kept_day;
 
-	SortedRows *fresh;
-	SortedRows *stored;
+	KeySort *fresh;
+	KeySort *stored;
 	SortSupport orders; /* for the key and the latest values, by column of the totals */
 	Target *target;
 	SumsWriter *sums;
@@ -40,6 +41,12 @@ typedef struct Merger
 	Row daily;
 	int64 *latest_times;
 } Merger;
+
+static inline Row
+head_of(const KeySort *rows)
+{
+	return (Row){rows->row->tts_values, rows->row->tts_isnull};
+}
 
 static inline int
 compare_keys(const Merger *merger, Row a, Row b)
@@ -55,9 +62,9 @@ compare_keys(const Merger *merger, Row a, Row b)
 }
 
 static inline bool
-is_at_key(const Merger *merger, const SortedRows *rows)
+is_at_key(const Merger *merger, const KeySort *rows)
 {
-	return rows->has_row && compare_keys(merger, rows->row, merger->totals.row) == 0;
+	return !rows->done && compare_keys(merger, head_of(rows), merger->totals.row) == 0;
 }
 
 static inline DateADT
@@ -156,9 +163,9 @@ static void
 fold_day(Merger *merger)
 {
 	const Layout *layout = merger->layout;
-	SortedRows *fresh = merger->fresh;
+	KeySort *fresh = merger->fresh;
 	Row daily = merger->daily;
-	DateADT day = day_of(merger, fresh->row);
+	DateADT day = day_of(merger, head_of(fresh));
 	MemoryContext key_memory = CurrentMemoryContext;
 	int64 rows = 0;
 
@@ -178,10 +185,10 @@ fold_day(Merger *merger)
 			if (used != key_memory)
 				MemoryContextDelete(used);
 		}
-		fold_sums(merger, fresh->row);
-		fold_latest(merger, fresh->row);
-		sorted_rows_step(fresh);
-	} while (is_at_key(merger, fresh) && day_of(merger, fresh->row) == day);
+		fold_sums(merger, head_of(fresh));
+		fold_latest(merger, head_of(fresh));
+		key_sort_step(fresh);
+	} while (is_at_key(merger, fresh) && day_of(merger, head_of(fresh)) == day);
 	MemoryContextSwitchTo(key_memory);
 }
 
@@ -195,7 +202,7 @@ add_day(Merger *merger, Row daily)
 static void
 add_fresh_days_before(Merger *merger, DateADT day)
 {
-	while (is_at_key(merger, merger->fresh) && day_of(merger, merger->fresh->row) < day)
+	while (is_at_key(merger, merger->fresh) && day_of(merger, head_of(merger->fresh)) < day)
 	{
 		fold_day(merger);
 		add_day(merger, merger->daily);
@@ -210,15 +217,15 @@ wind_back(Merger *merger)
 	Totals *totals = &merger->totals;
 	List *undone = NIL;
 
-	for (SortedRows *stored = merger->stored; is_at_key(merger, stored); sorted_rows_step(stored))
+	for (KeySort *stored = merger->stored; is_at_key(merger, stored); key_sort_step(stored))
 	{
 		if (!totals->exists)
 			continue;
-		if (day_of(merger, stored->row) < merger->undo_from)
-			totals_age_day(merger->layout, totals, stored->row, plan->old_as_of, plan->as_of);
+		if (day_of(merger, head_of(stored)) < merger->undo_from)
+			totals_age_day(merger->layout, totals, head_of(stored), plan->old_as_of, plan->as_of);
 		else
 		{
-			Row *daily = keep_row(merger, stored->row);
+			Row *daily = keep_row(merger, head_of(stored));
 
 			/* The key starts anew here, so the days before belong to a row that was deleted. */
 			if (!DatumGetBool(daily->values[DAILY_HAD_ROW(merger->layout)]))
@@ -259,18 +266,18 @@ merge_key(Merger *merger, Row first)
 static void
 merge_keys(Merger *merger)
 {
-	SortedRows *fresh = merger->fresh;
-	SortedRows *stored = merger->stored;
+	KeySort *fresh = merger->fresh;
+	KeySort *stored = merger->stored;
 	MemoryContext key_memory =
 		AllocSetContextCreate(CurrentMemoryContext, "warehouse topic key", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext previous = MemoryContextSwitchTo(key_memory);
 
-	while (fresh->has_row || stored->has_row)
+	while (!fresh->done || !stored->done)
 	{
-		bool fresh_is_first = !stored->has_row ||
-							  (fresh->has_row && compare_keys(merger, fresh->row, stored->row) < 0);
+		bool fresh_is_first = stored->done || (!fresh->done && compare_keys(merger, head_of(fresh),
+																			head_of(stored)) < 0);
 
-		merge_key(merger, fresh_is_first ? fresh->row : stored->row);
+		merge_key(merger, fresh_is_first ? head_of(fresh) : head_of(stored));
 		MemoryContextReset(key_memory);
 	}
 	MemoryContextSwitchTo(previous);
@@ -306,10 +313,10 @@ take_stored_sums(Merger *merger, TopicTables *tables)
 	if (merger->from_scratch)
 	{
 		/* Every key is visited, so that those the source no longer has are deleted. */
-		sorted_rows_put_query(merger->stored,
-							  psprintf("SELECT %s FROM %s",
-									   layout_column_list(layout->totals, 0, layout->keys),
-									   relation_sql_name(RelationGetRelid(tables->target))));
+		key_sort_put_query(merger->stored,
+						   psprintf("SELECT %s FROM %s",
+									layout_column_list(layout->totals, 0, layout->keys),
+									relation_sql_name(RelationGetRelid(tables->target))));
 		sums_delete(tables->sums, list_make1(day_range(DATEVAL_NOBEGIN, DATEVAL_NOEND)));
 		return;
 	}
@@ -322,6 +329,13 @@ take_stored_sums(Merger *merger, TopicTables *tables)
 	sums_delete(tables->sums, list_make1(day_range(DATEVAL_NOBEGIN, merger->first_kept_day - 1)));
 }
 
+/* By key and day.  A merge has two such sorts, which share its memory. */
+static KeySort *
+begin_sort(const Layout *layout, TupleDesc columns)
+{
+	return key_sort_begin(columns, layout->keys + 1, NULL, NULL, maintenance_work_mem / 2);
+}
+
 int64
 topic_apply(const Layout *layout, TopicTables *tables, const MergePlan *plan, List **tallies)
 {
@@ -331,8 +345,8 @@ topic_apply(const Layout *layout, TopicTables *tables, const MergePlan *plan, Li
 		.from_scratch = DATE_IS_NOBEGIN(plan->old_as_of),
 		.undo_from = ((DayRange *) linitial(plan->days))->first,
 		.first_kept_day = topic_first_kept_day(layout->topic, plan->as_of),
-		.fresh = sorted_rows_begin(source_row_columns(layout), layout->keys),
-		.stored = sorted_rows_begin(layout->daily, layout->keys),
+		.fresh = begin_sort(layout, source_row_columns(layout)),
+		.stored = begin_sort(layout, layout->daily),
 		.orders = palloc(sizeof(SortSupportData) * TOTALS_MEASURE(layout, 0)),
 		.totals.row = row_make(layout->totals->natts),
 		.daily = row_make(layout->daily->natts),
@@ -340,20 +354,21 @@ topic_apply(const Layout *layout, TopicTables *tables, const MergePlan *plan, Li
 	};
 
 	for (int i = 0; i < TOTALS_MEASURE(layout, 0); i++)
-		sort_support_for(&merger.orders[i], TupleDescAttr(layout->totals, i));
+		sort_support_for(&merger.orders[i], TupleDescAttr(layout->totals, i)->atttypid,
+						 TupleDescAttr(layout->totals, i)->attcollation);
 
 	*tallies = source_read(layout, tables->source, &tables->day_column, plan->days, merger.fresh);
-	sorted_rows_start_reading(merger.fresh);
+	key_sort_finish(merger.fresh);
 	take_stored_sums(&merger, tables);
-	sorted_rows_start_reading(merger.stored);
+	key_sort_finish(merger.stored);
 
 	merger.sums =
 		sums_writer_begin(layout, tables->sums, (DayRange){merger.first_kept_day, plan->as_of});
 	merger.target =
 		target_begin(layout, tables->target, merger.fresh->count + merger.stored->count);
 	merge_keys(&merger);
-	sorted_rows_end(merger.fresh);
-	sorted_rows_end(merger.stored);
+	key_sort_end(merger.fresh);
+	key_sort_end(merger.stored);
 	sums_writer_end(merger.sums);
 	return target_end(merger.target);
 }

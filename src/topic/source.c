@@ -2,18 +2,12 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "executor/executor.h"
-#include "nodes/makefuncs.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 #include "utils/numeric.h"
 #include "utils/rel.h"
 
-#include "table/arguments.h"
+#include "table/day_reader.h"
 #include "table/day_tally.h"
-#include "table/query.h"
-#include "table/relation.h"
-#include "table/row_writer.h"
 #include "topic/source.h"
 
 typedef struct Reader
@@ -21,16 +15,12 @@ typedef struct Reader
 	const Layout *layout;
 	DayColumn *day_column;
 	bool absolute; /* its times may name instants */
-	List *ranges;
-	SortedRows *rows;
-
-	List *names; /* of the columns selected */
-	int count;
+	KeySort *rows;
+	DayReader *days;
 	int *all_columns;
-	ExprState **casts; /* NULL where a column has the right type */
-	ExprContext *context;
 	Row row;
 
+	MemoryContext memory;
 	List *tallies;
 	DayTally *tally; /* of the row before */
 } Reader;
@@ -45,26 +35,6 @@ source_row_columns(const Layout *layout)
 	if (layout->latest > 0)
 		TupleDescInitEntry(columns, SOURCE_TIME(layout) + 1, "time", INT8OID, -1, 0);
 	return columns;
-}
-
-/* Values are cast as INSERT would, since the source may have been made again with other types. */
-static void
-prepare_casts(Reader *reader, Relation source)
-{
-	const Layout *layout = reader->layout;
-	Relation target = RelationIdGetRelation(layout->topic->target);
-
-	for (int i = 0; i < reader->count; i++)
-	{
-		Form_pg_attribute from = column_require(source, list_nth(reader->names, i));
-		Form_pg_attribute to = TupleDescAttr(layout->daily, i);
-		Var *value = makeVar(1, i + 1, from->atttypid, from->atttypmod, from->attcollation, 0);
-
-		if (i != DAILY_DAY(layout) && (from->atttypid != to->atttypid ||
-									   (to->atttypmod >= 0 && from->atttypmod != to->atttypmod)))
-			reader->casts[i] = ExecInitExpr(assignment_cast((Expr *) value, target, to), NULL);
-	}
-	RelationClose(target);
 }
 
 static void
@@ -100,95 +70,70 @@ check_row(const Reader *reader, DateADT day)
 }
 
 static void
-cast_value(Reader *reader, int i)
-{
-	ErrorContextCallback context = {error_context_stack, describe_failed_cast,
-									list_nth(reader->names, i)};
-
-	error_context_stack = &context;
-	reader->row.values[i] = ExecEvalExpr(reader->casts[i], reader->context, &reader->row.nulls[i]);
-	error_context_stack = context.previous;
-}
-
-static void
 sort_row(Reader *reader, TupleTableSlot *slot, DateADT day)
 {
 	const Layout *layout = reader->layout;
-	MemoryContext previous = MemoryContextSwitchTo(reader->context->ecxt_per_tuple_memory);
 	Row row = reader->row;
 
-	reader->context->ecxt_scantuple = slot;
-	for (int i = 0; i < reader->count; i++)
-	{
-		row.values[i] = slot->tts_values[i];
-		row.nulls[i] = slot->tts_isnull[i];
-		if (reader->casts[i] != NULL)
-			cast_value(reader, i);
-	}
+	memcpy(row.values, slot->tts_values, sizeof(Datum) * SOURCE_TIME(layout));
+	memcpy(row.nulls, slot->tts_isnull, sizeof(bool) * SOURCE_TIME(layout));
 	if (layout->latest > 0)
 		row.values[SOURCE_TIME(layout)] = Int64GetDatum(day_column_read_time(
 			reader->day_column, row.values[DAILY_DAY(layout)], false, reader->absolute));
 	row.values[DAILY_DAY(layout)] = DateADTGetDatum(day);
 	check_row(reader, day);
-	sorted_rows_put(reader->rows, row);
-	MemoryContextSwitchTo(previous);
-	ResetExprContext(reader->context);
+	key_sort_put_values(reader->rows, row.values, row.nulls,
+						SOURCE_TIME(layout) + (layout->latest > 0));
 }
 
 static void
-read_row(void *state, TupleTableSlot *slot)
+read_row(void *state, TupleTableSlot *slot, DateADT day)
 {
 	Reader *reader = state;
-	int column = DAILY_DAY(reader->layout);
-	DateADT day;
 
-	slot_getallattrs(slot);
-	day = day_column_read(reader->day_column, slot->tts_values[column], slot->tts_isnull[column]);
 	if (reader->tally == NULL || reader->tally->day != day)
 	{
-		if (!day_ranges_contain(reader->ranges, day))
-			return;
+		MemoryContext previous = MemoryContextSwitchTo(reader->memory);
+
 		reader->tally = day_tally_enter(&reader->tallies, day, sizeof(DayTally));
+		MemoryContextSwitchTo(previous);
 	}
 	reader->tally->rows++;
-	fingerprint_add(&reader->tally->fingerprint,
-					fingerprint_row(slot, reader->all_columns, reader->count));
+	fingerprint_add(
+		&reader->tally->fingerprint,
+		fingerprint_row(reader->days->uncast, reader->all_columns, SOURCE_TIME(reader->layout)));
 	if (reader->rows != NULL)
 		sort_row(reader, slot, day);
 }
 
 List *
 source_read(const Layout *layout, Relation source, DayColumn *day_column, List *ranges,
-			SortedRows *rows)
+			KeySort *rows)
 {
 	const Topic *topic = layout->topic;
 	List *names = lappend(list_copy(topic->key), topic->day_column);
-	Reader reader = {.layout = layout, .day_column = day_column, .ranges = ranges, .rows = rows};
+	int count = SOURCE_TIME(layout);
+	Form_pg_attribute *cast_to = palloc(sizeof(Form_pg_attribute) * count);
+	Relation target = RelationIdGetRelation(topic->target);
+	Reader reader = {
+		.layout = layout,
+		.day_column = day_column,
+		.absolute = day_column->type == DAY_TYPE_TIMESTAMPTZ || day_column->type == DAY_TYPE_TEXT,
+		.rows = rows,
+		.all_columns = palloc(sizeof(int) * count),
+		.row = row_make(count + 1),
+		.memory = CurrentMemoryContext,
+	};
 
-	if (ranges == NIL)
-		return NIL;
-	names = list_concat(list_concat(names, topic->measures), topic->latest);
-	reader.absolute = day_column->type == DAY_TYPE_TIMESTAMPTZ || day_column->type == DAY_TYPE_TEXT;
-	reader.names = names;
-	reader.count = list_length(names);
-	reader.all_columns = palloc(sizeof(int) * reader.count);
-	for (int i = 0; i < reader.count; i++)
+	for (int i = 0; i < count; i++)
+	{
 		reader.all_columns[i] = i;
-	reader.casts = palloc0(sizeof(ExprState *) * reader.count);
-	reader.row = row_make(reader.count + 1);
-	reader.context = CreateStandaloneExprContext();
-	prepare_casts(&reader, source);
-
-	query_stream(&(QueryStream){
-		.sql = psprintf("SELECT %s FROM %s WHERE %s", names_to_sql(names, ""),
-						relation_sql_name(RelationGetRelid(source)),
-						day_ranges_condition(day_column, ranges)),
-		.parallel = true,
-		.refuse_row_security = true,
-		.refuse_reloads = true,
-		.row = read_row,
-		.state = &reader,
-	});
-	FreeExprContext(reader.context, true);
+		cast_to[i] =
+			rows != NULL && i != DAILY_DAY(layout) ? TupleDescAttr(layout->daily, i) : NULL;
+	}
+	names = list_concat(list_concat(names, topic->measures), topic->latest);
+	reader.days = day_reader_make(source, names, target, cast_to, day_column, DAILY_DAY(layout));
+	RelationClose(target);
+	day_reader_scan(reader.days, ranges, read_row, &reader);
 	return reader.tallies;
 }

@@ -3,7 +3,8 @@
 #define WAREHOUSE_TOPIC_SOURCE_H
 
 #include "day/day_column.h"
-#include "topic/sorted_rows.h"
+#include "table/key_sort.h"
+#include "topic/totals.h"
 
 /* A source row is laid out as daily sums are, up to the latest values.  Its time follows. */
 #define SOURCE_TIME(layout) DAILY_HAD_ROW(layout)
@@ -15,6 +16,6 @@ extern TupleDesc source_row_columns(const Layout *layout);
  * "rows", unless that is NULL.  It reads with the active snapshot.
  */
 extern List *source_read(const Layout *layout, Relation source, DayColumn *day_column, List *ranges,
-						 SortedRows *rows);
+						 KeySort *rows);
 
 #endif

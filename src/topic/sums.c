@@ -193,7 +193,7 @@ rows_of_days(Relation sums, List *ranges)
 }
 
 void
-sums_read(const Layout *layout, Relation sums, List *ranges, bool whole, SortedRows *rows)
+sums_read(const Layout *layout, Relation sums, List *ranges, bool whole, KeySort *rows)
 {
 	int count = whole ? layout->daily->natts : DAILY_LATEST(layout, 0);
 	Caller caller;
@@ -201,9 +201,8 @@ sums_read(const Layout *layout, Relation sums, List *ranges, bool whole, SortedR
 	if (ranges == NIL)
 		return;
 	caller = become_owner(sums);
-	sorted_rows_put_query(rows,
-						  psprintf("SELECT %s %s", layout_column_list(layout->daily, 0, count),
-								   rows_of_days(sums, ranges)));
+	key_sort_put_query(rows, psprintf("SELECT %s %s", layout_column_list(layout->daily, 0, count),
+									  rows_of_days(sums, ranges)));
 	become_caller(caller);
 }
 
@@ -222,7 +221,7 @@ sums_writer_begin(const Layout *layout, Relation sums, DayRange days)
 	SumsWriter *writer = palloc(sizeof(SumsWriter));
 	int columns = RelationGetNumberOfAttributes(sums);
 
-	if (!row_writer_suits(sums))
+	if (!table_is_plain(sums))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("\"%s\" is no longer a plain table", RelationGetRelationName(sums)),
 				errhint("Remove its triggers, rules and policies."));

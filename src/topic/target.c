@@ -1,254 +1,184 @@
 /*
  * Reads and writes a topic's rows by key.
  *
- * A plain table is read through its index and written in place, which with
- * keys in order costs a fraction of UPDATE.  Any other table, one with triggers
- * or partitions say, is read through a prepared query, and gets its changes in
- * three statements at the end.
+ * A plain table is read through its index: key by key, or in one walk if most of
+ * its pages will be needed.  Any other table is read through a prepared query.
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/nbtree.h"
+#include "access/relscan.h"
 #include "access/tableam.h"
-#include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
-#include "executor/executor.h"
 #include "executor/spi.h"
-#include "miscadmin.h"
+#include "storage/bufmgr.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
 #include "compat.h"
-#include "table/query.h"
+#include "table/editor.h"
+#include "table/key_index.h"
+#include "table/key_sort.h"
 #include "table/relation.h"
-#include "table/row_writer.h"
-#include "topic/sorted_rows.h"
 #include "topic/tables.h"
 #include "topic/target.h"
 
 /* Stepping through a page of the index costs about as much as finding this many keys. */
 #define PROBES_PER_PAGE 16
 
-typedef enum Change
-{
-	CHANGE_DELETE,
-	CHANGE_UPDATE,
-	CHANGE_INSERT,
-	CHANGE_KINDS
-} Change;
-
 struct Target
 {
 	const Layout *layout;
 	Relation table;
 	int *positions;
+	MemoryContext memory;
 	bool was_empty;
-	bool in_place;
-	Totals stored; /* as the last key was found */
-	int64 written;
 
-	/* In place. */
-	Relation index;
-	IndexScanDesc scan;
-	ScanKey scan_keys;
-	int *scan_columns;		 /* the key column that each scan key takes */
+	/* The last key, as it was found. */
+	Totals stored;
+	StoredRow place;
+
+	/* For a plain table. */
+	KeyIndex *index;
 	SortSupport walk_orders; /* NULL unless one scan walks the whole index */
 	bool walk_has_entry;
-	TupleTableSlot *old_row;
-	TupleTableSlot *new_row;
-	EState *estate;
-	ResultRelInfo *result;
-	RowWriter *inserts;
 
-	/* Through SQL. */
-	SPIPlanPtr lookup;
-	Tuplestorestate *changes[CHANGE_KINDS];
+	SPIPlanPtr lookup; /* for any other */
+
+	Editor *editor;
+	Edit *delete;
+	Edit *update;
+	Edit *insert;
 };
-
-static TypeCacheEntry *
-key_type(const Layout *layout, int i)
-{
-	return lookup_type_cache(TupleDescAttr(layout->totals, i)->atttypid,
-							 TYPECACHE_EQ_OPR | TYPECACHE_BTREE_OPFAMILY);
-}
-
-/* The key column that a column of the index holds, compared as we compare it; or -1. */
-static int
-indexed_key_column(const Layout *layout, Relation table, Relation index, int column)
-{
-	for (int i = 0; i < layout->keys; i++)
-	{
-		Form_pg_attribute key = column_require(table, column_name_at(layout->totals, i));
-
-		if (key->attnum == index->rd_index->indkey.values[column] &&
-			key->attcollation == index->rd_indcollation[column] &&
-			key_type(layout, i)->btree_opf == index->rd_opfamily[column])
-			return i;
-	}
-	return -1;
-}
 
 Oid
 target_key_index(const Layout *layout, Relation table)
 {
+	int *positions = layout_positions(layout->totals, table);
 	ListCell *cell;
 
 	foreach (cell, RelationGetIndexList(table))
 	{
-		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
-		bool suits = index->rd_rel->relam == BTREE_AM_OID && index->rd_index->indisunique &&
-					 index->rd_index->indisvalid && index->rd_index->indnkeyatts == layout->keys &&
-					 RelationGetIndexPredicate(index) == NIL;
-		Bitmapset *seen = NULL;
+		KeyIndex *key = key_index_open(table, lfirst_oid(cell), positions, layout->keys);
+		bool unique;
 
-		for (int i = 0; suits && i < layout->keys; i++)
-		{
-			int column = indexed_key_column(layout, table, index, i);
-
-			suits = column >= 0 && !bms_is_member(column, seen);
-			if (suits)
-				seen = bms_add_member(seen, column);
-		}
-		index_close(index, AccessShareLock);
-		if (suits)
+		if (key == NULL)
+			continue;
+		unique =
+			key->index->rd_index->indisunique && key->index->rd_index->indnkeyatts == layout->keys;
+		key_index_close(key);
+		if (unique)
 			return lfirst_oid(cell);
 	}
 	return InvalidOid;
 }
 
-/* Matches row "t" of the table with a row "c" of changes, or with parameters. */
-static char *
-key_condition(const Layout *layout, bool parameters)
-{
-	StringInfoData sql;
-
-	initStringInfo(&sql);
-	for (int i = 0; i < layout->keys; i++)
-	{
-		const char *name = quote_identifier(column_name_at(layout->totals, i));
-		Oid type = TupleDescAttr(layout->totals, i)->atttypid;
-
-		appendStringInfoString(&sql, i > 0 ? " AND " : "");
-		generate_operator_clause(&sql, psprintf("t.%s", name), type, key_type(layout, i)->eq_opr,
-								 parameters ? psprintf("$%d", i + 1) : psprintf("c.%s", name),
-								 type);
-	}
-	return sql.data;
-}
-
 static void
-begin_scan(Target *target, int64 most_keys)
+begin_scan(Target *target, Oid index_id, int64 most_keys)
 {
 	const Layout *layout = target->layout;
-	Relation index = target->index;
-	bool walk = most_keys >= RelationGetNumberOfBlocks(index) * (int64) PROBES_PER_PAGE;
+	KeyIndex *key = key_index_open(target->table, index_id, target->positions, layout->keys);
+	bool walk = most_keys >= RelationGetNumberOfBlocks(key->index) * (int64) PROBES_PER_PAGE;
 
-	target->scan_keys = palloc(sizeof(ScanKeyData) * layout->keys);
-	target->scan_columns = palloc(sizeof(int) * layout->keys);
 	for (int i = 0; i < layout->keys; i++)
-	{
-		int column = indexed_key_column(layout, target->table, index, i);
-
-		target->scan_columns[i] = column;
-		ScanKeyEntryInitialize(&target->scan_keys[i], 0, i + 1, BTEqualStrategyNumber, InvalidOid,
-							   index->rd_indcollation[i],
-							   get_opcode(key_type(layout, column)->eq_opr), (Datum) 0);
-		walk &= column == i && !(index->rd_indoption[i] & INDOPTION_DESC);
-	}
-	target->scan =
-		begin_index_scan(target->table, index, GetActiveSnapshot(), walk ? 0 : layout->keys);
+		walk &= key->columns[i] == i && !(key->index->rd_indoption[i] & INDOPTION_DESC);
+	key->scan =
+		begin_index_scan(target->table, key->index, GetActiveSnapshot(), walk ? 0 : layout->keys);
+	target->index = key;
+	target->place = (StoredRow){.leaf = RelationGetRelid(target->table),
+								.at_hand = table_slot_create(target->table, NULL)};
 	if (!walk)
 		return;
 
 	target->walk_orders = palloc(sizeof(SortSupportData) * layout->keys);
 	for (int i = 0; i < layout->keys; i++)
-		sort_support_for(&target->walk_orders[i], TupleDescAttr(layout->totals, i));
-	target->scan->xs_want_itup = true;
-	index_rescan(target->scan, NULL, 0, NULL, 0);
-	target->walk_has_entry = index_getnext_tid(target->scan, ForwardScanDirection) != NULL;
+	{
+		Form_pg_attribute column = TupleDescAttr(layout->totals, i);
+
+		sort_support_for(&target->walk_orders[i], column->atttypid, column->attcollation);
+	}
+	key->scan->xs_want_itup = true;
+	index_rescan(key->scan, NULL, 0, NULL, 0);
+	target->walk_has_entry = index_getnext_tid(key->scan, ForwardScanDirection) != NULL;
 }
 
+/* It returns a row of totals, and then its place. */
 static void
-begin_in_place(Target *target, Oid index, int64 most_keys)
-{
-	const Layout *layout = target->layout;
-	TupleDesc columns = RelationGetDescr(target->table);
-	bool *given = palloc0(sizeof(bool) * columns->natts);
-
-	target->index = index_open(index, AccessShareLock);
-	begin_scan(target, most_keys);
-	target->estate = CreateExecutorState();
-	target->estate->es_snapshot = GetActiveSnapshot();
-	target->result = makeNode(ResultRelInfo);
-	InitResultRelInfo(target->result, target->table, 0, NULL, 0);
-	ExecOpenIndices(target->result, false);
-	target->old_row = table_slot_create(target->table, &target->estate->es_tupleTable);
-	target->new_row = ExecInitExtraTupleSlot(target->estate, columns, &TTSOpsHeapTuple);
-
-	for (int i = 0; i < layout->totals->natts; i++)
-		given[target->positions[i]] = true;
-	target->inserts = row_writer_begin(target->table, given, NULL, 0);
-}
-
-static void
-begin_through_sql(Target *target)
+prepare_lookup(Target *target)
 {
 	const Layout *layout = target->layout;
 	Oid *types = palloc(sizeof(Oid) * layout->keys);
+	StringInfoData sql;
 
-	for (int i = 0; i < CHANGE_KINDS; i++)
-		target->changes[i] = tuplestore_begin_heap(false, false, work_mem);
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "SELECT %s, tableoid, ctid FROM %s",
+					 layout_column_list(layout->totals, 0, layout->totals->natts),
+					 relation_sql_name(RelationGetRelid(target->table)));
 	for (int i = 0; i < layout->keys; i++)
+	{
 		types[i] = TupleDescAttr(layout->totals, i)->atttypid;
+		appendStringInfoString(&sql, i > 0 ? " AND " : " WHERE ");
+		generate_operator_clause(&sql, quote_identifier(column_name_at(layout->totals, i)),
+								 types[i], lookup_type_cache(types[i], TYPECACHE_EQ_OPR)->eq_opr,
+								 psprintf("$%d", i + 1), types[i]);
+	}
 	SPI_connect();
-	target->lookup = SPI_prepare_cursor(
-		psprintf("SELECT %s FROM %s t WHERE %s",
-				 layout_column_list(layout->totals, 0, layout->totals->natts),
-				 relation_sql_name(RelationGetRelid(target->table)), key_condition(layout, true)),
-		layout->keys, types, CURSOR_OPT_GENERIC_PLAN);
+	target->lookup = SPI_prepare_cursor(sql.data, layout->keys, types, CURSOR_OPT_GENERIC_PLAN);
+	MemoryContextSwitchTo(target->memory);
+}
+
+static void
+refuse_skipped(void *table, int64 given, int64 written)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_TRIGGERED_ACTION_EXCEPTION),
+		errmsg("not every row of \"%s\" was written", RelationGetRelationName((Relation) table)),
+		errdetail("A trigger or rule skipped some, so later totals would be wrong."),
+		errhint("Let it pass every row that topic_merge writes."));
 }
 
 Target *
 target_begin(const Layout *layout, Relation table, int64 most_keys)
 {
-	Target *target = palloc0(sizeof(Target));
-	MemoryContext memory = CurrentMemoryContext;
-	TupleConstr *constraints = RelationGetDescr(table)->constr;
-	Oid index;
+	Target *target = palloc(sizeof(Target));
+	Oid index = target_key_index(layout, table);
+	int *positions = layout_positions(layout->totals, table);
+	int count = layout->totals->natts;
+	Editor *editor = editor_begin(
+		table,
+		(EditorOptions){.updates_repeat = true, .refuse_skipped = refuse_skipped, .state = table});
 
-	target->layout = layout;
-	target->table = table;
-	target->positions = layout_positions(layout->totals, table);
-	target->stored.row = row_make(layout->totals->natts);
-	target->was_empty = table_is_empty(RelationGetRelid(table));
-	target->in_place =
-		row_writer_suits(table) && (constraints == NULL || !constraints->has_generated_stored);
-
-	index = target_key_index(layout, table);
 	if (!OidIsValid(index))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("\"%s\" has no unique index on its key", RelationGetRelationName(table)),
 				errhint("Call topic_define again to add one."));
-	if (target->in_place)
-		begin_in_place(target, index, most_keys);
+	*target = (Target){
+		.layout = layout,
+		.table = table,
+		.positions = positions,
+		.memory = CurrentMemoryContext,
+		.was_empty = table_is_empty(RelationGetRelid(table)),
+		.stored.row = row_make(count + 2),
+		.editor = editor,
+	};
+	target->delete = editor_prepare(editor, CMD_DELETE, NULL, 0);
+	target->update =
+		editor_prepare(editor, CMD_UPDATE, positions + layout->keys, count - layout->keys);
+	target->insert = editor_prepare(editor, CMD_INSERT, positions, count);
+	if (table_is_plain(table))
+		begin_scan(target, index, most_keys);
 	else
-		begin_through_sql(target);
-	MemoryContextSwitchTo(memory);
+		prepare_lookup(target);
 	return target;
 }
 
 static bool
 probe_for(Target *target, Row key)
 {
-	for (int i = 0; i < target->layout->keys; i++)
-		target->scan_keys[i].sk_argument = key.values[target->scan_columns[i]];
-	index_rescan(target->scan, target->scan_keys, target->layout->keys, NULL, 0);
-	return index_getnext_slot(target->scan, ForwardScanDirection, target->old_row);
+	key_index_seek(target->index, key.values, NULL);
+	return index_getnext_slot(target->index->scan, ForwardScanDirection, target->place.at_hand);
 }
 
 /* An entry with a NULL belongs to no key, and counts as less so that it is passed over. */
@@ -260,8 +190,8 @@ compare_entry(const Target *target, Row key)
 	for (int i = 0; order == 0 && i < target->layout->keys; i++)
 	{
 		bool isnull;
-		Datum value =
-			index_getattr(target->scan->xs_itup, i + 1, target->scan->xs_itupdesc, &isnull);
+		Datum value = index_getattr(target->index->scan->xs_itup, i + 1,
+									target->index->scan->xs_itupdesc, &isnull);
 
 		order = isnull ? -1
 					   : ApplySortComparator(value, false, key.values[i], false,
@@ -280,9 +210,10 @@ walk_to(Target *target, Row key)
 
 		if (order > 0)
 			break;
-		if (order == 0 && index_fetch_heap(target->scan, target->old_row))
+		if (order == 0 && index_fetch_heap(target->index->scan, target->place.at_hand))
 			return true;
-		target->walk_has_entry = index_getnext_tid(target->scan, ForwardScanDirection) != NULL;
+		target->walk_has_entry =
+			index_getnext_tid(target->index->scan, ForwardScanDirection) != NULL;
 	}
 	return false;
 }
@@ -291,14 +222,15 @@ static bool
 find_in_place(Target *target, Row key)
 {
 	const Layout *layout = target->layout;
-	TupleTableSlot *row = target->old_row;
-	MemoryContext previous = MemoryContextSwitchTo(target->estate->es_query_cxt);
+	TupleTableSlot *row = target->place.at_hand;
+	MemoryContext previous = MemoryContextSwitchTo(target->memory);
 	bool found = target->walk_orders != NULL ? walk_to(target, key) : probe_for(target, key);
 
 	MemoryContextSwitchTo(previous);
 	if (!found)
 		return false;
 
+	target->place.tid = row->tts_tid;
 	slot_getallattrs(row);
 	for (int i = 0; i < layout->totals->natts; i++)
 	{
@@ -312,13 +244,19 @@ static bool
 find_through_sql(Target *target, Row key)
 {
 	MemoryContext memory = CurrentMemoryContext;
+	Row stored = target->stored.row;
+	Datum *place = stored.values + target->layout->totals->natts;
 
 	if (SPI_execute_plan(target->lookup, key.values, NULL, true, 1) != SPI_OK_SELECT)
 		elog(ERROR, "could not read \"%s\"", RelationGetRelationName(target->table));
 	MemoryContextSwitchTo(memory);
 	if (SPI_processed > 0)
+	{
 		heap_deform_tuple(heap_copytuple(SPI_tuptable->vals[0]), SPI_tuptable->tupdesc,
-						  target->stored.row.values, target->stored.row.nulls);
+						  stored.values, stored.nulls);
+		target->place =
+			(StoredRow){DatumGetObjectId(place[0]), *(ItemPointer) DatumGetPointer(place[1])};
+	}
 	SPI_freetuptable(SPI_tuptable);
 	return SPI_processed > 0;
 }
@@ -330,8 +268,8 @@ target_load(Target *target, Totals *totals)
 	Row stored = target->stored.row;
 
 	target->stored.exists =
-		!target->was_empty && (target->in_place ? find_in_place(target, totals->row)
-												: find_through_sql(target, totals->row));
+		!target->was_empty && (target->index ? find_in_place(target, totals->row)
+											 : find_through_sql(target, totals->row));
 	totals_clear(layout, totals);
 	if (!target->stored.exists)
 		return;
@@ -373,119 +311,35 @@ differs(const Target *target, Row row)
 	return false;
 }
 
-static void
-place_values(const Target *target, Row row, int first, TupleTableSlot *slot)
-{
-	for (int i = first; i < target->layout->totals->natts; i++)
-	{
-		slot->tts_values[target->positions[i]] = row.values[i];
-		slot->tts_isnull[target->positions[i]] = row.nulls[i];
-	}
-}
-
-static void
-write_in_place(Target *target, Change change, Row row)
-{
-	TupleTableSlot *old_row = target->old_row;
-
-	if (change == CHANGE_INSERT)
-	{
-		place_values(target, row, 0, row_writer_slot(target->inserts));
-		row_writer_put(target->inserts);
-	}
-	else if (change == CHANGE_DELETE)
-		ExecSimpleRelationDelete(target->result, target->estate, NULL, old_row);
-	else
-	{
-		/* Columns that the user has added keep their values. */
-		place_values(target, row, target->layout->keys, old_row);
-		ExecStoreHeapTuple(
-			heap_form_tuple(old_row->tts_tupleDescriptor, old_row->tts_values, old_row->tts_isnull),
-			target->new_row, true);
-		ExecSimpleRelationUpdate(target->result, target->estate, NULL, old_row, target->new_row);
-		ExecClearTuple(target->new_row);
-		ResetPerTupleExprContext(target->estate);
-	}
-}
-
 void
 target_save(Target *target, const Totals *totals)
 {
-	Change change = CHANGE_UPDATE;
+	Row row = totals->row;
+	int keys = target->layout->keys;
 
-	if (totals->exists != target->stored.exists)
-		change = totals->exists ? CHANGE_INSERT : CHANGE_DELETE;
-	else if (!totals->exists || !differs(target, totals->row))
-		return;
-
-	target->written++;
-	if (target->in_place)
-		write_in_place(target, change, totals->row);
-	else
-		tuplestore_putvalues(target->changes[change], target->layout->totals, totals->row.values,
-							 totals->row.nulls);
-}
-
-static char *
-change_statement(const Target *target, Change change)
-{
-	const Layout *layout = target->layout;
-	TupleDesc columns = layout->totals;
-	char *table = relation_sql_name(RelationGetRelid(target->table));
-	StringInfoData sql;
-
-	if (change == CHANGE_INSERT)
-		return psprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT * FROM changes", table,
-						layout_column_list(columns, 0, columns->natts));
-	if (change == CHANGE_DELETE)
-		return psprintf("DELETE FROM %s t USING changes c WHERE %s", table,
-						key_condition(layout, false));
-	initStringInfo(&sql);
-	for (int i = layout->keys; i < columns->natts; i++)
+	if (!target->stored.exists)
 	{
-		const char *name = quote_identifier(column_name_at(columns, i));
-
-		appendStringInfo(&sql, "%s%s = c.%s", sql.len > 0 ? ", " : "", name, name);
+		if (totals->exists)
+			edit_apply(target->insert, NULL, row.values, row.nulls);
 	}
-	return psprintf("UPDATE %s t SET %s FROM changes c WHERE %s", table, sql.data,
-					key_condition(layout, false));
-}
-
-static void
-end_through_sql(Target *target)
-{
-	MemoryContext memory = CurrentMemoryContext;
-
-	SPI_finish();
-	MemoryContextSwitchTo(memory);
-	for (Change change = 0; change < CHANGE_KINDS; change++)
-	{
-		NamedRows changes = {"changes", target->layout->totals, target->changes[change]};
-		uint64 count = tuplestore_tuple_count(changes.rows);
-
-		if (count > 0 && query_execute(change_statement(target, change), &changes) != count)
-			ereport(ERROR, errcode(ERRCODE_TRIGGERED_ACTION_EXCEPTION),
-					errmsg("not every row of \"%s\" was written",
-						   RelationGetRelationName(target->table)),
-					errdetail("A trigger or rule skipped some, so later totals would be wrong."),
-					errhint("Let it pass every row that topic_merge writes."));
-		tuplestore_end(changes.rows);
-	}
+	else if (!totals->exists)
+		edit_apply(target->delete, &target->place, NULL, NULL);
+	else if (differs(target, row))
+		edit_apply(target->update, &target->place, row.values + keys, row.nulls + keys);
 }
 
 int64
 target_end(Target *target)
 {
-	if (target->in_place)
+	if (target->index != NULL)
 	{
-		row_writer_end(target->inserts);
-		index_endscan(target->scan);
-		index_close(target->index, NoLock);
-		ExecCloseIndices(target->result);
-		ExecResetTupleTable(target->estate->es_tupleTable, false);
-		FreeExecutorState(target->estate);
+		ExecDropSingleTupleTableSlot(target->place.at_hand);
+		key_index_close(target->index);
 	}
 	else
-		end_through_sql(target);
-	return target->written;
+	{
+		SPI_finish();
+		MemoryContextSwitchTo(target->memory);
+	}
+	return editor_end(target->editor);
 }

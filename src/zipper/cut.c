@@ -4,15 +4,15 @@
 #include "utils/memutils.h"
 
 #include "zipper/cut.h"
-#include "zipper/editor.h"
+#include "zipper/version_editor.h"
 #include "zipper/version_sort.h"
 
 static void
-edit(Editor *editor, MemoryContext memory, EditKind kind, const Version *version)
+edit(VersionEditor *editor, MemoryContext memory, EditKind kind, const Version *version)
 {
 	MemoryContext previous = MemoryContextSwitchTo(memory);
 
-	editor_apply(editor, kind, version, &(Period){version->period.start, MOMENT_OPEN});
+	version_editor_apply(editor, kind, version, &(Period){version->period.start, MOMENT_OPEN});
 	MemoryContextSwitchTo(previous);
 	MemoryContextReset(memory);
 }
@@ -24,7 +24,7 @@ cut_history(Zipper *zipper, DateADT last_day)
 	Moment changed_from = MOMENT_OPEN;
 	Leaves *leaves = leaves_open(zipper, ShareRowExclusiveLock);
 	LeafScan scan = leaf_scan_begin(leaves->items, leaves->count);
-	Editor *editor = editor_begin(leaves, 0);
+	VersionEditor *editor = version_editor_begin(leaves, 0);
 	VersionSort *to_reopen = version_sort_begin(leaves, memory_share(0.75));
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zipper edit", ALLOCSET_DEFAULT_SIZES);
@@ -52,7 +52,7 @@ cut_history(Zipper *zipper, DateADT last_day)
 	for (version_sort_finish(to_reopen); !to_reopen->done; version_sort_advance(to_reopen))
 		edit(editor, memory, EDIT_SET_END, &to_reopen->version);
 	version_sort_end(to_reopen);
-	editor_end(editor);
+	version_editor_end(editor);
 	leaves_close(leaves);
 	MemoryContextDelete(memory);
 

@@ -240,7 +240,7 @@ Cost
 dispatch_scan_cost(Source *source, List *ranges)
 {
 	if (is_local(source->zipper))
-		return source_scan_cost(source, ranges);
+		return day_reader_cost(source->reader, ranges);
 	return (Cost) sum_of_replies(
 		ask_shards(source->zipper, (Job){JOB_SCAN_COST, .pass.ranges = ranges}));
 }
@@ -350,7 +350,8 @@ work_on_source(Job *job, Zipper *zipper, Wire *reply)
 	else if (job->kind == JOB_SURVEY)
 		wire_tallies(reply, &(List *){splice_survey(source, job->pass.ranges)}, sizeof(DayTally));
 	else
-		wire_int64(reply, &(int64){(int64) Min(source_scan_cost(source, job->pass.ranges), 1e15)});
+		wire_int64(reply,
+				   &(int64){(int64) Min(day_reader_cost(source->reader, job->pass.ranges), 1e15)});
 	PopActiveSnapshot();
 }
 

@@ -6,14 +6,11 @@
 #include "postgres.h"
 
 #include "access/genam.h"
-#include "access/nbtree.h"
-#include "catalog/pg_am.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
-#include "utils/typcache.h"
 
 #include "compat.h"
+#include "table/key_index.h"
 #include "zipper/finder.h"
 
 /* A probe costs about as much as scanning and sorting this part of a block. */
@@ -22,11 +19,8 @@
 typedef struct Probe
 {
 	Leaf *leaf;
-	Relation index;
-	IndexScanDesc scan;
-	ScanKeyData keys[MAX_KEY_COLUMNS];
-	int columns[MAX_KEY_COLUMNS]; /* the zipper's column for each of the keys */
-	ScanDirection newest_first;	  /* NoMovement if the index does not order by start */
+	KeyIndex *index;
+	ScanDirection newest_first; /* NoMovement if the index does not order by start */
 } Probe;
 
 struct Finder
@@ -38,67 +32,18 @@ struct Finder
 	Versions scanned_for_key;
 };
 
-/* Whether an index column finds and orders values as the table column's type does. */
-static bool
-index_column_is(Relation index, int place, Form_pg_attribute column)
+/* Text may mix formats, and then does not sort by day. */
+static ScanDirection
+direction_of_newest(const Zipper *zipper, const Leaf *leaf, Relation index)
 {
-	return index->rd_index->indkey.values[place] == column->attnum &&
-		   index->rd_indcollation[place] == column->attcollation &&
-		   index->rd_opfamily[place] ==
-			   lookup_type_cache(column->atttypid, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
-}
-
-static bool
-match_key_column(Zipper *zipper, Probe *probe, int place)
-{
-	Relation index = probe->index;
-	TupleDesc columns = RelationGetDescr(probe->leaf->heap);
-	Oid type = index->rd_opcintype[place];
-
-	for (int i = 0; i < zipper->key_end; i++)
-	{
-		bool taken = false;
-
-		for (int earlier = 0; earlier < place; earlier++)
-			taken |= probe->columns[earlier] == i;
-		if (taken ||
-			!index_column_is(index, place, TupleDescAttr(columns, probe->leaf->positions[i])))
-			continue;
-		probe->columns[place] = i;
-		ScanKeyEntryInitialize(&probe->keys[place], 0, (AttrNumber) (place + 1),
-							   BTEqualStrategyNumber, InvalidOid, index->rd_indcollation[place],
-							   get_opcode(get_opfamily_member(index->rd_opfamily[place], type, type,
-															  BTEqualStrategyNumber)),
-							   (Datum) 0);
-		return true;
-	}
-	return false;
-}
-
-static bool
-match_index(Zipper *zipper, Probe *probe)
-{
-	Relation index = probe->index;
-	int width = IndexRelationGetNumberOfKeyAttributes(index);
 	int next = zipper->key_end;
 
-	if (index->rd_rel->relam != BTREE_AM_OID || !index->rd_index->indisvalid || width < next ||
-		RelationGetIndexPredicate(index) != NIL)
-		return false;
-	for (int place = 0; place < next; place++)
-	{
-		if (!match_key_column(zipper, probe, place))
-			return false;
-	}
-
-	/* Text may mix formats, and then does not sort by day. */
-	probe->newest_first = NoMovementScanDirection;
-	if (width > next && zipper->periods.start.column.type != DAY_TYPE_TEXT &&
-		index_column_is(index, next,
-						TupleDescAttr(RelationGetDescr(probe->leaf->heap), probe->leaf->start - 1)))
-		probe->newest_first = index->rd_indoption[next] & INDOPTION_DESC ? ForwardScanDirection
-																		 : BackwardScanDirection;
-	return true;
+	if (IndexRelationGetNumberOfKeyAttributes(index) == next ||
+		zipper->periods.start.column.type == DAY_TYPE_TEXT ||
+		!index_column_is(index, next, TupleDescAttr(RelationGetDescr(leaf->heap), leaf->start - 1)))
+		return NoMovementScanDirection;
+	return index->rd_indoption[next] & INDOPTION_DESC ? ForwardScanDirection
+													  : BackwardScanDirection;
 }
 
 /* Prefers an index that goes on to the start column. */
@@ -110,19 +55,17 @@ probe_open(Zipper *zipper, Leaf *leaf)
 
 	foreach (cell, RelationGetIndexList(leaf->heap))
 	{
-		Probe *probe = palloc0(sizeof(Probe));
-		Probe *loser = probe;
+		KeyIndex *index =
+			key_index_open(leaf->heap, lfirst_oid(cell), leaf->positions, zipper->key_end);
 
-		probe->leaf = leaf;
-		probe->index = index_open(lfirst_oid(cell), AccessShareLock);
-		if (match_index(zipper, probe) &&
-			(best == NULL || ScanDirectionIsNoMovement(best->newest_first)))
-		{
-			loser = best;
-			best = probe;
-		}
-		if (loser != NULL)
-			index_close(loser->index, AccessShareLock);
+		if (index == NULL)
+			continue;
+		if (best != NULL)
+			key_index_close(best->index);
+		best = palloc(sizeof(Probe));
+		*best = (Probe){leaf, index, direction_of_newest(zipper, leaf, index->index)};
+		if (!ScanDirectionIsNoMovement(best->newest_first))
+			break;
 	}
 	return best;
 }
@@ -136,7 +79,7 @@ leaves_have_key_index(Leaves *leaves)
 
 		if (probe == NULL)
 			return false;
-		index_close(probe->index, AccessShareLock);
+		key_index_close(probe->index);
 	}
 	return true;
 }
@@ -178,8 +121,8 @@ finder_begin(Leaves *leaves, int64 keys, Moment earliest)
 			sort_leaf(finder, leaves, leaf, earliest);
 		else
 		{
-			probe->scan = begin_index_scan(leaf->heap, probe->index, GetActiveSnapshot(),
-										   finder->zipper->key_end);
+			probe->index->scan = begin_index_scan(leaf->heap, probe->index->index,
+												  GetActiveSnapshot(), finder->zipper->key_end);
 			finder->probes = lappend(finder->probes, probe);
 		}
 	}
@@ -201,7 +144,7 @@ static bool
 probe_next(Finder *finder, Probe *probe, ScanDirection direction)
 {
 	MemoryContext previous = MemoryContextSwitchTo(finder->memory);
-	bool found = index_getnext_slot(probe->scan, direction, probe->leaf->slot);
+	bool found = index_getnext_slot(probe->index->scan, direction, probe->leaf->slot);
 
 	MemoryContextSwitchTo(previous);
 
@@ -217,9 +160,7 @@ probe_key(Finder *finder, Probe *probe, const Row *key, Moment since, Versions *
 	Zipper *zipper = finder->zipper;
 	bool ordered = !ScanDirectionIsNoMovement(probe->newest_first);
 
-	for (int i = 0; i < zipper->key_end; i++)
-		probe->keys[i].sk_argument = row_value(key, probe->columns[i]);
-	index_rescan(probe->scan, probe->keys, zipper->key_end, NULL, 0);
+	key_index_seek(probe->index, key->values, key->positions);
 	while (probe_next(finder, probe, ordered ? probe->newest_first : ForwardScanDirection))
 	{
 		Version version = leaf_version(zipper, probe->leaf);
@@ -294,12 +235,7 @@ finder_end(Finder *finder)
 	ListCell *cell;
 
 	foreach (cell, finder->probes)
-	{
-		Probe *probe = lfirst(cell);
-
-		index_endscan(probe->scan);
-		index_close(probe->index, NoLock);
-	}
+		key_index_close(((Probe *) lfirst(cell))->index);
 	if (finder->scanned != NULL)
 		version_sort_end(finder->scanned);
 }

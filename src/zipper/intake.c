@@ -33,7 +33,7 @@ tally_row(void *state, TupleTableSlot *slot, DateADT day)
 static void
 keep_row(Intake *intake, TupleTableSlot *slot)
 {
-	tuplesort_puttupleslot(intake->rows, slot);
+	key_sort_put(intake->rows, slot);
 	intake->row_count++;
 }
 
@@ -136,7 +136,7 @@ read_settled_days(Intake *intake)
 		ranges = list_concat(day_ranges_without(first, intake->first_day - 1, request->held_days),
 							 ranges);
 	}
-	source_scan(intake->source, ranges, read_settled_row, intake);
+	day_reader_scan(intake->source->reader, ranges, read_settled_row, intake);
 	intake->marked_keys = NULL;
 }
 
@@ -147,7 +147,7 @@ read_through_sieve(Intake *intake, Leaves *leaves)
 
 	intake->sieve =
 		sieve_begin(leaves, intake->source, intake->first_day, intake->rows, intake->unconfirmed);
-	source_scan(intake->source, intake->request->ranges, read_row, intake);
+	day_reader_scan(intake->source->reader, intake->request->ranges, read_row, intake);
 	counts = sieve_end(intake->sieve);
 	intake->sieve = NULL;
 	intake->row_count = counts.passed;
@@ -185,8 +185,8 @@ begin_sort(Intake *intake)
 {
 	Source *source = intake->source;
 
-	intake->rows = key_sort_begin(source->zipper, source->columns, source->positions,
-								  memory_share(intake->sieved ? 0.25 : 0.75));
+	intake->rows = zipper_sort_begin(source->zipper, source->columns, source->positions,
+									 memory_share(intake->sieved ? 0.25 : 0.75));
 }
 
 Intake
@@ -215,7 +215,7 @@ intake_read(Source *source, Leaves *leaves, const SpliceRequest *request)
 	if (intake.sieved)
 		read_through_sieve(&intake, leaves);
 	else
-		source_scan(source, intake.fresh_ranges, read_row, &intake);
+		day_reader_scan(source->reader, intake.fresh_ranges, read_row, &intake);
 	read_settled_days(&intake);
 	if (may_close && !intake.sieved)
 		list_versions_that_may_end(&intake, leaves);
@@ -232,14 +232,14 @@ intake_read_marked_keys(Intake *intake)
 	intake->sieved = false;
 	intake->row_count = 0;
 	begin_sort(intake);
-	source_scan(intake->source, intake->request->ranges, keep_if_marked, intake);
+	day_reader_scan(intake->source->reader, intake->request->ranges, keep_if_marked, intake);
 	return true;
 }
 
 void
 intake_end_sorts(Intake *intake)
 {
-	tuplesort_end(intake->rows);
+	key_sort_end(intake->rows);
 	if (intake->unconfirmed != NULL)
 		version_sort_end(intake->unconfirmed);
 	intake->unconfirmed = NULL;
@@ -254,6 +254,6 @@ splice_survey(Source *source, List *ranges)
 	if (ranges == NIL)
 		return NIL;
 	intake = intake_begin(source, ranges);
-	source_scan(source, ranges, tally_row, &intake);
+	day_reader_scan(source->reader, ranges, tally_row, &intake);
 	return intake.days;
 }

@@ -16,7 +16,7 @@ typedef struct Intake
 	DateADT last_day;
 	MemoryContext memory;
 
-	Tuplesortstate *rows;
+	KeySort *rows;
 	int64 row_count;
 	Moment earliest;
 	List *days; /* SpliceDays */

@@ -228,7 +228,7 @@ has_later_row(const KeySplicer *splicer, History history, const SourceRow *row)
 
 /* Versions are matched by their start, so one that is corrected keeps its identity. */
 static void
-write_differences(Editor *editor, const Versions *stored, History history)
+write_differences(VersionEditor *editor, const Versions *stored, History history)
 {
 	const Version **matches = palloc0(sizeof(Version *) * history.count);
 	int next = 0;
@@ -240,19 +240,19 @@ write_differences(Editor *editor, const Versions *stored, History history)
 		if (next < history.count && history.periods[next].start == version->period.start)
 			matches[next] = version;
 		else
-			editor_apply(editor, EDIT_DELETE, version, NULL);
+			version_editor_apply(editor, EDIT_DELETE, version, NULL);
 	}
 	for (int i = 0; i < history.count; i++)
 	{
 		if (matches[i] != NULL && matches[i]->period.row != history.periods[i].row)
-			editor_apply(editor, EDIT_REWRITE, matches[i], &history.periods[i]);
+			version_editor_apply(editor, EDIT_REWRITE, matches[i], &history.periods[i]);
 		else if (matches[i] != NULL && matches[i]->period.end != history.periods[i].end)
-			editor_apply(editor, EDIT_SET_END, matches[i], &history.periods[i]);
+			version_editor_apply(editor, EDIT_SET_END, matches[i], &history.periods[i]);
 	}
 	for (int i = 0; i < history.count; i++)
 	{
 		if (matches[i] == NULL)
-			editor_apply(editor, EDIT_INSERT, NULL, &history.periods[i]);
+			version_editor_apply(editor, EDIT_INSERT, NULL, &history.periods[i]);
 	}
 }
 

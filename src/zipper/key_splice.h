@@ -2,9 +2,9 @@
 #ifndef WAREHOUSE_ZIPPER_KEY_SPLICE_H
 #define WAREHOUSE_ZIPPER_KEY_SPLICE_H
 
-#include "zipper/editor.h"
 #include "zipper/finder.h"
 #include "zipper/splice.h"
+#include "zipper/version_editor.h"
 
 typedef struct SourceRow
 {
@@ -19,7 +19,7 @@ typedef struct KeySplicer
 	Zipper *zipper;
 	Source *source;
 	Finder *finder;
-	Editor *editor;
+	VersionEditor *editor;
 	List *snapshot_days; /* SpliceDays on which a key with no row is absent */
 	Moment holds_until;
 	List *days; /* the SpliceDays to count in */

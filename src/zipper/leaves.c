@@ -13,6 +13,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "table/day_reader.h"
 #include "table/relation.h"
 #include "zipper/leaves.h"
 

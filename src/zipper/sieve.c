@@ -45,7 +45,7 @@ struct Sieve
 {
 	Leaves *leaves;
 	Source *source;
-	Tuplesortstate *rows;
+	KeySort *rows;
 	VersionSort *unconfirmed;
 	MemoryContext memory;
 	SieveCounts counts;
@@ -211,8 +211,7 @@ collect_versions(Sieve *sieve, Moment moment)
 }
 
 Sieve *
-sieve_begin(Leaves *leaves, Source *source, Moment moment, Tuplesortstate *rows,
-			VersionSort *unconfirmed)
+sieve_begin(Leaves *leaves, Source *source, Moment moment, KeySort *rows, VersionSort *unconfirmed)
 {
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zipper sieve", ALLOCSET_DEFAULT_SIZES);
@@ -267,7 +266,7 @@ confirm(Sieve *sieve, const PendingRow *row)
 static void
 pass_row(Sieve *sieve, TupleTableSlot *slot)
 {
-	tuplesort_puttupleslot(sieve->rows, slot);
+	key_sort_put(sieve->rows, slot);
 	sieve->counts.passed++;
 }
 

@@ -11,7 +11,7 @@ typedef struct Sieve Sieve;
  * Rows that repeat no version go to "rows", and versions that no row repeats
  * go to "unconfirmed".
  */
-extern Sieve *sieve_begin(Leaves *leaves, Source *source, Moment moment, Tuplesortstate *rows,
+extern Sieve *sieve_begin(Leaves *leaves, Source *source, Moment moment, KeySort *rows,
 						  VersionSort *unconfirmed);
 extern void sieve_put(Sieve *sieve, TupleTableSlot *slot);
 

@@ -1,61 +1,29 @@
-/*
- * Reads a zipper's source through an ordinary query, so that views, partitions,
- * foreign tables and rights all work as they do elsewhere.
- */
+/* Finds the columns of a zipper's source, and reads the day and moment of its rows. */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "executor/executor.h"
-#include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
-#include "tcop/tcopprot.h"
-#include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
-#include "compat.h"
-#include "table/arguments.h"
 #include "table/day_lookup.h"
-#include "table/day_tally.h"
-#include "table/query.h"
 #include "table/relation.h"
-#include "table/row_writer.h"
 #include "zipper/source.h"
 
 typedef struct SelectList
 {
 	List *names;
-	List *entries;
-	List *cast_names;
+	Form_pg_attribute *cast_to;
 } SelectList;
-
-typedef struct SourceScan
-{
-	Source *source;
-	List *ranges;
-	SourceCallback callback;
-	void *state;
-} SourceScan;
 
 /* Adds a column, cast to the target column if one is given, and returns its position. */
 static int
-select_column(SelectList *list, Form_pg_attribute from, Zipper *zipper, Form_pg_attribute to)
+select_column(SelectList *list, Form_pg_attribute from, Form_pg_attribute to)
 {
-	int position = list_length(list->names);
-	Expr *value = (Expr *) makeVar(OUTER_VAR, (AttrNumber) (position + 1), from->atttypid,
-								   from->atttypmod, from->attcollation, 0);
-
-	if (to != NULL)
-	{
-		value = assignment_cast(value, zipper->table, to);
-		list->cast_names = lappend(list->cast_names, NameStr(to->attname));
-	}
-	list->names = lappend(list->names, pstrdup(NameStr(from->attname)));
-	list->entries =
-		lappend(list->entries, makeTargetEntry(value, (AttrNumber) (position + 1), NULL, false));
-	return position;
+	list->cast_to[list_length(list->names)] = to;
+	list->names = lappend(list->names, NameStr(from->attname));
+	return list_length(list->names) - 1;
 }
 
 static int
@@ -86,11 +54,9 @@ select_source_column(Source *source, SelectList *list, Form_pg_attribute from)
 	if (column != NO_POSITION)
 	{
 		Form_pg_attribute to = source->zipper->columns[column].attribute;
-		bool fits = from->atttypid == to->atttypid &&
-					(to->atttypmod < 0 || from->atttypmod == to->atttypmod);
 
-		source->positions[column] = select_column(list, from, source->zipper, fits ? NULL : to);
-		if (fits)
+		source->positions[column] = select_column(list, from, to);
+		if (!needs_cast(from, to))
 			uncast = source->positions[column];
 	}
 	for (int i = 0; i < lengthof(roles); i++)
@@ -98,7 +64,7 @@ select_source_column(Source *source, SelectList *list, Form_pg_attribute from)
 		if (!zipper_column_is_named(roles[i], name))
 			continue;
 		if (uncast == NO_POSITION)
-			uncast = select_column(list, from, NULL, NULL);
+			uncast = select_column(list, from, NULL);
 		*role_positions[i] = uncast;
 	}
 }
@@ -147,7 +113,7 @@ source_prepare(Zipper *zipper, Relation relation)
 	ZipperDefinition *definition = zipper->definition;
 	TupleDesc columns = RelationGetDescr(relation);
 	Source *source = palloc0(sizeof(Source));
-	SelectList list = {0};
+	SelectList list = {.cast_to = palloc(sizeof(Form_pg_attribute) * 2 * columns->natts)};
 
 	source->zipper = zipper;
 	source->name = pstrdup(RelationGetRelationName(relation));
@@ -168,79 +134,10 @@ source_prepare(Zipper *zipper, Relation relation)
 		if (!TupleDescAttr(columns, i)->attisdropped)
 			select_source_column(source, &list, TupleDescAttr(columns, i));
 	}
-	source->query = psprintf("SELECT %s FROM %s", names_to_sql(list.names, ""),
-							 relation_sql_name(RelationGetRelid(relation)));
-	source->columns = ExecTypeFromTL(list.entries);
-	source->context = CreateStandaloneExprContext();
-	source->cast_names = names_to_sql(list.cast_names, "");
-	if (list.cast_names != NIL)
-		source->casts = ExecBuildProjectionInfo(
-			list.entries, source->context,
-			MakeSingleTupleTableSlot(source->columns, &TTSOpsVirtual), NULL, NULL);
+	source->reader = day_reader_make(relation, list.names, zipper->table, list.cast_to,
+									 &source->day, source->day_position);
+	source->columns = source->reader->casts->columns;
 	return source;
-}
-
-static TupleTableSlot *
-cast_row(Source *source)
-{
-	ErrorContextCallback context = {error_context_stack, describe_failed_cast, source->cast_names};
-	TupleTableSlot *row;
-
-	error_context_stack = &context;
-	row = ExecProject(source->casts);
-	error_context_stack = context.previous;
-	return row;
-}
-
-static void
-scan_row(void *state, TupleTableSlot *slot)
-{
-	SourceScan *scan = state;
-	Source *source = scan->source;
-	MemoryContext previous = MemoryContextSwitchTo(source->context->ecxt_per_tuple_memory);
-	Row row = row_in_slot(slot, NULL);
-	DateADT day = source_row_day(source, &row, ((DayRange *) llast(scan->ranges))->last);
-
-	prefetch_following_rows(slot);
-	if (day_ranges_contain(scan->ranges, day))
-	{
-		source->context->ecxt_outertuple = slot;
-		scan->callback(scan->state, source->casts ? cast_row(source) : slot, day);
-	}
-	MemoryContextSwitchTo(previous);
-	if (!source->context->ecxt_per_tuple_memory->isReset)
-		ResetExprContext(source->context);
-}
-
-static char *
-scan_query(Source *source, List *ranges)
-{
-	if (source->day_position == NO_POSITION)
-		return source->query;
-	return psprintf("%s WHERE %s", source->query, day_ranges_condition(&source->day, ranges));
-}
-
-/* With no day column, every row belongs to the last day of the ranges. */
-void
-source_scan(Source *source, List *ranges, SourceCallback callback, void *state)
-{
-	if (ranges == NIL)
-		return;
-	query_stream(&(QueryStream){
-		.sql = scan_query(source, ranges),
-		.parallel = source->casts == NULL,
-		.refuse_row_security = true,
-		.refuse_reloads = true,
-		.row = scan_row,
-		.state = &(SourceScan){source, ranges, callback, state},
-	});
-}
-
-/* The planner's estimate. */
-Cost
-source_scan_cost(Source *source, List *ranges)
-{
-	return query_plan(scan_query(source, ranges), NULL)->planTree->total_cost;
 }
 
 DateADT

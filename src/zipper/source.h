@@ -2,21 +2,17 @@
 #ifndef WAREHOUSE_ZIPPER_SOURCE_H
 #define WAREHOUSE_ZIPPER_SOURCE_H
 
+#include "table/day_reader.h"
 #include "zipper/zipper.h"
-
-#define NO_POSITION (-1)
 
 typedef struct Source
 {
 	Zipper *zipper;
 	const char *name;
-	char *query; /* with no WHERE */
+	DayReader *reader;
 
 	TupleDesc columns; /* of the rows that a scan gives */
 	int *positions;	   /* of the zipper's columns */
-	ProjectionInfo *casts;
-	char *cast_names;
-	ExprContext *context;
 
 	int day_position;
 	DayColumn day;
@@ -26,12 +22,7 @@ typedef struct Source
 	int deleted_position;
 } Source;
 
-/* What a callback allocates is freed after each row. */
-typedef void (*SourceCallback)(void *state, TupleTableSlot *row, DateADT day);
-
 extern Source *source_prepare(Zipper *zipper, Relation relation);
-extern void source_scan(Source *source, List *ranges, SourceCallback callback, void *state);
-extern Cost source_scan_cost(Source *source, List *ranges);
 
 extern DateADT source_row_day(Source *source, const Row *row, DateADT whole_source_day);
 extern Moment source_row_moment(Source *source, const Row *row, DateADT day);

@@ -15,36 +15,23 @@
 typedef struct RowCursor
 {
 	Intake *intake;
-	TupleTableSlot *slot;
-	int key_span; /* the leading columns that hold the key */
-	bool done;
+	KeySort *rows;
 	Row key;
 } RowCursor;
-
-static void
-cursor_advance(RowCursor *cursor)
-{
-	TupleTableSlot *slot = cursor->slot;
-
-	CHECK_FOR_INTERRUPTS();
-	cursor->done = !tuplesort_gettupleslot(cursor->intake->rows, true, false, slot, NULL);
-	if (!cursor->done)
-		slot_getsomeattrs(slot, cursor->key_span);
-}
 
 static RowCursor
 cursor_begin(Intake *intake)
 {
 	Source *source = intake->source;
-	TupleTableSlot *slot = MakeSingleTupleTableSlot(source->columns, &TTSOpsMinimalTuple);
-	RowCursor cursor = {intake, slot,
-						.key = {slot->tts_values, slot->tts_isnull, source->positions}};
+	KeySort *rows = intake->rows;
 
+	/* A row that is taken is copied and deformed again, so here only its key is. */
+	rows->deformed = 0;
 	for (int i = 0; i < source->zipper->key_end; i++)
-		cursor.key_span = Max(cursor.key_span, source->positions[i] + 1);
-	tuplesort_performsort(intake->rows);
-	cursor_advance(&cursor);
-	return cursor;
+		rows->deformed = Max(rows->deformed, source->positions[i] + 1);
+	key_sort_finish(rows);
+	return (RowCursor){
+		intake, rows, {rows->row->tts_values, rows->row->tts_isnull, source->positions}};
 }
 
 static void
@@ -98,13 +85,13 @@ cursor_take_key(RowCursor *cursor, SourceRow **result)
 			rows = repalloc_huge(rows, sizeof(SourceRow) * capacity);
 		}
 		row = &rows[count++];
-		row->row = row_copy_from_slot(cursor->slot, source->positions);
+		row->row = row_copy_from_slot(cursor->rows->row, source->positions);
 		row->day = source_row_day(source, &row->row, cursor->intake->last_day);
 		row->moment = source_row_moment(source, &row->row, row->day);
 		row->deletion = source_row_is_deletion(source, &row->row);
 		refuse_null_key(source, row);
-		cursor_advance(cursor);
-	} while (!cursor->done && key_compare(source->zipper, &cursor->key, &rows[0].row) == 0);
+		key_sort_step(cursor->rows);
+	} while (!cursor->rows->done && key_compare(source->zipper, &cursor->key, &rows[0].row) == 0);
 
 	*result = rows;
 	return drop_needless_rows(rows, count, cursor->intake->fresh_ranges);
@@ -121,7 +108,7 @@ splice_next_key(KeySplicer *splicer, RowCursor *cursor, VersionSort *unconfirmed
 	Row key;
 
 	if (unconfirmed != NULL && !unconfirmed->done &&
-		(cursor->done || key_compare(splicer->zipper, &unconfirmed->key, &cursor->key) < 0))
+		(cursor->rows->done || key_compare(splicer->zipper, &unconfirmed->key, &cursor->key) < 0))
 		key = version_sort_copy_key(unconfirmed);
 	else
 	{
@@ -152,7 +139,7 @@ splice_keys(Intake *intake, Leaves *leaves)
 		.source = intake->source,
 		.finder =
 			finder_begin(leaves, intake->row_count, overwrites ? MOMENT_FIRST : intake->earliest),
-		.editor = editor_begin(leaves, intake->row_count),
+		.editor = version_editor_begin(leaves, intake->row_count),
 		.snapshot_days = zipper->definition->snapshots ? intake->days : NIL,
 		.holds_until = periods_first_moment(&zipper->periods, intake->request->holds_until),
 		.days = intake->days,
@@ -161,7 +148,7 @@ splice_keys(Intake *intake, Leaves *leaves)
 
 	if (unconfirmed != NULL)
 		version_sort_finish(unconfirmed);
-	while (!cursor.done || (unconfirmed != NULL && !unconfirmed->done))
+	while (!cursor.rows->done || (unconfirmed != NULL && !unconfirmed->done))
 	{
 		MemoryContext previous = MemoryContextSwitchTo(key_memory);
 
@@ -169,9 +156,8 @@ splice_keys(Intake *intake, Leaves *leaves)
 		MemoryContextSwitchTo(previous);
 		MemoryContextReset(key_memory);
 	}
-	ExecDropSingleTupleTableSlot(cursor.slot);
 	finder_end(splicer.finder);
-	editor_end(splicer.editor);
+	version_editor_end(splicer.editor);
 	return splicer.changed_from;
 }
 

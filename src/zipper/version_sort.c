@@ -27,9 +27,7 @@ version_sort_begin(Leaves *leaves, int kilobytes)
 						   -1, 0);
 	sort->positions = positions_in_order(zipper->key_end);
 	sort->leaves = leaves;
-	sort->sort = key_sort_begin(zipper, columns, sort->positions, kilobytes);
-	sort->input = MakeSingleTupleTableSlot(columns, &TTSOpsVirtual);
-	sort->output = MakeSingleTupleTableSlot(columns, &TTSOpsMinimalTuple);
+	sort->sort = zipper_sort_begin(zipper, columns, sort->positions, kilobytes);
 	return sort;
 }
 
@@ -39,7 +37,7 @@ version_sort_add(VersionSort *sort, const Version *version)
 {
 	int key_end = sort->leaves->zipper->key_end;
 	Leaf *leaf = version->leaf;
-	TupleTableSlot *input = ExecClearTuple(sort->input);
+	TupleTableSlot *input = ExecClearTuple(sort->sort->input);
 	Datum *fields = input->tts_values + key_end;
 
 	for (int i = 0; i < key_end; i++)
@@ -50,27 +48,19 @@ version_sort_add(VersionSort *sort, const Version *version)
 	fields[FIELD_PLACE] = Int64GetDatum((int64) leaf->number << 48 |
 										(int64) ItemPointerGetBlockNumber(&version->tid) << 16 |
 										ItemPointerGetOffsetNumber(&version->tid));
-	tuplesort_puttupleslot(sort->sort, ExecStoreVirtualTuple(input));
+	key_sort_put(sort->sort, ExecStoreVirtualTuple(input));
 }
 
-void
-version_sort_finish(VersionSort *sort)
+static void
+read_head(VersionSort *sort)
 {
-	tuplesort_performsort(sort->sort);
-	version_sort_advance(sort);
-}
-
-void
-version_sort_advance(VersionSort *sort)
-{
-	Datum *fields = sort->output->tts_values + sort->leaves->zipper->key_end;
+	Datum *fields = sort->sort->row->tts_values + sort->leaves->zipper->key_end;
 	int64 place;
 
-	CHECK_FOR_INTERRUPTS();
-	sort->done = !tuplesort_gettupleslot(sort->sort, true, false, sort->output, NULL);
+	sort->done = sort->sort->done;
 	if (sort->done)
 		return;
-	sort->key = row_in_slot(sort->output, sort->positions);
+	sort->key = row_in_slot(sort->sort->row, sort->positions);
 	place = DatumGetInt64(fields[FIELD_PLACE]);
 	sort->version.leaf = &sort->leaves->items[place >> 48];
 	ItemPointerSet(&sort->version.tid, (BlockNumber) (place >> 16), (OffsetNumber) place);
@@ -78,10 +68,24 @@ version_sort_advance(VersionSort *sort)
 		(Period){DatumGetInt64(fields[FIELD_START]), DatumGetInt64(fields[FIELD_END])};
 }
 
+void
+version_sort_finish(VersionSort *sort)
+{
+	key_sort_finish(sort->sort);
+	read_head(sort);
+}
+
+void
+version_sort_advance(VersionSort *sort)
+{
+	key_sort_step(sort->sort);
+	read_head(sort);
+}
+
 Row
 version_sort_copy_key(VersionSort *sort)
 {
-	return row_copy_from_slot(sort->output, sort->positions);
+	return row_copy_from_slot(sort->sort->row, sort->positions);
 }
 
 /* Advances past a key, adding its versions to the array. */
@@ -102,9 +106,7 @@ version_sort_take(VersionSort *sort, const Row *key, Versions *versions)
 void
 version_sort_end(VersionSort *sort)
 {
-	ExecDropSingleTupleTableSlot(sort->input);
-	ExecDropSingleTupleTableSlot(sort->output);
-	tuplesort_end(sort->sort);
+	key_sort_end(sort->sort);
 }
 
 void

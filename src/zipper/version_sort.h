@@ -12,9 +12,7 @@ typedef struct VersionSort
 	Version version;
 
 	Leaves *leaves;
-	Tuplesortstate *sort;
-	TupleTableSlot *input;
-	TupleTableSlot *output;
+	KeySort *sort;
 	int *positions;
 } VersionSort;
 

@@ -25,28 +25,23 @@ add_column(Zipper *zipper, char *name)
 		(ZipperColumn){name, attribute, OidIsValid(type->eq_opr) ? &type->eq_opr_finfo : NULL};
 }
 
-static Oid
-key_operator(const Zipper *zipper, int column)
+static void
+add_key_column(Zipper *zipper, char *name)
 {
-	Oid type = zipper->columns[column].attribute->atttypid;
-	Oid less_than = lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr;
+	SortSupport order = &zipper->key_order[zipper->column_count];
+	Form_pg_attribute column = column_require(zipper->table, name);
+	Oid collation = column->attcollation;
 
-	if (!OidIsValid(less_than))
+	/* Sorting only has to bring equal keys together, and bytes compare fastest. */
+	if (OidIsValid(collation) && get_collation_isdeterministic(collation))
+		collation = C_COLLATION_OID;
+	sort_support_for(order, column->atttypid, collation);
+	if (order->comparator == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
-				errmsg("key column \"%s\" of \"%s\" has type %s, which has no order",
-					   zipper->columns[column].name, zipper->name, format_type_be(type)),
+				errmsg("key column \"%s\" of \"%s\" has type %s, which has no order", name,
+					   zipper->name, format_type_be(column->atttypid)),
 				errhint("Use a type that a primary key can have."));
-	return less_than;
-}
-
-/* Sorting only has to bring equal keys together, and bytes compare fastest. */
-static Oid
-key_collation(const Zipper *zipper, int column)
-{
-	Oid collation = zipper->columns[column].attribute->attcollation;
-
-	return OidIsValid(collation) && get_collation_isdeterministic(collation) ? C_COLLATION_OID
-																			 : collation;
+	add_column(zipper, name);
 }
 
 Zipper *
@@ -63,15 +58,7 @@ zipper_open(Relation table, ZipperDefinition *definition)
 							 (list_length(definition->key) + list_length(definition->carried)));
 	zipper->key_order = palloc0(sizeof(SortSupportData) * list_length(definition->key));
 	foreach (cell, definition->key)
-	{
-		int column = foreach_current_index(cell);
-		SortSupport order = &zipper->key_order[column];
-
-		add_column(zipper, lfirst(cell));
-		order->ssup_cxt = CurrentMemoryContext;
-		order->ssup_collation = key_collation(zipper, column);
-		PrepareSortSupportFromOrderingOp(key_operator(zipper, column), order);
-	}
+		add_key_column(zipper, lfirst(cell));
 	zipper->key_end = zipper->compared_end = zipper->overwritten_end = zipper->column_count;
 	return zipper;
 }
@@ -223,22 +210,10 @@ key_text(const Zipper *zipper, const Row *row)
 }
 
 /* Sorts rows of the given layout as key_compare() orders them. */
-Tuplesortstate *
-key_sort_begin(const Zipper *zipper, TupleDesc columns, const int *positions, int kilobytes)
+KeySort *
+zipper_sort_begin(const Zipper *zipper, TupleDesc columns, const int *positions, int kilobytes)
 {
-	AttrNumber numbers[MAX_KEY_COLUMNS];
-	Oid operators[MAX_KEY_COLUMNS];
-	Oid collations[MAX_KEY_COLUMNS];
-	bool nulls_first[MAX_KEY_COLUMNS] = {0};
-
-	for (int i = 0; i < zipper->key_end; i++)
-	{
-		numbers[i] = (AttrNumber) (positions[i] + 1);
-		operators[i] = key_operator(zipper, i);
-		collations[i] = zipper->key_order[i].ssup_collation;
-	}
-	return tuplesort_begin_heap(columns, zipper->key_end, numbers, operators, collations,
-								nulls_first, kilobytes, NULL, TUPLESORT_NONE);
+	return key_sort_begin(columns, zipper->key_end, positions, zipper->key_order, kilobytes);
 }
 
 /* Kilobytes for one of the things that share maintenance_work_mem. */

@@ -3,9 +3,8 @@
 #define WAREHOUSE_ZIPPER_H
 
 #include "executor/tuptable.h"
-#include "utils/sortsupport.h"
-#include "utils/tuplesort.h"
 
+#include "table/key_sort.h"
 #include "zipper/periods.h"
 
 /* The primary key also holds the start. */
@@ -56,20 +55,6 @@ row_in_slot(TupleTableSlot *slot, const int *positions)
 	return (Row){slot->tts_values, slot->tts_isnull, positions};
 }
 
-/* A page's rows are stored last to first, which the processor does not foresee. */
-static inline void
-prefetch_following_rows(TupleTableSlot *slot)
-{
-	if (TTS_IS_BUFFERTUPLE(slot))
-	{
-		HeapTuple tuple = ((BufferHeapTupleTableSlot *) slot)->base.tuple;
-		const char *ahead = (const char *) tuple->t_data - 1024;
-
-		for (uint32 offset = 0; offset < tuple->t_len; offset += 64)
-			__builtin_prefetch(ahead + offset);
-	}
-}
-
 extern int *positions_in_order(int count);
 extern Row row_copy_from_slot(TupleTableSlot *slot, const int *positions);
 
@@ -82,8 +67,8 @@ extern uint64 key_hash(const Zipper *zipper, const Row *row);
 extern const char *key_null_column(const Zipper *zipper, const Row *row);
 extern char *key_values_text(const Zipper *zipper, const Row *row);
 extern char *key_text(const Zipper *zipper, const Row *row);
-extern Tuplesortstate *key_sort_begin(const Zipper *zipper, TupleDesc columns, const int *positions,
-									  int kilobytes);
+extern KeySort *zipper_sort_begin(const Zipper *zipper, TupleDesc columns, const int *positions,
+								  int kilobytes);
 extern int memory_share(double fraction);
 
 #endif
