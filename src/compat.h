@@ -62,10 +62,12 @@
 #define begin_index_scan(table, index, snapshot, keys)                                             \
 	index_beginscan(table, index, snapshot, keys, 0)
 #define primary_key_index(table) RelationGetPrimaryKeyIndex(table)
+#define run_executor(statement) ExecutorRun(statement, ForwardScanDirection, 0, true)
 #else
 #define begin_index_scan(table, index, snapshot, keys)                                             \
 	index_beginscan(table, index, snapshot, NULL, keys, 0)
 #define primary_key_index(table) RelationGetPrimaryKeyIndex(table, false)
+#define run_executor(statement) ExecutorRun(statement, ForwardScanDirection, 0)
 #endif
 
 #endif

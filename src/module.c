@@ -1,6 +1,17 @@
-/* Marks the library as a PostgreSQL module. */
+/* Marks the library as a PostgreSQL module, and joins the folders that may not call each other. */
 #include "postgres.h"
 
 #include "fmgr.h"
 
+#include "partition/maintain.h"
+#include "pipeline/status.h"
+
 PG_MODULE_MAGIC;
+
+extern PGDLLEXPORT void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	first_needed_day_hook = first_needed_day;
+}

@@ -24,6 +24,7 @@
 #include "citus/shards.h"
 #include "compat.h"
 #include "partition/create.h"
+#include "partition/foreign_keys.h"
 #include "partition/waiting_rows.h"
 #include "table/arguments.h"
 #include "table/day_filter.h"
@@ -223,7 +224,7 @@ move_waiting_shard_rows(const PartitionLayout *layout, const NewBound *bound, Oi
 	condition = bound_condition(layout, bound);
 	if (!any_rows(relation_sql_name(waiting), condition))
 		return;
-	if (table_is_referenced(waiting))
+	if (referring_key(waiting, ANY_KEY) != NULL)
 		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 				errmsg("cannot move rows out of \"%s\", because a foreign key refers to it",
 					   get_rel_name(waiting)),

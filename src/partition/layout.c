@@ -5,7 +5,6 @@
 #include "catalog/namespace.h"
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
-#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
@@ -223,7 +222,7 @@ layout_default(const PartitionLayout *layout)
 	return get_default_partition_oid(layout->parent);
 }
 
-/* Locks a table and all below it, and returns those that hold rows.  InvalidOid has none. */
+/* Locks a table and its partitions, and returns those that hold rows.  InvalidOid has none. */
 List *
 leaves_of(Oid table, LOCKMODE lock)
 {
@@ -234,23 +233,12 @@ leaves_of(Oid table, LOCKMODE lock)
 		return NIL;
 	if (lock != NoLock)
 		LockRelationOid(table, lock);
+	if (get_rel_relkind(table) != RELKIND_PARTITIONED_TABLE)
+		return list_make1_oid(table);
 	foreach (cell, find_all_inheritors(table, lock, NULL))
 	{
 		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_PARTITIONED_TABLE)
 			leaves = lappend_oid(leaves, lfirst_oid(cell));
 	}
 	return leaves;
-}
-
-/* Whether a foreign key refers to the table. */
-bool
-table_is_referenced(Oid table_id)
-{
-	Relation table = relation_open(table_id, NoLock);
-	bool referenced = false;
-
-	for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
-		referenced |= RI_FKey_trigger_type(table->trigdesc->triggers[i].tgfoid) == RI_TRIGGER_PK;
-	relation_close(table, NoLock);
-	return referenced;
 }

@@ -32,6 +32,5 @@ extern int layout_enter(const PartitionLayout *layout);
 extern bool layout_format_of_bounds(const PartitionLayout *layout, DayFormat *format);
 extern Oid layout_default(const PartitionLayout *layout);
 extern List *leaves_of(Oid table, LOCKMODE lock);
-extern bool table_is_referenced(Oid table);
 
 #endif

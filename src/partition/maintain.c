@@ -1,4 +1,11 @@
-/* Premakes and retains every defined table, in transactions small enough for the lock table. */
+/*
+ * Premakes and retains every defined table.
+ *
+ * Each of the two jobs runs as the table's owner, in as many transactions as
+ * the lock table needs.  A failure ends its job and no other, and is raised
+ * when all the rest is committed.  A table comes after those that refer to it,
+ * since a partition cannot go while a row refers to one of its own.
+ */
 #include "postgres.h"
 
 #include "executor/spi.h"
@@ -8,15 +15,14 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "catalog/access.h"
 #include "catalog/definition.h"
 #include "citus/as_owner.h"
 #include "compat.h"
 #include "partition/create.h"
+#include "partition/foreign_keys.h"
 #include "partition/maintain.h"
 #include "partition/retain.h"
 #include "table/arguments.h"
-#include "table/query.h"
 #include "table/relation.h"
 
 /* Does one transaction's worth of a job, and returns whether that was all. */
@@ -36,6 +42,8 @@ typedef struct MaintenanceFailures
 	char *first_message;
 } MaintenanceFailures;
 
+FirstNeededDay first_needed_day_hook;
+
 static bool
 premake(PartitionLayout *layout)
 {
@@ -52,36 +60,13 @@ premake(PartitionLayout *layout)
 	return list_length(bounds) < limit;
 }
 
-static void
-note_needed_day(void *state, TupleTableSlot *row)
-{
-	bool isnull;
-	Datum day = slot_getattr(row, 1, &isnull);
-
-	if (!isnull)
-		*(DateADT *) state = Min(*(DateADT *) state, DatumGetDateADT(day));
-}
-
-/* Lowers first_kept to the oldest day that something built from the table has yet to read. */
-static void
-keep_needed_days(Oid table, DateADT *first_kept)
-{
-	QueryStream stream = {
-		.sql = psprintf("SELECT " CATALOG_SCHEMA ".first_needed_day('%u'::pg_catalog.regclass)",
-						table),
-		.row = note_needed_day,
-		.state = first_kept,
-	};
-
-	query_stream(&stream);
-}
-
 static bool
 retain(PartitionLayout *layout)
 {
 	int limit = partitions_per_transaction(layout);
-	DateADT first_kept;
-	List *expired;
+	DateADT first_kept, first_needed;
+	List *expired, *unneeded;
+	Oid reader = InvalidOid;
 	bool is_all;
 
 	if (layout->settings.keep_days == KEEP_FOR_EVER)
@@ -89,12 +74,23 @@ retain(PartitionLayout *layout)
 	first_kept = first_day_kept(day_today(layout->key.zone), layout->settings.keep_days);
 
 	/* Asking the readers costs more than looking. */
-	if (partitions_expired(layout, first_kept, NO_GUARD) == NIL)
+	expired = partitions_expired(layout, first_kept, NO_GUARD);
+	if (expired == NIL)
 		return true;
-	keep_needed_days(layout->parent, &first_kept);
-	expired = partitions_expired(layout, first_kept, ERROR);
-	is_all = list_length(expired) <= limit;
-	partitions_remove(layout, list_truncate(expired, limit));
+	first_needed = first_needed_day_hook(layout->parent, &reader);
+	unneeded = partitions_expired(layout, Min(first_kept, first_needed), ERROR);
+	is_all = list_length(unneeded) <= limit;
+	if (is_all && list_length(unneeded) < list_length(expired))
+		ereport(
+			WARNING,
+			errmsg("expired partitions of \"%s\" are kept, because %s still needs them",
+				   layout->key.table, relation_sql_name(reader)),
+			first_needed == DATEVAL_NOBEGIN
+				? errdetail("It needs every day.")
+				: errdetail("It needs the days from %s on.", day_text(first_needed)),
+			errhint(
+				"Bring it up to date, or bound what a model reads with \"reads_days\".  partition_retain removes them regardless."));
+	partitions_remove(layout, list_truncate(unneeded, limit));
 	return is_all;
 }
 
@@ -128,7 +124,6 @@ note_failure(MaintenanceFailures *failures, const char *table, const ErrorData *
 		failures->tables = lappend(failures->tables, pstrdup(table));
 }
 
-/* A failure ends this job and no other. */
 static void
 run_job(MaintenanceStep step, Oid table, const char *name, MaintenanceFailures *failures)
 {
@@ -153,6 +148,33 @@ run_job(MaintenanceStep step, Oid table, const char *name, MaintenanceFailures *
 	}
 }
 
+/* Moves a table from "waiting" to the end of "ordered", after those that refer to it. */
+static void
+add_after_referring(Oid table, List **waiting, List **ordered)
+{
+	ListCell *cell;
+
+	if (!list_member_oid(*waiting, table))
+		return;
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	*waiting = list_delete_oid(*waiting, table);
+	foreach (cell, referring_tables(table))
+		add_after_referring(lfirst_oid(cell), waiting, ordered);
+	*ordered = lappend_oid(*ordered, table);
+}
+
+static List *
+tables_in_order(void)
+{
+	List *waiting = settings_tables();
+	List *ordered = NIL;
+
+	while (waiting != NIL)
+		add_after_referring(linitial_oid(waiting), &waiting, &ordered);
+	return ordered;
+}
+
 void
 maintain_all_tables(void)
 {
@@ -161,7 +183,7 @@ maintain_all_tables(void)
 
 	PreventCommandIfReadOnly("partition_maintain");
 	require_read_committed("partition_maintain");
-	foreach (cell, settings_tables())
+	foreach (cell, tables_in_order())
 	{
 		Oid table = lfirst_oid(cell);
 		char *name = get_rel_name(table);

@@ -20,6 +20,7 @@
 #include "utils/wait_event.h"
 
 #include "compat.h"
+#include "partition/foreign_keys.h"
 #include "partition/rows.h"
 #include "partition/old_rows.h"
 #include "table/arguments.h"
@@ -137,7 +138,7 @@ old_rows_refuse_unseen_writes(OldRows *old, Snapshot seen)
 	PopActiveSnapshot();
 }
 
-/* "table WHERE condition", for the old rows in it or in one of its partitions. */
+/* "table WHERE condition", for the old rows.  Those of an inheritance child are its own. */
 static char *
 rows_in(const OldRows *old, Oid table)
 {
@@ -145,7 +146,9 @@ rows_in(const OldRows *old, Oid table)
 	ListCell *cell;
 
 	initStringInfo(&sql);
-	appendStringInfoString(&sql, relation_sql_name(table));
+	appendStringInfo(&sql, "%s%s",
+					 get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE ? "" : "ONLY ",
+					 relation_sql_name(table));
 	foreach (cell, old->days)
 	{
 		DayRange *days = lfirst(cell);
@@ -324,7 +327,7 @@ is_referenced(const OldRows *old)
 
 	foreach (cell, old->leaves)
 	{
-		if (table_is_referenced(lfirst_oid(cell)))
+		if (referring_key(lfirst_oid(cell), ANY_KEY) != NULL)
 			return true;
 	}
 	return false;
@@ -403,7 +406,7 @@ old_rows_delete_and_insert(const OldRows *old, Tuplestorestate *rows, int64 *del
 	/* Foreign keys are checked after a statement, and by then a key should be back. */
 	if (is_referenced(old))
 	{
-		*deleted = (int64) query_execute(
+		*deleted = (int64) execute_keeping_references(
 			psprintf("WITH old_rows AS (%s RETURNING 1) %s WHERE (SELECT pg_catalog.count(*) FROM "
 					 "old_rows) IS NOT NULL",
 					 delete_statement(old), insert),

@@ -91,7 +91,7 @@ stage_if_allowed(Overwrite *overwrite)
 {
 	if (!old_rows_allow_swap(&overwrite->old))
 		return;
-	overwrite->staging = staging_begin(overwrite->old.table, overwrite->old.leaves);
+	overwrite->staging = staging_begin(overwrite->old.table, overwrite->old.leaves, false);
 	staging_put_all(overwrite->staging, overwrite->rows);
 }
 

@@ -1,4 +1,12 @@
-/* Drops or archives partitions by their bounds. */
+/*
+ * Drops or archives partitions by their bounds.
+ *
+ * A partition expires when every day that it may hold is older than the first
+ * day kept.  The ledger marks those days in the same transaction, so that
+ * readers can tell expiry from loss.  Removal needs the parent to itself, and
+ * whoever waits for that lock holds up every reader behind it.  So all the
+ * locks share one short deadline.
+ */
 #include "postgres.h"
 
 #include "access/relation.h"
@@ -22,6 +30,7 @@
 #include "catalog/ledger.h"
 #include "citus/shards.h"
 #include "partition/create.h"
+#include "partition/foreign_keys.h"
 #include "partition/retain.h"
 #include "table/arguments.h"
 #include "table/query.h"
@@ -261,7 +270,10 @@ archive_partitions(const PartitionLayout *layout, List *partitions)
 
 		detach(layout, partition);
 		foreach (member, find_all_inheritors(partition, NoLock, NULL))
+		{
+			drop_keys_to_days(lfirst_oid(member));
 			move_to_archive(lfirst_oid(member), archive);
+		}
 	}
 }
 
@@ -269,7 +281,7 @@ archive_partitions(const PartitionLayout *layout, List *partitions)
 static void
 drop_partitions(const PartitionLayout *layout, List *partitions)
 {
-	bool referenced = table_is_referenced(layout->parent);
+	bool referenced = referring_tables(layout->parent) != NIL;
 	StringInfoData tables;
 	ListCell *cell;
 

@@ -12,6 +12,7 @@
 #include "utils/snapmgr.h"
 
 #include "citus/shards.h"
+#include "partition/foreign_keys.h"
 #include "partition/shape.h"
 #include "partition/sharded_rows.h"
 #include "table/arguments.h"

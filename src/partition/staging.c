@@ -48,6 +48,7 @@ struct Staging
 	int count;
 	StagedLeaf *leaves;
 	int open_writers;
+	bool rows_only_move; /* so they are not checked again */
 
 	/* Only where there are several leaves to choose from. */
 	ModifyTableState *insert;
@@ -109,6 +110,8 @@ open_writer(Staging *staging, StagedLeaf *staged)
 	if (staged->storage == NULL)
 		add_storage(staged);
 	staged->writer = writer_of_whole_rows(staged->leaf, staged->storage, STORAGE_INSERT_OPTIONS);
+	if (staging->rows_only_move)
+		row_writer_trust_rows(staged->writer);
 	staging->open_writers++;
 }
 
@@ -127,12 +130,13 @@ begin_routing(Staging *staging)
 }
 
 Staging *
-staging_begin(Oid table, List *leaves)
+staging_begin(Oid table, List *leaves, bool rows_only_move)
 {
 	Staging *staging = palloc0(sizeof(Staging));
 	ListCell *cell;
 
 	staging->table_id = table;
+	staging->rows_only_move = rows_only_move;
 	staging->table = table_open(table, NoLock);
 	staging->leaves = palloc0(sizeof(StagedLeaf) * list_length(leaves));
 	foreach (cell, leaves)

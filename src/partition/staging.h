@@ -13,7 +13,7 @@
 typedef struct Staging Staging;
 
 /* The caller keeps writers out of the leaves.  Rows have the columns of "table". */
-extern Staging *staging_begin(Oid table, List *leaves);
+extern Staging *staging_begin(Oid table, List *leaves, bool rows_only_move);
 extern void staging_put(Staging *staging, TupleTableSlot *row);
 extern void staging_put_all(Staging *staging, Tuplestorestate *rows);
 extern void staging_end(Staging *staging);

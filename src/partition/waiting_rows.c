@@ -23,6 +23,7 @@
 #include "utils/syscache.h"
 
 #include "citus/shards.h"
+#include "partition/foreign_keys.h"
 #include "partition/rows.h"
 #include "partition/staging.h"
 #include "partition/waiting_rows.h"
@@ -53,26 +54,16 @@ must_move(RowMove *move, TupleTableSlot *row, AttrNumber key)
 
 /* A key that refers to the parent follows the rows; one that refers to this leaf cannot. */
 static void
-refuse_if_referenced(Relation leaf)
+refuse_if_referenced(Oid leaf, ReferringKeyKind kind)
 {
-	for (int i = 0; leaf->trigdesc != NULL && i < leaf->trigdesc->numtriggers; i++)
-	{
-		Trigger *trigger = &leaf->trigdesc->triggers[i];
-		HeapTuple tuple;
-		Form_pg_constraint key;
+	char *key = referring_key(leaf, kind);
 
-		if (RI_FKey_trigger_type(trigger->tgfoid) != RI_TRIGGER_PK)
-			continue;
-		tuple = SearchSysCache1(CONSTROID, ObjectIdGetDatum(trigger->tgconstraint));
-		key = (Form_pg_constraint) GETSTRUCT(tuple);
-		if (!OidIsValid(key->conparentid))
-			ereport(
-				ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+	if (key != NULL)
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 				errmsg("cannot move rows out of \"%s\", because foreign key \"%s\" refers to it",
-					   RelationGetRelationName(leaf), NameStr(key->conname)),
-				errhint("Make the foreign key refer to the parent table."));
-		ReleaseSysCache(tuple);
-	}
+					   get_rel_name(leaf), key),
+				kind == ANY_KEY ? errhint("Create partitions before their rows arrive.")
+								: errhint("Make the foreign key refer to the parent table."));
 }
 
 static bool
@@ -168,7 +159,7 @@ split_leaf(RowMove *move, Oid leaf_id)
 	int64 staying;
 
 	CheckTableNotInUse(leaf, "partition_create");
-	refuse_if_referenced(leaf);
+	refuse_if_referenced(leaf_id, KEY_TO_THIS_TABLE);
 	snapshot_push_fresh();
 	storage = storage_create(leaf);
 	storage_id = RelationGetRelid(storage);
@@ -219,7 +210,7 @@ waiting_rows_put(PartitionLayout *layout, Tuplestorestate *rows, List *partition
 		foreach (cell, partitions)
 			leaves = list_concat(leaves, leaves_of(lfirst_oid(cell), AccessExclusiveLock));
 		snapshot_push_fresh();
-		staging = staging_begin(layout->parent, leaves);
+		staging = staging_begin(layout->parent, leaves, true);
 		staging_put_all(staging, rows);
 		staging_end(staging);
 		staging_swap(staging);

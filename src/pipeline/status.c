@@ -6,6 +6,7 @@
 
 #include "pipeline/plan.h"
 #include "pipeline/reach.h"
+#include "pipeline/status.h"
 
 static const Request ONLY_OWED = {.only_owed = true};
 
@@ -179,12 +180,11 @@ first_day_needed_by(Graph *graph, Table *reader, const Table *input, List *steps
 	return reach.first == DATEVAL_NOBEGIN ? day - (reader == input) : reach.first;
 }
 
-PG_FUNCTION_INFO_V1(warehouse_first_needed_day);
-Datum
-warehouse_first_needed_day(PG_FUNCTION_ARGS)
+DateADT
+first_needed_day(Oid relid, Oid *needed_by)
 {
 	Graph *graph = graph_load();
-	Table *table = graph_find(graph, PG_GETARG_OID(0));
+	Table *table = graph_find(graph, relid);
 	List *steps = table ? plan_pretend(graph, &ONLY_OWED) : NIL;
 	DateADT first = DATEVAL_NOEND;
 	ListCell *cell;
@@ -192,10 +192,27 @@ warehouse_first_needed_day(PG_FUNCTION_ARGS)
 	foreach (cell, graph->nodes)
 	{
 		Table *reader = lfirst(cell);
+		DateADT needed;
 
-		if (reader->kind != NODE_TABLE && list_member_ptr(reader->inputs, table))
-			first = Min(first, first_day_needed_by(graph, reader, table, steps));
+		if (reader->kind == NODE_TABLE || !list_member_ptr(reader->inputs, table))
+			continue;
+		needed = first_day_needed_by(graph, reader, table, steps);
+		if (needed < first)
+		{
+			first = needed;
+			*needed_by = reader->relid;
+		}
 	}
+	return first;
+}
+
+PG_FUNCTION_INFO_V1(warehouse_first_needed_day);
+Datum
+warehouse_first_needed_day(PG_FUNCTION_ARGS)
+{
+	Oid reader;
+	DateADT first = first_needed_day(PG_GETARG_OID(0), &reader);
+
 	if (first == DATEVAL_NOEND)
 		PG_RETURN_NULL();
 	PG_RETURN_DATEADT(first);

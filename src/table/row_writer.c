@@ -20,6 +20,7 @@ struct RowWriter
 	Relation table;
 	Relation storage;
 	int options;
+	bool trusts_rows;
 	EState *estate;
 	ResultRelInfo *target;
 	BulkInsertState bulk;
@@ -86,6 +87,12 @@ row_writer_begin(Relation table, const bool *given, Relation storage, int option
 	prepare_defaults(writer, given);
 	MemoryContextSwitchTo(previous);
 	return writer;
+}
+
+void
+row_writer_trust_rows(RowWriter *writer)
+{
+	writer->trusts_rows = true;
 }
 
 TupleTableSlot *
@@ -160,7 +167,10 @@ row_writer_put(RowWriter *writer)
 
 	if (*slot == NULL)
 		*slot = ExecInitExtraTupleSlot(writer->estate, writer->batch_columns, &TTSOpsHeapTuple);
-	fill_in_row(writer);
+	if (writer->trusts_rows)
+		ExecStoreVirtualTuple(writer->row);
+	else
+		fill_in_row(writer);
 
 	tuple = ExecCopySlotHeapTuple(writer->row);
 	ExecStoreHeapTuple(tuple, *slot, true);

@@ -21,6 +21,9 @@ typedef struct RowWriter RowWriter;
 extern RowWriter *row_writer_begin(Relation table, const bool *given, Relation storage,
 								   int options);
 
+/* For rows that only move: they are stored as given, without defaults or checks. */
+extern void row_writer_trust_rows(RowWriter *writer);
+
 /* Set the given columns of this slot's arrays, then call row_writer_put(). */
 extern TupleTableSlot *row_writer_slot(RowWriter *writer);
 extern void row_writer_put(RowWriter *writer);

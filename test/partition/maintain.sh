@@ -59,7 +59,9 @@ is "$(maintain)$(span many_old)" "0|0|1" "the procedure can"
 sql -c 'CREATE ROLE partition_keeper LOGIN' -c 'GRANT CREATE ON SCHEMA public TO partition_keeper'
 PGUSER=partition_keeper new_table theirs "premake => 0"
 sql -U partition_keeper -c 'CREATE TABLE theirs_rest PARTITION OF theirs DEFAULT' \
-    -c "ALTER TABLE theirs ADD CHECK (current_user = 'partition_keeper')" \
+    -c "CREATE FUNCTION by_keeper(integer) RETURNS integer IMMUTABLE LANGUAGE sql
+        AS 'SELECT \$1 / (current_user = ''partition_keeper'')::integer'" \
+    -c 'CREATE INDEX ON theirs (by_keeper(id))' \
     -c "INSERT INTO theirs VALUES (1, '', current_date)"
 is "$(maintain)$(sql -c 'SELECT count(*) FROM theirs_rest')" 0 "a table is maintained as its owner"
 contains "$(maintain -U partition_keeper)" 'skipping "daily"' "other roles' tables are skipped"
@@ -68,9 +70,29 @@ new_table input "keep_days => 1"
 days input -5 0
 sql -c "SELECT model_define('reader', 'SELECT count(*) AS n FROM input WHERE dt = \$1')" \
     -c 'CALL warehouse_run(current_date - 5, current_date - 4)' > /dev/null 2>&1
-is "$(maintain)$(span input)" "-3|3|7" "days that a model has yet to read are kept"
+output=$(maintain)
+is "$(span input)" "-3|3|7" "days that a model has yet to read are kept"
+contains "$output" 'WARNING:  expired partitions of "input" are kept, because public.reader still needs them' \
+    "and the model is named"
+contains "$output" "from $(sql -c 'SELECT current_date - 3') on" "with its first day"
 sql -c 'CALL warehouse_run(current_date - 3, current_date - 1)' 2> /dev/null
 is "$(maintain)$(span input)" "-1|3|5" "until it has read them"
+
+# Each table refers to the one before, which is defined first.
+sql -c 'CREATE SCHEMA attic' -c 'CREATE TABLE ids (id integer PRIMARY KEY)' -c 'INSERT INTO ids VALUES (1)'
+for end in "NULL" "'attic', bucket_column => 'id', buckets => 2"; do
+    for table in head line part; do
+        new_table $table "keep_days => 2, premake => 0, archive => $end"
+        days $table -5 0
+    done
+    sql -c 'ALTER TABLE line ADD FOREIGN KEY (id, dt) REFERENCES head, ADD FOREIGN KEY (id) REFERENCES ids' \
+        -c 'ALTER TABLE part ADD FOREIGN KEY (id, dt) REFERENCES line'
+    is "$(maintain)$(span head) $(span line) $(span part)" "-2|0|3 -2|0|3 -2|0|3" \
+        "one call expires tables that refer to each other, with archive $end"
+    sql -c 'DROP TABLE part, line, head' > /dev/null
+done
+is "$(sql -c "SELECT string_agg(DISTINCT confrelid::regclass::text, ' ') FROM pg_constraint
+    WHERE connamespace = 'attic'::regnamespace AND contype = 'f'")" ids "the archive keeps its other keys"
 
 days daily -4 -3
 coproc READER { sql; }

@@ -65,6 +65,13 @@ TRUNCATE o_lines;
 CREATE VIEW on_partition AS TABLE o_p20240103;
 SELECT throws_ok($$SELECT expire('o', '2024-01-04')$$, '2BP01', NULL, 'nothing is dropped by cascade');
 
+SELECT current_setting('server_version_num')::integer >= 180000 AS has_unenforced_keys \gset
+\if :has_unenforced_keys
+DROP TABLE o_lines;
+CREATE TABLE o_hints (id integer, dt date, FOREIGN KEY (id, dt) REFERENCES o NOT ENFORCED);
+SELECT is(expire('o', '2024-01-03'), 'public.o_p20240102', 'a key that is not enforced is no obstacle');
+\endif
+
 CREATE FOREIGN DATA WRAPPER nowhere;
 CREATE SERVER cold FOREIGN DATA WRAPPER nowhere;
 CREATE FOREIGN TABLE l_cold PARTITION OF l FOR VALUES IN ('2023-01-01') SERVER cold;
