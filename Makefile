@@ -22,6 +22,10 @@ PG_CPPFLAGS = -I$(top)src -Isrc -idirafter $(top)packaging/include -MMD -MP
 PG_CFLAGS = -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
 	-Wno-sign-compare -Wno-declaration-after-statement
 
+# PostgreSQL 15 shares all symbols among libraries, so pg_cron's or Citus's could stand in for ours.
+symbolic = -Wl,-Bsymbolic
+SHLIB_LINK += $(if $(filter linux,$(PORTNAME)),$(symbolic))
+
 # Nothing here gains from JIT inlining, so do not ask for clang.
 override with_llvm = no
 

@@ -10,8 +10,10 @@
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "postmaster/bgworker.h"
+#include "postmaster/postmaster.h"
 #include "storage/dsm.h"
 #include "tcop/tcopprot.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -50,7 +52,7 @@ cron_database_oid(void)
 	return cron_database() ? get_database_oid(cron_database(), true) : InvalidOid;
 }
 
-bool
+static bool
 cron_is_here(void)
 {
 	return cron_database_oid() == MyDatabaseId;
@@ -167,4 +169,27 @@ cron_execute(const char *sql)
 	if (!OidIsValid(database))
 		return CRON_MISSING;
 	return database == MyDatabaseId ? execute_here(sql) : execute_there(database, sql);
+}
+
+/*
+ * Adds the caller's job or changes it, and returns false if there is no pg_cron.  The name is an
+ * SQL literal.  pg_cron changes only the times and command of a job that exists, so one that is
+ * switched off or connects elsewhere is removed first.  Removing any other would cancel its run.
+ */
+bool
+cron_put_job(const char *name, const char *firings, const char *command)
+{
+	const char *host = GetConfigOption("cron.host", true, false);
+	char *database = quote_literal_cstr(get_database_name(MyDatabaseId));
+	char *job =
+		psprintf("%s, %s, %s", name, quote_literal_cstr(firings), quote_literal_cstr(command));
+	char *remove =
+		psprintf("SELECT cron.unschedule(jobid) FROM cron.job"
+				 " WHERE jobname = %s AND username = CURRENT_USER"
+				 " AND NOT (active AND nodename = %s AND nodeport = %d AND database = %s)",
+				 name, quote_literal_cstr(host ? host : "localhost"), PostPortNumber, database);
+
+	return cron_execute(cron_is_here() ? psprintf("%s; SELECT cron.schedule(%s)", remove, job)
+									   : psprintf("%s; SELECT cron.schedule_in_database(%s, %s)",
+												  remove, job, database)) != CRON_MISSING;
 }

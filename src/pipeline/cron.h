@@ -5,7 +5,7 @@
 #define CRON_MISSING (-1)
 
 extern const char *cron_database(void);
-extern bool cron_is_here(void);
 extern int64 cron_execute(const char *sql);
+extern bool cron_put_job(const char *name, const char *firings, const char *command);
 
 #endif

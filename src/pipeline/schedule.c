@@ -255,15 +255,10 @@ warehouse_schedule(PG_FUNCTION_ARGS)
 	char *command = psprintf("CALL %s.warehouse_nightly('%s'::time, %s::text)", extension_schema(),
 							 DatumGetCString(DirectFunctionCall1(time_out, TimeADTGetDatum(at))),
 							 quote_literal_cstr(pg_get_timezone_name(argument_zone(fcinfo, 1))));
-	char *job = psprintf("%s, '%s', %s", job_name_literal(), firings, quote_literal_cstr(command));
 
 	PreventCommandIfReadOnly("warehouse_schedule");
 	require_login();
-	if (cron_execute(cron_is_here()
-						 ? psprintf("SELECT cron.schedule(%s)", job)
-						 : psprintf("SELECT cron.schedule_in_database(%s, %s)", job,
-									quote_literal_cstr(get_database_name(MyDatabaseId)))) ==
-		CRON_MISSING)
+	if (!cron_put_job(job_name_literal(), firings, command))
 		report_no_cron(firings, command);
 	PG_RETURN_VOID();
 }

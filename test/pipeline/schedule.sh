@@ -97,6 +97,22 @@ is "$(sql -c "SELECT string_agg(username || '@' || database, ' ' ORDER BY userna
     'etl@elsewhere postgres@postgres' "scheduling again replaces the job"
 is "$(sql -c 'SELECT DISTINCT schedule FROM cron.job')" '5-59/15 * * * *' "it fires on the minute asked for"
 
+# The jobs that fire below were last scheduled after all this.
+schedule_both() {
+    sql -c "SELECT warehouse_schedule('10:50')" > /dev/null
+    as_etl sql -c "SELECT wh.warehouse_schedule('10:50')" > /dev/null
+}
+jobs_before=$(sql -c 'SELECT jobid FROM cron.job ORDER BY 1')
+schedule_both
+is "$(sql -c 'SELECT jobid FROM cron.job ORDER BY 1')" "$jobs_before" "a sound job is kept, so its run goes on"
+for damage in 'active = false' 'nodeport = 1' "nodename = '$SCRATCH/old'" "database = 'template1'"; do
+    sql -c "UPDATE cron.job SET $damage"
+    schedule_both
+    is "$(sql -c "SELECT string_agg(concat_ws(' ', database, active, nodeport, nodename), ',' ORDER BY database)
+                  FROM cron.job")" "elsewhere t $PGPORT $PGHOST,postgres t $PGPORT $PGHOST" \
+        "scheduling again mends a job with $damage"
+done
+
 sql -c "UPDATE cron.job SET schedule = '* * * * *'"
 wait_until "SELECT count(DISTINCT jobid) = 2 FROM cron.job_run_details WHERE status IN ('succeeded', 'failed')" 150
 is "$(sql -c "SELECT return_message FROM cron.job_run_details WHERE status = 'failed'")" '' "no job fails"
