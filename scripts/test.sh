@@ -110,6 +110,9 @@ selected() {
 stage_for_checker "${CHECKER:-}"
 need_pgtap
 results=$ROOT/build/results-pg$PG_MAJOR${BUILD_NAME:+-$BUILD_NAME}
+# A second run in this checkout would remove the logs that the first still has to count.
+exec {results_lock}> "$results.lock"
+flock "$results_lock"
 rm -rf "$results"
 mkdir -p "$results"
 cluster_start test "fsync = off"

@@ -14,10 +14,11 @@ wrap_server() {
 }
 
 # PostgreSQL frees memory contexts rather than allocations, so leak checks are off.
+# Every server can report an extension's failed Assert, even one built without its own.
 stage_sanitizers() {
     export BUILD_NAME=sanitizers
-    COPT="${COPT:-} -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer" \
-        stage_extension
+    COPT="${COPT:-} -O1 -DUSE_ASSERT_CHECKING -fsanitize=address,undefined -fno-sanitize-recover=all \
+        -fno-omit-frame-pointer" stage_extension
     # This empty library starts the sanitizer first.  Left to start inside another
     # library's call of newlocale, it breaks a lock of glibc's, and the server hangs.
     "${CC:-cc}" -shared -fsanitize=address -Wl,-z,initfirst -x c /dev/null -o "$SCRATCH/first.so"

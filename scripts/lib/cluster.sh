@@ -138,9 +138,13 @@ cluster_stop() {
     as_server pg_ctl stop -s -m "${2:-fast}" -D "$SCRATCH/$1"
 }
 
-# sql [PSQL-ARGUMENT...]: bare values, stopping at the first error.
-sql() {
+plain_sql() {
     psql -X -q -A -t -v ON_ERROR_STOP=1 "$@"
+}
+
+# sql [PSQL-ARGUMENT...]: bare values, stopping at the first error.  tap.sh adds to it.
+sql() {
+    plain_sql "$@"
 }
 
 # new_database NAME: an empty one with the extension, as psql's default.

@@ -19,19 +19,15 @@ warehouse_create shop "$BUSY_USERS"
 # kill_during NIGHT MILLISECONDS: counts the kill if the night had not ended by then.
 # The postmaster then ends all other processes, and recovers.
 kill_during() {
-    local backend client input output
+    local backend output
 
-    coproc sql 2> "$SCRATCH/killed.out"
-    client=$!
-    exec {output}<&"${COPROC[0]}" {input}>&"${COPROC[1]}"
-    echo 'SELECT pg_backend_pid();' >&"$input"
-    read -r backend <&"$output"
-    echo "CALL live.night($(day_of "$1")); SELECT 'ended';" >&"$input"
-    read -r -t "$(printf '%d.%03d1' $(($2 / 1000)) $(($2 % 1000)))" <&"$output" || crashes=$((crashes + 1))
+    exec {output}< <(sql -c 'SELECT pg_backend_pid()' -c "CALL live.night($(day_of "$1"))" \
+        -c "SELECT 'ended'" -c 'SELECT pg_sleep(600)' 2> "$SCRATCH/killed.out")
+    read -r backend <&"$output" || die "night $1 did not start: $(cat "$SCRATCH/killed.out")"
+    sleep "$2e-3"
     kill -KILL "$backend" || die "night $1 failed by itself: $(cat "$SCRATCH/killed.out")"
-    (echo '\q' >&"$input") 2> /dev/null || true
-    wait "$client" || true
-    exec {output}<&- {input}>&-
+    [ "$(cat <&"$output")" = ended ] || crashes=$((crashes + 1))
+    exec {output}<&-
     while kill -0 "$backend" 2> /dev/null; do sleep 0.01; done
     wait_until 'SELECT true' 300
 }

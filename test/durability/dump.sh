@@ -61,7 +61,7 @@ night $((HISTORY + 1))
 is "$(differences "$(user_tables)" "$rows_after")" '' "a zipper and a topic dumped without their rows are filled again"
 
 restore no_input quietly -f "$SCRATCH/no_input.sql"
-result=$(next_night)
+result=$(next_night 2>&1)
 contains "$result" 'relation "dim.users" does not exist' "a model whose input was left out fails, and says why"
 unrelated() {
     grep -E '^(dim.pr|dwd|dwt.skus|ads.orders|ads.funnel)' | sort

@@ -14,7 +14,7 @@ day_of() {
 warehouse_create() {
     sql -U postgres -d postgres -c 'CREATE ROLE etl LOGIN CREATEDB' -c "CREATE DATABASE $1 OWNER etl ${3:-}"
     export PGUSER=etl PGDATABASE=$1
-    quietly -v users="$2" -f "$ROOT/test/lib/warehouse.sql"
+    quietly -v users="$2" -f "${WAREHOUSE_SQL:-$ROOT/test/lib/warehouse.sql}"
 }
 
 quietly() {
@@ -26,9 +26,9 @@ night() {
     quietly -c "CALL live.night($(day_of "$1"))"
 }
 
-# problems NIGHT
+# problems NIGHT: nothing if all is well.  An error counts as a problem.
 problems() {
-    sql -c "SELECT live.problems($(day_of "$1"))"
+    sql -c "SELECT live.problems($(day_of "$1"))" 2>&1
 }
 
 # Ends with work in hand: a day that a check held back, and a change that no run has seen.
@@ -103,9 +103,9 @@ timed_night() {
         awk '/^Time: / { print int($2) + 1 }'
 }
 
-# next_night: runs the night after the history, and describes the result.
+# next_night: runs the night after the history, and describes the result even if it failed.
 next_night() {
-    night $((HISTORY + 1)) 2>&1 || true
+    night $((HISTORY + 1)) || true
     last_run
     contents
 }
