@@ -13,9 +13,10 @@
 #include "utils/snapmgr.h"
 
 #include "catalog/access.h"
+#include "table/extension.h"
 
-Oid
-catalog_relid(const char *name)
+static Oid
+find_relation(const char *name)
 {
 	Oid relid = get_relname_relid(name, get_namespace_oid(CATALOG_SCHEMA, false));
 
@@ -24,19 +25,35 @@ catalog_relid(const char *name)
 	return relid;
 }
 
-void
-catalog_scan_begin(CatalogScan *scan, const char *table, const char *index, ScanKey keys,
-				   int key_count, bool for_write)
+Oid
+catalog_relid(const char *name)
 {
-	scan->table = table_open(catalog_relid(table), for_write ? RowExclusiveLock : AccessShareLock);
+	require_current_version();
+	return find_relation(name);
+}
+
+/* For a caller that finds columns by name or type, and so can read any release's tables. */
+void
+catalog_scan_any_version(CatalogScan *scan, const char *table, const char *index, ScanKey keys,
+						 int key_count, bool for_write)
+{
+	scan->table = table_open(find_relation(table), for_write ? RowExclusiveLock : AccessShareLock);
 	if (RelationGetNumberOfAttributes(scan->table) > CATALOG_MAX_COLUMNS)
 		elog(ERROR, "table \"%s.%s\" has too many columns", CATALOG_SCHEMA, table);
 	scan->index =
-		index_open(catalog_relid(index ? index : psprintf("%s_pkey", table)), AccessShareLock);
+		index_open(find_relation(index ? index : psprintf("%s_pkey", table)), AccessShareLock);
 	scan->snapshot = RegisterSnapshot(for_write ? GetLatestSnapshot() : GetTransactionSnapshot());
 	scan->scan =
 		systable_beginscan_ordered(scan->table, scan->index, scan->snapshot, key_count, keys);
 	scan->wrote = false;
+}
+
+void
+catalog_scan_begin(CatalogScan *scan, const char *table, const char *index, ScanKey keys,
+				   int key_count, bool for_write)
+{
+	require_current_version();
+	catalog_scan_any_version(scan, table, index, keys, key_count, for_write);
 }
 
 /* Scans the rows of one target, which is the first column and leads the primary key. */

@@ -1,3 +1,12 @@
+CREATE FUNCTION warehouse_catalog.table_id_recv(internal) RETURNS warehouse_catalog.table_id
+    AS 'MODULE_PATHNAME', 'warehouse_table_id_recv' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION warehouse_catalog.table_id_send(warehouse_catalog.table_id) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'warehouse_table_id_send' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.table_id_recv(internal) IS 'I/O';
+COMMENT ON FUNCTION warehouse_catalog.table_id_send(warehouse_catalog.table_id) IS 'I/O';
+ALTER TYPE warehouse_catalog.table_id
+    SET (RECEIVE = warehouse_catalog.table_id_recv, SEND = warehouse_catalog.table_id_send);
+
 CREATE FUNCTION warehouse_catalog.check_restored_row() RETURNS trigger
     AS 'MODULE_PATHNAME', 'warehouse_check_restored_row' LANGUAGE c;
 REVOKE ALL ON FUNCTION warehouse_catalog.check_restored_row() FROM PUBLIC;

@@ -3,7 +3,8 @@
  * removed or handed to another table together.
  *
  * Nothing here names a catalog table.  Any table of the schema whose first column is a
- * table_id takes part, so a feature that adds one has nothing to register.
+ * table_id takes part, so a feature that adds one has nothing to register.  That also lets
+ * tables be dropped while the catalog is still that of an older release.
  */
 #include "postgres.h"
 
@@ -96,6 +97,15 @@ tables_by_target(void)
 	return tables;
 }
 
+static void
+scan_rows_of(CatalogScan *scan, const char *table, Oid target, bool for_write)
+{
+	ScanKeyData key;
+
+	ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(target));
+	catalog_scan_any_version(scan, table, NULL, &key, 1, for_write);
+}
+
 bool
 catalog_has_rows(Oid target)
 {
@@ -103,7 +113,13 @@ catalog_has_rows(Oid target)
 
 	foreach (cell, tables_by_target())
 	{
-		if (catalog_find(lfirst(cell), target, &(CatalogRow){0}))
+		CatalogScan scan;
+		bool found;
+
+		scan_rows_of(&scan, lfirst(cell), target, false);
+		found = catalog_scan_next(&scan, ForwardScanDirection);
+		catalog_scan_end(&scan);
+		if (found)
 			return true;
 	}
 	return false;
@@ -122,7 +138,7 @@ catalog_forget(Oid target, const char *check_name)
 		Form_pg_attribute named;
 		Oid private_table = InvalidOid;
 
-		catalog_scan_target(&scan, lfirst(cell), target, true);
+		scan_rows_of(&scan, lfirst(cell), target, true);
 		named = column_find(scan.table, "check_name");
 		while ((check_name == NULL || named != NULL) &&
 			   catalog_scan_next(&scan, ForwardScanDirection))
@@ -169,7 +185,7 @@ replace_in_catalog(const char *catalog, Oid old, Oid new)
 	Oid array_type = get_array_type(type);
 	CatalogScan scan;
 
-	catalog_scan_begin(&scan, catalog, NULL, NULL, 0, true);
+	catalog_scan_any_version(&scan, catalog, NULL, NULL, 0, true);
 	while (catalog_scan_next(&scan, ForwardScanDirection))
 	{
 		bool found = false;

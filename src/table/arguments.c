@@ -8,11 +8,21 @@
 #include "utils/builtins.h"
 
 #include "table/arguments.h"
+#include "table/extension.h"
+
+/* An older declaration of the function may pass fewer arguments. */
+static bool
+is_null(FunctionCallInfo fcinfo, int number)
+{
+	require_current_version();
+	Assert(number < PG_NARGS());
+	return PG_ARGISNULL(number);
+}
 
 Datum
 argument_require(FunctionCallInfo fcinfo, int number, const char *name)
 {
-	if (PG_ARGISNULL(number))
+	if (is_null(fcinfo, number))
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				errmsg("\"%s\" must not be NULL", name));
 	return PG_GETARG_DATUM(number);
@@ -21,7 +31,7 @@ argument_require(FunctionCallInfo fcinfo, int number, const char *name)
 char *
 argument_text(FunctionCallInfo fcinfo, int number)
 {
-	return PG_ARGISNULL(number) ? NULL : TextDatumGetCString(PG_GETARG_DATUM(number));
+	return is_null(fcinfo, number) ? NULL : TextDatumGetCString(PG_GETARG_DATUM(number));
 }
 
 char *
@@ -34,7 +44,7 @@ argument_require_text(FunctionCallInfo fcinfo, int number, const char *name)
 List *
 argument_names(FunctionCallInfo fcinfo, int number, const char *name)
 {
-	return PG_ARGISNULL(number) ? NIL : names_from_array(PG_GETARG_DATUM(number), name);
+	return is_null(fcinfo, number) ? NIL : names_from_array(PG_GETARG_DATUM(number), name);
 }
 
 /* The result of a function with OUT parameters. */

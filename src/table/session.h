@@ -2,6 +2,8 @@
 #ifndef WAREHOUSE_SESSION_H
 #define WAREHOUSE_SESSION_H
 
+#include "table/extension.h"
+
 typedef struct Caller
 {
 	Oid user;
@@ -15,6 +17,5 @@ extern void become_caller(Caller caller);
 extern void setting_override(const char *name, const char *value);
 extern char *current_search_path(void);
 extern char *current_date_order(void);
-extern const char *extension_schema(void);
 
 #endif

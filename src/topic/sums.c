@@ -20,6 +20,7 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "catalog/rows.h"
 #include "citus/shards.h"
 #include "day/day_column.h"
 #include "table/day_filter.h"
@@ -287,10 +288,12 @@ warehouse_follow_topic_owner(PG_FUNCTION_ARGS)
 		PG_RETURN_VOID();
 	foreach (cell, statement->cmds)
 	{
+		Oid table = RangeVarGetRelid(statement->relation, NoLock, true);
 		Topic topic;
 
+		/* Other tables must change hands even while the extension awaits its update. */
 		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_ChangeOwner &&
-			topic_find(RangeVarGetRelid(statement->relation, NoLock, true), &topic) &&
+			catalog_has_rows(table) && topic_find(table, &topic) &&
 			OidIsValid(owner_of(topic.sums)) && owner_of(topic.sums) != owner_of(topic.target))
 			query_execute(owner_change(topic.sums, owner_of(topic.target)), NULL);
 	}

@@ -2,25 +2,24 @@
 # The previous release, built from its commit and staged beside this build.  Source it after tap.sh.
 
 RELEASE=0.1.0 RELEASE_COMMIT=3ea8511
+RELEASE_BUILD=$ROOT/build/release-$RELEASE-pg$PG_MAJOR
 
 # Makes "CREATE EXTENSION warehouse VERSION '$RELEASE'" work, or skips the test.  The release's library
 # gets a name of its own, so that other databases go on using this build's.
 need_release() {
-    local build=$ROOT/build/release-$RELEASE-pg$PG_MAJOR
-
     git -C "$ROOT" cat-file -e "$RELEASE_COMMIT^{commit}" 2> /dev/null ||
         skip_all "git does not have the commit of $RELEASE"
     mkdir -p "$ROOT/build"
     (
         flock 9
-        [ ! -f "$build/built" ] || exit 0
-        mkdir -p "$build"
-        git -C "$ROOT" archive "$RELEASE_COMMIT" | tar -x -C "$build"
-        MAKEFLAGS='' make -s -C "$build" PG_CONFIG="$PG_CONFIG" CC="${CC:-cc}" COPT='-O0 -g0' >&2
-        touch "$build/built"
-    ) 9> "$build.lock"
-    cp -f "$build/warehouse.so" "$WAREHOUSE_STAGE$("$PG_CONFIG" --pkglibdir)/warehouse-$RELEASE.so"
-    sed "s|MODULE_PATHNAME|\$libdir/warehouse-$RELEASE|" "$build/warehouse--$RELEASE.sql" \
+        [ ! -f "$RELEASE_BUILD/built" ] || exit 0
+        mkdir -p "$RELEASE_BUILD"
+        git -C "$ROOT" archive "$RELEASE_COMMIT" | tar -x -C "$RELEASE_BUILD"
+        MAKEFLAGS='' make -s -C "$RELEASE_BUILD" PG_CONFIG="$PG_CONFIG" CC="${CC:-cc}" COPT='-O0 -g0' >&2
+        touch "$RELEASE_BUILD/built"
+    ) 9> "$RELEASE_BUILD.lock"
+    cp -f "$RELEASE_BUILD/warehouse.so" "$WAREHOUSE_STAGE$("$PG_CONFIG" --pkglibdir)/warehouse-$RELEASE.so"
+    sed "s|MODULE_PATHNAME|\$libdir/warehouse-$RELEASE|" "$RELEASE_BUILD/warehouse--$RELEASE.sql" \
         > "$WAREHOUSE_STAGE$("$PG_CONFIG" --sharedir)/extension/warehouse--$RELEASE.sql"
 }
 
