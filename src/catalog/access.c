@@ -32,20 +32,30 @@ catalog_relid(const char *name)
 	return find_relation(name);
 }
 
-/* For a caller that finds columns by name or type, and so can read any release's tables. */
-void
-catalog_scan_any_version(CatalogScan *scan, const char *table, const char *index, ScanKey keys,
-						 int key_count, bool for_write)
+/* Without a snapshot, it takes one once the table is locked. */
+static void
+begin_scan(CatalogScan *scan, const char *table, const char *index, ScanKey keys, int key_count,
+		   bool for_write, Snapshot snapshot)
 {
 	scan->table = table_open(find_relation(table), for_write ? RowExclusiveLock : AccessShareLock);
 	if (RelationGetNumberOfAttributes(scan->table) > CATALOG_MAX_COLUMNS)
 		elog(ERROR, "table \"%s.%s\" has too many columns", CATALOG_SCHEMA, table);
 	scan->index =
 		index_open(find_relation(index ? index : psprintf("%s_pkey", table)), AccessShareLock);
-	scan->snapshot = RegisterSnapshot(for_write ? GetLatestSnapshot() : GetTransactionSnapshot());
+	if (snapshot == NULL)
+		snapshot = for_write ? GetLatestSnapshot() : GetTransactionSnapshot();
+	scan->snapshot = RegisterSnapshot(snapshot);
 	scan->scan =
 		systable_beginscan_ordered(scan->table, scan->index, scan->snapshot, key_count, keys);
 	scan->wrote = false;
+}
+
+/* For a caller that finds columns by name or type, and so can read any release's tables. */
+void
+catalog_scan_any_version(CatalogScan *scan, const char *table, const char *index, ScanKey keys,
+						 int key_count, bool for_write)
+{
+	begin_scan(scan, table, index, keys, key_count, for_write, NULL);
 }
 
 void
@@ -54,6 +64,15 @@ catalog_scan_begin(CatalogScan *scan, const char *table, const char *index, Scan
 {
 	require_current_version();
 	catalog_scan_any_version(scan, table, index, keys, key_count, for_write);
+}
+
+/* Reads with the active snapshot, for rows that must agree with what was read under it. */
+void
+catalog_scan_as_seen(CatalogScan *scan, const char *table, const char *index, ScanKey keys,
+					 int key_count)
+{
+	require_current_version();
+	begin_scan(scan, table, index, keys, key_count, false, GetActiveSnapshot());
 }
 
 /* Scans the rows of one target, which is the first column and leads the primary key. */

@@ -40,6 +40,8 @@ extern void catalog_scan_begin(CatalogScan *scan, const char *table, const char 
 							   ScanKey keys, int key_count, bool for_write);
 extern void catalog_scan_any_version(CatalogScan *scan, const char *table, const char *index,
 									 ScanKey keys, int key_count, bool for_write);
+extern void catalog_scan_as_seen(CatalogScan *scan, const char *table, const char *index,
+								 ScanKey keys, int key_count);
 extern void catalog_scan_target(CatalogScan *scan, const char *table, Oid target, bool for_write);
 extern bool catalog_scan_next(CatalogScan *scan, ScanDirection direction);
 extern void catalog_scan_update(CatalogScan *scan, CatalogRow *row);

@@ -146,19 +146,43 @@ ledger_newest_done(Oid target)
 		read_days(target, DATEVAL_NOBEGIN, DATEVAL_NOEND, BackwardScanDirection, DONE_DAY, 1));
 }
 
+static void
+init_expired_keys(ScanKeyData keys[4], Oid target, DayRange days)
+{
+	ScanKeyInit(&keys[0], COLUMN_TARGET + 1, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(target));
+	ScanKeyInit(&keys[1], COLUMN_EXPIRED + 1, BTEqualStrategyNumber, F_BOOLEQ, BoolGetDatum(true));
+	ScanKeyInit(&keys[2], COLUMN_DAY + 1, BTGreaterEqualStrategyNumber, F_DATE_GE,
+				DateADTGetDatum(days.first));
+	ScanKeyInit(&keys[3], COLUMN_DAY + 1, BTLessEqualStrategyNumber, F_DATE_LE,
+				DateADTGetDatum(days.last));
+}
+
 LedgerDay *
 ledger_newest_expired(Oid target, DateADT through)
 {
 	CatalogScan scan;
-	ScanKeyData keys[3];
+	ScanKeyData keys[4];
 
-	ScanKeyInit(&keys[0], COLUMN_TARGET + 1, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(target));
-	ScanKeyInit(&keys[1], COLUMN_EXPIRED + 1, BTEqualStrategyNumber, F_BOOLEQ, BoolGetDatum(true));
-	ScanKeyInit(&keys[2], COLUMN_DAY + 1, BTLessEqualStrategyNumber, F_DATE_LE,
-				DateADTGetDatum(through));
+	init_expired_keys(keys, target, (DayRange){DATEVAL_NOBEGIN, through});
 	catalog_scan_begin(&scan, "ledger", "ledger_expired", keys, lengthof(keys), false);
 	return first_or_null(collect(&scan, BackwardScanDirection, ANY_DAY, 1));
+}
+
+/* An ascending integer list. */
+List *
+ledger_expired_days(Oid target, DayRange days)
+{
+	CatalogScan scan;
+	ScanKeyData keys[4];
+	List *expired = NIL;
+
+	init_expired_keys(keys, target, days);
+	catalog_scan_as_seen(&scan, "ledger", "ledger_expired", keys, lengthof(keys));
+	while (catalog_scan_next(&scan, ForwardScanDirection))
+		expired = lappend_int(expired, DatumGetDateADT(scan.row.values[COLUMN_DAY]));
+	catalog_scan_end(&scan);
+	return expired;
 }
 
 LedgerDay *

@@ -26,6 +26,23 @@ typedef struct LedgerDay
 	DateADT changed_through;
 } LedgerDay;
 
+/* Why a table's rows changed, where one of our own calls knows. */
+typedef enum EditKind
+{
+	EDIT_CORRECTION = 'c', /* the days were replaced on purpose */
+	EDIT_MOVED_ON = 'm',   /* an upsert replaced rows of the days with those of a later day */
+	EDIT_FOLLOWED = 'f'	   /* a table model followed a correction of its inputs */
+} EditKind;
+
+typedef struct Edit
+{
+	int64 number; /* rises in order of commit among the edits under one root */
+	EditKind kind;
+	Oid table;
+	DayRange days;
+	int64 rows; /* that an overwrite left in its day, or ROWS_UNKNOWN */
+} Edit;
+
 /* Lists hold LedgerDay pointers. */
 extern LedgerDay *ledger_find(Oid target, DateADT day);
 extern LedgerDay *ledger_newest_built(Oid target);
@@ -39,6 +56,15 @@ extern int64 ledger_last_change(Oid target);
 extern List *ledger_changes_since(Oid target, int64 change_number);
 extern List *ledger_changes_after(Oid target, TimestampTz time);
 
+/*
+ * These read with the active snapshot.  A partitioned table and its partitions
+ * keep their edits together, under the root.
+ */
+extern Oid ledger_root(Oid table);
+extern int64 ledger_last_edit(Oid root);
+extern List *ledger_edits_since(Oid root, int64 number);
+extern List *ledger_expired_days(Oid target, DayRange days);
+
 extern void ledger_hold(Oid target);
 
 /* Each of these takes ledger_lock(), which lasts until the transaction ends. */
@@ -47,6 +73,10 @@ extern void ledger_record_built(Oid target, DateADT day, int64 rows,
 								const Fingerprint *fingerprint);
 extern void ledger_record_passed(Oid target, DateADT day);
 extern void ledger_record_change(Oid target, DateADT first, DateADT last);
+extern void ledger_record_overwrite(Oid target, DateADT day, int64 rows);
+extern void ledger_record_correction(Oid target, DateADT first, DateADT last);
+extern void ledger_record_moved_on(Oid target, DateADT first, DateADT last);
+extern void ledger_record_followed(Oid target);
 extern void ledger_record_expired(Oid target, DateADT first, DateADT last);
 extern void ledger_unbuild(Oid target, DateADT first, DateADT last);
 extern void ledger_drop_fingerprints(Oid target);

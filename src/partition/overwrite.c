@@ -254,13 +254,6 @@ replace_rows(Overwrite *overwrite)
 	return written;
 }
 
-static void
-record_day(Oid table, DateADT day, int64 rows)
-{
-	ledger_record_built(table, day, rows, NULL);
-	ledger_record_change(table, day, day);
-}
-
 /* Citus writes through the parent alone, so that is what is locked. */
 static int64
 overwrite_shards(Overwrite *overwrite)
@@ -289,9 +282,10 @@ overwrite_shards(Overwrite *overwrite)
 		old_rows_analyze(old);
 
 	if (overwrite->day != NULL && old->day_column != NULL)
-		record_day(old->table, *overwrite->day, written);
+		ledger_record_overwrite(old->table, *overwrite->day, written);
 	foreach (cell, days)
-		record_day(old->table, ((DayTally *) lfirst(cell))->day, ((DayTally *) lfirst(cell))->rows);
+		ledger_record_overwrite(old->table, ((DayTally *) lfirst(cell))->day,
+								((DayTally *) lfirst(cell))->rows);
 	return written;
 }
 
@@ -325,7 +319,7 @@ overwrite_known_rows(OldRows old, const char *query, DateADT day, bool allow_emp
 	written = replace_rows(&overwrite);
 	PopActiveSnapshot();
 	if (old.day_column != NULL)
-		record_day(old.table, day, written);
+		ledger_record_overwrite(old.table, day, written);
 	return written;
 }
 
@@ -384,7 +378,8 @@ overwrite_returned_days(OldRows old, const char *query)
 	}
 	PopActiveSnapshot();
 	foreach (cell, counts)
-		record_day(old.table, ((DayTally *) lfirst(cell))->day, ((DayTally *) lfirst(cell))->rows);
+		ledger_record_overwrite(old.table, ((DayTally *) lfirst(cell))->day,
+								((DayTally *) lfirst(cell))->rows);
 	return written;
 }
 

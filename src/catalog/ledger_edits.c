@@ -1,0 +1,166 @@
+/*
+ * Keeps warehouse_catalog.edits, the part of the ledger that says which changes
+ * were meant.  Fingerprints tell a reader that a day differs; an edit tells it
+ * that the day was corrected, and has not merely lost rows.
+ *
+ * Edits are numbered under a lock that lasts until commit, so a reader that
+ * remembers the last number it saw can never miss one.  A number is never below
+ * the clock, so numbers keep rising when a table is dropped and made again.
+ */
+#include "postgres.h"
+
+#include "catalog/partition.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "catalog/access.h"
+#include "catalog/ledger.h"
+
+enum
+{
+	COLUMN_TARGET,
+	COLUMN_NUMBER,
+	COLUMN_KIND,
+	COLUMN_EDITED,
+	COLUMN_FIRST_DAY,
+	COLUMN_LAST_DAY,
+	COLUMN_ROW_COUNT
+};
+
+Oid
+ledger_root(Oid table)
+{
+	List *ancestors = get_rel_relispartition(table) ? get_partition_ancestors(table) : NIL;
+
+	return ancestors != NIL ? llast_oid(ancestors) : table;
+}
+
+static Edit
+edit_from_row(const CatalogRow *row)
+{
+	return (Edit){
+		.number = DatumGetInt64(row->values[COLUMN_NUMBER]),
+		.kind = DatumGetChar(row->values[COLUMN_KIND]),
+		.table = DatumGetObjectId(row->values[COLUMN_EDITED]),
+		.days = {DatumGetDateADT(row->values[COLUMN_FIRST_DAY]),
+				 DatumGetDateADT(row->values[COLUMN_LAST_DAY])},
+		.rows = row->nulls[COLUMN_ROW_COUNT] ? ROWS_UNKNOWN
+											 : DatumGetInt64(row->values[COLUMN_ROW_COUNT]),
+	};
+}
+
+static void
+scan_edits_since(CatalogScan *scan, Oid root, int64 number)
+{
+	ScanKeyData keys[2];
+
+	ScanKeyInit(&keys[0], COLUMN_TARGET + 1, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(root));
+	ScanKeyInit(&keys[1], COLUMN_NUMBER + 1, BTGreaterStrategyNumber, F_INT8GT,
+				Int64GetDatum(number));
+	catalog_scan_as_seen(scan, "edits", NULL, keys, lengthof(keys));
+}
+
+/* The number of the newest edit, or 0. */
+int64
+ledger_last_edit(Oid root)
+{
+	CatalogScan scan;
+	int64 number = 0;
+
+	scan_edits_since(&scan, root, 0);
+	if (catalog_scan_next(&scan, BackwardScanDirection))
+		number = edit_from_row(&scan.row).number;
+	catalog_scan_end(&scan);
+	return number;
+}
+
+/* A list of Edits, oldest first. */
+List *
+ledger_edits_since(Oid root, int64 number)
+{
+	CatalogScan scan;
+	List *edits = NIL;
+
+	scan_edits_since(&scan, root, number);
+	while (catalog_scan_next(&scan, ForwardScanDirection))
+	{
+		Edit *edit = palloc(sizeof(Edit));
+
+		*edit = edit_from_row(&scan.row);
+		edits = lappend(edits, edit);
+	}
+	catalog_scan_end(&scan);
+	return edits;
+}
+
+/* The new edit replaces those of its kind within its days, so the table grows with days only. */
+static void
+record_edit(Oid table, EditKind kind, DayRange days, int64 rows)
+{
+	Oid root = ledger_root(table);
+	CatalogRow row = {
+		.values = {[COLUMN_TARGET] = ObjectIdGetDatum(root),
+				   [COLUMN_KIND] = CharGetDatum((char) kind),
+				   [COLUMN_EDITED] = ObjectIdGetDatum(table),
+				   [COLUMN_FIRST_DAY] = DateADTGetDatum(days.first),
+				   [COLUMN_LAST_DAY] = DateADTGetDatum(days.last),
+				   [COLUMN_ROW_COUNT] = Int64GetDatum(rows)},
+		.nulls[COLUMN_ROW_COUNT] = rows == ROWS_UNKNOWN,
+	};
+	ScanKeyData keys[3];
+	CatalogScan scan;
+	int64 previous;
+
+	ledger_lock(root);
+	PushActiveSnapshot(GetLatestSnapshot());
+	previous = ledger_last_edit(root);
+	PopActiveSnapshot();
+	row.values[COLUMN_NUMBER] = Int64GetDatum(Max(previous + 1, GetCurrentTimestamp()));
+
+	ScanKeyInit(&keys[0], COLUMN_TARGET + 1, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(root));
+	ScanKeyInit(&keys[1], COLUMN_FIRST_DAY + 1, BTGreaterEqualStrategyNumber, F_DATE_GE,
+				DateADTGetDatum(days.first));
+	ScanKeyInit(&keys[2], COLUMN_FIRST_DAY + 1, BTLessEqualStrategyNumber, F_DATE_LE,
+				DateADTGetDatum(days.last));
+	catalog_scan_begin(&scan, "edits", "edits_days", keys, lengthof(keys), true);
+	while (catalog_scan_next(&scan, ForwardScanDirection))
+	{
+		Edit old = edit_from_row(&scan.row);
+
+		if (old.kind == kind && old.table == table && old.days.last <= days.last)
+			catalog_scan_delete(&scan);
+	}
+	catalog_scan_insert(&scan, &row);
+	catalog_scan_end(&scan);
+}
+
+/* The day is built and corrected.  Its count lets readers tell what was deleted afterwards. */
+void
+ledger_record_overwrite(Oid target, DateADT day, int64 rows)
+{
+	ledger_record_built(target, day, rows, NULL);
+	ledger_record_change(target, day, day);
+	record_edit(target, EDIT_CORRECTION, (DayRange){day, day}, rows);
+}
+
+/* Whatever the days hold now is meant, and readers follow it.  Either end may be open. */
+void
+ledger_record_correction(Oid target, DateADT first, DateADT last)
+{
+	record_edit(target, EDIT_CORRECTION, (DayRange){first, last}, ROWS_UNKNOWN);
+}
+
+void
+ledger_record_moved_on(Oid target, DateADT first, DateADT last)
+{
+	record_edit(target, EDIT_MOVED_ON, (DayRange){first, last}, ROWS_UNKNOWN);
+}
+
+void
+ledger_record_followed(Oid target)
+{
+	record_edit(target, EDIT_FOLLOWED, (DayRange){DATEVAL_NOBEGIN, DATEVAL_NOEND}, ROWS_UNKNOWN);
+}

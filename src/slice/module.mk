@@ -1,0 +1,1 @@
+slice_SQL = slice.sql

@@ -1,0 +1,43 @@
+/* Receipts as they are in memory, for the files that store and judge them. */
+#ifndef WAREHOUSE_RECEIPT_BOOK_H
+#define WAREHOUSE_RECEIPT_BOOK_H
+
+#include "slice/receipt.h"
+
+typedef enum ReceiptFlag
+{
+	RECEIPT_COUNTS_ONLY = 1 << 0, /* its fingerprints were taken over other columns */
+	RECEIPT_EXPIRED = 1 << 1,
+	RECEIPT_ACCEPTED = 1 << 2,
+	RECEIPT_IMPOSED = 1 << 3 /* the reader, not the comparison, decided that it was gone */
+} ReceiptFlag;
+
+/* It begins as a DayTally does. */
+typedef struct Receipt
+{
+	Slice read;		 /* may have no rows, if the slice is gone */
+	EditsSeen seen;	 /* when it was last noted, or found to hold */
+	Verdict verdict; /* as noted; SLICE_CHANGED unless it is gone */
+	Slice left;		 /* what a gone slice had when it was noted */
+	int flags;
+} Receipt;
+
+struct Receipts
+{
+	MemoryContext memory;
+	Oid reader;
+	Slicing slicing;
+	const char *input; /* the table's name as it is stored */
+	List *days;		   /* of Receipts, in order of day */
+	EditsSeen seen;	   /* at the last comparison */
+	DateADT since;	   /* the earliest day of any comparison */
+	List *stored;	   /* the contents of each part, as the catalog has them */
+};
+
+static inline bool
+receipt_is_gone(const Receipt *receipt)
+{
+	return receipt->verdict != SLICE_CHANGED;
+}
+
+#endif

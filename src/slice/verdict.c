@@ -1,0 +1,297 @@
+/*
+ * Compares slices with their receipts, and says what each difference means.
+ *
+ * A day with fewer rows may have been corrected, purged or expired, and we do
+ * not guess.  The first of these that applies decides:
+ *
+ * 1. A correction is followed.
+ * 2. A table with past => 'freeze' is left as it was read.
+ * 3. Rows that moved on in an upsert are followed.
+ * 4. What retention took has expired, and is lost if rows arrive in it.
+ * 5. A table with past => 'follow' is corrected by any change.
+ * 6. A slice with fewer rows is lost, and any other is followed.
+ *
+ * A gone slice is judged again at each comparison, so that a new setting or
+ * correction takes effect.  Only expiry is remembered, as its signs do not last.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "slice/evidence.h"
+#include "slice/source.h"
+#include "table/relation.h"
+
+typedef struct Comparison
+{
+	Receipts *receipts;
+	Evidence *evidence;
+	int flags;
+	Past past;
+	DateADT newest_read;
+} Comparison;
+
+typedef enum Arrival
+{
+	NO_ROW_ARRIVED,
+	ROWS_MAY_HAVE_ARRIVED,
+	ROWS_ARRIVED
+} Arrival;
+
+static bool
+is_as_before(const Receipt *receipt, const Slice *before, const Slice *now)
+{
+	return before->rows == now->rows && (now->rows == 0 || (receipt->flags & RECEIPT_COUNTS_ONLY) ||
+										 fingerprints_equal(before->fingerprint, now->fingerprint));
+}
+
+/* For a slice that differs.  One with no newer transaction has only lost rows. */
+static Arrival
+arrival_since(const Slice *before, const Slice *now)
+{
+	if (now->rows == 0)
+		return NO_ROW_ARRIVED;
+	if (now->rows >= before->rows)
+		return ROWS_ARRIVED;
+	if (now->origin == 0 || now->origin != before->origin)
+		return ROWS_MAY_HAVE_ARRIVED;
+	return now->newest_xid >= before->horizon ? ROWS_ARRIVED : NO_ROW_ARRIVED;
+}
+
+/* Applies the rules above.  "arrival" is since the slice was last noted, and is_news is set. */
+static Verdict
+apply_rules(Comparison *comparison, const Receipt *receipt, Arrival arrival, SliceChange *change)
+{
+	Evidence *evidence = comparison->evidence;
+	const Slice *read = &receipt->read, *now = &change->now;
+	bool has_fewer = now->rows < read->rows;
+	bool may_expire = !(comparison->flags & COMPARE_FOLLOWS_ALL);
+	bool by_home = evidence_is_by_home(evidence);
+	bool had_expired = (receipt->flags & RECEIPT_EXPIRED) && (has_fewer || read->rows == 0);
+	bool by_retention = may_expire && (has_fewer || (read->rows == 0 && by_home)) &&
+						evidence_of_retention(evidence, read);
+	UnseenEdits edits = evidence_edits(
+		evidence, read->rows > 0 ? read : &(Slice){.home = now->home}, &receipt->seen);
+
+	/* A correction cannot bring back what expired beside it, or long before it. */
+	if (by_retention && (!by_home || now->rows == 0))
+		edits.corrected = false;
+	if (had_expired && !change->is_news && !edits.overwritten)
+		edits.corrected = false;
+
+	if (edits.corrected)
+	{
+		change->corrected = change->deliberate = true;
+		return SLICE_CHANGED;
+	}
+	change->expired = had_expired;
+	if (!change->is_news && (receipt->flags & RECEIPT_ACCEPTED))
+		return SLICE_EXPIRED;
+	if (comparison->past == PAST_FREEZE &&
+		(read->rows > 0 || receipt_is_gone(receipt) || now->day < comparison->newest_read))
+		return SLICE_FROZEN;
+	if (edits.moved_on && change->is_news && !by_retention)
+	{
+		change->deliberate = true;
+		return SLICE_CHANGED;
+	}
+	if (by_retention || had_expired ||
+		(has_fewer && may_expire && evidence_of_old_end(evidence, read, now)))
+	{
+		/* Retention takes a home day whole, so whatever it has now came later. */
+		bool got_rows = arrival == ROWS_ARRIVED || (by_retention && by_home && !had_expired) ||
+						(had_expired && receipt->verdict == SLICE_LOST);
+
+		change->expired = true;
+		return now->rows > 0 && got_rows ? SLICE_LOST : SLICE_EXPIRED;
+	}
+	if (comparison->past == PAST_FOLLOW || (edits.followed && change->is_news))
+	{
+		change->corrected = change->deliberate = true;
+		return SLICE_CHANGED;
+	}
+	return has_fewer ? SLICE_LOST : SLICE_CHANGED;
+}
+
+/* For a slice that is not as it was read. */
+static void
+judge(Comparison *comparison, const Receipt *receipt, SliceChange *change)
+{
+	const Slice *noted = receipt_is_gone(receipt) ? &receipt->left : &receipt->read;
+	Arrival arrival;
+
+	change->is_news = !is_as_before(receipt, noted, &change->now);
+	arrival = change->is_news ? arrival_since(noted, &change->now) : NO_ROW_ARRIVED;
+	change->verdict = apply_rules(comparison, receipt, arrival, change);
+
+	if (!change->is_news && (receipt->flags & RECEIPT_IMPOSED) && !change->corrected)
+		change->verdict = receipt->verdict;
+	else if (comparison->flags & COMPARE_FOLLOWS_ALL)
+		change->verdict = SLICE_CHANGED;
+	else if ((comparison->flags & COMPARE_ACCUMULATES) && !change->corrected)
+	{
+		change->verdict = arrival == NO_ROW_ARRIVED ? SLICE_EXPIRED : SLICE_CHANGED;
+		change->is_partial = change->rows_now < change->rows_read;
+
+		/* Rows that moved on are never retracted, not even under 'follow'. */
+		change->expired |= change->deliberate;
+	}
+	change->is_news |= change->verdict != receipt->verdict;
+}
+
+/* Returns NULL if there is nothing to say.  The receipt is blank if the day has none. */
+static SliceChange *
+compare_day(Comparison *comparison, Receipt *receipt, const Slice *now, bool is_expired)
+{
+	EditsSeen seen = evidence_last_edits(comparison->evidence);
+	bool is_as_read = is_as_before(receipt, &receipt->read, now);
+
+	/* Days that were built while it was away lacked its rows. */
+	bool is_back = is_as_read && now->rows > 0 && receipt_is_gone(receipt) &&
+				   receipt->verdict != SLICE_FROZEN && !(receipt->flags & RECEIPT_IMPOSED);
+	SliceChange *change;
+
+	if (is_as_read && !is_back)
+	{
+		*receipt = (Receipt){.read = *now, .seen = seen};
+		if (now->rows > 0 || !is_expired)
+			return NULL;
+	}
+	change = palloc(sizeof(SliceChange));
+	*change = (SliceChange){.day = now->day,
+							.verdict = is_back ? SLICE_CHANGED : SLICE_EXPIRED,
+							.is_news = is_back,
+							.rows_read = receipt->read.rows,
+							.rows_now = now->rows,
+							.now = *now,
+							.seen = seen};
+	if (!is_as_read)
+		judge(comparison, receipt, change);
+	if (!change->is_news && receipt_is_gone(receipt))
+	{
+		receipt->left = *now;
+		receipt->seen = seen;
+		if (receipt->read.rows != now->rows)
+			receipt->flags &= ~RECEIPT_COUNTS_ONLY;
+	}
+	change->judged = change->verdict;
+	return change;
+}
+
+/* The day at a place in a list of Slices or Receipts, or one after every day. */
+static int64
+day_at(List *slices, int place)
+{
+	return place < list_length(slices) ? ((Slice *) list_nth(slices, place))->day : PG_INT64_MAX;
+}
+
+List *
+receipts_compare(Receipts *receipts, List *now, DayRange days, int flags)
+{
+	Comparison comparison = {.receipts = receipts, .flags = flags, .newest_read = DATEVAL_NOBEGIN};
+	List *changes = NIL, *expired;
+	int next_receipt = 0, next_slice = 0, next_expired = 0;
+	ListCell *cell;
+
+	if (receipts->slicing.day_column == NULL)
+		days = ALL_DAYS;
+	if (receipts->days != NIL)
+		comparison.newest_read = ((Receipt *) llast(receipts->days))->read.day;
+	comparison.past = source_settings(receipts->slicing.table, owner_of(receipts->reader)).past;
+	comparison.evidence = evidence_begin(receipts, now, days, flags);
+	expired = flags & COMPARE_FOLLOWS_ALL ? NIL : evidence_expired_days(comparison.evidence);
+
+	/* Walks the three lists together. */
+	for (;;)
+	{
+		int64 day = Min(day_at(receipts->days, next_receipt), day_at(now, next_slice));
+		Receipt blank;
+		Receipt *receipt = &blank;
+		Slice empty;
+		const Slice *slice = &empty;
+		bool is_expired = false;
+		SliceChange *change;
+
+		CHECK_FOR_INTERRUPTS();
+		if (next_expired < list_length(expired))
+			day = Min(day, list_nth_int(expired, next_expired));
+		if (day > days.last)
+			break;
+		if (day_at(receipts->days, next_receipt) == day)
+			receipt = list_nth(receipts->days, next_receipt++);
+		else
+			blank = (Receipt){.read.day = (DateADT) day, .seen = receipts->seen};
+		if (day_at(now, next_slice) == day)
+			slice = list_nth(now, next_slice++);
+		else
+			empty = (Slice){.day = (DateADT) day};
+		for (; next_expired < list_length(expired) && list_nth_int(expired, next_expired) == day;
+			 next_expired++)
+			is_expired = true;
+		change = day >= days.first ? compare_day(&comparison, receipt, slice, is_expired) : NULL;
+		if (change != NULL)
+			changes = lappend(changes, change);
+	}
+
+	foreach (cell, receipts->days)
+	{
+		if (((Receipt *) lfirst(cell))->read.rows == 0 && !receipt_is_gone(lfirst(cell)))
+			receipts->days = foreach_delete_current(receipts->days, cell);
+	}
+	receipts->seen = evidence_last_edits(comparison.evidence);
+	if (days.first <= days.last)
+		receipts->since = Min(receipts->since, days.first);
+	return changes;
+}
+
+/* Days after the newest receipt, and before any comparison, are new however old they are. */
+DayRange
+receipts_watched(const Receipts *receipts, DayRange days)
+{
+	const Slicing *slicing = &receipts->slicing;
+	int watch_days = source_settings(slicing->table, owner_of(receipts->reader)).watch_days;
+	DateADT today = day_today(slicing->zone);
+
+	if (watch_days == WATCH_ALL_DAYS || slicing->day_column == NULL || days.first < receipts->since)
+		return days;
+	for (int i = list_length(receipts->days) - 1; i >= 0; i--)
+	{
+		DateADT day = ((Receipt *) list_nth(receipts->days, i))->read.day;
+
+		if (day <= today && day != NO_DAY_SLICE)
+			return (DayRange){Max(days.first, Min(day + 1, today - watch_days)), days.last};
+	}
+	return days;
+}
+
+void
+warn_of_loss(Oid reader, const Slicing *slicing, const SliceChange *change)
+{
+	char *source, *what;
+
+	if (change->verdict != SLICE_LOST || !change->is_news)
+		return;
+	source = quote_literal_cstr(relation_sql_name(slicing->table));
+	what = change->day == NO_DAY_SLICE ? "" : psprintf(" for %s", day_text(change->day));
+	if (change->expired)
+		ereport(
+			WARNING,
+			errmsg("\"%s\" has new rows%s, which has expired", get_rel_name(slicing->table), what),
+			errdetail("\"%s\" is kept as it is.", get_rel_name(reader)),
+			errhint("Load the whole day again, or call warehouse_accept(%s).",
+					quote_literal_cstr(relation_sql_name(reader))));
+	else
+		ereport(
+			WARNING,
+			errmsg("\"%s\" has %s%s than \"%s\" read", get_rel_name(slicing->table),
+				   change->rows_now < change->rows_read ? "fewer rows" : "other rows", what,
+				   get_rel_name(reader)),
+			errdetail("It had %lld and has %lld. \"%s\" is kept as it is.",
+					  (long long) change->rows_read, (long long) change->rows_now,
+					  get_rel_name(reader)),
+			errhint("If that is a correction, call source_define(%1$s, past => 'follow'). If the "
+					"table shows only the present, call source_define(%1$s, past => 'freeze').",
+					source));
+}
