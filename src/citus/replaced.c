@@ -4,12 +4,15 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
+#include "common/hashfn.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "catalog/rows.h"
-#include "citus/shards.h"
+#include "citus/metadata.h"
 #include "table/relation.h"
 
 /*
@@ -25,12 +28,24 @@ reclaim_catalog_rows(Oid table)
 		catalog_hand_over(shard, table);
 }
 
+static void
+add_table(void *state, TupleTableSlot *row)
+{
+	slot_getallattrs(row);
+	*(List **) state = lappend_oid(*(List **) state, DatumGetObjectId(row->tts_values[0]));
+}
+
+/* For every table at once, before the catalog is read as a whole. */
 void
 shards_reclaim_catalog_rows(void)
 {
+	List *undivided = NIL;
 	ListCell *cell;
 
-	foreach (cell, shards_undivided_tables())
+	if (citus_is_present())
+		metadata_query("SELECT logicalrelid FROM pg_dist_partition WHERE partmethod = 'n'",
+					   add_table, &undivided);
+	foreach (cell, undivided)
 		reclaim_catalog_rows(lfirst_oid(cell));
 }
 
@@ -53,4 +68,25 @@ target_open_for_write(Oid relid, AclMode rights, LOCKMODE lock, const char *func
 	table = relation_require(relid, lock);
 	reclaim_catalog_rows(relid);
 	return table;
+}
+
+/*
+ * To undistribute a table or change its shards, Citus fills a new one that is numbered
+ * with a hash of the old name, drops the old one, and renames the new.  For a table
+ * that is being dropped, this returns that new one, or InvalidOid.
+ */
+Oid
+shards_successor(Oid schema, const char *name)
+{
+	Oid successor = get_relname_relid(
+		numbered_name(name, hash_bytes((const unsigned char *) name, strlen(name))), schema);
+	Relation table;
+
+	if (!OidIsValid(successor) || !citus_is_present())
+		return InvalidOid;
+	table = relation_open(successor, AccessShareLock);
+	if (table->rd_createSubid == InvalidSubTransactionId)
+		successor = InvalidOid;
+	relation_close(table, AccessShareLock);
+	return successor;
 }

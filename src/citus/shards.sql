@@ -6,10 +6,9 @@ CREATE FUNCTION warehouse_catalog.shard_final(internal) RETURNS bytea[]
     AS 'MODULE_PATHNAME', 'warehouse_shard_final' LANGUAGE c;
 COMMENT ON FUNCTION warehouse_catalog.shard_final IS 'final function of warehouse_catalog.array_agg';
 
--- It has this name because Citus knows aggregates by their names: see shard_calls.c.
+-- It has this name because Citus knows aggregates by their names: see calls.c.
 CREATE AGGREGATE warehouse_catalog.array_agg(shard "any", function text, request bytea, shards bigint[]) (
     STYPE = internal, SFUNC = warehouse_catalog.shard_step,
     FINALFUNC = warehouse_catalog.shard_final, FINALFUNC_MODIFY = READ_WRITE);
 COMMENT ON AGGREGATE warehouse_catalog.array_agg("any", text, bytea, bigint[]) IS
     'calls a function beside each shard of a Citus table, and gathers the replies';
-
