@@ -33,4 +33,5 @@ files '*.c' "$@" | xargs -r -P "$(getconf _NPROCESSORS_ONLN)" -I {} clang-tidy -
     2> >(grep -v ' generated\.$' >&2)
 mapfile -t python_files < <(files '*.py' "$@")
 lint_python "${python_files[@]}"
+scripts/layers.sh
 echo "lint: clean"
