@@ -152,19 +152,31 @@ CREATE FUNCTION funnel_report(counts bigint[], names text[] DEFAULT NULL)
 COMMENT ON FUNCTION funnel_report(counts bigint[], names text[])
     IS 'a funnel as one row for each step';
 
-CREATE FUNCTION warehouse_catalog.retention_add(bigint, VARIADIC "any") RETURNS bigint
+CREATE FUNCTION warehouse_catalog.retention_add(internal, VARIADIC "any") RETURNS internal
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.retention_add(bigint, VARIADIC "any")
+COMMENT ON FUNCTION warehouse_catalog.retention_add(internal, VARIADIC "any")
     IS 'transition function of retention';
 
-CREATE FUNCTION warehouse_catalog.retention_final(bigint, VARIADIC "any") RETURNS boolean[]
+CREATE FUNCTION warehouse_catalog.retention_final(internal, VARIADIC "any") RETURNS boolean[]
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.retention_final(bigint, VARIADIC "any")
+COMMENT ON FUNCTION warehouse_catalog.retention_final(internal, VARIADIC "any")
     IS 'final function of retention';
 
+CREATE FUNCTION warehouse_catalog.retention_combine(internal, internal) RETURNS internal
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.retention_combine(internal, internal)
+    IS 'combine function of retention';
+
+CREATE FUNCTION warehouse_catalog.retention_serialize(internal) RETURNS bytea
+    AS 'int4send' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.retention_serialize(internal)
+    IS 'serialization function of retention';
+
 CREATE AGGREGATE retention(VARIADIC conditions "any") (
-    STYPE = bigint, INITCOND = '0', PARALLEL = SAFE,
-    SFUNC = warehouse_catalog.retention_add, COMBINEFUNC = pg_catalog.int8or,
+    STYPE = internal, SSPACE = 8, PARALLEL = SAFE,
+    SFUNC = warehouse_catalog.retention_add, COMBINEFUNC = warehouse_catalog.retention_combine,
+    SERIALFUNC = warehouse_catalog.retention_serialize,
+    DESERIALFUNC = warehouse_catalog.behavior_deserialize,
     FINALFUNC = warehouse_catalog.retention_final, FINALFUNC_EXTRA);
 COMMENT ON AGGREGATE retention(VARIADIC "any")
     IS 'for each condition, whether one user met both it and the first';

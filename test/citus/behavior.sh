@@ -21,6 +21,39 @@ SELECT $funnel, $cohorts FROM events;
 SELECT * FROM table_profile('events');" "every aggregate gives the same answer"
 is "$(grep -c ERROR <<< "$BOTH_WAYS")" 0 "and none fails"
 
+# Here the rows of a user, and of any group, lie in all shards.
+both_ways "
+CREATE TABLE spread AS SELECT abs(hashtext(e::text) % 5) AS tenant, * FROM (SELECT * FROM events OFFSET 0) AS e;
+CREATE TABLE stored AS
+SELECT * FROM (SELECT user_id, trail_agg(at, event) AS trail, dayset_agg(at::date) AS days, max(at::date) AS last_day,
+                      $funnel AS counts, $cohorts AS cells
+               FROM events GROUP BY user_id OFFSET 0) AS users;
+CALL distribute('spread', 'tenant');
+CALL distribute('stored', 'user_id');" "events are distributed by something else, and summaries by the user"
+
+over_rows=("$funnel" "$cohorts" "retention(event = 1)" "retention(event = 1, event = 2, at < '2024-01-02')"
+    "window_funnel('2 days', at, event = 1, event = 2)" "funnel_times('2 days', at, 'consecutive', event = 1, event = 2)"
+    "trail_agg(at, event)" "dayset_agg(at::date)" "funnel_sum(ARRAY[user_id, 1])")
+over_users=("funnel(trail, '2 days', '{1,2,3}')" "funnel(trail, '2 days', '{1,2,3}', 'strict_increase')"
+    "funnel(trail, NULL, '{1,2,3}', NULL)" "cohort_retention(days, 'week', 3)" "trail_union(trail)" "dayset_union(days)"
+    "funnel_sum(counts)" "cohort_sum(cells, last_day, 'week', 3)")
+
+# each_alone TABLE GROUP CALL...: a query for each call, since one that Citus cannot split keeps the others whole.
+each_alone() {
+    local call queries=
+
+    for call in "${@:3}"; do
+        queries+="SELECT $call FROM $1 ${2:+GROUP BY $2 ORDER BY $2};"
+    done
+    both_ways "$queries" "each aggregate over $1, grouped by ${2:-nothing}"
+    is "$(grep ERROR <<< "$BOTH_WAYS")" "" "and none fails"
+}
+
+for group in "" tenant user_id; do each_alone spread "$group" "${over_rows[@]}"; done
+for group in "" user_id "user_id % 3"; do each_alone stored "$group" "${over_users[@]}"; done
+each_alone "spread WHERE user_id < 0" "" "${over_rows[@]}"
+each_alone "stored WHERE user_id < 0" "" "${over_users[@]}"
+
 for call in "window_funnel(interval '2 days', at, event = 1, event = 2)" "trail_agg(at, event)" "dayset_agg(at::date)"; do
     is "$(sql -c "EXPLAIN (VERBOSE) SELECT user_id, $call FROM events GROUP BY user_id" | grep -c "Query: .*${call%%(*}(")" 1 \
         "${call%%(*} runs on the shards"
