@@ -3,6 +3,7 @@
 
 #include "fmgr.h"
 
+#include "behavior/spill_file.h"
 #include "partition/maintain.h"
 #include "pipeline/status.h"
 
@@ -14,4 +15,5 @@ void
 _PG_init(void)
 {
 	first_needed_day_hook = first_needed_day;
+	spill_init();
 }

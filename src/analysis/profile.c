@@ -53,7 +53,7 @@ image_hash(Fingerprint image)
 #define SH_DEFINE
 #include "lib/simplehash.h"
 
-typedef struct Column
+typedef struct ProfiledColumn
 {
 	FormData_pg_attribute attribute;
 	SortSupportData order; /* its comparator is NULL if the type has no order */
@@ -70,12 +70,12 @@ typedef struct Column
 	bool has_extremes;
 	Datum min;
 	Datum max;
-} Column;
+} ProfiledColumn;
 
 typedef struct Profile
 {
 	int count;
-	Column *columns;
+	ProfiledColumn *columns;
 	int64 rows;
 	MemoryContext row_memory;
 } Profile;
@@ -100,7 +100,7 @@ prepare_order(SortSupport order, Oid less_than, Oid collation)
 }
 
 static void
-begin_column(Column *column, Form_pg_attribute attribute, int memory_kb)
+begin_column(ProfiledColumn *column, Form_pg_attribute attribute, int memory_kb)
 {
 	TypeCacheEntry *type =
 		lookup_type_cache(attribute->atttypid, TYPECACHE_LT_OPR | TYPECACHE_BTREE_OPFAMILY);
@@ -133,14 +133,14 @@ begin_profile(void *state, TupleDesc columns)
 	Profile *profile = state;
 
 	profile->count = columns->natts;
-	profile->columns = palloc0(sizeof(Column) * columns->natts);
+	profile->columns = palloc0(sizeof(ProfiledColumn) * columns->natts);
 	for (int i = 0; i < columns->natts; i++)
 		begin_column(&profile->columns[i], TupleDescAttr(columns, i),
 					 Max(maintenance_work_mem / columns->natts, 2 * LEAST_MEMORY_KB));
 }
 
 static void
-replace_extreme(const Profile *profile, const Column *column, Datum *extreme, Datum value)
+replace_extreme(const Profile *profile, const ProfiledColumn *column, Datum *extreme, Datum value)
 {
 	MemoryContext previous;
 
@@ -157,7 +157,7 @@ replace_extreme(const Profile *profile, const Column *column, Datum *extreme, Da
 }
 
 static void
-note_extremes(const Profile *profile, Column *column, Datum value)
+note_extremes(const Profile *profile, ProfiledColumn *column, Datum value)
 {
 	if (!column->has_extremes)
 	{
@@ -173,7 +173,7 @@ note_extremes(const Profile *profile, Column *column, Datum value)
 
 /* A row's probes all begin before any is awaited, so that their cache misses overlap. */
 static void
-begin_probe(Column *column, TupleTableSlot *row, int i)
+begin_probe(ProfiledColumn *column, TupleTableSlot *row, int i)
 {
 	seen_hash *seen = column->seen;
 
@@ -182,8 +182,9 @@ begin_probe(Column *column, TupleTableSlot *row, int i)
 	__builtin_prefetch(&seen->data[image_hash(column->image) & seen->sizemask]);
 }
 
+/* Takes the value whose probe was begun.  A repeat can be no new extreme, so it ends early. */
 static void
-note_value(const Profile *profile, Column *column, Datum value)
+note_value(const Profile *profile, ProfiledColumn *column, Datum value)
 {
 	Fingerprint image = column->image;
 	bool has_room = column->seen->members < column->seen_limit;
@@ -229,8 +230,9 @@ note_row(void *state, TupleTableSlot *row)
 	MemoryContextReset(profile->row_memory);
 }
 
+/* Finishes the sort.  Where bytes decide, no sorted value is also in the set. */
 static int64
-count_distinct(Column *column, MemoryContext scratch)
+count_distinct(ProfiledColumn *column, MemoryContext scratch)
 {
 	bool by_value = column->attribute.attbyval && !column->sorts_images;
 	int64 count = 0;
@@ -257,8 +259,9 @@ count_distinct(Column *column, MemoryContext scratch)
 	return count + (column->bytes_decide ? column->seen->members : 0);
 }
 
+/* An extreme as text. */
 static Datum
-shown(const Column *column, Datum value)
+shown(const ProfiledColumn *column, Datum value)
 {
 	Oid output;
 	bool is_varlena;
@@ -270,7 +273,7 @@ shown(const Column *column, Datum value)
 }
 
 static void
-report_column(ReturnSetInfo *result, const Profile *profile, Column *column)
+report_column(ReturnSetInfo *result, const Profile *profile, ProfiledColumn *column)
 {
 	Form_pg_attribute attribute = &column->attribute;
 	Datum values[] = {

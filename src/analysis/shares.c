@@ -1,6 +1,9 @@
 /*
  * Splits a total exactly, counting in units of its last decimal place.
  *
+ * Each row gets its exact share rounded down.  That leaves fewer units than there are rows, and
+ * they go, one each, to the rows with the largest remainders.
+ *
  * Money nearly always fits 64-bit integers, so those are tried first.  Anything
  * else, bad input included, is left to numeric arithmetic.
  */
@@ -23,24 +26,24 @@
 #define DIGIT_BASE 10000
 #define DIGIT_PLACES 4
 
-typedef union Amount
+typedef union ShareAmount
 {
 	int64 small;
 	Numeric large;
-} Amount;
+} ShareAmount;
 
-typedef struct Claim
+typedef struct ShareClaim
 {
-	Amount remainder;
+	ShareAmount remainder;
 	int row;
-} Claim;
+} ShareClaim;
 
 struct Shares
 {
 	int scale;
 	bool negative;
 	Numeric unit; /* with the total's sign; NULL if the amounts are small */
-	Amount *units;
+	ShareAmount *units;
 };
 
 char *
@@ -58,7 +61,7 @@ compare(Numeric a, Numeric b)
 
 /* The largest remainder first. */
 static inline int
-compare_claims(const Claim *a, const Claim *b, const Shares *shares)
+compare_claims(const ShareClaim *a, const ShareClaim *b, const Shares *shares)
 {
 	int order = shares->unit != NULL ? compare(b->remainder.large, a->remainder.large)
 									 : (b->remainder.small > a->remainder.small) -
@@ -68,7 +71,7 @@ compare_claims(const Claim *a, const Claim *b, const Shares *shares)
 }
 
 #define ST_SORT sort_claims
-#define ST_ELEMENT_TYPE Claim
+#define ST_ELEMENT_TYPE ShareClaim
 #define ST_COMPARE(a, b, shares) compare_claims(a, b, shares)
 #define ST_COMPARE_ARG_TYPE const Shares
 #define ST_CHECK_FOR_INTERRUPTS
@@ -114,10 +117,11 @@ to_integer(Numeric value, int places, int64 *result)
 	return true;
 }
 
+/* False if a number does not fit, or is not allowed. */
 static bool
-split_small(Shares *shares, Numeric total, Numeric *weights, Claim *claims, int count)
+split_small(Shares *shares, Numeric total, Numeric *weights, ShareClaim *claims, int count)
 {
-	Amount *units = shares->units;
+	ShareAmount *units = shares->units;
 	int places = 0;
 	int64 whole;
 	int64 sum = 0;
@@ -146,9 +150,10 @@ split_small(Shares *shares, Numeric total, Numeric *weights, Claim *claims, int 
 		int64 divisor = sum > 0 ? sum : count;
 
 		units[i].small = claim / divisor;
-		claims[i] = (Claim){{.small = claim % divisor}, i};
+		claims[i] = (ShareClaim){{.small = claim % divisor}, i};
 		left -= units[i].small;
 	}
+	Assert(left >= 0 && left < count);
 	if (left > 0)
 		sort_claims(claims, count, shares);
 	for (int i = 0; i < left; i++)
@@ -156,6 +161,7 @@ split_small(Shares *shares, Numeric total, Numeric *weights, Claim *claims, int 
 	return true;
 }
 
+/* A copy in the given context. */
 static Numeric
 keep(MemoryContext memory, Numeric value)
 {
@@ -225,7 +231,7 @@ count_units(Shares *shares, Numeric total, Numeric zero)
 }
 
 static void
-split_large(Shares *shares, Numeric total, Numeric *weights, Claim *claims, int count)
+split_large(Shares *shares, Numeric total, Numeric *weights, ShareClaim *claims, int count)
 {
 	Numeric zero = int64_to_numeric(0);
 	Numeric one = int64_to_numeric(1);
@@ -253,13 +259,14 @@ split_large(Shares *shares, Numeric total, Numeric *weights, Claim *claims, int 
 		remainder = numeric_sub_opt_error(claim, numeric_mul_opt_error(units, divisor, NULL), NULL);
 		MemoryContextSwitchTo(memory);
 		shares->units[i].large = keep(memory, units);
-		claims[i] = (Claim){{.large = keep(memory, remainder)}, i};
+		claims[i] = (ShareClaim){{.large = keep(memory, remainder)}, i};
 		add_to(&given, units);
 		MemoryContextReset(scratch);
 	}
 	MemoryContextDelete(scratch);
 
 	left = numeric_int4_opt_error(numeric_sub_opt_error(whole, given, NULL), NULL);
+	Assert(left >= 0 && left < count);
 	if (left > 0)
 		sort_claims(claims, count, shares);
 	for (int i = 0; i < left; i++)
@@ -270,10 +277,10 @@ Shares *
 shares_split(Numeric total, int scale, Numeric *weights, int count)
 {
 	Shares *shares = palloc(sizeof(Shares));
-	Claim *claims = palloc_extended(sizeof(Claim) * count, MCXT_ALLOC_HUGE);
+	ShareClaim *claims = palloc_extended(sizeof(ShareClaim) * count, MCXT_ALLOC_HUGE);
 
-	*shares =
-		(Shares){.scale = scale, .units = palloc_extended(sizeof(Amount) * count, MCXT_ALLOC_HUGE)};
+	*shares = (Shares){.scale = scale,
+					   .units = palloc_extended(sizeof(ShareAmount) * count, MCXT_ALLOC_HUGE)};
 	if (!split_small(shares, total, weights, claims, count))
 		split_large(shares, total, weights, claims, count);
 	pfree(claims);
@@ -283,7 +290,7 @@ shares_split(Numeric total, int scale, Numeric *weights, int count)
 Numeric
 shares_get(const Shares *shares, int i)
 {
-	Amount units = shares->units[i];
+	ShareAmount units = shares->units[i];
 
 	if (shares->unit != NULL)
 		return numeric_mul_opt_error(units.large, shares->unit, NULL);

@@ -4,6 +4,8 @@
  * Of two chains of equal length, the one that started later can be extended whenever the other
  * can.  So one pass in time order, keeping the latest start for each length, is exact.  Rows of
  * one time may serve in any order but only once each, which makes them a bipartite matching.
+ *
+ * Invariant: among the lengths that can still be extended, a longer chain started no later.
  */
 #include "postgres.h"
 
@@ -14,24 +16,24 @@
 
 #define NO_STEP (-1)
 
-typedef struct Matching
+typedef struct StepMatching
 {
-	const Moment *moment;
+	const Tie *tie;
 	uint32 visited;
 	int8 step_of_row[MAX_STEPS * MAX_STEPS];
 	uint16 row_of_step[MAX_STEPS];
-} Matching;
+} StepMatching;
 
 /* The search for the times of a chain that is known to exist. */
-typedef struct Trace
+typedef struct ChainTrace
 {
 	const FunnelRule *rule;
 	const Event *events;
 	int64 finish;
 	int64 *times;
-	uint64 dead_ends[MAX_STEPS]; /* by moments used, a bit for each number of steps left */
-	Moment moment;
-} Trace;
+	uint64 dead_ends[MAX_STEPS]; /* by ties used, a bit for each number of steps left */
+	Tie tie;
+} ChainTrace;
 
 static inline bool
 in_window(const FunnelRule *rule, int64 start, int64 at)
@@ -40,42 +42,42 @@ in_window(const FunnelRule *rule, int64 start, int64 at)
 }
 
 static inline void
-moment_open(Moment *moment, int64 at)
+tie_open(Tie *tie, int64 at)
 {
-	moment->at = at;
-	moment->open = true;
-	moment->shared_rows = false;
-	moment->steps = 0;
-	moment->nrows = 0;
-	memset(moment->ncandidates, 0, sizeof(moment->ncandidates));
+	tie->at = at;
+	tie->open = true;
+	tie->shared_rows = false;
+	tie->steps = 0;
+	tie->nrows = 0;
+	memset(tie->ncandidates, 0, sizeof(tie->ncandidates));
 }
 
 static inline void
-moment_add(Moment *moment, const FunnelRule *rule, uint32 steps)
+tie_add(Tie *tie, const FunnelRule *rule, uint32 steps)
 {
 	bool kept = false;
 
-	moment->steps |= steps;
-	moment->shared_rows |= (steps & (steps - 1)) != 0;
+	tie->steps |= steps;
+	tie->shared_rows |= (steps & (steps - 1)) != 0;
 	for (; steps != 0; steps &= steps - 1)
 	{
 		int step = pg_rightmost_one_pos32(steps);
 
-		if (moment->ncandidates[step] < rule->nsteps)
+		if (tie->ncandidates[step] < rule->nsteps)
 		{
-			moment->candidates[step][moment->ncandidates[step]++] = moment->nrows;
+			tie->candidates[step][tie->ncandidates[step]++] = tie->nrows;
 			kept = true;
 		}
 	}
-	moment->nrows += kept;
+	tie->nrows += kept;
 }
 
 /* Finds the step a row, moving other steps to other rows if need be. */
 static bool
-match_step(Matching *matching, int step)
+match_step(StepMatching *matching, int step)
 {
-	const uint16 *rows = matching->moment->candidates[step];
-	int nrows = matching->moment->ncandidates[step];
+	const uint16 *rows = matching->tie->candidates[step];
+	int nrows = matching->tie->ncandidates[step];
 	int found = 0;
 
 	matching->visited |= 1U << step;
@@ -95,18 +97,18 @@ match_step(Matching *matching, int step)
 	return true;
 }
 
-/* Sets reach[k] to the length that this moment's rows can give a chain of k steps. */
+/* Sets reach[k] to the length that this tie's rows can give a chain of k steps. */
 static void
-moment_reach(const Moment *moment, const FunnelRule *rule, uint8 *reach)
+tie_reach(const Tie *tie, const FunnelRule *rule, uint8 *reach)
 {
-	Matching matching;
+	StepMatching matching;
 	int end = 0;
 
-	if (rule->strict_increase || !moment->shared_rows)
+	if (rule->strict_increase || !tie->shared_rows)
 	{
 		for (int k = 0; k < rule->nsteps; k++)
 		{
-			int run = pg_rightmost_one_pos64(~((uint64) moment->steps >> k));
+			int run = pg_rightmost_one_pos64(~((uint64) tie->steps >> k));
 
 			reach[k] = k + (rule->strict_increase ? Min(run, 1) : run);
 		}
@@ -114,8 +116,8 @@ moment_reach(const Moment *moment, const FunnelRule *rule, uint8 *reach)
 	}
 
 	/* Steps k to end - 1 hold rows.  Letting go of step k never hurts the others. */
-	matching.moment = moment;
-	memset(matching.step_of_row, NO_STEP, moment->nrows);
+	matching.tie = tie;
+	memset(matching.step_of_row, NO_STEP, tie->nrows);
 	for (int k = 0; k < rule->nsteps; k++)
 	{
 		for (end = Max(end, k); end < rule->nsteps; end++)
@@ -131,17 +133,17 @@ moment_reach(const Moment *moment, const FunnelRule *rule, uint8 *reach)
 }
 
 static void
-close_moment(Chain *chain)
+close_tie(Chain *chain)
 {
 	const FunnelRule *rule = &chain->rule;
-	uint64 ready = chain->extensible & chain->moment.steps;
+	uint64 ready = chain->extensible & chain->tie.steps;
 	uint64 known = rule->consecutive ? 1 : chain->extensible;
 	uint8 reach[MAX_STEPS];
 
-	chain->moment.open = false;
-	chain->start[0] = chain->moment.at;
+	chain->tie.open = false;
+	chain->start[0] = chain->tie.at;
 	if (ready != 0)
-		moment_reach(&chain->moment, rule, reach);
+		tie_reach(&chain->tie, rule, reach);
 
 	/* Longest first, so that no chain is extended twice. */
 	while (ready != 0)
@@ -149,7 +151,7 @@ close_moment(Chain *chain)
 		int k = pg_leftmost_one_pos64(ready);
 
 		ready ^= UINT64CONST(1) << k;
-		if (!in_window(rule, chain->start[k], chain->moment.at))
+		if (!in_window(rule, chain->start[k], chain->tie.at))
 			continue;
 		for (int length = k + 1; length <= reach[k]; length++)
 		{
@@ -163,7 +165,7 @@ close_moment(Chain *chain)
 }
 
 /*
- * The common case of close_moment, without a branch on the data: takes rows for as long as each
+ * The common case of close_tie, without a branch on the data: takes rows for as long as each
  * is alone at its time and matches one step at most.  Returns the first row that it left.
  *
  * A start is copied even from a chain that cannot be extended.  That does no harm: the longer
@@ -200,6 +202,7 @@ take_lone_rows(Chain *chain, const Event *event, const Event *end, bool last, bo
 void
 chain_init(Chain *chain, const FunnelRule *rule)
 {
+	Assert(rule->nsteps >= 1 && rule->nsteps <= MAX_STEPS);
 	chain->rule = *rule;
 	chain_restart(chain);
 	memset(chain->start, 0, sizeof(chain->start));
@@ -211,23 +214,23 @@ chain_feed(Chain *chain, const Event *events, size_t count, bool last)
 {
 	const Event *event = events;
 	const Event *end = events + count;
-	Moment *moment = &chain->moment;
+	Tie *tie = &chain->tie;
 
 	while (!chain_is_complete(chain))
 	{
-		if (!moment->open)
+		if (!tie->open)
 		{
 			event = chain->rule.consecutive ? take_lone_rows(chain, event, end, last, true)
 											: take_lone_rows(chain, event, end, last, false);
 			if (event == end)
 				return;
-			moment_open(moment, event->at);
+			tie_open(tie, event->at);
 		}
-		for (; event < end && event->at == moment->at; event++)
-			moment_add(moment, &chain->rule, (uint32) event->value);
+		for (; event < end && event->at == tie->at; event++)
+			tie_add(tie, &chain->rule, (uint32) event->value);
 		if (event == end && !last)
 			return;
-		close_moment(chain);
+		close_tie(chain);
 		CHECK_FOR_INTERRUPTS();
 	}
 }
@@ -236,8 +239,8 @@ chain_feed(Chain *chain, const Event *events, size_t count, bool last)
 int
 chain_finish(Chain *chain)
 {
-	if (chain->moment.open)
-		close_moment(chain);
+	if (chain->tie.open)
+		close_tie(chain);
 	return pg_leftmost_one_pos64(chain->reached);
 }
 
@@ -246,34 +249,34 @@ chain_finish(Chain *chain)
  * a consecutive chain ever has to take a choice back.
  */
 static bool
-place_steps(Trace *trace, size_t end, int left, int moments_used)
+place_steps(ChainTrace *trace, size_t end, int left, int ties_used)
 {
 	const FunnelRule *rule = trace->rule;
 
 	if (left == 0)
 		return true;
-	while (end > 0 && !(trace->dead_ends[moments_used] >> left & 1))
+	while (end > 0 && !(trace->dead_ends[ties_used] >> left & 1))
 	{
 		int64 at = trace->events[end - 1].at;
 		uint8 reach[MAX_STEPS] = {0};
 
 		if (!in_window(rule, at, trace->finish))
 			break;
-		moment_open(&trace->moment, at);
+		tie_open(&trace->tie, at);
 		while (end > 0 && trace->events[end - 1].at == at)
-			moment_add(&trace->moment, rule, (uint32) trace->events[--end].value);
-		moment_reach(&trace->moment, rule, reach);
+			tie_add(&trace->tie, rule, (uint32) trace->events[--end].value);
+		tie_reach(&trace->tie, rule, reach);
 
 		for (int k = 0; k < left; k++)
 		{
-			if (reach[k] < left || !place_steps(trace, end, k, moments_used + 1))
+			if (reach[k] < left || !place_steps(trace, end, k, ties_used + 1))
 				continue;
 			while (k < left)
 				trace->times[k++] = at;
 			return true;
 		}
 		if (rule->consecutive)
-			trace->dead_ends[moments_used] |= UINT64CONST(1) << left;
+			trace->dead_ends[ties_used] |= UINT64CONST(1) << left;
 		CHECK_FOR_INTERRUPTS();
 	}
 	return false;
@@ -284,7 +287,7 @@ int
 chain_times(const FunnelRule *rule, const Event *events, size_t count, int64 *times)
 {
 	Chain chain;
-	Trace trace;
+	ChainTrace trace;
 	size_t finished = 0;
 
 	chain_init(&chain, rule);

@@ -19,7 +19,7 @@ typedef struct FunnelRule
  * The rows that share one time.  A step with as many candidate rows as there are steps can always
  * be given one, so further candidates are not kept.
  */
-typedef struct Moment
+typedef struct Tie
 {
 	int64 at;
 	bool open;
@@ -28,7 +28,7 @@ typedef struct Moment
 	int nrows;
 	uint8 ncandidates[MAX_STEPS];
 	uint16 candidates[MAX_STEPS][MAX_STEPS];
-} Moment;
+} Tie;
 
 /* In both masks, bit k stands for chains of k steps. */
 typedef struct Chain
@@ -37,7 +37,7 @@ typedef struct Chain
 	uint64 reached;
 	uint64 extensible;
 	int64 start[MAX_STEPS + 2]; /* the latest start of a chain of each length */
-	Moment moment;
+	Tie tie;
 } Chain;
 
 extern void chain_init(Chain *chain, const FunnelRule *rule);
@@ -50,7 +50,7 @@ static inline void
 chain_restart(Chain *chain)
 {
 	chain->reached = chain->extensible = 1;
-	chain->moment.open = false;
+	chain->tie.open = false;
 }
 
 static inline bool

@@ -1,4 +1,4 @@
-/* The result of a funnel: adding several up, and funnel_report. */
+/* The result of a funnel: counting it, adding several up, and funnel_report. */
 #include "postgres.h"
 
 #include <math.h>
@@ -6,15 +6,22 @@
 #include "catalog/pg_type.h"
 #include "common/int.h"
 #include "funcapi.h"
+#include "libpq/pqformat.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/numeric.h"
 #include "utils/tuplestore.h"
 
+#include "behavior/cells.h"
 #include "behavior/counts.h"
 
 #define BAR_WIDTH 20
-#define RATE_DIGITS 4
+
+typedef struct LevelCounter
+{
+	UserCounter base;
+	int64 users[MAX_STEPS + 1]; /* at exactly each level */
+	Chain chain;
+} LevelCounter;
 
 enum ReportColumn
 {
@@ -28,7 +35,7 @@ enum ReportColumn
 };
 
 Datum
-counts_to_array(const Counts *counts)
+counts_to_array(const FunnelCounts *counts)
 {
 	Datum elements[MAX_STEPS];
 
@@ -38,10 +45,61 @@ counts_to_array(const Counts *counts)
 										   FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
 }
 
-static Counts
+static void
+count_level(UserCounter *base, Event *events, size_t nevents, bool last)
+{
+	LevelCounter *counter = (LevelCounter *) base;
+
+	events_sort(events, nevents);
+	chain_feed(&counter->chain, events, nevents, last);
+	if (last)
+	{
+		counter->users[chain_finish(&counter->chain)]++;
+		chain_restart(&counter->chain);
+	}
+}
+
+static void
+export_levels(UserCounter *counter, StringInfo out)
+{
+	for (int level = 0; level <= MAX_STEPS; level++)
+		pq_sendint64(out, ((LevelCounter *) counter)->users[level]);
+}
+
+static void
+import_levels(UserCounter *counter, StringInfo in)
+{
+	for (int level = 0; level <= MAX_STEPS; level++)
+		((LevelCounter *) counter)->users[level] += pq_getmsgint64(in);
+}
+
+UserCounter *
+level_counter_create(const FunnelRule *rule)
+{
+	LevelCounter *counter = palloc(sizeof(LevelCounter));
+
+	counter->base = (UserCounter){count_level, export_levels, import_levels};
+	memset(counter->users, 0, sizeof(counter->users));
+	chain_init(&counter->chain, rule);
+	return &counter->base;
+}
+
+Datum
+level_counter_result(const UserCounter *base)
+{
+	const LevelCounter *counter = (const LevelCounter *) base;
+	FunnelCounts counts = {.nsteps = counter->chain.rule.nsteps};
+	int64 users = 0;
+
+	for (int level = counts.nsteps; level > 0; level--)
+		counts.users[level - 1] = users += counter->users[level];
+	return counts_to_array(&counts);
+}
+
+static FunnelCounts
 counts_from_array(ArrayType *array)
 {
-	Counts counts = {.nsteps = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array))};
+	FunnelCounts counts = {.nsteps = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array))};
 	bool valid = ARR_NDIM(array) <= 1 && counts.nsteps <= MAX_STEPS && !array_contains_nulls(array);
 
 	for (int i = 0; valid && i < counts.nsteps; i++)
@@ -62,8 +120,8 @@ PG_FUNCTION_INFO_V1(funnel_sum_add);
 Datum
 funnel_sum_add(PG_FUNCTION_ARGS)
 {
-	Counts sum = counts_from_array(PG_GETARG_ARRAYTYPE_P(0));
-	Counts part = counts_from_array(PG_GETARG_ARRAYTYPE_P(1));
+	FunnelCounts sum = counts_from_array(PG_GETARG_ARRAYTYPE_P(0));
+	FunnelCounts part = counts_from_array(PG_GETARG_ARRAYTYPE_P(1));
 
 	if (sum.nsteps != part.nsteps && sum.nsteps > 0 && part.nsteps > 0)
 		ereport(ERROR, errcode(ERRCODE_ARRAY_SUBSCRIPT_ERROR),
@@ -76,34 +134,15 @@ funnel_sum_add(PG_FUNCTION_ARGS)
 	return counts_to_array(&sum);
 }
 
-/* As numeric division gives it, or NULL if there is no whole. */
-Datum
-share_of(int64 part, int64 whole, bool *isnull)
-{
-	*isnull = whole == 0;
-	if (whole == 0)
-		return (Datum) 0;
-	return DirectFunctionCall2(numeric_div, NumericGetDatum(int64_to_numeric(part)),
-							   NumericGetDatum(int64_to_numeric(whole)));
-}
-
-static Datum
-rounded_rate(int64 part, int64 whole, bool *isnull)
-{
-	Datum rate = share_of(part, whole, isnull);
-
-	return *isnull ? rate : DirectFunctionCall2(numeric_round, rate, Int32GetDatum(RATE_DIGITS));
-}
-
-/* A step that anyone reached shows at least one mark. */
+/* A step that anyone reached shows at least one sign. */
 static Datum
 bar(int64 users, int64 most)
 {
-	char marks[BAR_WIDTH];
+	char signs[BAR_WIDTH];
 	int length = users == 0 ? 0 : (int) Max(1, rint((double) users / (double) most * BAR_WIDTH));
 
-	memset(marks, '#', sizeof(marks));
-	return PointerGetDatum(cstring_to_text_with_len(marks, length));
+	memset(signs, '#', sizeof(signs));
+	return PointerGetDatum(cstring_to_text_with_len(signs, length));
 }
 
 PG_FUNCTION_INFO_V1(funnel_report);
@@ -119,7 +158,7 @@ funnel_report(PG_FUNCTION_ARGS)
 	if (PG_ARGISNULL(0))
 		return (Datum) 0;
 
-	Counts counts = counts_from_array(PG_GETARG_ARRAYTYPE_P(0));
+	FunnelCounts counts = counts_from_array(PG_GETARG_ARRAYTYPE_P(0));
 
 	if (!PG_ARGISNULL(1))
 	{

@@ -3,14 +3,16 @@
 #define WAREHOUSE_COUNTS_H
 
 #include "behavior/chain.h"
+#include "behavior/counter.h"
 
-typedef struct Counts
+typedef struct FunnelCounts
 {
 	int nsteps;
 	int64 users[MAX_STEPS];
-} Counts;
+} FunnelCounts;
 
-extern Datum counts_to_array(const Counts *counts);
-extern Datum share_of(int64 part, int64 whole, bool *isnull);
+extern Datum counts_to_array(const FunnelCounts *counts);
+extern UserCounter *level_counter_create(const FunnelRule *rule);
+extern Datum level_counter_result(const UserCounter *counter);
 
 #endif

@@ -220,7 +220,7 @@ is_churned(PG_FUNCTION_ARGS)
 }
 
 static DayCollector *
-aggregate_state(FunctionCallInfo fcinfo)
+collector_state(FunctionCallInfo fcinfo)
 {
 	return PG_ARGISNULL(0) ? day_collector_create(aggregate_context(fcinfo))
 						   : (DayCollector *) PG_GETARG_POINTER(0);
@@ -230,7 +230,7 @@ PG_FUNCTION_INFO_V1(dayset_add);
 Datum
 dayset_add(PG_FUNCTION_ARGS)
 {
-	DayCollector *collector = aggregate_state(fcinfo);
+	DayCollector *collector = collector_state(fcinfo);
 
 	if (!PG_ARGISNULL(1))
 		day_collector_add(collector, block_of_date(PG_GETARG_DATUM(1)));
@@ -242,7 +242,7 @@ PG_FUNCTION_INFO_V1(dayset_union_add);
 Datum
 dayset_union_add(PG_FUNCTION_ARGS)
 {
-	DayCollector *collector = aggregate_state(fcinfo);
+	DayCollector *collector = collector_state(fcinfo);
 
 	if (!PG_ARGISNULL(1))
 	{
@@ -259,5 +259,5 @@ PG_FUNCTION_INFO_V1(dayset_final);
 Datum
 dayset_final(PG_FUNCTION_ARGS)
 {
-	return days_to_datum(day_collector_finish(aggregate_state(fcinfo)));
+	return days_to_datum(day_collector_finish(collector_state(fcinfo)));
 }

@@ -7,7 +7,7 @@
 typedef struct Event
 {
 	int64 at;
-	int64 value; /* a trail's event code, or a bit for each funnel step that the row matches */
+	int64 value; /* a trail's event code, or the row's marks: a bit for each condition it meets */
 } Event;
 
 typedef struct EventList

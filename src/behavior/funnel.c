@@ -1,173 +1,95 @@
-/* funnel: how many of all users reach each step. */
+/* The funnel aggregates over rows: funnel for all users, window_funnel and funnel_times for one. */
 #include "postgres.h"
 
-#include "libpq/pqformat.h"
+#include "utils/array.h"
 
+#include "behavior/aggregate.h"
 #include "behavior/counts.h"
 #include "behavior/inputs.h"
-#include "behavior/user_scan.h"
 
+/* The arguments are: within, perhaps the user, the time, perhaps the mode, and the steps. */
+#define WITHIN_ARG 1
 #define USER_ARG 2
-#define TIME_ARG 3
 
-/* What a transition function keeps for the whole query. */
-typedef struct FunnelQuery
+typedef struct FunnelCall
 {
-	FunnelCall call;
-	RowPool *pool;
-} FunnelQuery;
+	AggregateCall base;
+	Oid time_type;
+	int mode_arg; /* 0 if there is none */
+	int first_step;
+	int nsteps;
+} FunnelCall;
 
-typedef struct FunnelState
+static Question
+read_question(FunctionCallInfo fcinfo)
 {
-	FunnelRule rule;
-	UserRows rows;
-} FunnelState;
+	const FunnelCall *call = fcinfo->flinfo->fn_extra;
 
-typedef struct LevelTally
-{
-	int64 users[MAX_STEPS + 1]; /* at exactly each level */
-	Chain chain;
-} LevelTally;
-
-static void *
-create_tally(const void *rule)
-{
-	LevelTally *tally = palloc(sizeof(LevelTally));
-
-	memset(tally->users, 0, sizeof(tally->users));
-	chain_init(&tally->chain, rule);
-	return tally;
+	return (Question){ASK_FUNNEL,
+					  .funnel = make_rule(fcinfo->args[WITHIN_ARG], call->time_type,
+										  call->mode_arg ? fcinfo->args[call->mode_arg] : NO_MODE,
+										  call->nsteps)};
 }
 
-static void
-count_user(void *arg, Event *events, size_t nevents, bool last)
+static FunnelCall *
+describe(FunctionCallInfo fcinfo, int time_arg)
 {
-	LevelTally *tally = arg;
+	FunnelCall *call = palloc0(sizeof(FunnelCall));
 
-	events_sort(events, nevents);
-	chain_feed(&tally->chain, events, nevents, last);
-	if (last)
-	{
-		tally->users[chain_finish(&tally->chain)]++;
-		chain_restart(&tally->chain);
-	}
+	call->time_type = getBaseType(get_fn_expr_argtype(fcinfo->flinfo, time_arg));
+	call->first_step = time_arg + 1;
+	if (get_fn_expr_argtype(fcinfo->flinfo, call->first_step) == TEXTOID)
+		call->mode_arg = call->first_step++;
+	call->nsteps = count_conditions(fcinfo, call->first_step, "step");
+	call->base.read_question = read_question;
+	call->base.varies = !argument_is_constant(fcinfo, WITHIN_ARG) ||
+						(call->mode_arg != 0 && !argument_is_constant(fcinfo, call->mode_arg));
+	return call;
 }
 
-static void
-export_tally(const void *arg, StringInfo out)
+static AggregateCall *
+describe_one_user(FunctionCallInfo fcinfo)
 {
-	const LevelTally *tally = arg;
+	FunnelCall *call = describe(fcinfo, WITHIN_ARG + 1);
 
-	for (int level = 0; level <= MAX_STEPS; level++)
-		pq_sendint64(out, tally->users[level]);
+	call->base.keeping = KEEP_EVENTS;
+	return &call->base;
 }
 
-static void
-import_tally(void *arg, StringInfo in)
+static AggregateCall *
+describe_all_users(FunctionCallInfo fcinfo)
 {
-	LevelTally *tally = arg;
+	FunnelCall *call = describe(fcinfo, USER_ARG + 1);
 
-	for (int level = 0; level <= MAX_STEPS; level++)
-		tally->users[level] += pq_getmsgint64(in);
+	call->base.keeping = KEEP_USER_ROWS;
+	call->base.shape = (RecordShape){argument_token_type(fcinfo, USER_ARG),
+									 call->time_type == DATEOID ? 4 : 8, (call->nsteps + 7) / 8};
+	return &call->base;
 }
 
-static const TallyMethods level_methods = {.worker_name = "funnel_worker",
-										   .settings_size = sizeof(FunnelRule),
-										   .create = create_tally,
-										   .count = count_user,
-										   .export = export_tally,
-										   .import = import_tally};
-
-extern PGDLLEXPORT void funnel_worker(dsm_segment *segment, shm_toc *toc);
-void
-funnel_worker(dsm_segment *segment, shm_toc *toc)
+/* False if the row can make no difference. */
+static pg_attribute_always_inline bool
+read_event(FunctionCallInfo fcinfo, const FunnelRule *rule, int time_arg, Event *event)
 {
-	user_scan_worker(segment, toc, &level_methods);
-}
+	const FunnelCall *call = fcinfo->flinfo->fn_extra;
 
-static FunnelState *
-new_state(MemoryContext context, RowPool *pool, FunnelRule rule)
-{
-	FunnelState *state = MemoryContextAlloc(context, sizeof(FunnelState));
-
-	state->rule = rule;
-	user_rows_init(&state->rows, pool, context);
-	return state;
-}
-
-static pg_noinline FunnelState *
-begin_group(FunctionCallInfo fcinfo)
-{
-	MemoryContext context = aggregate_context(fcinfo);
-	FunnelQuery *query = fcinfo->flinfo->fn_extra;
-
-	if (query == NULL)
-	{
-		FunnelCall call = describe_funnel_call(fcinfo, TIME_ARG);
-		RecordShape shape = {.user_type = get_fn_expr_argtype(fcinfo->flinfo, USER_ARG),
-							 .collation = PG_GET_COLLATION(),
-							 .time_size = call.time_type == DATEOID ? 4 : 8,
-							 .steps_size = (call.nsteps + 7) / 8};
-
-		query = MemoryContextAlloc(fcinfo->flinfo->fn_mcxt, sizeof(FunnelQuery));
-		*query = (FunnelQuery){call, row_pool_for_call(fcinfo, shape)};
-		fcinfo->flinfo->fn_extra = query;
-	}
-	return new_state(context, query->pool, read_rule(fcinfo, &query->call));
+	if (unlikely(PG_ARGISNULL(time_arg)))
+		return false;
+	*event = (Event){read_time(PG_GETARG_DATUM(time_arg), call->time_type),
+					 read_conditions(fcinfo, call->first_step, call->nsteps)};
+	return row_matters(rule, event->value);
 }
 
 PG_FUNCTION_INFO_V1(funnel_add);
 Datum
 funnel_add(PG_FUNCTION_ARGS)
 {
-	FunnelState *state =
-		unlikely(PG_ARGISNULL(0)) ? begin_group(fcinfo) : (FunnelState *) PG_GETARG_POINTER(0);
-	const FunnelCall *call = &((FunnelQuery *) fcinfo->flinfo->fn_extra)->call;
+	AggregateState *state = aggregate_state(fcinfo, describe_all_users);
+	Event event;
 
-	if (unlikely(!call->constant))
-		check_row_rule(fcinfo, call, &state->rule);
-	if (likely(!PG_ARGISNULL(USER_ARG) && !PG_ARGISNULL(TIME_ARG)))
-	{
-		Event event = {read_time(PG_GETARG_DATUM(TIME_ARG), call->time_type),
-					   read_conditions(fcinfo, call->first_step, call->nsteps)};
-
-		if (row_matters(&state->rule, event.value))
-			user_rows_add(&state->rows, PG_GETARG_DATUM(USER_ARG), event);
-	}
-	PG_RETURN_POINTER(state);
-}
-
-PG_FUNCTION_INFO_V1(funnel_serialize);
-Datum
-funnel_serialize(PG_FUNCTION_ARGS)
-{
-	FunnelState *state = (FunnelState *) PG_GETARG_POINTER(0);
-	StringInfoData out;
-
-	pq_begintypsend(&out);
-	pq_sendbytes(&out, (const char *) &state->rule, sizeof(FunnelRule));
-	user_rows_export(&state->rows, &out);
-	PG_RETURN_BYTEA_P(pq_endtypsend(&out));
-}
-
-PG_FUNCTION_INFO_V1(funnel_combine);
-Datum
-funnel_combine(PG_FUNCTION_ARGS)
-{
-	MemoryContext context = aggregate_context(fcinfo);
-	StringInfoData in;
-	FunnelRule rule;
-
-	if (!open_partial_state(fcinfo, &in))
-		return unchanged_state(fcinfo);
-	pq_copymsgbytes(&in, (char *) &rule, sizeof(rule));
-
-	RowPool *pool = row_pool_for_import(fcinfo, &in);
-	FunnelState *state =
-		PG_ARGISNULL(0) ? new_state(context, pool, rule) : (FunnelState *) PG_GETARG_POINTER(0);
-
-	require_same_rule(&state->rule, &rule);
-	user_rows_import(&state->rows, &in);
+	if (likely(!PG_ARGISNULL(USER_ARG)) &&
+		read_event(fcinfo, &state->question.funnel, USER_ARG + 1, &event))
+		user_rows_add(state->rows, PG_GETARG_DATUM(USER_ARG), event);
 	PG_RETURN_POINTER(state);
 }
 
@@ -175,23 +97,63 @@ PG_FUNCTION_INFO_V1(funnel_final);
 Datum
 funnel_final(PG_FUNCTION_ARGS)
 {
-	FunnelState *state = (FunnelState *) PG_GETARG_POINTER(0);
-	Counts counts = {0};
+	const FunnelCall *call = aggregate_call(fcinfo, describe_all_users);
 
 	if (PG_ARGISNULL(0))
-	{
-		counts.nsteps = describe_funnel_call(fcinfo, TIME_ARG).nsteps;
-		return counts_to_array(&counts);
-	}
+		return counts_to_array(&(FunnelCounts){.nsteps = call->nsteps});
+	return level_counter_result(aggregate_count((AggregateState *) PG_GETARG_POINTER(0)));
+}
 
-	const LevelTally *tally = tally_users(&state->rows, &level_methods, &state->rule);
-	int64 users = 0;
+PG_FUNCTION_INFO_V1(window_funnel_add);
+Datum
+window_funnel_add(PG_FUNCTION_ARGS)
+{
+	AggregateState *state = aggregate_state(fcinfo, describe_one_user);
+	Event event;
 
-	counts.nsteps = state->rule.nsteps;
-	for (int level = counts.nsteps; level > 0; level--)
+	if (read_event(fcinfo, &state->question.funnel, WITHIN_ARG + 1, &event))
+		event_list_add(&state->events, event.at, event.value);
+	PG_RETURN_POINTER(state);
+}
+
+PG_FUNCTION_INFO_V1(window_funnel_final);
+Datum
+window_funnel_final(PG_FUNCTION_ARGS)
+{
+	AggregateState *state = (AggregateState *) PG_GETARG_POINTER(0);
+	Chain chain;
+
+	/* Bad steps are an error even without rows. */
+	aggregate_call(fcinfo, describe_one_user);
+	if (PG_ARGISNULL(0))
+		PG_RETURN_INT32(0);
+	events_sort(state->events.events, state->events.count);
+	chain_init(&chain, &state->question.funnel);
+	chain_feed(&chain, state->events.events, state->events.count, true);
+	PG_RETURN_INT32(chain_finish(&chain));
+}
+
+PG_FUNCTION_INFO_V1(funnel_times_final);
+Datum
+funnel_times_final(PG_FUNCTION_ARGS)
+{
+	AggregateState *state = (AggregateState *) PG_GETARG_POINTER(0);
+	Oid type = ((const FunnelCall *) aggregate_call(fcinfo, describe_one_user))->time_type;
+	int64 times[MAX_STEPS];
+	Datum elements[MAX_STEPS];
+	int level = 0;
+
+	if (!PG_ARGISNULL(0))
 	{
-		users += tally->users[level];
-		counts.users[level - 1] = users;
+		events_sort(state->events.events, state->events.count);
+		level =
+			chain_times(&state->question.funnel, state->events.events, state->events.count, times);
 	}
-	return counts_to_array(&counts);
+	for (int i = 0; i < level; i++)
+		elements[i] = type == DATEOID ? DateADTGetDatum(times[i]) : Int64GetDatum(times[i]);
+	if (type == DATEOID)
+		PG_RETURN_ARRAYTYPE_P(
+			construct_array(elements, level, type, sizeof(DateADT), true, TYPALIGN_INT));
+	PG_RETURN_ARRAYTYPE_P(
+		construct_array(elements, level, type, sizeof(int64), FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
 }

@@ -1,114 +1,33 @@
-CREATE FUNCTION warehouse_catalog.behavior_deserialize(bytea, internal) RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.behavior_deserialize(bytea, internal)
-    IS 'deserialization function of the funnel, cohort, trail and dayset aggregates';
-
-CREATE FUNCTION warehouse_catalog.spill_support(internal) RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.spill_support(internal)
-    IS 'planner support function of the aggregates that spill';
-
-CREATE FUNCTION warehouse_catalog.window_funnel_combine(internal, internal) RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.window_funnel_combine(internal, internal)
-    IS 'combine function of window_funnel and funnel_times';
-
-CREATE FUNCTION warehouse_catalog.window_funnel_serialize(internal) RETURNS bytea
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.window_funnel_serialize(internal)
-    IS 'serialization function of window_funnel and funnel_times';
-
-CREATE FUNCTION warehouse_catalog.funnel_combine(internal, internal) RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.funnel_combine(internal, internal)
-    IS 'combine function of funnel';
-
-CREATE FUNCTION warehouse_catalog.funnel_serialize(internal) RETURNS bytea
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.funnel_serialize(internal)
-    IS 'serialization function of funnel';
-
-CREATE FUNCTION warehouse_catalog.window_funnel_add(internal, "any", anyelement, VARIADIC "any")
-    RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.window_funnel_add(internal, "any", anyelement, VARIADIC "any")
-    IS 'transition function of window_funnel and funnel_times';
-
-CREATE FUNCTION warehouse_catalog.window_funnel_final(internal, "any", anyelement, VARIADIC "any")
-    RETURNS integer
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 20;
-COMMENT ON FUNCTION warehouse_catalog.window_funnel_final(
-    internal, "any", anyelement, VARIADIC "any")
-    IS 'final function of window_funnel';
-
-CREATE FUNCTION warehouse_catalog.funnel_times_final(internal, "any", anyelement, VARIADIC "any")
-    RETURNS anyarray
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 40;
-COMMENT ON FUNCTION warehouse_catalog.funnel_times_final(
-    internal, "any", anyelement, VARIADIC "any")
-    IS 'final function of funnel_times';
-
-CREATE FUNCTION warehouse_catalog.funnel_add(internal, "any", anyelement, "any", VARIADIC "any")
-    RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE
-    SUPPORT warehouse_catalog.spill_support;
-COMMENT ON FUNCTION warehouse_catalog.funnel_add(internal, "any", anyelement, "any", VARIADIC "any")
-    IS 'transition function of funnel';
-
-CREATE FUNCTION warehouse_catalog.funnel_final(internal, "any", anyelement, "any", VARIADIC "any")
-    RETURNS bigint[]
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION warehouse_catalog.funnel_final(
-    internal, "any", anyelement, "any", VARIADIC "any")
-    IS 'final function of funnel';
-
-CREATE FUNCTION warehouse_catalog.window_funnel_add(
-    internal, "any", anyelement, text, VARIADIC "any")
-    RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.window_funnel_add(
-    internal, "any", anyelement, text, VARIADIC "any")
-    IS 'transition function of window_funnel and funnel_times with a mode';
-
-CREATE FUNCTION warehouse_catalog.window_funnel_final(
-    internal, "any", anyelement, text, VARIADIC "any")
-    RETURNS integer
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 20;
-COMMENT ON FUNCTION warehouse_catalog.window_funnel_final(
-    internal, "any", anyelement, text, VARIADIC "any")
-    IS 'final function of window_funnel with a mode';
-
-CREATE FUNCTION warehouse_catalog.funnel_times_final(
-    internal, "any", anyelement, text, VARIADIC "any")
-    RETURNS anyarray
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 40;
-COMMENT ON FUNCTION warehouse_catalog.funnel_times_final(
-    internal, "any", anyelement, text, VARIADIC "any")
-    IS 'final function of funnel_times with a mode';
-
-CREATE FUNCTION warehouse_catalog.funnel_add(
-    internal, "any", anyelement, "any", text, VARIADIC "any")
-    RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE
-    SUPPORT warehouse_catalog.spill_support;
-COMMENT ON FUNCTION warehouse_catalog.funnel_add(
-    internal, "any", anyelement, "any", text, VARIADIC "any")
-    IS 'transition function of funnel with a mode';
-
-CREATE FUNCTION warehouse_catalog.funnel_final(
-    internal, "any", anyelement, "any", text, VARIADIC "any")
-    RETURNS bigint[]
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 100;
-COMMENT ON FUNCTION warehouse_catalog.funnel_final(
-    internal, "any", anyelement, "any", text, VARIADIC "any")
-    IS 'final function of funnel with a mode';
-
--- Each of the three aggregates exists for four types of time, with and without a mode.  With a
--- polymorphic time, a literal window such as '1 hour' would have no type.
+-- Each aggregate exists with and without a mode, and for four types of time.  With a polymorphic
+-- time, a literal window such as '1 hour' would have no type.
 DO $$
 DECLARE
+    routine record;
     form record;
 BEGIN
+    FOR routine IN
+        SELECT kind.*, pg_catalog.format('warehouse_catalog.%I(internal, %s, %s VARIADIC "any")',
+                                         name, arguments, mode) AS signature
+        FROM (VALUES ('window_funnel_add', '"any", anyelement', 'internal', 1,
+                      'transition function of window_funnel and funnel_times'),
+                     ('window_funnel_final', '"any", anyelement', 'integer', 20,
+                      'final function of window_funnel'),
+                     ('funnel_times_final', '"any", anyelement', 'anyarray', 40,
+                      'final function of funnel_times'),
+                     ('funnel_add', '"any", anyelement, "any"', 'internal', 1,
+                      'transition function of funnel'),
+                     ('funnel_final', '"any", anyelement, "any"', 'bigint[]', 100,
+                      'final function of funnel'))
+                 AS kind (name, arguments, result, cost, description),
+             (VALUES (''), ('text,')) AS modes (mode)
+    LOOP
+        EXECUTE pg_catalog.format(
+            'CREATE FUNCTION %1$s RETURNS %2$s
+                 AS ''MODULE_PATHNAME'' LANGUAGE c IMMUTABLE PARALLEL SAFE COST %3$s;
+             COMMENT ON FUNCTION %1$s IS %4$L',
+            routine.signature, routine.result, routine.cost, routine.description);
+    END LOOP;
+
     FOR form IN
         SELECT kind.*, pg_catalog.format('%I(within %s, %s at %s, %s VARIADIC steps "any")',
                                          name, within, user_id, at, mode) AS signature
@@ -126,8 +45,8 @@ BEGIN
                  STYPE = internal, SSPACE = 384, PARALLEL = SAFE,
                  SFUNC = warehouse_catalog.%3$s_add,
                  FINALFUNC = warehouse_catalog.%2$s_final, FINALFUNC_EXTRA,
-                 COMBINEFUNC = warehouse_catalog.%3$s_combine,
-                 SERIALFUNC = warehouse_catalog.%3$s_serialize,
+                 COMBINEFUNC = warehouse_catalog.behavior_combine,
+                 SERIALFUNC = warehouse_catalog.behavior_serialize,
                  DESERIALFUNC = warehouse_catalog.behavior_deserialize);
              COMMENT ON AGGREGATE %1$s IS %4$L',
             form.signature, form.name, form.state, form.description);

@@ -5,10 +5,10 @@
 #include "nodes/primnodes.h"
 #include "parser/scansup.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 
 #include "behavior/inputs.h"
 
+/* Where a state may live.  Outside an aggregate, the first argument could be anything. */
 MemoryContext
 aggregate_context(FunctionCallInfo fcinfo)
 {
@@ -34,6 +34,12 @@ argument_is_constant(FunctionCallInfo fcinfo, int arg)
 	return IsA(expr, Const) || (IsA(expr, Param) && ((Param *) expr)->paramkind == PARAM_EXTERN);
 }
 
+TokenType
+argument_token_type(FunctionCallInfo fcinfo, int arg)
+{
+	return (TokenType){get_fn_expr_argtype(fcinfo->flinfo, arg), PG_GET_COLLATION()};
+}
+
 void
 require_constant(bool same, const char *name)
 {
@@ -41,29 +47,6 @@ require_constant(bool same, const char *name)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("\"%s\" must be the same for all rows of a group", name),
 				errhint("Pass a constant, or add the expression to GROUP BY."));
-}
-
-/*
- * Every combine function here reads a serialized state straight into its own, so deserializing
- * only has to pass the bytes on.
- */
-PG_FUNCTION_INFO_V1(behavior_deserialize);
-Datum
-behavior_deserialize(PG_FUNCTION_ARGS)
-{
-	PG_RETURN_POINTER(PG_GETARG_BYTEA_PP(0));
-}
-
-/* Opens the second argument of a combine function for reading.  False if it saw no rows. */
-bool
-open_partial_state(FunctionCallInfo fcinfo, StringInfo in)
-{
-	bytea *state = (bytea *) PG_GETARG_POINTER(1);
-
-	if (PG_ARGISNULL(1))
-		return false;
-	*in = (StringInfoData){.data = VARDATA_ANY(state), .len = VARSIZE_ANY_EXHDR(state)};
-	return true;
 }
 
 /* The result of a transition or combine function that has nothing to add. */
@@ -194,44 +177,4 @@ make_rule(NullableDatum within, Oid time_type, NullableDatum mode, int nsteps)
 	if (!mode.isnull)
 		read_mode(DatumGetTextPP(mode.value), &rule);
 	return rule;
-}
-
-void
-require_same_rule(const FunnelRule *a, const FunnelRule *b)
-{
-	require_constant(a->within == b->within, "within");
-	require_constant(a->strict_increase == b->strict_increase && a->consecutive == b->consecutive,
-					 "mode");
-}
-
-/* For a transition function, or a final function with the same arguments. */
-FunnelCall
-describe_funnel_call(FunctionCallInfo fcinfo, int time_arg)
-{
-	FunnelCall call = {.time_type = getBaseType(get_fn_expr_argtype(fcinfo->flinfo, time_arg)),
-					   .first_step = time_arg + 1};
-
-	if (get_fn_expr_argtype(fcinfo->flinfo, call.first_step) == TEXTOID)
-		call.mode_arg = call.first_step++;
-	call.nsteps = count_conditions(fcinfo, call.first_step, "step");
-	call.constant = argument_is_constant(fcinfo, 1) &&
-					(call.mode_arg == 0 || argument_is_constant(fcinfo, call.mode_arg));
-	return call;
-}
-
-FunnelRule
-read_rule(FunctionCallInfo fcinfo, const FunnelCall *call)
-{
-	NullableDatum no_mode = {.isnull = true};
-
-	return make_rule(fcinfo->args[1], call->time_type,
-					 call->mode_arg ? fcinfo->args[call->mode_arg] : no_mode, call->nsteps);
-}
-
-void
-check_row_rule(FunctionCallInfo fcinfo, const FunnelCall *call, const FunnelRule *rule)
-{
-	FunnelRule own = read_rule(fcinfo, call);
-
-	require_same_rule(rule, &own);
 }

@@ -5,36 +5,26 @@
 #include "catalog/pg_type.h"
 #include "fmgr.h"
 #include "utils/date.h"
+#include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
 #include "compat.h"
 
 #include "behavior/chain.h"
+#include "behavior/token.h"
 
-/* Where a call of a funnel aggregate has its arguments.  The window is always argument 1. */
-typedef struct FunnelCall
-{
-	Oid time_type;
-	int mode_arg; /* 0 if there is none */
-	int first_step;
-	int nsteps;
-	bool constant; /* the window and the mode are the same for every row */
-} FunnelCall;
+#define NO_MODE ((NullableDatum){.isnull = true})
 
 extern MemoryContext aggregate_context(FunctionCallInfo fcinfo);
 extern bool argument_is_constant(FunctionCallInfo fcinfo, int arg);
+extern TokenType argument_token_type(FunctionCallInfo fcinfo, int arg);
 extern void require_constant(bool same, const char *name);
-extern bool open_partial_state(FunctionCallInfo fcinfo, StringInfo in);
 extern Datum unchanged_state(FunctionCallInfo fcinfo);
 extern void refuse_infinity(void);
 
 extern uint64 read_duration(NullableDatum duration, Oid time_type, const char *name);
 extern int count_conditions(FunctionCallInfo fcinfo, int first, const char *noun);
 extern FunnelRule make_rule(NullableDatum within, Oid time_type, NullableDatum mode, int nsteps);
-extern void require_same_rule(const FunnelRule *a, const FunnelRule *b);
-extern FunnelCall describe_funnel_call(FunctionCallInfo fcinfo, int time_arg);
-extern FunnelRule read_rule(FunctionCallInfo fcinfo, const FunnelCall *call);
-extern void check_row_rule(FunctionCallInfo fcinfo, const FunnelCall *call, const FunnelRule *rule);
 
 /* A time in its type's own unit: days, microseconds or plain numbers. */
 static inline int64

@@ -3,7 +3,14 @@
  *
  * A serialized aggregate state holds 1 GB at most and is copied many times on its way, so large
  * ones name a file instead.  Such a file outlives the worker that wrote it.  The query that reads
- * it removes it; what an error or a LIMIT left unread goes when the leader's transaction ends.
+ * it removes it; what an error or a LIMIT left unread goes when the leader's transaction ends, and
+ * after a crash the server removes it with all other temporary files.
+ *
+ * PostgreSQL's file sets cannot do this.  A SharedFileSet must be put in shared memory by the
+ * leader before its workers start, and an aggregate is not called then.  One that a worker made
+ * would go when that worker exits, which may be before the leader has read its state.  A worker's
+ * plain FileSet would stay, but a leader that fails never learns its name.  So the files are made
+ * with the calls that FileSet itself uses, in a directory that is named after the leader.
  *
  * BufFile would move every byte through an 8 kB buffer, with a system call for each.
  */
@@ -13,9 +20,8 @@
 #include "access/xact.h"
 #include "catalog/pg_tablespace_d.h"
 #include "commands/tablespace.h"
-#include "fmgr.h"
+#include "common/file_utils.h"
 #include "miscadmin.h"
-#include "storage/fileset.h"
 #include "storage/proc.h"
 #include "utils/wait_event.h"
 
@@ -23,25 +29,33 @@
 
 #define WRITE_SIZE (64 * 1024)
 
-/* FileSetInit never gives out this number. */
-#define FILE_SET_NUMBER PG_UINT32_MAX
-
 static uint64 shared_files_created = 0;
 
-static FileSet
-leader_file_set(Oid tablespace)
+static void
+leader_directory(char *path, Oid tablespace)
 {
-	return (FileSet){.creator_pid = IsParallelWorker() ? MyProc->lockGroupLeader->pid : MyProcPid,
-					 .number = FILE_SET_NUMBER,
-					 .ntablespaces = 1,
-					 .tablespaces = {tablespace}};
+	TempTablespacePath(path, tablespace);
+	snprintf(path + strlen(path), MAXPGPATH - strlen(path), "/%s%d.warehouse", PG_TEMP_FILE_PREFIX,
+			 IsParallelWorker() ? MyProc->lockGroupLeader->pid : MyProcPid);
 }
 
 static char *
-file_name(const SpillName *name)
+shared_path(const SpillName *name)
 {
-	return psprintf("%d." INT64_FORMAT "." UINT64_FORMAT, name->process, name->process_start,
-					name->number);
+	char directory[MAXPGPATH];
+
+	leader_directory(directory, name->tablespace);
+	return psprintf("%s/%d." INT64_FORMAT "." UINT64_FORMAT, directory, name->process,
+					name->process_start, name->number);
+}
+
+static void
+remove_leader_directory(Oid tablespace)
+{
+	char directory[MAXPGPATH];
+
+	leader_directory(directory, tablespace);
+	PathNameDeleteTemporaryDir(directory);
 }
 
 static void
@@ -50,38 +64,27 @@ remove_shared_files(XactEvent event, void *arg)
 	if (event != XACT_EVENT_PRE_COMMIT && event != XACT_EVENT_PRE_PREPARE &&
 		event != XACT_EVENT_ABORT)
 		return;
-	if (shared_files_created == 0 && MyProc->lockGroupLeader == NULL)
+
+	/* A worker commits transactions of its own while it starts. */
+	if (IsParallelWorker() || (shared_files_created == 0 && MyProc->lockGroupLeader == NULL))
 		return;
 
 	/* temp_tablespaces may have changed since, and the catalog is closed after an error. */
-	FileSet set = leader_file_set(DEFAULTTABLESPACE_OID);
 	DIR *links = AllocateDir("pg_tblspc");
 	const struct dirent *link;
 
-	FileSetDeleteAll(&set);
+	remove_leader_directory(DEFAULTTABLESPACE_OID);
 	while ((link = ReadDirExtended(links, "pg_tblspc", LOG)) != NULL)
-	{
-		set = leader_file_set(atooid(link->d_name));
-		if (OidIsValid(set.tablespaces[0]))
-			FileSetDeleteAll(&set);
-	}
+		if (OidIsValid(atooid(link->d_name)))
+			remove_leader_directory(atooid(link->d_name));
 	FreeDir(links);
 }
 
-/*
- * The planner support function of the transition functions that spill.  Planning is the one thing
- * that a leader is sure to do before its workers start, so this is where it takes on their files.
- */
-PG_FUNCTION_INFO_V1(spill_support);
-Datum
-spill_support(PG_FUNCTION_ARGS)
+/* A leader sets up its workers' part of the plan too, so it loads the library before they start. */
+void
+spill_init(void)
 {
-	static bool registered = false;
-
-	if (!registered)
-		RegisterXactCallback(remove_shared_files, NULL);
-	registered = true;
-	PG_RETURN_POINTER(NULL);
+	RegisterXactCallback(remove_shared_files, NULL);
 }
 
 SpillFile *
@@ -98,11 +101,16 @@ spill_create(bool shared)
 	}
 
 	Oid tablespace = GetNextTempTableSpace();
-	FileSet set = leader_file_set(OidIsValid(tablespace) ? tablespace : MyDatabaseTableSpace);
+	char parent[MAXPGPATH];
+	char directory[MAXPGPATH];
 
-	spill->name =
-		(SpillName){MyStartTimestamp, MyProcPid, set.tablespaces[0], ++shared_files_created};
-	spill->file = FileSetCreate(&set, file_name(&spill->name));
+	if (!OidIsValid(tablespace))
+		tablespace = MyDatabaseTableSpace;
+	TempTablespacePath(parent, tablespace);
+	leader_directory(directory, tablespace);
+	PathNameCreateTemporaryDir(parent, directory);
+	spill->name = (SpillName){MyStartTimestamp, MyProcPid, tablespace, ++shared_files_created};
+	spill->file = PathNameCreateTemporaryFile(shared_path(&spill->name), true);
 	return spill;
 }
 
@@ -111,13 +119,12 @@ SpillFile *
 spill_open(const SpillName *name)
 {
 	SpillFile *spill = palloc0(sizeof(SpillFile));
-	FileSet set = leader_file_set(name->tablespace);
 
 	spill->name = *name;
-	spill->file = FileSetOpen(&set, file_name(name), O_RDONLY);
+	spill->file = PathNameOpenTemporaryFile(shared_path(name), O_RDONLY);
 	if (spill->file < 0)
 		ereport(ERROR, errcode_for_file_access(),
-				errmsg("could not open temporary file \"%s\": %m", file_name(name)));
+				errmsg("could not open temporary file \"%s\": %m", shared_path(name)));
 	return spill;
 }
 
@@ -127,11 +134,7 @@ spill_close(SpillFile *spill, bool remove)
 {
 	FileClose(spill->file);
 	if (remove && spill->name.number != 0)
-	{
-		FileSet set = leader_file_set(spill->name.tablespace);
-
-		FileSetDelete(&set, file_name(&spill->name), true);
-	}
+		PathNameDeleteTemporaryFile(shared_path(&spill->name), true);
 }
 
 void
@@ -176,6 +179,7 @@ spill_rewind(SpillFile *spill)
 void
 spill_read(SpillFile *spill, int64 offset, void *data, size_t size)
 {
+	Assert(spill->pending == NULL || offset + size <= spill->written + spill->npending);
 	if (offset + size > spill->written)
 		spill_flush(spill);
 

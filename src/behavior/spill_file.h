@@ -22,6 +22,7 @@ typedef struct SpillFile
 	char *pending; /* bytes that follow the written ones */
 } SpillFile;
 
+extern void spill_init(void);
 extern SpillFile *spill_create(bool shared);
 extern SpillFile *spill_open(const SpillName *name);
 extern void spill_close(SpillFile *spill, bool remove);

@@ -6,6 +6,8 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "behavior/aggregate.h"
+#include "behavior/inputs.h"
 #include "behavior/trail.h"
 
 #define ST_SORT sort_by_code
@@ -48,7 +50,7 @@ append_events(EventList *list, const Trail *trail, size_t begin, size_t end)
 static Datum
 make_trail(Event *events, size_t count)
 {
-	Trail layout;
+	Trail planned;
 
 	events_sort(events, count);
 	for (size_t begin = 0, end = 0; begin < count; begin = end)
@@ -59,9 +61,9 @@ make_trail(Event *events, size_t count)
 			sort_by_code(events + begin, end - begin);
 	}
 
-	bytea *value = new_value("trail", trail_plan(events, count, &layout));
+	bytea *value = new_value("trail", trail_plan(events, count, &planned));
 
-	trail_encode(&layout, events, (uint8 *) VARDATA(value));
+	trail_encode(&planned, events, (uint8 *) VARDATA(value));
 	return PointerGetDatum(value);
 }
 
@@ -271,88 +273,64 @@ trail_slice_text(PG_FUNCTION_ARGS)
 	return slice(fcinfo, text_bound);
 }
 
-static EventList *
-aggregate_state(FunctionCallInfo fcinfo)
+static AggregateCall *
+describe(FunctionCallInfo fcinfo)
 {
-	if (!PG_ARGISNULL(0))
-		return (EventList *) PG_GETARG_POINTER(0);
+	AggregateCall *call = palloc0(sizeof(AggregateCall));
 
-	MemoryContext context = aggregate_context(fcinfo);
-	EventList *list = MemoryContextAlloc(context, sizeof(EventList));
-
-	event_list_init(list, context);
-	return list;
+	call->keeping = KEEP_EVENTS;
+	return call;
 }
 
 PG_FUNCTION_INFO_V1(trail_add_timestamp);
 Datum
 trail_add_timestamp(PG_FUNCTION_ARGS)
 {
-	EventList *list = aggregate_state(fcinfo);
+	AggregateState *state = aggregate_state(fcinfo, describe);
 
 	if (!PG_ARGISNULL(1) && !PG_ARGISNULL(2))
-		event_list_add(list, read_time(PG_GETARG_DATUM(1), TIMESTAMPOID), PG_GETARG_INT64(2));
-	PG_RETURN_POINTER(list);
+		event_list_add(&state->events, read_time(PG_GETARG_DATUM(1), TIMESTAMPOID),
+					   PG_GETARG_INT64(2));
+	PG_RETURN_POINTER(state);
 }
 
 PG_FUNCTION_INFO_V1(trail_add_date);
 Datum
 trail_add_date(PG_FUNCTION_ARGS)
 {
-	EventList *list = aggregate_state(fcinfo);
+	AggregateState *state = aggregate_state(fcinfo, describe);
 
 	if (!PG_ARGISNULL(1) && !PG_ARGISNULL(2))
 	{
 		DateADT day = (DateADT) read_time(PG_GETARG_DATUM(1), DATEOID);
 
-		event_list_add(list, date2timestamp_opt_overflow(day, NULL), PG_GETARG_INT64(2));
+		event_list_add(&state->events, date2timestamp_opt_overflow(day, NULL), PG_GETARG_INT64(2));
 	}
-	PG_RETURN_POINTER(list);
+	PG_RETURN_POINTER(state);
 }
 
 PG_FUNCTION_INFO_V1(trail_union_add);
 Datum
 trail_union_add(PG_FUNCTION_ARGS)
 {
-	EventList *list = aggregate_state(fcinfo);
+	AggregateState *state = aggregate_state(fcinfo, describe);
 
 	if (!PG_ARGISNULL(1))
 	{
 		Trail trail = trail_argument(fcinfo, 1);
 
-		append_events(list, &trail, 0, trail.count);
+		append_events(&state->events, &trail, 0, trail.count);
 	}
-	PG_RETURN_POINTER(list);
-}
-
-PG_FUNCTION_INFO_V1(trail_serialize);
-Datum
-trail_serialize(PG_FUNCTION_ARGS)
-{
-	StringInfoData out;
-
-	pq_begintypsend(&out);
-	event_list_export((EventList *) PG_GETARG_POINTER(0), &out);
-	PG_RETURN_BYTEA_P(pq_endtypsend(&out));
-}
-
-PG_FUNCTION_INFO_V1(trail_combine);
-Datum
-trail_combine(PG_FUNCTION_ARGS)
-{
-	EventList *list = aggregate_state(fcinfo);
-	StringInfoData in;
-
-	if (open_partial_state(fcinfo, &in))
-		event_list_import(list, &in);
-	PG_RETURN_POINTER(list);
+	PG_RETURN_POINTER(state);
 }
 
 PG_FUNCTION_INFO_V1(trail_final);
 Datum
 trail_final(PG_FUNCTION_ARGS)
 {
-	EventList *list = aggregate_state(fcinfo);
+	AggregateState *state = (AggregateState *) PG_GETARG_POINTER(0);
+	Event none;
 
-	return make_trail(list->events, list->count);
+	return PG_ARGISNULL(0) ? make_trail(&none, 0)
+						   : make_trail(state->events.events, state->events.count);
 }

@@ -2,10 +2,14 @@
 #ifndef WAREHOUSE_TRAIL_H
 #define WAREHOUSE_TRAIL_H
 
-#include "behavior/inputs.h"
+#include "fmgr.h"
+
+#include "compat.h"
+
 #include "behavior/stored.h"
 #include "behavior/trail_format.h"
 
+/* Checks the header only, which is enough to read the events safely. */
 static inline void
 open_trail_value(Datum datum, Trail *trail, int sqlstate)
 {

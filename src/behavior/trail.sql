@@ -76,16 +76,6 @@ CREATE FUNCTION warehouse_catalog.trail_union_add(internal, trail) RETURNS inter
 COMMENT ON FUNCTION warehouse_catalog.trail_union_add(internal, trail)
     IS 'transition function of trail_union';
 
-CREATE FUNCTION warehouse_catalog.trail_combine(internal, internal) RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.trail_combine(internal, internal)
-    IS 'combine function of trail_agg and trail_union';
-
-CREATE FUNCTION warehouse_catalog.trail_serialize(internal) RETURNS bytea
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.trail_serialize(internal)
-    IS 'serialization function of trail_agg and trail_union';
-
 CREATE FUNCTION warehouse_catalog.trail_final(internal) RETURNS trail
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 20;
 COMMENT ON FUNCTION warehouse_catalog.trail_final(internal)
@@ -94,7 +84,8 @@ COMMENT ON FUNCTION warehouse_catalog.trail_final(internal)
 CREATE AGGREGATE trail_agg(at timestamp, event bigint) (
     STYPE = internal, SSPACE = 384, PARALLEL = SAFE,
     SFUNC = warehouse_catalog.trail_add, FINALFUNC = warehouse_catalog.trail_final,
-    COMBINEFUNC = warehouse_catalog.trail_combine, SERIALFUNC = warehouse_catalog.trail_serialize,
+    COMBINEFUNC = warehouse_catalog.behavior_combine,
+    SERIALFUNC = warehouse_catalog.behavior_serialize,
     DESERIALFUNC = warehouse_catalog.behavior_deserialize);
 COMMENT ON AGGREGATE trail_agg(at timestamp, event bigint)
     IS 'one user''s events as a trail';
@@ -102,7 +93,8 @@ COMMENT ON AGGREGATE trail_agg(at timestamp, event bigint)
 CREATE AGGREGATE trail_agg(at timestamptz, event bigint) (
     STYPE = internal, SSPACE = 384, PARALLEL = SAFE,
     SFUNC = warehouse_catalog.trail_add, FINALFUNC = warehouse_catalog.trail_final,
-    COMBINEFUNC = warehouse_catalog.trail_combine, SERIALFUNC = warehouse_catalog.trail_serialize,
+    COMBINEFUNC = warehouse_catalog.behavior_combine,
+    SERIALFUNC = warehouse_catalog.behavior_serialize,
     DESERIALFUNC = warehouse_catalog.behavior_deserialize);
 COMMENT ON AGGREGATE trail_agg(at timestamptz, event bigint)
     IS 'one user''s events as a trail';
@@ -110,7 +102,8 @@ COMMENT ON AGGREGATE trail_agg(at timestamptz, event bigint)
 CREATE AGGREGATE trail_agg(at date, event bigint) (
     STYPE = internal, SSPACE = 384, PARALLEL = SAFE,
     SFUNC = warehouse_catalog.trail_add, FINALFUNC = warehouse_catalog.trail_final,
-    COMBINEFUNC = warehouse_catalog.trail_combine, SERIALFUNC = warehouse_catalog.trail_serialize,
+    COMBINEFUNC = warehouse_catalog.behavior_combine,
+    SERIALFUNC = warehouse_catalog.behavior_serialize,
     DESERIALFUNC = warehouse_catalog.behavior_deserialize);
 COMMENT ON AGGREGATE trail_agg(at date, event bigint)
     IS 'one user''s events as a trail';
@@ -118,7 +111,8 @@ COMMENT ON AGGREGATE trail_agg(at date, event bigint)
 CREATE AGGREGATE trail_union(trail trail) (
     STYPE = internal, SSPACE = 1024, PARALLEL = SAFE,
     SFUNC = warehouse_catalog.trail_union_add, FINALFUNC = warehouse_catalog.trail_final,
-    COMBINEFUNC = warehouse_catalog.trail_combine, SERIALFUNC = warehouse_catalog.trail_serialize,
+    COMBINEFUNC = warehouse_catalog.behavior_combine,
+    SERIALFUNC = warehouse_catalog.behavior_serialize,
     DESERIALFUNC = warehouse_catalog.behavior_deserialize);
 COMMENT ON AGGREGATE trail_union(trail trail)
     IS 'the events of all the trails';

@@ -1,17 +1,23 @@
-/* Funnels over stored trails: funnel_level for one user, and the funnel aggregate for all. */
+/*
+ * Funnels over stored trails: funnel_level for one user, and the funnel aggregate for all.
+ *
+ * A trail is in time order already, so its events go straight to the chain, a batch at a time.
+ * Only the steps of each event code have to be looked up.
+ */
 #include "postgres.h"
 
 #include "utils/array.h"
 
 #include "behavior/counts.h"
+#include "behavior/inputs.h"
 #include "behavior/trail.h"
 
 #define SLOT_BITS 10
 #define SMALL_CODES 512
 #define BATCH 128
 
-/* A question, prepared once for all the trails that it is asked of. */
-typedef struct Question
+/* A funnel, prepared once for all the trails that it is asked of. */
+typedef struct TrailFunnel
 {
 	bool constant;
 	uint32 small_steps[SMALL_CODES]; /* the steps that have each small code */
@@ -23,60 +29,60 @@ typedef struct Question
 	uint32 steps[MAX_STEPS];
 
 	Chain chain;
-} Question;
+} TrailFunnel;
 
+/* The only step that can have the code, if any has. */
 static inline int
-holder_of(const Question *question, int64 code)
+holder_of(const TrailFunnel *funnel, int64 code)
 {
-	return question->slots[code * question->multiplier >> (64 - SLOT_BITS)];
+	return funnel->slots[code * funnel->multiplier >> (64 - SLOT_BITS)];
 }
 
 static inline uint32
-steps_of(const Question *question, int64 code)
+steps_of(const TrailFunnel *funnel, int64 code)
 {
-	int holder = holder_of(question, code);
+	int holder = holder_of(funnel, code);
 
-	return question->steps[holder] & -(uint32) (question->codes[holder] == code);
+	return funnel->steps[holder] & -(uint32) (funnel->codes[holder] == code);
 }
 
 /* Succeeds for more than half of all multipliers. */
 static bool
-fill_slots(Question *question, int nsteps)
+fill_slots(TrailFunnel *funnel, int nsteps)
 {
-	memset(question->steps, 0, sizeof(question->steps));
+	memset(funnel->steps, 0, sizeof(funnel->steps));
 	for (int step = 0; step < nsteps; step++)
-		question->slots[question->codes[step] * question->multiplier >> (64 - SLOT_BITS)] = step;
+		funnel->slots[funnel->codes[step] * funnel->multiplier >> (64 - SLOT_BITS)] = step;
 	for (int step = 0; step < nsteps; step++)
 	{
-		int holder = holder_of(question, question->codes[step]);
+		int holder = holder_of(funnel, funnel->codes[step]);
 
-		if (question->codes[holder] != question->codes[step])
+		if (funnel->codes[holder] != funnel->codes[step])
 			return false;
-		question->steps[holder] |= 1U << step;
+		funnel->steps[holder] |= 1U << step;
 	}
 	return true;
 }
 
 /* "args" are the trail, the window, the events and perhaps the mode. */
 static void
-prepare(Question *question, const NullableDatum *args, int nargs)
+prepare(TrailFunnel *funnel, const NullableDatum *args, int nargs)
 {
 	ArrayType *codes = DatumGetArrayTypeP(args[2].value);
-	FunnelRule rule =
-		make_rule(args[1], TIMESTAMPOID, nargs > 3 ? args[3] : (NullableDatum){.isnull = true},
-				  ArrayGetNItems(ARR_NDIM(codes), ARR_DIMS(codes)));
+	FunnelRule rule = make_rule(args[1], TIMESTAMPOID, nargs > 3 ? args[3] : NO_MODE,
+								ArrayGetNItems(ARR_NDIM(codes), ARR_DIMS(codes)));
 
 	if (ARR_NDIM(codes) != 1 || array_contains_nulls(codes))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("\"events\" must be a list of event codes without NULLs"));
-	memcpy(question->codes, ARR_DATA_PTR(codes), rule.nsteps * sizeof(int64));
-	while (!fill_slots(question, rule.nsteps))
-		question->multiplier = next_multiplier(question->multiplier);
-	memset(question->small_steps, 0, sizeof(question->small_steps));
+	memcpy(funnel->codes, ARR_DATA_PTR(codes), rule.nsteps * sizeof(int64));
+	while (!fill_slots(funnel, rule.nsteps))
+		funnel->multiplier = next_multiplier(funnel->multiplier);
+	memset(funnel->small_steps, 0, sizeof(funnel->small_steps));
 	for (int step = 0; step < rule.nsteps; step++)
-		if ((uint64) question->codes[step] < SMALL_CODES)
-			question->small_steps[question->codes[step]] |= 1U << step;
-	chain_init(&question->chain, &rule);
+		if ((uint64) funnel->codes[step] < SMALL_CODES)
+			funnel->small_steps[funnel->codes[step]] |= 1U << step;
+	chain_init(&funnel->chain, &rule);
 }
 
 /* Outside an aggregate, parameters may change: PL/pgSQL keeps a call's state across a loop. */
@@ -90,48 +96,48 @@ is_constant(FunctionCallInfo fcinfo, int arg)
 			IsA(list_nth(((const FuncExpr *) call)->args, arg), Const));
 }
 
-static inline Question *
-current_question(FunctionCallInfo fcinfo, int trail_arg)
+static inline TrailFunnel *
+current_funnel(FunctionCallInfo fcinfo, int trail_arg)
 {
-	Question *question = fcinfo->flinfo->fn_extra;
+	TrailFunnel *funnel = fcinfo->flinfo->fn_extra;
 
-	if (likely(question != NULL && question->constant))
-		return question;
-	if (question == NULL)
+	if (likely(funnel != NULL && funnel->constant))
+		return funnel;
+	if (funnel == NULL)
 	{
-		question = MemoryContextAllocZero(fcinfo->flinfo->fn_mcxt, sizeof(Question));
-		question->multiplier = FIRST_MULTIPLIER;
-		fcinfo->flinfo->fn_extra = question;
+		funnel = MemoryContextAllocZero(fcinfo->flinfo->fn_mcxt, sizeof(TrailFunnel));
+		funnel->multiplier = FIRST_MULTIPLIER;
+		fcinfo->flinfo->fn_extra = funnel;
 	}
-	prepare(question, fcinfo->args + trail_arg, PG_NARGS() - trail_arg);
-	question->constant = true;
+	prepare(funnel, fcinfo->args + trail_arg, PG_NARGS() - trail_arg);
+	funnel->constant = true;
 	for (int arg = trail_arg + 1; arg < PG_NARGS(); arg++)
-		question->constant &= is_constant(fcinfo, arg);
-	return question;
+		funnel->constant &= is_constant(fcinfo, arg);
+	return funnel;
 }
 
 /* Decodes the events that matter.  Most trails have only small codes, which need no hashing. */
 static pg_attribute_always_inline size_t
-decode_batch(const Question *question, const Trail *trail, size_t begin, size_t end, bool small,
+decode_batch(const TrailFunnel *funnel, const Trail *trail, size_t begin, size_t end, bool small,
 			 Event *restrict batch)
 {
 	size_t count = 0;
 
 	for (size_t i = begin; i < end; i++)
 	{
-		uint32 steps = small ? question->small_steps[trail->codes.least + trail->codes.data[i]]
-							 : steps_of(question, trail_code(trail, i));
+		uint32 steps = small ? funnel->small_steps[trail->codes.least + trail->codes.data[i]]
+							 : steps_of(funnel, trail_code(trail, i));
 
 		batch[count] = (Event){trail_time(trail, i), steps};
-		count += row_matters(&question->chain.rule, steps);
+		count += row_matters(&funnel->chain.rule, steps);
 	}
 	return count;
 }
 
 static int
-level_of(Question *question, Datum value)
+level_of(TrailFunnel *funnel, Datum value)
 {
-	Chain *chain = &question->chain;
+	Chain *chain = &funnel->chain;
 	Trail opened;
 
 	open_trail_value(value, &opened, ERRCODE_DATA_CORRUPTED);
@@ -144,8 +150,8 @@ level_of(Question *question, Datum value)
 	{
 		Event batch[BATCH];
 		size_t end = Min(begin + BATCH, trail.count);
-		size_t count = small ? decode_batch(question, &trail, begin, end, true, batch)
-							 : decode_batch(question, &trail, begin, end, false, batch);
+		size_t count = small ? decode_batch(funnel, &trail, begin, end, true, batch)
+							 : decode_batch(funnel, &trail, begin, end, false, batch);
 
 		chain_feed(chain, batch, count, end == trail.count);
 	}
@@ -158,7 +164,7 @@ funnel_level(PG_FUNCTION_ARGS)
 {
 	if (PG_ARGISNULL(0) || PG_ARGISNULL(2))
 		PG_RETURN_NULL();
-	PG_RETURN_INT32(level_of(current_question(fcinfo, 0), PG_GETARG_DATUM(0)));
+	PG_RETURN_INT32(level_of(current_funnel(fcinfo, 0), PG_GETARG_DATUM(0)));
 }
 
 /* The state is the result so far, as in funnel_sum. */
@@ -172,12 +178,12 @@ funnel_add_trail(PG_FUNCTION_ARGS)
 		return unchanged_state(fcinfo);
 
 	ArrayType *state = PG_GETARG_ARRAYTYPE_P(0);
-	Question *question = current_question(fcinfo, 1);
-	int nsteps = question->chain.rule.nsteps;
-	int level = PG_ARGISNULL(1) ? 0 : level_of(question, PG_GETARG_DATUM(1));
+	TrailFunnel *funnel = current_funnel(fcinfo, 1);
+	int nsteps = funnel->chain.rule.nsteps;
+	int level = PG_ARGISNULL(1) ? 0 : level_of(funnel, PG_GETARG_DATUM(1));
 
 	if (ARR_NDIM(state) == 0)
-		state = DatumGetArrayTypeP(counts_to_array(&(Counts){.nsteps = nsteps}));
+		state = DatumGetArrayTypeP(counts_to_array(&(FunnelCounts){.nsteps = nsteps}));
 	if (unlikely(ARR_DIMS(state)[0] != nsteps || ARR_HASNULL(state)))
 		require_constant(false, "events");
 

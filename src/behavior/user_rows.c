@@ -3,10 +3,18 @@
  *
  * Looking up a user for every row would miss the processor's cache each time.  So rows are only
  * appended to buckets here, by a hash of the user, and user_scan.c groups one bucket at a time.
+ *
+ * All groups of a query share one pool, with one budget and one file.  Over budget, buffers go to
+ * the file as extents, each of which points to the one before it.  A bucket's records are thus in
+ * its buffer and in a list of extents for each file: the pool's own, and those of other processes
+ * whose states were imported.
+ *
+ * Invariants: "allocated" is the size of all members' buffers.  Once a group is split, each record
+ * in its buckets is in that of its user; only importing leaves records in "unsplit" beside them,
+ * and user_rows_split must move those before the buckets are read.
  */
 #include "postgres.h"
 
-#include "executor/executor.h"
 #include "libpq/pqformat.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
@@ -31,7 +39,7 @@
 typedef struct ExportedSpill
 {
 	SpillName name;
-	Extent newest;
+	SpillExtent newest;
 	int64 size;
 	int64 nrows;
 	int64 bucket; /* or UNSPLIT */
@@ -42,7 +50,7 @@ row_pool_create(RecordShape shape, bool shared)
 {
 	RowPool *pool = palloc0(sizeof(RowPool));
 
-	record_format_init(&pool->format, shape);
+	pool->format = record_format(shape);
 	pool->context = CurrentMemoryContext;
 	pool->budget = (size_t) work_mem * 1024;
 	pool->shared = shared;
@@ -50,6 +58,7 @@ row_pool_create(RecordShape shape, bool shared)
 	return pool;
 }
 
+/* Closes the files.  Imported ones stay if another process is still to read them. */
 void
 row_pool_close(RowPool *pool, bool remove_imported)
 {
@@ -61,30 +70,6 @@ row_pool_close(RowPool *pool, bool remove_imported)
 		spill_close(lfirst(cell), remove_imported);
 	pool->file = NULL;
 	pool->imported = NIL;
-}
-
-static void
-close_at_end_of_query(Datum pool)
-{
-	row_pool_close((RowPool *) DatumGetPointer(pool), true);
-}
-
-/* A pool that lasts as long as the query of an aggregate's support function. */
-RowPool *
-row_pool_for_call(FunctionCallInfo fcinfo, RecordShape shape)
-{
-	PlanState *node = (PlanState *) fcinfo->context;
-	AggSplit split = IsA(node, AggState) ? ((AggState *) node)->aggsplit : AGGSPLIT_SIMPLE;
-	MemoryContext caller = MemoryContextSwitchTo(node->state->es_query_cxt);
-	RowPool *pool = row_pool_create(shape, split != AGGSPLIT_SIMPLE);
-
-	pool->hands_over = DO_AGGSPLIT_SERIALIZE(split);
-
-	/* The node's own contexts shut down after each group, and AggRegisterCallback needs an Agg. */
-	RegisterExprContextCallback(CreateExprContext(node->state), close_at_end_of_query,
-								PointerGetDatum(pool));
-	MemoryContextSwitchTo(caller);
-	return pool;
 }
 
 /* Memory for grouping a bucket.  It is kept, since fresh pages would cost a fault each. */
@@ -102,14 +87,15 @@ row_pool_workspace(RowPool *pool, size_t size)
 }
 
 static size_t
-buffer_size(const Bucket *bucket)
+buffer_size(const UserBucket *bucket)
 {
 	return bucket->buffer == NULL ? 0 : bucket->room + RECORD_SLACK;
 }
 
 static void
-free_buffer(RowPool *pool, Bucket *bucket)
+free_buffer(RowPool *pool, UserBucket *bucket)
 {
+	Assert(pool->allocated >= buffer_size(bucket));
 	pool->allocated -= buffer_size(bucket);
 	if (bucket->buffer != NULL)
 		pfree(bucket->buffer);
@@ -134,22 +120,25 @@ leave_pool(void *arg)
 		spill_rewind(pool->file);
 }
 
-/* "rows" must itself be in the context. */
-void
-user_rows_init(UserRows *rows, RowPool *pool, MemoryContext context)
+/* The rows last as long as the current memory context. */
+UserRows *
+user_rows_create(RowPool *pool)
 {
+	UserRows *rows = palloc(sizeof(UserRows));
+
 	*rows = (UserRows){.pool = pool,
 					   .buckets = &rows->unsplit,
 					   .nbuckets = 1,
 					   .multiplier = FIRST_MULTIPLIER,
-					   .context = context,
+					   .context = CurrentMemoryContext,
 					   .on_reset = {.func = leave_pool, .arg = rows}};
 	dlist_push_tail(&pool->members, &rows->member);
-	MemoryContextRegisterResetCallback(context, &rows->on_reset);
+	MemoryContextRegisterResetCallback(rows->context, &rows->on_reset);
+	return rows;
 }
 
 static Spilled *
-add_spilled(UserRows *rows, Bucket *bucket, SpillFile *file)
+add_spilled(UserRows *rows, UserBucket *bucket, SpillFile *file)
 {
 	Spilled *spilled = MemoryContextAlloc(rows->context, sizeof(Spilled));
 
@@ -159,7 +148,7 @@ add_spilled(UserRows *rows, Bucket *bucket, SpillFile *file)
 
 /* Moves the buffer's records to the pool's file. */
 static void
-write_buffer(UserRows *rows, Bucket *bucket)
+write_buffer(UserRows *rows, UserBucket *bucket)
 {
 	RowPool *pool = rows->pool;
 	Spilled *spilled = bucket->spilled;
@@ -176,10 +165,10 @@ write_buffer(UserRows *rows, Bucket *bucket)
 	if (spilled == NULL || spilled->file != pool->file)
 		spilled = add_spilled(rows, bucket, pool->file);
 
-	int64 offset = spill_append(pool->file, &spilled->newest, sizeof(Extent));
+	int64 offset = spill_append(pool->file, &spilled->newest, sizeof(SpillExtent));
 
 	spill_append(pool->file, bucket->buffer, bucket->used);
-	spilled->newest = (Extent){offset, bucket->used};
+	spilled->newest = (SpillExtent){offset, bucket->used};
 	spilled->size += bucket->used;
 	bucket->used = 0;
 }
@@ -214,7 +203,7 @@ buffer_size_for(size_t bytes)
 }
 
 /* Returns the bucket of the tag, with room for "size" more bytes. */
-Bucket *
+UserBucket *
 user_rows_make_room(UserRows *rows, uint64 tag, size_t size)
 {
 	RowPool *pool = rows->pool;
@@ -222,7 +211,7 @@ user_rows_make_room(UserRows *rows, uint64 tag, size_t size)
 	if (rows->nbuckets == 1 && buffer_size(&rows->unsplit) >= Min(SPLIT_BUFFER, pool->budget / 2))
 		user_rows_split(rows, MAX_BUCKETS);
 
-	Bucket *bucket = bucket_of(rows, tag);
+	UserBucket *bucket = bucket_of(rows, tag);
 	size_t wanted = buffer_size_for(bucket->used + size);
 	size_t largest = pool->hands_over && rows->nbuckets > 1 ? OUTGOING_BUFFER : MAX_BUFFER;
 
@@ -243,15 +232,16 @@ user_rows_make_room(UserRows *rows, uint64 tag, size_t size)
 		bucket->room = wanted - RECORD_SLACK;
 		pool->allocated += wanted - before;
 	}
+	Assert(bucket->used + size <= bucket->room);
 	return bucket;
 }
 
 void
 user_rows_add_now(UserRows *rows, Datum user, Event event)
 {
-	UserKey key = make_user_key(&rows->pool->format, user);
+	Token token = token_of(&rows->pool->format.user, user);
 
-	user_rows_put(rows, &rows->pool->format, &key, event);
+	user_rows_put(rows, &rows->pool->format, &token, event);
 }
 
 void
@@ -263,9 +253,9 @@ row_pool_store_waiting(RowPool *pool)
 	pool->nwaiting = 0;
 	for (const WaitingRow *row = pool->waiting; row < end; row++)
 	{
-		UserKey key = integer_key(&format, row->user);
+		Token token = integer_token(&format.user, row->user);
 
-		user_rows_put(row->rows, &format, &key, row->event);
+		user_rows_put(row->rows, &format, &token, row->event);
 	}
 }
 
@@ -276,12 +266,13 @@ add_records(void *arg, const uint8 *records, size_t size)
 	UserRows *rows = arg;
 	const RecordFormat *format = &rows->pool->format;
 
-	for (const uint8 *record = records; record < records + size;)
+	for (const uint8 *next = records; next < records + size;)
 	{
-		UserKey key = read_key(format, record);
+		UserRecord record = record_read(format, next);
+		Token user = token_with_tag(&format->user, record.user);
 
-		user_rows_put(rows, format, &key, read_event(format, record));
-		record = key.bytes + key.size;
+		user_rows_put(rows, format, &user, record.event);
+		next = record.end;
 	}
 }
 
@@ -289,14 +280,15 @@ add_records(void *arg, const uint8 *records, size_t size)
 void
 user_rows_split(UserRows *rows, uint32 nbuckets)
 {
-	Bucket unsplit = rows->unsplit;
+	UserBucket unsplit = rows->unsplit;
 
+	Assert(nbuckets > 1 && nbuckets <= MAX_BUCKETS && (nbuckets & (nbuckets - 1)) == 0);
 	if (rows->nbuckets == 1)
 	{
-		rows->buckets = MemoryContextAllocZero(rows->context, nbuckets * sizeof(Bucket));
+		rows->buckets = MemoryContextAllocZero(rows->context, nbuckets * sizeof(UserBucket));
 		rows->nbuckets = nbuckets;
 	}
-	rows->unsplit = (Bucket){0};
+	rows->unsplit = (UserBucket){0};
 	rows->pool->allocated -= buffer_size(&unsplit);
 	bucket_read(&unsplit, add_records, rows);
 	if (unsplit.buffer != NULL)
@@ -304,7 +296,7 @@ user_rows_split(UserRows *rows, uint32 nbuckets)
 }
 
 int64
-bucket_size(const Bucket *bucket)
+bucket_size(const UserBucket *bucket)
 {
 	int64 size = bucket->used;
 
@@ -314,30 +306,31 @@ bucket_size(const Bucket *bucket)
 }
 
 /* Reads an extent to "records", overwriting the bytes before.  Returns the previous extent. */
-static Extent
-read_extent(SpillFile *file, Extent extent, uint8 *records)
+static SpillExtent
+read_extent(SpillFile *file, SpillExtent extent, uint8 *records)
 {
 	CHECK_FOR_INTERRUPTS();
-	spill_read(file, extent.offset, records - sizeof(Extent), sizeof(Extent) + extent.size);
-	memcpy(&extent, records - sizeof(Extent), sizeof(Extent));
+	spill_read(file, extent.offset, records - sizeof(SpillExtent),
+			   sizeof(SpillExtent) + extent.size);
+	memcpy(&extent, records - sizeof(SpillExtent), sizeof(SpillExtent));
 	return extent;
 }
 
-/* Passes the bucket's records to the reader, a piece at a time. */
+/* Gives the bucket's records to the reader, a piece at a time. */
 void
-bucket_read(const Bucket *bucket, RecordReader reader, void *arg)
+bucket_read(const UserBucket *bucket, RecordReader reader, void *arg)
 {
 	if (bucket->used > 0)
 		reader(arg, bucket->buffer, bucket->used);
 	for (const Spilled *spilled = bucket->spilled; spilled != NULL; spilled = spilled->next)
 	{
-		for (Extent extent = spilled->newest; extent.size > 0;)
+		for (SpillExtent extent = spilled->newest; extent.size > 0;)
 		{
 			size_t size = extent.size;
 			uint8 *space = MemoryContextAllocHuge(CurrentMemoryContext, size + LOAD_SLACK);
 
-			extent = read_extent(spilled->file, extent, space + sizeof(Extent));
-			reader(arg, space + sizeof(Extent), size);
+			extent = read_extent(spilled->file, extent, space + sizeof(SpillExtent));
+			reader(arg, space + sizeof(SpillExtent), size);
 			pfree(space);
 		}
 	}
@@ -345,31 +338,26 @@ bucket_read(const Bucket *bucket, RecordReader reader, void *arg)
 
 /* Puts all the bucket's records in "space", each file's in their order.  Returns the first. */
 uint8 *
-bucket_load(const Bucket *bucket, uint8 *space)
+bucket_load(const UserBucket *bucket, uint8 *space)
 {
-	uint8 *first = space + sizeof(Extent) + bucket_size(bucket) - bucket->used;
+	uint8 *first = space + sizeof(SpillExtent) + bucket_size(bucket) - bucket->used;
 
 	if (bucket->used > 0)
 		memcpy(first, bucket->buffer, bucket->used);
 	for (const Spilled *spilled = bucket->spilled; spilled != NULL; spilled = spilled->next)
 	{
-		for (Extent extent = spilled->newest; extent.size > 0;)
+		for (SpillExtent extent = spilled->newest; extent.size > 0;)
 		{
 			first -= extent.size;
 			extent = read_extent(spilled->file, extent, first);
 		}
 	}
+	Assert(first == space + sizeof(SpillExtent));
 	return first;
 }
 
 static void
-export_records(void *out, const uint8 *records, size_t size)
-{
-	pq_sendbytes(out, (const char *) records, (int) size);
-}
-
-static void
-export_spills(const Bucket *bucket, int64 number, StringInfo out)
+export_spills(const UserBucket *bucket, int64 number, StringInfo out)
 {
 	int64 nrows = bucket->nrows;
 
@@ -385,23 +373,9 @@ export_spills(const Bucket *bucket, int64 number, StringInfo out)
 	}
 }
 
-static int64
-count_records(const RecordFormat *format, const Bucket *bucket)
-{
-	int64 count = 0;
-
-	for (const uint8 *record = bucket->buffer; record < bucket->buffer + bucket->used; count++)
-	{
-		UserKey key = locate_key(format, record);
-
-		record = key.bytes + key.size;
-	}
-	return count;
-}
-
 /*
- * Serializes the rows: the shape, references to what is in shared files, then any other records.
- * The rows stay usable.
+ * Serializes the rows, which stay usable: the shape, then references to the shared files.  A small
+ * group that has nothing in a file yet gives its records instead.
  */
 void
 user_rows_export(UserRows *rows, StringInfo out)
@@ -409,30 +383,17 @@ user_rows_export(UserRows *rows, StringInfo out)
 	static const char slack[RECORD_SLACK] = {0};
 	RowPool *pool = rows->pool;
 
+	Assert(pool->shared);
 	row_pool_store_waiting(pool);
+	Assert(rows->nbuckets == 1 || rows->unsplit.nrows == 0);
+	if (rows->nbuckets > 1 || rows->unsplit.spilled != NULL)
+		evict_rows(rows);
 	pq_sendbytes(out, (const char *) &pool->format.shape, sizeof(RecordShape));
-	if (pool->shared)
-	{
-		if (rows->nbuckets > 1)
-			evict_rows(rows);
-		for (uint32 i = 0; rows->nbuckets > 1 && i < rows->nbuckets; i++)
-			export_spills(&rows->buckets[i], i, out);
-
-		Bucket in_files = rows->unsplit;
-
-		if (in_files.spilled != NULL)
-			in_files.nrows -= count_records(&pool->format, &in_files);
-		export_spills(&in_files, UNSPLIT, out);
-	}
-	pq_sendbyte(out, false);
 	for (uint32 i = 0; i < rows->nbuckets; i++)
-	{
-		Bucket rest = rows->buckets[i];
-
-		if (pool->shared)
-			rest.spilled = NULL;
-		bucket_read(&rest, export_records, out);
-	}
+		export_spills(&rows->buckets[i], rows->nbuckets == 1 ? UNSPLIT : (int64) i, out);
+	pq_sendbyte(out, false);
+	if (rows->unsplit.used > 0)
+		pq_sendbytes(out, (const char *) rows->unsplit.buffer, (int) rows->unsplit.used);
 	pq_sendbytes(out, slack, sizeof(slack));
 }
 
@@ -444,17 +405,6 @@ exported_shape(StringInfo in)
 
 	pq_copymsgbytes(in, (char *) &shape, sizeof(shape));
 	return shape;
-}
-
-/* The pool of a combine function, which it keeps in fn_extra.  Reads the exported shape. */
-RowPool *
-row_pool_for_import(FunctionCallInfo fcinfo, StringInfo in)
-{
-	RecordShape shape = exported_shape(in);
-
-	if (fcinfo->flinfo->fn_extra == NULL)
-		fcinfo->flinfo->fn_extra = row_pool_for_call(fcinfo, shape);
-	return fcinfo->flinfo->fn_extra;
 }
 
 static SpillFile *
@@ -475,6 +425,7 @@ imported_file(RowPool *pool, const SpillName *name)
 	return llast(pool->imported);
 }
 
+/* Adds the rows of a serialized UserRows.  Those in files stay there. */
 void
 user_rows_import(UserRows *rows, StringInfo in)
 {
@@ -486,7 +437,8 @@ user_rows_import(UserRows *rows, StringInfo in)
 		if (spill.bucket != UNSPLIT && rows->nbuckets == 1)
 			user_rows_split(rows, MAX_BUCKETS);
 
-		Bucket *bucket = spill.bucket == UNSPLIT ? &rows->unsplit : &rows->buckets[spill.bucket];
+		UserBucket *bucket =
+			spill.bucket == UNSPLIT ? &rows->unsplit : &rows->buckets[spill.bucket];
 		Spilled *spilled = add_spilled(rows, bucket, imported_file(rows->pool, &spill.name));
 
 		spilled->newest = spill.newest;

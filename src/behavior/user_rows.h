@@ -12,31 +12,31 @@
 #define MAX_WAITING 128
 #define PREFETCH_DISTANCE 64
 
-/* Records in a file.  They are preceded by the Extent of the bucket's previous ones. */
-typedef struct Extent
+/* Records in a file.  They are preceded by the SpillExtent of the bucket's previous ones. */
+typedef struct SpillExtent
 {
 	int64 offset;
 	int64 size; /* 0 ends the list */
-} Extent;
+} SpillExtent;
 
 /* The records of a bucket that are in one file. */
 typedef struct Spilled
 {
 	struct Spilled *next;
 	SpillFile *file;
-	Extent newest;
+	SpillExtent newest;
 	int64 size;
 } Spilled;
 
 /* All the records of some of the users. */
-typedef struct Bucket
+typedef struct UserBucket
 {
 	uint8 *buffer;
 	uint32 used;
 	uint32 room; /* the buffer's size, less RECORD_SLACK */
 	int64 nrows;
 	Spilled *spilled;
-} Bucket;
+} UserBucket;
 
 typedef struct WaitingRow
 {
@@ -67,10 +67,10 @@ typedef struct RowPool
 typedef struct UserRows
 {
 	RowPool *pool;
-	Bucket *buckets; /* "unsplit", or an array */
+	UserBucket *buckets; /* "unsplit", or an array */
 	uint32 nbuckets;
 	uint64 multiplier; /* the hash function that picks a bucket */
-	Bucket unsplit;
+	UserBucket unsplit;
 	MemoryContext context;
 	MemoryContextCallback on_reset;
 	dlist_node member;
@@ -79,48 +79,46 @@ typedef struct UserRows
 typedef void (*RecordReader)(void *arg, const uint8 *records, size_t size);
 
 extern RowPool *row_pool_create(RecordShape shape, bool shared);
-extern RowPool *row_pool_for_call(FunctionCallInfo fcinfo, RecordShape shape);
-extern RowPool *row_pool_for_import(FunctionCallInfo fcinfo, StringInfo in);
 extern void *row_pool_workspace(RowPool *pool, size_t size);
 extern void row_pool_store_waiting(RowPool *pool);
 extern void row_pool_evict(RowPool *pool);
 extern void row_pool_close(RowPool *pool, bool remove_imported);
 
-extern void user_rows_init(UserRows *rows, RowPool *pool, MemoryContext context);
+extern UserRows *user_rows_create(RowPool *pool);
 extern void user_rows_split(UserRows *rows, uint32 nbuckets);
-extern Bucket *user_rows_make_room(UserRows *rows, uint64 tag, size_t size);
+extern UserBucket *user_rows_make_room(UserRows *rows, uint64 tag, size_t size);
 extern void user_rows_add_now(UserRows *rows, Datum user, Event event);
 extern void user_rows_export(UserRows *rows, StringInfo out);
 extern RecordShape exported_shape(StringInfo in);
 extern void user_rows_import(UserRows *rows, StringInfo in);
 
-extern int64 bucket_size(const Bucket *bucket);
-extern void bucket_read(const Bucket *bucket, RecordReader reader, void *arg);
-extern uint8 *bucket_load(const Bucket *bucket, uint8 *space);
+extern int64 bucket_size(const UserBucket *bucket);
+extern void bucket_read(const UserBucket *bucket, RecordReader reader, void *arg);
+extern uint8 *bucket_load(const UserBucket *bucket, uint8 *space);
 
 /* What bucket_load needs beyond bucket_size. */
-#define LOAD_SLACK (sizeof(Extent) + RECORD_SLACK)
+#define LOAD_SLACK (sizeof(SpillExtent) + RECORD_SLACK)
 
-static inline Bucket *
+static inline UserBucket *
 bucket_of(const UserRows *rows, uint64 tag)
 {
 	return &rows->buckets[tag * rows->multiplier >> 56 & (rows->nbuckets - 1)];
 }
 
 static pg_attribute_always_inline void
-user_rows_put(UserRows *rows, const RecordFormat *format, const UserKey *key, Event event)
+user_rows_put(UserRows *rows, const RecordFormat *format, const Token *user, Event event)
 {
-	size_t size = record_size(format, key);
-	Bucket *bucket = bucket_of(rows, key->tag);
+	size_t size = record_size(format, user);
+	UserBucket *bucket = bucket_of(rows, user->tag);
 
 	if (unlikely(bucket->used + size > bucket->room))
-		bucket = user_rows_make_room(rows, key->tag, size);
+		bucket = user_rows_make_room(rows, user->tag, size);
 
 	uint8 *record = bucket->buffer + bucket->used;
 
 	bucket->used += size;
 	bucket->nrows++;
-	write_record(format, record, key, event);
+	record_write(format, record, user, event);
 
 	/* The hardware cannot follow hundreds of buffers at once. */
 	__builtin_prefetch(record + PREFETCH_DISTANCE, 1);
@@ -135,7 +133,7 @@ user_rows_add(UserRows *rows, Datum user, Event event)
 {
 	RowPool *pool = rows->pool;
 
-	if (pool->format.kind != KEY_INTEGER)
+	if (pool->format.user.kind != TOKEN_INTEGER)
 	{
 		user_rows_add_now(rows, user, event);
 		return;

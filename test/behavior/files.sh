@@ -29,7 +29,7 @@ files_after() {
 is "$(sql -c "SELECT $funnel FROM events")" "$counts" "a funnel large enough to be finished by workers"
 is "$(sql -c "SELECT string_agg(users::text, ' ') FROM unnest((SELECT cohort_retention(u, day + u % 2, 'day', 1) FROM events))")" \
     "150000 150000 150000 150000" "and a cohort table"
-contains "$(cat "$SCRATCH/files.log")" ".fileset/" "workers hand their rows over in files"
+contains "$(cat "$SCRATCH/files.log")" ".warehouse/" "workers hand their rows over in files"
 for setting in "parallel_leader_participation = off" "max_parallel_workers = 0" "max_parallel_workers_per_gather = 0" \
     "work_mem = '1GB'" "temp_tablespaces = space"; do
     is "$(sql -c "SET $setting" -c "SELECT $funnel FROM events" -c "$files" | xargs)" "$counts 0" "with $setting"

@@ -1,21 +1,22 @@
 /*
- * Runs a tally over all users of a group.
+ * Counts all users of a group.
  *
  * The workers of a parallel plan each see only some rows of a user, and PostgreSQL finishes an
  * aggregate in the leader alone.  So for a large group the leader starts workers once more, and
- * they all take whole buckets from the shared files.
+ * they all take whole buckets from the shared files.  Each has a counter of its own, and sends it
+ * to the leader at the end.
  */
 #include "postgres.h"
 
 #include "access/parallel.h"
 #include "access/xact.h"
-#include "libpq/pqformat.h"
 #include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "port/atomics.h"
 #include "storage/proc.h"
 #include "storage/shm_mq.h"
 
+#include "behavior/user_count.h"
 #include "behavior/user_scan.h"
 
 /* Starting a worker takes about as long as counting half of this many rows. */
@@ -26,18 +27,19 @@
 #define KEY_JOB 1
 #define KEY_QUEUES 2
 
-typedef struct Job
+typedef struct CountingJob
 {
 	pg_atomic_uint32 next_bucket;
+	Question question;
 	int size;
-	char data[FLEXIBLE_ARRAY_MEMBER]; /* the tally's settings, then the exported rows */
-} Job;
+	char rows[FLEXIBLE_ARRAY_MEMBER]; /* as exported */
+} CountingJob;
 
 static void
-take_buckets(Job *job, UserRows *rows, const TallyMethods *methods, void *tally)
+take_buckets(CountingJob *job, UserRows *rows, UserCounter *counter)
 {
 	for (uint32 i; (i = pg_atomic_fetch_add_u32(&job->next_bucket, 1)) < rows->nbuckets;)
-		scan_bucket(rows, &rows->buckets[i], methods, tally);
+		scan_bucket(rows, &rows->buckets[i], counter);
 }
 
 static shm_mq *
@@ -46,40 +48,36 @@ worker_queue(shm_toc *toc, int worker)
 	return (shm_mq *) ((char *) shm_toc_lookup(toc, KEY_QUEUES, false) + worker * QUEUE_SIZE);
 }
 
+extern PGDLLEXPORT void count_users_worker(dsm_segment *segment, shm_toc *toc);
 void
-user_scan_worker(dsm_segment *segment, shm_toc *toc, const TallyMethods *methods)
+count_users_worker(dsm_segment *segment, shm_toc *toc)
 {
-	Job *job = shm_toc_lookup(toc, KEY_JOB, false);
+	CountingJob *job = shm_toc_lookup(toc, KEY_JOB, false);
 	shm_mq *queue = worker_queue(toc, ParallelWorkerNumber);
-	StringInfoData in = {.data = job->data, .len = job->size};
+	StringInfoData in = {.data = job->rows, .len = job->size};
 	StringInfoData out;
-	void *settings = palloc(methods->settings_size);
 
 	shm_mq_set_sender(queue, MyProc);
 
 	shm_mq_handle *leader = shm_mq_attach(queue, segment, NULL);
-
-	pq_copymsgbytes(&in, settings, (int) methods->settings_size);
-
-	void *tally = methods->create(settings);
+	UserCounter *counter = question_counter(&job->question);
 	RowPool *pool = row_pool_create(exported_shape(&in), false);
-	UserRows *rows = palloc(sizeof(UserRows));
+	UserRows *rows = user_rows_create(pool);
 
-	user_rows_init(rows, pool, CurrentMemoryContext);
 	user_rows_import(rows, &in);
-	take_buckets(job, rows, methods, tally);
+	take_buckets(job, rows, counter);
 	row_pool_close(pool, false);
 
 	initStringInfo(&out);
-	methods->export(tally, &out);
+	counter->export(counter, &out);
 	shm_mq_send(leader, out.len, out.data, false, true);
 	shm_mq_detach(leader);
 }
 
-static Job *
-publish_job(ParallelContext *parallel, const StringInfoData *data)
+static CountingJob *
+publish_job(ParallelContext *parallel, const Question *question, const StringInfoData *data)
 {
-	Size job_size = offsetof(Job, data) + data->len;
+	Size job_size = offsetof(CountingJob, rows) + data->len;
 	Size queues_size = parallel->nworkers * QUEUE_SIZE;
 
 	shm_toc_estimate_chunk(&parallel->estimator, job_size);
@@ -87,11 +85,12 @@ publish_job(ParallelContext *parallel, const StringInfoData *data)
 	shm_toc_estimate_keys(&parallel->estimator, 2);
 	InitializeParallelDSM(parallel);
 
-	Job *job = shm_toc_allocate(parallel->toc, job_size);
+	CountingJob *job = shm_toc_allocate(parallel->toc, job_size);
 
 	pg_atomic_init_u32(&job->next_bucket, 0);
+	job->question = *question;
 	job->size = data->len;
-	memcpy(job->data, data->data, data->len);
+	memcpy(job->rows, data->data, data->len);
 	shm_toc_insert(parallel->toc, KEY_JOB, job);
 	shm_toc_insert(parallel->toc, KEY_QUEUES, shm_toc_allocate(parallel->toc, queues_size));
 	for (int i = 0; i < parallel->nworkers; i++)
@@ -100,22 +99,20 @@ publish_job(ParallelContext *parallel, const StringInfoData *data)
 }
 
 static void
-tally_in_parallel(UserRows *rows, const TallyMethods *methods, const void *settings, void *tally,
-				  int nworkers)
+count_in_parallel(UserRows *rows, const Question *question, UserCounter *counter, int nworkers)
 {
 	ParallelContext *parallel =
-		CreateParallelContext("$libdir/warehouse", methods->worker_name, nworkers);
+		CreateParallelContext("$libdir/warehouse", "count_users_worker", nworkers);
 	StringInfoData data;
 	bool complete = true;
 
 	initStringInfo(&data);
-	pq_sendbytes(&data, settings, (int) methods->settings_size);
 	user_rows_export(rows, &data);
 
-	Job *job = publish_job(parallel, &data);
+	CountingJob *job = publish_job(parallel, question, &data);
 
 	LaunchParallelWorkers(parallel);
-	take_buckets(job, rows, methods, tally);
+	take_buckets(job, rows, counter);
 	for (int i = 0; i < parallel->nworkers_launched; i++)
 	{
 		shm_mq_handle *worker = shm_mq_attach(worker_queue(parallel->toc, i), parallel->seg,
@@ -124,7 +121,7 @@ tally_in_parallel(UserRows *rows, const TallyMethods *methods, const void *setti
 		void *message;
 
 		if (shm_mq_receive(worker, &size, &message, false) == SHM_MQ_SUCCESS)
-			methods->import(tally, &(StringInfoData){.data = message, .len = (int) size});
+			counter->import(counter, &(StringInfoData){.data = message, .len = (int) size});
 		else
 			complete = false;
 		shm_mq_detach(worker);
@@ -151,11 +148,11 @@ useful_workers(const UserRows *rows)
 	return (int) Min(nrows / ROWS_PER_WORKER, max_parallel_workers_per_gather);
 }
 
-/* Returns a new tally of all the users.  The rows stay usable. */
-void *
-tally_users(UserRows *rows, const TallyMethods *methods, const void *settings)
+/* Returns a new counter of all the users.  The rows stay usable. */
+UserCounter *
+count_users(UserRows *rows, const Question *question)
 {
-	void *tally = methods->create(settings);
+	UserCounter *counter = question_counter(question);
 
 	row_pool_store_waiting(rows->pool);
 	if (rows->nbuckets > 1)
@@ -164,9 +161,9 @@ tally_users(UserRows *rows, const TallyMethods *methods, const void *settings)
 	int nworkers = useful_workers(rows);
 
 	if (nworkers > 0)
-		tally_in_parallel(rows, methods, settings, tally, nworkers);
+		count_in_parallel(rows, question, counter, nworkers);
 	else
 		for (uint32 i = 0; i < rows->nbuckets; i++)
-			scan_bucket(rows, &rows->buckets[i], methods, tally);
-	return tally;
+			scan_bucket(rows, &rows->buckets[i], counter);
+	return counter;
 }

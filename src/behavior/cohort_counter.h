@@ -1,0 +1,55 @@
+/* How many users of each cohort were active in each later period. */
+#ifndef WAREHOUSE_COHORT_COUNTER_H
+#define WAREHOUSE_COHORT_COUNTER_H
+
+#include "access/tupdesc.h"
+
+#include "behavior/counter.h"
+#include "behavior/days.h"
+
+#define MAX_PERIODS 10000
+#define DAYS_IN_WEEK 7
+
+typedef enum CohortUnit
+{
+	COHORT_BY_DAY,
+	COHORT_BY_WEEK,
+	COHORT_BY_MONTH
+} CohortUnit;
+
+typedef struct CohortRule
+{
+	CohortUnit unit;
+	int periods;
+} CohortRule;
+
+enum CohortColumn
+{
+	COHORT_FIRST_DAY,
+	COHORT_PERIOD,
+	COHORT_USERS,
+	COHORT_RATE,
+	COHORT_COMPLETE,
+	COHORT_COLUMNS
+};
+
+extern int32 cohort_first_day(CohortUnit unit, int32 cohort);
+extern TupleDesc cohort_columns(Oid cell_type);
+
+/* The times of its events are periods, as cohort_of_day numbers them. */
+extern UserCounter *cohort_counter_create(const CohortRule *rule);
+extern void cohort_counter_add_cell(UserCounter *counter, int32 cohort, int period, int64 users);
+extern void cohort_counter_add_days(UserCounter *counter, Days days);
+extern Datum cohort_counter_result(const UserCounter *counter, int32 last_day, Oid cell_type);
+
+/* Cohorts, and the periods that they are named after, are numbered without gaps. */
+static inline int32
+cohort_of_day(CohortUnit unit, int32 day)
+{
+	if (unit == COHORT_BY_DAY)
+		return day;
+	return unit == COHORT_BY_WEEK ? (int32) floor_divide(day - A_MONDAY, DAYS_IN_WEEK)
+								  : month_of_day(day);
+}
+
+#endif
