@@ -1,23 +1,35 @@
 #!/usr/bin/env python3
-"""Rewrites data/calendars/*.txt and data/lunar.txt.  data/README.md says how to run it."""
+"""Rewrites data/calendars/*.txt and data/lunar.txt.  data/README.md says how to run it.
+
+Each country, region and market of the `holidays` package is read once, for all YEARS.  The latest
+unbroken run of years in which nothing is estimated becomes its calendar.  If that leaves years out,
+NAME-ESTIMATED has them all.  A calendar with a base stores only the days on which it differs.
+"""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+import unicodedata
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import ephem  # type: ignore[import-untyped]
 import holidays
 from holidays import countries, financial
+from holidays.constants import FRI, SAT, SUN
 
 DATA = Path(__file__).resolve().parent.parent / "data"
 DAY = timedelta(days=1)
+YEARS = range(2002, 2051)
 LUNAR_YEARS = range(1900, 2100)
 # The almanac of the time, computed by older methods, began this month a day late.
 ALMANAC_MOONS = {date(1906, 4, 23): date(1906, 4, 24)}
+# A country that has exchanged workdays by notice since this year is taken to go on doing so.
+RECENT_NOTICE = 2024
 
 
 class Mark(NamedTuple):
@@ -25,78 +37,165 @@ class Mark(NamedTuple):
     name: str = ""
 
 
+ORDINARY = Mark("ordinary")
 Marks = dict[date, Mark]
+Span = tuple[date, date]
+Weekends = list[tuple[date, set[int]]]
+
+
+class Korea(countries.KR):
+    """From 2026, Labour Day is a public holiday, and it and Constitution Day earn substitutes."""
+
+    def _populate_public_holidays(self) -> None:
+        if self._year >= 2026:
+            self._add_labor_day("노동절")
+        super()._populate_public_holidays()  # type: ignore[no-untyped-call]
+
+    def _populate_observed(self, dts: set[date], three_day_holidays: dict[date, str]) -> None:  # type: ignore[override]
+        if self._year >= 2026:
+            dts = dts | {date(self._year, 5, 1), date(self._year, 7, 17)}
+        super()._populate_observed(dts, three_day_holidays)
 
 
 @dataclass(frozen=True)
 class Source:
-    name: str
-    title: str
     entity: type[holidays.HolidayBase]
-    first: date = date(2002, 1, 1)
-    last: date = date(2050, 12, 31)
     subdivision: str | None = None
     category: str = holidays.PUBLIC
+    # These three overrule the package.
+    first_year: int | None = None
+    known_through: date | None = None
+    weekend: set[int] | None = None
     # The holiday itself moves off a Sunday, rather than earning a day off.
     moves_holidays: bool = False
 
 
-SOURCES = [
-    Source("AU", "Australia", countries.AU),
-    Source("BR", "Brazil", countries.BR),
-    Source("BR-ANBIMA", "Brazil's banks", financial.BVMF),
-    Source("CA", "Canada", countries.CA),
+COUNTRIES = {
     # The next notice may move the last day of the year.
-    Source("CN", "China", countries.CN, first=date(2007, 1, 1), last=date(2027, 12, 30)),
-    Source("DE", "Germany", countries.DE),
-    Source("ECB", "The euro area's TARGET system", financial.XECB),
-    Source("ES", "Spain", countries.ES),
-    Source("FR", "France", countries.FR),
-    Source("GB-ENG", "England", countries.GB, subdivision="ENG"),
-    # The package's "public" days are the shorter list of the Employment Ordinance.
-    Source("HK", "Hong Kong's general holidays", countries.HK, category=holidays.OPTIONAL),
-    Source("IT", "Italy", countries.IT),
-    Source("JP", "Japan", countries.JP),
-    Source("KR", "South Korea", countries.KR),
-    Source("MX", "Mexico", countries.MX),
-    Source("NL", "The Netherlands", countries.NL, moves_holidays=True),
-    Source("SG", "Singapore", countries.SG, last=date(2026, 12, 31)),
-    Source("TW", "Taiwan", countries.TW, last=date(2026, 12, 31)),
-    Source("US", "The United States' federal holidays", countries.US),
-    Source("US-NYSE", "The New York Stock Exchange", financial.XNYS),
-]
-
-
-def is_weekend(day: date) -> bool:
-    return day.isoweekday() >= 6
-
-
-def package_days(source: Source, *, observed: bool) -> holidays.HolidayBase:
+    "CN": Source(countries.CN, first_year=2007, known_through=date(2027, 12, 30)),
     # The package starts Spain in 2008 for its regions; the nationwide rules date from 1989.
-    entity = type(source.entity.__name__, (source.entity,), {"start_year": source.first.year - 1})
-    days: holidays.HolidayBase = entity(
-        years=range(source.first.year - 1, source.last.year + 2),
+    "ES": Source(countries.ES, first_year=2002),
+    # The package's "public" days and weekend are the least that the Employment Ordinance allows.
+    "HK": Source(countries.HK, category=holidays.OPTIONAL, weekend={SAT, SUN}),
+    "KR": Source(Korea),
+    # The package warns that it lacks the earlier years.
+    "MH": Source(countries.MH, first_year=2020),
+    "NL": Source(countries.NL, moves_holidays=True),
+    "SG": Source(countries.SG, known_through=date(2027, 12, 31)),
+    "TW": Source(countries.TW, known_through=date(2027, 12, 31)),
+    # The package states no weekend for these, and Saturday and Sunday are not theirs.
+    "LY": Source(countries.LY, weekend={FRI, SAT}),
+    "NP": Source(countries.NP, weekend={SAT}),
+    "PS": Source(countries.PS, weekend={FRI, SAT}),
+    "SO": Source(countries.SO, weekend={FRI}),
+}
+# These markets hold their days under a second name, which their code follows.
+MARKET_NAMES = {"BVMF": "BR-ANBIMA", "XECB": "ECB", "XNYS": "US-NYSE"}
+
+
+@dataclass
+class Calendar:
+    name: str
+    marks: Marks = field(default_factory=dict)
+    span: Span | None = None
+    weekends: Weekends = field(default_factory=list)
+    base: "Calendar | None" = None
+    settings: tuple[str, ...] = ()
+
+
+class Doubts:
+    """Mixed into a class of the package, notes the years that it estimates or has no date for."""
+
+    estimated_years: set[int]
+    incomplete_years: set[int]
+    _year: int
+
+    def _add_eastern_calendar_holiday(self, name: str, when: Any, **options: Any) -> Any:
+        day = super()._add_eastern_calendar_holiday(name, when, **options)  # type: ignore[misc]
+        if when[0] is None:
+            self.incomplete_years.add(self._year)
+        elif day and when[1] and options.get("show_estimated", True):
+            self.estimated_years.add(day.year)
+        return day
+
+    def _add_islamic_calendar_holiday_set(self, *arguments: Any, **options: Any) -> Any:
+        """Some countries leave the label off, but their dates too wait on a sighting of the moon."""
+        self._islamic_calendar_show_estimated = True
+        return super()._add_islamic_calendar_holiday_set(*arguments, **options)  # type: ignore[misc]
+
+
+def years_of(source: Source) -> range:
+    first = source.first_year or max(source.entity.start_year, YEARS.start)
+    return range(first, min(source.entity.end_year + 1, YEARS.stop))
+
+
+def package_days(source: Source, *, observed: bool) -> Any:
+    """Reads a year more at each end, since a day off may be observed in the next or last year."""
+    years = years_of(source)
+    members = {
+        "start_year": min(source.entity.start_year, years.start),
+        "estimated_years": set(),
+        "incomplete_years": set(),
+    }
+    return type(source.entity.__name__, (Doubts, source.entity), members)(
+        years=range(years.start - 1, years.stop + 1),
         expand=False,
         observed=observed,
         subdiv=source.subdivision,
         categories=source.category,
         language=source.entity.default_language,
     )
-    return days
 
 
-def package_marks(source: Source) -> Marks:
-    days_off = package_days(source, observed=True)
+def package_marks(source: Source, days_off: Any) -> Marks:
     statutory = days_off if source.moves_holidays else package_days(source, observed=False)
     label = getattr(days_off, "substituted_label", None)
-    exchanged = (days_off.tr(label).partition("%s")[0],) if label else ()
+    before, _, after = days_off.tr(label).partition("%s") if label else ("", "", "")
 
-    marks = {day: Mark("makeup_workday") for day in days_off.weekend_workdays}
-    marks |= {day: Mark("day_off", name) for day, name in days_off.items()}
+    marks = {day: Mark("day_off", name) for day, name in days_off.items()}
     for day, name in statutory.items():
-        if not name.startswith(exchanged) and (day in days_off or is_weekend(day)):
+        exchanged = label and name.startswith(before) and name.endswith(after)
+        if not exchanged and (day in days_off or day.weekday() in weekend_on(source, days_off, day)):
             marks[day] = Mark("holiday", name)
-    return marks
+    return marks | {day: Mark("makeup_workday") for day in days_off.weekend_workdays}
+
+
+def weekend_on(source: Source, days_off: Any, day: date) -> set[int]:
+    return source.weekend or days_off._get_weekend(day)
+
+
+def package_weekends(source: Source, days_off: Any) -> Weekends:
+    first, last = whole_years(YEARS)
+    days = map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1))
+    runs = groupby(days, lambda day: weekend_on(source, days_off, day))
+    return [(next(run), weekend) for weekend, run in runs]
+
+
+def runs_of(years: Iterable[int]) -> Iterator[range]:
+    for _, pairs in groupby(enumerate(sorted(years)), lambda pair: pair[1] - pair[0]):
+        run = [year for _, year in pairs]
+        yield range(run[0], run[-1] + 1)
+
+
+def whole_years(years: range) -> Span:
+    return date(years.start, 1, 1), date(years[-1], 12, 31)
+
+
+def known_span(source: Source, days_off: Any) -> Span | None:
+    years = years_of(source)
+    if source.known_through:
+        return date(years.start, 1, 1), source.known_through
+
+    doubtful = days_off.estimated_years | days_off.incomplete_years
+    last_notice = max((day.year for day in days_off.weekend_workdays), default=0)
+    if last_notice >= RECENT_NOTICE:
+        doubtful |= set(range(last_notice + 1, years.stop))
+    runs = list(runs_of(set(years) - doubtful))
+    return whole_years(runs[-1]) if runs else None
+
+
+def within(span: Span | None, marks: Marks) -> Marks:
+    return {day: mark for day, mark in marks.items() if span and span[0] <= day <= span[1]}
 
 
 def corrections(calendar: str) -> Marks:
@@ -109,7 +208,7 @@ def break_around(day: date, marks: Marks) -> Iterator[date]:
     """The other days of the unbroken run of rest that holds the day."""
     for step in (-DAY, DAY):
         other = day + step
-        while marks[other].kind != "makeup_workday" if other in marks else is_weekend(other):
+        while marks[other].kind != "makeup_workday" if other in marks else other.weekday() >= SAT:
             yield other
             other += step
 
@@ -125,32 +224,98 @@ def name_breaks(marks: Marks, keep: Marks) -> None:
             marks[other] = Mark("day_off", name)
 
 
-def write_calendar(name: str, title: str, settings: list[str], marks: Marks) -> None:
-    lines = [
-        f"# {title}.  Written by scripts/regenerate_calendars.py from data/corrections.txt",
-        f"# and the `holidays` package {holidays.__version__} (MIT licence; see data/README.md).",
-        f"calendar {name}",
-        *settings,
-        *(f"{day} {mark.kind} {mark.name}".rstrip() for day, mark in sorted(marks.items())),
-    ]
-    (DATA / "calendars" / f"{name}.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
+def read_calendars(name: str, source: Source, parents: list[Calendar]) -> list[Calendar]:
+    """The calendar, then its estimates if it has any.  A region's parents are its country's two."""
+    days_off = package_days(source, observed=True)
+    corrected = corrections(name)
+    marks = package_marks(source, days_off) | corrected
+    marks = {day: mark for day, mark in marks.items() if mark != ORDINARY}
+    if name == "CN":
+        name_breaks(marks, {day: mark for day, mark in corrected.items() if mark.name})
+
+    span = known_span(source, days_off)
+    weekends = package_weekends(source, days_off)
+    known = Calendar(name, within(span, marks), span, weekends, parents[0] if parents else None)
+
+    years = years_of(source)
+    span = whole_years(range(years.start, max(set(years) - days_off.incomplete_years) + 1))
+    if span == known.span:
+        return [known]
+    base = parents[-1] if parents else known
+    return [known, Calendar(f"{name}-ESTIMATED", within(span, marks), span, weekends, base)]
+
+
+def country_calendars(code: str) -> Iterator[Calendar]:
+    source = COUNTRIES.get(code) or Source(getattr(countries, code))
+    country = read_calendars(code, source, [])
+    yield from country
+    for subdivision in source.entity.subdivisions:
+        letters = unicodedata.normalize("NFD", subdivision).encode("ascii", "ignore").decode()
+        region = replace(source, subdivision=subdivision, first_year=None)
+        yield from read_calendars(f"{code}-{letters.upper().replace(' ', '-')}", region, country)
+    if code == "CN":
+        marks = country[0].marks | corrections("CN-EXCHANGE")
+        yield Calendar("CN-EXCHANGE", marks, base=country[0], settings=("closed_on_weekends",))
+
+
+def market_calendars(code: str) -> Iterator[Calendar]:
+    market = read_calendars(MARKET_NAMES.get(code, code), Source(getattr(financial, code)), [])
+    yield from market
+    if code in MARKET_NAMES:
+        yield Calendar(code, market[0].marks, base=market[0])
+
+
+def differences(calendar: Calendar) -> Marks:
+    inherited = calendar.base.marks if calendar.base else {}
+    marks = dict.fromkeys(within(calendar.span, inherited), ORDINARY) | calendar.marks
+    return {day: mark for day, mark in marks.items() if mark != inherited.get(day)}
+
+
+def spell_days(days: list[date]) -> str:
+    """YYMMDD, or YYMMDD-YY for the same day of each year through the last."""
+    years = defaultdict(list)
+    for day in days:
+        years[f"{day:%m%d}"].append(day.year % 100)
+    words = (
+        f"{run.start:02}{month_day}" + (f"-{run[-1]:02}" if len(run) > 1 else "")
+        for month_day in years
+        for run in runs_of(years[month_day])
+    )
+    return " ".join(sorted(words))
+
+
+def calendar_lines(calendar: Calendar) -> Iterator[str]:
+    yield f"calendar {calendar.name}"
+    if calendar.base:
+        yield f"base {calendar.base.name}"
+    if calendar.span:
+        yield f"range {calendar.span[0]} {calendar.span[1]}"
+    elif calendar.weekends:
+        yield "range none"
+    if not calendar.base or calendar.weekends != calendar.base.weekends:
+        for since, weekend in calendar.weekends:
+            yield f"weekend {since} {' '.join(str(day + 1) for day in sorted(weekend))}"
+    yield from calendar.settings
+
+    days = defaultdict(list)
+    for day, mark in sorted(differences(calendar).items()):
+        days[mark].append(day)
+    for mark in days:
+        yield f"{mark.kind}|{mark.name}|{spell_days(days[mark])}"
 
 
 def write_calendars() -> None:
-    for source in SOURCES:
-        corrected = corrections(source.name)
-        marks = package_marks(source) | corrected
-        if source.name == "CN":
-            name_breaks(marks, {day: mark for day, mark in corrected.items() if mark.name})
-        marks = {day: mark for day, mark in marks.items() if source.first <= day <= source.last}
-        write_calendar(source.name, source.title, [f"range {source.first} {source.last}"], marks)
-
-    write_calendar(
-        "CN-EXCHANGE",
-        "China's stock exchanges",
-        ["base CN", "closed_on_weekends"],
-        corrections("CN-EXCHANGE"),
-    )
+    # India and the Marshall Islands warn of years that their ranges leave out.
+    warnings.filterwarnings("ignore", ".*available")
+    credit = f"# Generated from the `holidays` package {holidays.__version__}: see ../NOTICE."
+    for codes, read in (
+        (holidays.list_supported_countries(include_aliases=False), country_calendars),
+        (holidays.list_supported_financial(include_aliases=False), market_calendars),
+    ):
+        for code in codes:
+            lines = [credit, *(line for each in read(code) for line in calendar_lines(each))]
+            path = DATA / "calendars" / f"{code}.txt"
+            path.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
 def day_in_china(moment: ephem.Date) -> date:

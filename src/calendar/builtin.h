@@ -3,25 +3,31 @@
 #define WAREHOUSE_CALENDAR_BUILTIN_H
 
 #include "calendar/workdays.h"
+#include "day/day.h"
 
+/* One with a base holds only how it differs: its days, and perhaps its range and weekends. */
 typedef struct BuiltinCalendar
 {
-	const char *name;
-	const char *base; /* if set, it gives the range */
-	DateADT first_day;
-	DateADT last_day;
+	char name[24];
+	char base[24];			 /* empty if there is none */
 	bool closed_on_weekends; /* takes none of its base's make-up workdays */
-	int first_entry;
-	int entries;
+	bool has_range;
+	DayRange range; /* ends before it starts if every year is estimated */
+	WeekendHistory weekends;
+	int first_group;
+	int groups;
 } BuiltinCalendar;
 
-/* Ends with a NULL name. */
 extern const BuiltinCalendar builtin_calendars[];
+extern const int builtin_calendar_count;
 
 /* Built-in days have labels below this. */
 extern const int builtin_label_limit;
 
-extern void builtin_mark_days(const BuiltinCalendar *calendar, Workdays *table, Weekend weekend);
+/* Ignores letter case.  NULL if there is none. */
+extern const BuiltinCalendar *builtin_find(const char *name);
+extern void builtin_mark_days(const BuiltinCalendar *calendar, Workdays *table,
+							  const WeekendHistory *weekends);
 extern const char *builtin_label_text(int label);
 
 #endif

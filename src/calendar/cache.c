@@ -3,7 +3,8 @@
  *
  * A new snapshot costs one look at the store's stamp.  Invalidation messages would not do: they
  * arrive at any moment, so a statement could change its answer halfway, or disagree with its own
- * parallel workers.
+ * parallel workers.  When the stamp differs, or the snapshot sees other changes of its own
+ * transaction, everything is dropped at once, and calendars are laid out again as they are named.
  */
 #include "postgres.h"
 
@@ -67,26 +68,19 @@ spelling_equal(Spelling a, Spelling b)
 #include "lib/simplehash.h"
 
 /* The cached calendars of one kind: holiday or fiscal. */
-typedef struct Shelf
+typedef struct CalendarShelf
 {
 	spellings_hash *spellings;
+	bool is_read;
 	List *definitions;
-} Shelf;
+} CalendarShelf;
 
-/* Spares a call with a constant name even the hash lookup. */
-typedef struct CallSite
-{
-	bool name_varies;
-	uint64 generation;
-	const Calendar *calendar;
-} CallSite;
-
-typedef const void *(*Loader)(const char *name, Snapshot snapshot);
+typedef const void *(*CalendarLoader)(const char *name, Snapshot snapshot);
 
 static MemoryContext cache_context;
-static Shelf calendars;
-static Shelf fiscals;
-static uint64 generation; /* how often they were emptied */
+static CalendarShelf calendars;
+static CalendarShelf fiscals;
+static uint64 generation = 1; /* grows when they are emptied */
 
 /* What the cache holds: a stamp, and this transaction's changes before some command. */
 static uint64 cached_stamp;
@@ -107,7 +101,7 @@ static struct
 static void
 empty_cache(void)
 {
-	calendars = fiscals = (Shelf){0};
+	calendars = fiscals = (CalendarShelf){0};
 	generation++;
 	MemoryContextReset(cache_context);
 }
@@ -155,13 +149,14 @@ check_cache(Snapshot snapshot)
 
 /* Reads a shelf's definitions, the first time they are needed. */
 static List *
-shelf_definitions(Shelf *shelf, List *(*read)(Snapshot), Snapshot snapshot)
+shelf_definitions(CalendarShelf *shelf, List *(*read)(Snapshot), Snapshot snapshot)
 {
-	if (!shelf->definitions)
+	if (!shelf->is_read)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(cache_context);
 
 		shelf->definitions = read(snapshot);
+		shelf->is_read = true;
 		MemoryContextSwitchTo(caller);
 	}
 	return shelf->definitions;
@@ -177,11 +172,14 @@ mark_days(Calendar *calendar, const ResolvedCalendar *level, Snapshot snapshot)
 	if (level->base)
 		mark_days(calendar, level->base, snapshot);
 	if (definition->builtin)
-		builtin_mark_days(definition->builtin, &calendar->table, level->weekend);
+		builtin_mark_days(definition->builtin, &calendar->table, &level->weekends);
 
+	/* The amendments under its name are another calendar's. */
+	if (definition->is_hidden)
+		return;
 	foreach (cell, store_read_amendments(definition->id.name, snapshot))
 	{
-		const Amendment *amendment = lfirst(cell);
+		const CalendarAmendment *amendment = lfirst(cell);
 		int label = 0;
 
 		if (amendment->name)
@@ -189,7 +187,7 @@ mark_days(Calendar *calendar, const ResolvedCalendar *level, Snapshot snapshot)
 			label = builtin_label_limit + list_length(calendar->amendment_names);
 			calendar->amendment_names = lappend(calendar->amendment_names, amendment->name);
 		}
-		workdays_mark(&calendar->table, level->weekend, amendment->day, amendment->kind, label);
+		workdays_mark(&calendar->table, &level->weekends, amendment->day, amendment->kind, label);
 	}
 }
 
@@ -209,9 +207,9 @@ load_calendar(const char *name, Snapshot snapshot)
 
 	calendar->name = definition->id.name;
 	calendar->ended_by = resolved->ended_by;
-	workdays_start(&calendar->table, resolved->first_day, resolved->last_day);
+	workdays_start(&calendar->table, resolved->range.first, resolved->range.last);
 	mark_days(calendar, resolved, snapshot);
-	workdays_finish(&calendar->table, resolved->weekend);
+	workdays_finish(&calendar->table, &resolved->weekends);
 	MemoryContextSwitchTo(caller);
 	return calendar;
 }
@@ -223,7 +221,7 @@ load_fiscal(const char *name, Snapshot snapshot)
 }
 
 static pg_noinline const void *
-add_spelling(Shelf *shelf, Loader load, const text *name, Snapshot snapshot)
+add_spelling(CalendarShelf *shelf, CalendarLoader load, const text *name, Snapshot snapshot)
 {
 	const char *string = text_to_cstring(name);
 	const void *meaning = load(string, snapshot);
@@ -250,7 +248,7 @@ is_checked(Snapshot snapshot)
 }
 
 static pg_attribute_always_inline const void *
-look_up(Shelf *shelf, Loader load, Datum datum)
+look_up(CalendarShelf *shelf, CalendarLoader load, Datum datum)
 {
 	Snapshot snapshot = statement_snapshot();
 	const text *name = (text *) DatumGetPointer(datum);
@@ -273,41 +271,48 @@ calendar_named(Datum name)
 	return look_up(&calendars, load_calendar, name);
 }
 
-static pg_noinline const Calendar *
-fill_call_site(FunctionCallInfo fcinfo, int number)
+const FiscalRule *
+fiscal_named(Datum name)
 {
-	FmgrInfo *function = fcinfo->flinfo;
-	const Node *call = function->fn_expr;
+	return look_up(&fiscals, load_fiscal, name);
+}
 
-	if (!function->fn_extra)
-		function->fn_extra = MemoryContextAllocZero(function->fn_mcxt, sizeof(CallSite));
-
-	CallSite *site = function->fn_extra;
+static pg_noinline const void *
+fill_call_site(CalendarShelf *shelf, CalendarLoader load, FunctionCallInfo fcinfo, int number)
+{
+	CalendarCallSite *site = calendar_call_site(fcinfo);
+	const Node *call = fcinfo->flinfo->fn_expr;
 
 	/* Not get_fn_expr_arg_stable(): a PL/pgSQL variable changes under one call site. */
 	site->name_varies =
 		!call || !IsA(call, FuncExpr) || !IsA(list_nth(((FuncExpr *) call)->args, number), Const);
-	site->calendar = calendar_named(PG_GETARG_DATUM(number));
+	site->meaning = look_up(shelf, load, PG_GETARG_DATUM(number));
 	site->generation = generation;
-	return site->calendar;
+	return site->meaning;
+}
+
+static pg_attribute_always_inline const void *
+look_up_argument(CalendarShelf *shelf, CalendarLoader load, FunctionCallInfo fcinfo, int number)
+{
+	const CalendarCallSite *site = fcinfo->flinfo->fn_extra;
+
+	if (site && site->name_varies)
+		return look_up(shelf, load, PG_GETARG_DATUM(number));
+	if (likely(site && site->generation == generation && is_checked(statement_snapshot())))
+		return site->meaning;
+	return fill_call_site(shelf, load, fcinfo, number);
 }
 
 const Calendar *
 calendar_argument(FunctionCallInfo fcinfo, int number)
 {
-	const CallSite *site = fcinfo->flinfo->fn_extra;
-
-	if (site && site->name_varies)
-		return calendar_named(PG_GETARG_DATUM(number));
-	if (likely(site && site->generation == generation && is_checked(statement_snapshot())))
-		return site->calendar;
-	return fill_call_site(fcinfo, number);
+	return look_up_argument(&calendars, load_calendar, fcinfo, number);
 }
 
 const FiscalRule *
-fiscal_named(Datum name)
+fiscal_argument(FunctionCallInfo fcinfo, int number)
 {
-	return look_up(&fiscals, load_fiscal, name);
+	return look_up_argument(&fiscals, load_fiscal, fcinfo, number);
 }
 
 const char *

@@ -16,13 +16,33 @@ typedef struct Calendar
 	List *amendment_names;
 } Calendar;
 
+/* What a calendar function keeps in fn_extra.  It spares a constant name even the hash lookup. */
+typedef struct CalendarCallSite
+{
+	bool name_varies;
+	uint64 generation;	 /* of the cache, when the name was looked up */
+	const void *meaning; /* a Calendar or a FiscalRule */
+	const void *row;	 /* for the caller: an earlier result */
+} CalendarCallSite;
+
+static inline CalendarCallSite *
+calendar_call_site(FunctionCallInfo fcinfo)
+{
+	FmgrInfo *function = fcinfo->flinfo;
+
+	if (unlikely(!function->fn_extra))
+		function->fn_extra = MemoryContextAllocZero(function->fn_mcxt, sizeof(CalendarCallSite));
+	return function->fn_extra;
+}
+
 /*
- * Each looks up a name, which is a text.  The result is good until the calling SQL function
- * returns. calendar_argument() takes the name from an argument that is not NULL, and uses fn_extra.
+ * Each looks up a name: a text, or an argument that is not NULL.  The result is good until the
+ * calling SQL function returns.
  */
 extern const Calendar *calendar_named(Datum name);
-extern const Calendar *calendar_argument(FunctionCallInfo fcinfo, int number);
 extern const FiscalRule *fiscal_named(Datum name);
+extern const Calendar *calendar_argument(FunctionCallInfo fcinfo, int number);
+extern const FiscalRule *fiscal_argument(FunctionCallInfo fcinfo, int number);
 
 /* NULL if the day has no name. */
 extern const char *calendar_day_name(const Calendar *calendar, const DayEntry *entry);

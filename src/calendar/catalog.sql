@@ -1,3 +1,12 @@
+CREATE FUNCTION warehouse_catalog.calendar_owner_recv(internal) RETURNS warehouse_catalog.calendar_owner
+    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION warehouse_catalog.calendar_owner_send(warehouse_catalog.calendar_owner) RETURNS bytea
+    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.calendar_owner_recv IS 'I/O';
+COMMENT ON FUNCTION warehouse_catalog.calendar_owner_send IS 'I/O';
+ALTER TYPE warehouse_catalog.calendar_owner
+    SET (RECEIVE = warehouse_catalog.calendar_owner_recv, SEND = warehouse_catalog.calendar_owner_send);
+
 CREATE FUNCTION warehouse_catalog.calendar_support(internal) RETURNS internal
     AS 'MODULE_PATHNAME' LANGUAGE c STRICT;
 COMMENT ON FUNCTION warehouse_catalog.calendar_support IS
@@ -31,7 +40,7 @@ $$;
 CREATE FUNCTION warehouse_catalog.calendar_list(
     OUT name text, OUT base text, OUT weekend integer[], OUT first_day date, OUT last_day date,
     OUT built_in boolean, OUT owner text) RETURNS SETOF record
-    AS 'MODULE_PATHNAME' LANGUAGE c STABLE PARALLEL SAFE ROWS 25;
+    AS 'MODULE_PATHNAME' LANGUAGE c STABLE PARALLEL SAFE ROWS 1000;
 COMMENT ON FUNCTION warehouse_catalog.calendar_list IS 'the rows of warehouse_catalog.calendars';
 
 CREATE VIEW warehouse_catalog.calendars AS

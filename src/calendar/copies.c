@@ -10,21 +10,15 @@
 #include "access/xact.h"
 #include "commands/extension.h"
 #include "miscadmin.h"
-#include "nodes/pathnodes.h"
-#include "nodes/supportnodes.h"
-#include "tcop/utility.h"
 #include "utils/snapmgr.h"
 
 #include "calendar/copies.h"
-#include "calendar/store.h"
-#include "catalog/access.h"
-#include "citus/shards.h"
+#include "calendar/tables.h"
 #include "table/query.h"
 #include "table/relation.h"
 #include "table/session.h"
 
-static const char *const tables[] = {"calendar_version", "calendar_definitions",
-									 "calendar_amendments", "fiscal_definitions"};
+static const char *const tables[] = {STAMP_TABLE, CALENDAR_TABLE, AMENDMENT_TABLE, FISCAL_TABLE};
 
 static bool changed;
 
@@ -44,11 +38,11 @@ copies_find(const char *table)
 static void
 renew_copies(void)
 {
-	Caller caller = become_role(owner_of(copy_of(tables[0])));
+	Caller caller = become_role(owner_of(copy_of(STAMP_TABLE)));
 
 	setting_override("search_path", "pg_catalog, pg_temp");
 	snapshot_push_fresh();
-	store_lock();
+	calendar_tables_lock();
 	for (int i = 0; i < lengthof(tables); i++)
 	{
 		shards_make_copies(copy_of(tables[i]));
@@ -61,10 +55,10 @@ renew_copies(void)
 	become_caller(caller);
 }
 
-static bool
+bool
 copies_exist(void)
 {
-	return is_sharded(copy_of(tables[0]));
+	return is_sharded(copy_of(STAMP_TABLE));
 }
 
 /* Callbacks run newest first, so this is done before Citus prepares the transaction. */
@@ -91,43 +85,8 @@ copies_note_change(void)
 	registered = changed = true;
 }
 
-/* For calendars that were changed before the cluster had workers.  It changes none. */
-PG_FUNCTION_INFO_V1(calendar_publish);
-Datum
-calendar_publish(PG_FUNCTION_ARGS)
+bool
+copies_await_commit(void)
 {
-	PreventCommandIfReadOnly("calendar_publish()");
-	require_read_committed("calendar_publish()");
-	store_lock();
-	store_renew_stamp();
-	PG_RETURN_VOID();
-}
-
-void
-copies_check_plan(Node *request)
-{
-	PlannerInfo *planner =
-		IsA(request, SupportRequestSimplify) ? ((SupportRequestSimplify *) request)->root : NULL;
-	bool unpublished;
-
-	if (planner == NULL || planner->parse == NULL || !citus_has_workers() || citus_is_worker())
-		return;
-	unpublished = !copies_exist() && store_read_stamp(GetTransactionSnapshot()) != 0;
-	for (; planner != NULL && (changed || unpublished); planner = planner->parent_root)
-	{
-		if (query_reads_shards(planner->parse))
-			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-					errmsg("the Citus workers do not have the latest calendars"),
-					changed ? errhint("Commit the change of calendars first.")
-							: errhint("Call calendar_publish() once."));
-	}
-}
-
-/* The planner calls this for each calendar function in a query.  It simplifies nothing. */
-PG_FUNCTION_INFO_V1(calendar_support);
-Datum
-calendar_support(PG_FUNCTION_ARGS)
-{
-	copies_check_plan((Node *) PG_GETARG_POINTER(0));
-	PG_RETURN_POINTER(NULL);
+	return changed;
 }

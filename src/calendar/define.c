@@ -1,4 +1,9 @@
-/* The functions that make, amend and remove calendars. */
+/*
+ * The functions that make, amend and remove calendars.
+ *
+ * Each takes the writers' lock before it reads the definitions, so what it checks (the owner, that
+ * no bases form a circle, that a dropped calendar is no one's base) still holds at commit.
+ */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -7,6 +12,7 @@
 
 #include "calendar/owner.h"
 #include "calendar/store.h"
+#include "calendar/tables.h"
 #include "day/day.h"
 #include "table/arguments.h"
 #include "table/relation.h"
@@ -17,6 +23,7 @@ PG_FUNCTION_INFO_V1(calendar_unset);
 PG_FUNCTION_INFO_V1(calendar_drop);
 PG_FUNCTION_INFO_V1(fiscal_define);
 PG_FUNCTION_INFO_V1(fiscal_drop);
+PG_FUNCTION_INFO_V1(calendar_publish);
 
 /* Returns the latest definitions, which no one else can change before this transaction ends. */
 static List *
@@ -25,7 +32,7 @@ begin_change(const char *function, List *(*read)(Snapshot))
 	PreventCommandIfReadOnly(function);
 	PreventCommandIfParallelMode(function);
 	require_read_committed(function);
-	store_lock();
+	calendar_tables_lock();
 	return read(SnapshotSelf);
 }
 
@@ -48,7 +55,7 @@ required_ordinal(FunctionCallInfo fcinfo, int argument, const char *parameter, i
 	return value;
 }
 
-static Identity
+static CalendarIdentity
 new_identity(const char *name)
 {
 	if (name[0] == '\0' || strlen(name) >= NAMEDATALEN)
@@ -66,16 +73,18 @@ owned_calendar(List *definitions, const char *name)
 	return definition;
 }
 
-static void
-require_reachable(const ResolvedCalendar *calendar, const char *parameter, DateADT day)
+static DateADT
+reachable_day(FunctionCallInfo fcinfo, int argument, const char *parameter)
 {
+	DateADT day = DatumGetDateADT(argument_require(fcinfo, argument, parameter));
+
 	day_require_valid(day, parameter);
-	if (day < calendar->first_day || day > CALENDAR_LAST_DAY)
-		ereport(
-			ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
-			errmsg("calendar \"%s\" cannot reach %s", calendar->definition->id.name, day_text(day)),
-			errhint("Use a day from %s through %s.", day_text(calendar->first_day),
-					day_text(CALENDAR_LAST_DAY)));
+	if (day < CALENDAR_FIRST_DAY || day > CALENDAR_LAST_DAY)
+		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+				errmsg("a calendar cannot reach %s", day_text(day)),
+				errhint("Use a day from %s through %s.", day_text(CALENDAR_FIRST_DAY),
+						day_text(CALENDAR_LAST_DAY)));
+	return day;
 }
 
 static void
@@ -94,7 +103,7 @@ calendar_define(PG_FUNCTION_ARGS)
 {
 	const char *name = argument_require_text(fcinfo, 0, "name");
 	List *definitions = begin_change("calendar_define()", store_read_calendars);
-	CalendarDefinition *definition = identity_find(definitions, name);
+	CalendarDefinition *definition = calendar_find(definitions, name);
 
 	if (definition)
 		require_calendar_owner("calendar", &definition->id);
@@ -112,18 +121,24 @@ calendar_define(PG_FUNCTION_ARGS)
 		definition->has_weekend = true;
 		definition->weekend = weekend_from_array(PG_GETARG_ARRAYTYPE_P(2));
 	}
-
-	/* This also refuses a cycle. */
-	const ResolvedCalendar *resolved = calendar_resolve(definitions, definition);
-
 	if (!PG_ARGISNULL(3))
 	{
 		definition->has_known_through = true;
-		definition->known_through = PG_GETARG_DATEADT(3);
+		definition->known_through = reachable_day(fcinfo, 3, "known_through");
 	}
-	if (definition->has_known_through)
-		require_reachable(resolved, "known_through", definition->known_through);
+	if (!PG_ARGISNULL(4))
+	{
+		definition->has_known_from = true;
+		definition->known_from = reachable_day(fcinfo, 4, "known_from");
+	}
 
+	/* This also refuses a circle of bases. */
+	DayRange range = calendar_resolve(definitions, definition)->range;
+
+	if (range.last < range.first && (definition->has_known_from || definition->has_known_through))
+		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
+				errmsg("calendar \"%s\" would end before it starts", definition->id.name),
+				errhint("Give known_from, and a known_through that is no earlier."));
 	store_put_calendar(definition);
 	PG_RETURN_VOID();
 }
@@ -132,17 +147,15 @@ Datum
 calendar_set(PG_FUNCTION_ARGS)
 {
 	const char *name = argument_require_text(fcinfo, 0, "calendar");
-	Amendment amendment;
+	CalendarAmendment amendment;
 
-	amendment.day = DatumGetDateADT(argument_require(fcinfo, 1, "day"));
+	amendment.day = reachable_day(fcinfo, 1, "day");
 	amendment.kind = required_choice(fcinfo, 2, "kind", day_kind_names, DAY_KINDS);
 	amendment.name = argument_text(fcinfo, 3);
 
 	List *definitions = begin_change("calendar_set()", store_read_calendars);
-	const CalendarDefinition *definition = owned_calendar(definitions, name);
 
-	require_reachable(calendar_resolve(definitions, definition), "day", amendment.day);
-	store_put_amendment(definition->id.name, &amendment);
+	store_put_amendment(owned_calendar(definitions, name)->id.name, &amendment);
 	PG_RETURN_VOID();
 }
 
@@ -168,7 +181,8 @@ calendar_drop(PG_FUNCTION_ARGS)
 	{
 		const CalendarDefinition *other = lfirst(cell);
 
-		if (!definition->builtin && other->base && strcmp(other->base, definition->id.name) == 0)
+		if (!definition->builtin && !other->builtin && other->base &&
+			strcmp(other->base, definition->id.name) == 0)
 			ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 					errmsg("cannot drop calendar \"%s\" because calendar \"%s\" is based on it",
 						   definition->id.name, other->id.name),
@@ -234,5 +248,14 @@ fiscal_drop(PG_FUNCTION_ARGS)
 
 	require_fiscal_owner(definition);
 	store_remove_fiscal(definition->id.name);
+	PG_RETURN_VOID();
+}
+
+/* For calendars that were changed before the cluster had workers.  It changes none. */
+Datum
+calendar_publish(PG_FUNCTION_ARGS)
+{
+	begin_change("calendar_publish()", store_read_calendars);
+	store_renew_stamp();
 	PG_RETURN_VOID();
 }

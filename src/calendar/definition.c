@@ -1,4 +1,11 @@
-/* What defines a calendar, and how names and bases are resolved. */
+/*
+ * What defines a calendar, and how names and bases are resolved.
+ *
+ * A name means a stored definition if there is one, and else a built-in calendar, whose definition
+ * is made on demand.  So a user's calendar keeps its meaning when a later release builds in one of
+ * the same name.  The base of a built-in calendar is always built in: GB-ENG does not follow a
+ * user's GB, which may itself be based on GB-ENG.
+ */
 #include "postgres.h"
 
 #include "catalog/pg_collation.h"
@@ -27,10 +34,10 @@ fold_name(const char *name)
 							   : str_tolower(folded, strlen(folded), DEFAULT_COLLATION_OID);
 }
 
-Identity
+CalendarIdentity
 identity_make(const char *name, bool built_in, Oid owner)
 {
-	return (Identity){name, fold_name(name), built_in, owner};
+	return (CalendarIdentity){name, fold_name(name), built_in, owner};
 }
 
 /* The exact spelling wins: two names may fold alike after a restore into another locale. */
@@ -38,12 +45,12 @@ void *
 identity_find(List *definitions, const char *name)
 {
 	const char *folded = fold_name(name);
-	Identity *found = NULL;
+	CalendarIdentity *found = NULL;
 	ListCell *cell;
 
 	foreach (cell, definitions)
 	{
-		Identity *id = lfirst(cell);
+		CalendarIdentity *id = lfirst(cell);
 
 		if (strcmp(id->folded_name, folded) == 0 && (!found || strcmp(id->name, name) == 0))
 			found = id;
@@ -52,9 +59,36 @@ identity_find(List *definitions, const char *name)
 }
 
 CalendarDefinition *
-calendar_require(List *definitions, const char *name)
+calendar_attach_builtin(CalendarDefinition *definition, const BuiltinCalendar *builtin)
 {
-	CalendarDefinition *definition = identity_find(definitions, name);
+	definition->builtin = builtin;
+	if (builtin)
+		definition->base = builtin->base[0] ? builtin->base : NULL;
+	return definition;
+}
+
+CalendarDefinition *
+calendar_from_builtin(const BuiltinCalendar *builtin)
+{
+	CalendarDefinition *definition = palloc0(sizeof(CalendarDefinition));
+
+	definition->id = identity_make(builtin->name, true, InvalidOid);
+	return calendar_attach_builtin(definition, builtin);
+}
+
+CalendarDefinition *
+calendar_find(List *stored, const char *name)
+{
+	CalendarDefinition *definition = identity_find(stored, name);
+	const BuiltinCalendar *builtin = definition ? NULL : builtin_find(fold_name(name));
+
+	return builtin ? calendar_from_builtin(builtin) : definition;
+}
+
+CalendarDefinition *
+calendar_require(List *stored, const char *name)
+{
+	CalendarDefinition *definition = calendar_find(stored, name);
 
 	if (!definition)
 		ereport(
@@ -79,29 +113,6 @@ fiscal_require(List *definitions, const char *name)
 	return definition;
 }
 
-/* A user's calendar keeps its meaning if a later release builds in one of the same name. */
-List *
-with_builtin_calendars(List *stored)
-{
-	for (const BuiltinCalendar *builtin = builtin_calendars; builtin->name; builtin++)
-	{
-		CalendarDefinition *definition = identity_find(stored, builtin->name);
-
-		if (!definition)
-		{
-			definition = palloc0(sizeof(CalendarDefinition));
-			definition->id = identity_make(builtin->name, true, InvalidOid);
-			stored = lappend(stored, definition);
-		}
-		if (definition->id.built_in)
-		{
-			definition->builtin = builtin;
-			definition->base = builtin->base;
-		}
-	}
-	return stored;
-}
-
 List *
 with_builtin_fiscals(List *stored)
 {
@@ -111,8 +122,22 @@ with_builtin_fiscals(List *stored)
 	return lcons(nrf, stored);
 }
 
+static const CalendarDefinition *
+base_of(List *stored, const CalendarDefinition *definition)
+{
+	CalendarDefinition *base = calendar_require(stored, definition->base);
+
+	if (definition->builtin && !base->builtin)
+	{
+		base = calendar_from_builtin(builtin_find(definition->base));
+		base->is_hidden = true;
+	}
+	return base;
+}
+
+/* Starts from the base, then applies what is built in, then what was set in SQL. */
 static ResolvedCalendar *
-resolve_below(List *definitions, const CalendarDefinition *definition, List *derived)
+resolve_below(List *stored, const CalendarDefinition *definition, List *derived)
 {
 	ResolvedCalendar *result = palloc(sizeof(ResolvedCalendar));
 	const BuiltinCalendar *builtin = definition->builtin;
@@ -126,39 +151,45 @@ resolve_below(List *definitions, const CalendarDefinition *definition, List *der
 	if (definition->base)
 	{
 		ResolvedCalendar *base =
-			resolve_below(definitions, calendar_require(definitions, definition->base),
+			resolve_below(stored, base_of(stored, definition),
 						  lappend(derived, unconstify(CalendarDefinition *, definition)));
 
 		*result = *base;
 		result->base = base;
 	}
 	else
-		*result =
-			(ResolvedCalendar){.weekend = USUAL_WEEKEND,
-							   .first_day = builtin ? builtin->first_day : CALENDAR_FIRST_DAY,
-							   .last_day = builtin ? builtin->last_day : CALENDAR_DEFAULT_LAST_DAY,
-							   .ended_by = definition->id.name};
-
+		*result = (ResolvedCalendar){.weekends = CONSTANT_WEEKEND(USUAL_WEEKEND),
+									 .range = {CALENDAR_FIRST_DAY, CALENDAR_DEFAULT_LAST_DAY},
+									 .ended_by = definition->id.name};
 	result->definition = definition;
-	if (definition->has_weekend)
-		result->weekend = definition->weekend;
 
-	/* Newer built-in data may overtake an extension. */
-	if (definition->has_known_through && (!builtin || definition->known_through > result->last_day))
+	if (builtin && builtin->weekends.count > 0)
+		result->weekends = builtin->weekends;
+	if (builtin && builtin->has_range)
 	{
-		result->last_day = definition->known_through;
+		result->range = builtin->range;
 		result->ended_by = definition->id.name;
 	}
 
-	/* The range is empty if the base was changed to one that starts later. */
-	result->last_day = Max(result->last_day, result->first_day - 1);
+	if (definition->has_weekend)
+		result->weekends = CONSTANT_WEEKEND(definition->weekend);
+	if (definition->has_known_from)
+		result->range.first = definition->known_from;
+
+	/* Newer built-in data may overtake an extension. */
+	if (definition->has_known_through &&
+		(!builtin || definition->known_through > result->range.last))
+	{
+		result->range.last = definition->known_through;
+		result->ended_by = definition->id.name;
+	}
 	return result;
 }
 
 ResolvedCalendar *
-calendar_resolve(List *definitions, const CalendarDefinition *definition)
+calendar_resolve(List *stored, const CalendarDefinition *definition)
 {
-	return resolve_below(definitions, definition, NIL);
+	return resolve_below(stored, definition, NIL);
 }
 
 Weekend

@@ -14,61 +14,68 @@
 #define CALENDAR_LAST_DAY 73048
 
 /* The first member of both kinds of definition. */
-typedef struct Identity
+typedef struct CalendarIdentity
 {
 	const char *name;
 	const char *folded_name;
 	bool built_in;
 	Oid owner; /* invalid if built in, or if the role is gone */
-} Identity;
+} CalendarIdentity;
 
 typedef struct CalendarDefinition
 {
-	Identity id;
+	CalendarIdentity id;
 	const BuiltinCalendar *builtin;
+	bool is_hidden; /* built in, but its name belongs to a user's calendar */
 	const char *base;
 	bool has_weekend;
 	Weekend weekend;
+	bool has_known_from;
+	DateADT known_from;
 	bool has_known_through;
 	DateADT known_through;
 } CalendarDefinition;
 
 typedef struct FiscalDefinition
 {
-	Identity id;
+	CalendarIdentity id;
 	FiscalRule rule;
 } FiscalDefinition;
 
-typedef struct Amendment
+typedef struct CalendarAmendment
 {
 	DateADT day;
 	DayKind kind;
 	char *name;
-} Amendment;
+} CalendarAmendment;
 
 /* A calendar with what it inherits filled in. */
 typedef struct ResolvedCalendar
 {
 	const CalendarDefinition *definition;
 	const struct ResolvedCalendar *base;
-	Weekend weekend;
-	DateADT first_day;
-	DateADT last_day;
-	const char *ended_by; /* the calendar to extend, for a later last_day */
+	WeekendHistory weekends;
+	DayRange range;		  /* empty if it ends before it starts */
+	const char *ended_by; /* the calendar to extend, for a later last day */
 } ResolvedCalendar;
 
-extern Identity identity_make(const char *name, bool built_in, Oid owner);
+extern CalendarIdentity identity_make(const char *name, bool built_in, Oid owner);
 
-/* These take a list of either kind of definition.  Letter case is ignored. */
+/* These ignore letter case.  identity_find() takes a list of either kind of definition. */
 extern void *identity_find(List *definitions, const char *name);
-extern CalendarDefinition *calendar_require(List *definitions, const char *name);
+extern CalendarDefinition *calendar_find(List *stored, const char *name);
+extern CalendarDefinition *calendar_require(List *stored, const char *name);
 extern FiscalDefinition *fiscal_require(List *definitions, const char *name);
 
-/* Each completes a list of stored definitions with the built-in ones. */
-extern List *with_builtin_calendars(List *stored);
+/* Completes a list of stored definitions with the built-in one. */
 extern List *with_builtin_fiscals(List *stored);
 
-extern ResolvedCalendar *calendar_resolve(List *definitions, const CalendarDefinition *definition);
+/* Sets the fields that come from a built-in calendar, which may be NULL. */
+extern CalendarDefinition *calendar_attach_builtin(CalendarDefinition *definition,
+												   const BuiltinCalendar *builtin);
+extern CalendarDefinition *calendar_from_builtin(const BuiltinCalendar *builtin);
+
+extern ResolvedCalendar *calendar_resolve(List *stored, const CalendarDefinition *definition);
 
 extern Weekend weekend_from_array(ArrayType *weekdays);
 extern ArrayType *weekend_to_array(Weekend weekend);

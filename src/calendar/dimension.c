@@ -3,63 +3,59 @@
 
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "nodes/supportnodes.h"
-#include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/snapmgr.h"
 #include "utils/tuplestore.h"
 
 #include "calendar/cache.h"
-#include "calendar/copies.h"
 #include "calendar/lunar.h"
 #include "calendar/store.h"
 #include "day/civil.h"
 #include "day/day.h"
 
 PG_FUNCTION_INFO_V1(calendar_days);
-PG_FUNCTION_INFO_V1(calendar_days_support);
 PG_FUNCTION_INFO_V1(calendar_list);
 
 #define CALENDAR_DAY_COLUMNS 32
 
 /* A row that is filled from left to right. */
-typedef struct OutputRow
+typedef struct CalendarRow
 {
 	int filled;
 	Datum values[CALENDAR_DAY_COLUMNS];
 	bool nulls[CALENDAR_DAY_COLUMNS];
-} OutputRow;
+} CalendarRow;
 
 static void
-add_value(OutputRow *row, Datum value)
+add_value(CalendarRow *row, Datum value)
 {
 	row->nulls[row->filled] = false;
 	row->values[row->filled++] = value;
 }
 
 static void
-add_nulls(OutputRow *row, int count)
+add_nulls(CalendarRow *row, int count)
 {
 	while (count-- > 0)
 		row->nulls[row->filled++] = true;
 }
 
 static void
-add_integer(OutputRow *row, int32 value)
+add_integer(CalendarRow *row, int32 value)
 {
 	add_value(row, Int32GetDatum(value));
 }
 
 static void
-add_span(OutputRow *row, DateADT first, DateADT last)
+add_span(CalendarRow *row, DateADT first, DateADT last)
 {
 	add_value(row, DateADTGetDatum(first));
 	add_value(row, DateADTGetDatum(last));
 }
 
 static void
-add_text(OutputRow *row, const char *value)
+add_text(CalendarRow *row, const char *value)
 {
 	if (value)
 		add_value(row, CStringGetTextDatum(value));
@@ -68,7 +64,7 @@ add_text(OutputRow *row, const char *value)
 }
 
 static void
-emit(FunctionCallInfo fcinfo, OutputRow *row)
+emit(FunctionCallInfo fcinfo, CalendarRow *row)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 
@@ -79,7 +75,7 @@ emit(FunctionCallInfo fcinfo, OutputRow *row)
 }
 
 static void
-add_civil_columns(OutputRow *row, DateADT day)
+add_civil_columns(CalendarRow *row, DateADT day)
 {
 	int year, month, day_of_month;
 
@@ -104,7 +100,7 @@ add_civil_columns(OutputRow *row, DateADT day)
 }
 
 static void
-add_holiday_columns(OutputRow *row, DateADT day, const Calendar *calendar)
+add_holiday_columns(CalendarRow *row, DateADT day, const Calendar *calendar)
 {
 	if (!calendar || !workdays_cover(&calendar->table, day))
 	{
@@ -121,7 +117,7 @@ add_holiday_columns(OutputRow *row, DateADT day, const Calendar *calendar)
 }
 
 static void
-add_fiscal_columns(OutputRow *row, DateADT day, const FiscalRule *rule)
+add_fiscal_columns(CalendarRow *row, DateADT day, const FiscalRule *rule)
 {
 	FiscalPeriod fiscal;
 
@@ -140,7 +136,7 @@ add_fiscal_columns(OutputRow *row, DateADT day, const FiscalRule *rule)
 }
 
 static void
-add_lunar_columns(OutputRow *row, DateADT day)
+add_lunar_columns(CalendarRow *row, DateADT day)
 {
 	LunarDate lunar;
 
@@ -166,7 +162,7 @@ calendar_days(PG_FUNCTION_ARGS)
 	DateADT last = PG_GETARG_DATEADT(1);
 	const Calendar *calendar = PG_ARGISNULL(2) ? NULL : calendar_named(PG_GETARG_DATUM(2));
 	const FiscalRule *rule = PG_ARGISNULL(3) ? NULL : fiscal_named(PG_GETARG_DATUM(3));
-	OutputRow row = {0};
+	CalendarRow row = {0};
 
 	day_require_valid(first, "first");
 	day_require_valid(last, "last");
@@ -190,58 +186,39 @@ calendar_days(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-static bool
-estimate_day(PlannerInfo *root, Node *expression, double *day)
+static void
+emit_calendar(FunctionCallInfo fcinfo, List *stored, const CalendarDefinition *definition)
 {
-	Node *value = estimate_expression_value(root, expression);
+	const ResolvedCalendar *resolved = calendar_resolve(stored, definition);
+	Weekend latest = resolved->weekends.eras[resolved->weekends.count - 1].weekend;
+	CalendarRow row = {0};
 
-	if (!IsA(value, Const) || castNode(Const, value)->constisnull)
-		return false;
-	*day = DatumGetDateADT(castNode(Const, value)->constvalue);
-	return true;
-}
-
-/* Tells the planner how many rows to expect. */
-Datum
-calendar_days_support(PG_FUNCTION_ARGS)
-{
-	SupportRequestRows *request = (SupportRequestRows *) PG_GETARG_POINTER(0);
-	double first, last;
-
-	copies_check_plan((Node *) request);
-	if (!IsA(request, SupportRequestRows) || !request->root || !IsA(request->node, FuncExpr))
-		PG_RETURN_POINTER(NULL);
-
-	List *arguments = castNode(FuncExpr, request->node)->args;
-
-	if (!estimate_day(request->root, linitial(arguments), &first) ||
-		!estimate_day(request->root, lsecond(arguments), &last))
-		PG_RETURN_POINTER(NULL);
-	request->rows = Max(last - first + 1, 0);
-	PG_RETURN_POINTER(request);
+	CHECK_FOR_INTERRUPTS();
+	add_text(&row, definition->id.name);
+	add_text(&row, definition->base);
+	add_value(&row, PointerGetDatum(weekend_to_array(latest)));
+	if (resolved->range.first <= resolved->range.last)
+		add_span(&row, resolved->range.first, resolved->range.last);
+	else
+		add_nulls(&row, 2);
+	add_value(&row, BoolGetDatum(definition->id.built_in));
+	add_text(&row, GetUserNameFromId(definition->id.owner, true));
+	emit(fcinfo, &row);
 }
 
 Datum
 calendar_list(PG_FUNCTION_ARGS)
 {
-	List *definitions = store_read_calendars(GetActiveSnapshot());
-	OutputRow row = {0};
+	List *stored = store_read_calendars(GetActiveSnapshot());
 	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-	foreach (cell, definitions)
+	foreach (cell, stored)
+		emit_calendar(fcinfo, stored, lfirst(cell));
+	for (int i = 0; i < builtin_calendar_count; i++)
 	{
-		const CalendarDefinition *definition = lfirst(cell);
-		const ResolvedCalendar *resolved = calendar_resolve(definitions, definition);
-
-		CHECK_FOR_INTERRUPTS();
-		add_text(&row, definition->id.name);
-		add_text(&row, definition->base);
-		add_value(&row, PointerGetDatum(weekend_to_array(resolved->weekend)));
-		add_span(&row, resolved->first_day, resolved->last_day);
-		add_value(&row, BoolGetDatum(definition->id.built_in));
-		add_text(&row, GetUserNameFromId(definition->id.owner, true));
-		emit(fcinfo, &row);
+		if (!identity_find(stored, builtin_calendars[i].name))
+			emit_calendar(fcinfo, stored, calendar_from_builtin(&builtin_calendars[i]));
 	}
 	PG_RETURN_VOID();
 }

@@ -1,4 +1,9 @@
-/* Fiscal years of months or of whole weeks. */
+/*
+ * Fiscal years of months or of whole weeks.
+ *
+ * A day's year and period are estimated from their mean lengths, and then corrected.  Rows bring
+ * their days in no order, so the arithmetic avoids branches that depend on the day.
+ */
 #include "postgres.h"
 
 #include "calendar/fiscal.h"
@@ -24,11 +29,11 @@ year_end(const FiscalRule *rule, int year)
 	if (rule->pattern == FISCAL_MONTHS)
 		return month_end;
 
-	int days_back = (iso_weekday(month_end) - rule->end_weekday + 7) % 7;
+	/* Day 0 was a Saturday.  Adding whole weeks keeps the remainder's operand positive. */
+	int may_overrun = rule->end_rule == FISCAL_NEAREST ? 3 : 0;
+	DateADT latest = month_end + may_overrun;
 
-	if (rule->end_rule == FISCAL_NEAREST && days_back > 3)
-		days_back -= 7;
-	return month_end - days_back;
+	return latest - (int) ((uint32) (latest + 6 - rule->end_weekday + 7 * 150000) % 7);
 }
 
 /* The day after the fiscal year's first so many periods. */
@@ -39,16 +44,16 @@ after_periods(const FiscalRule *rule, int end_year, const FiscalPeriod *year, in
 		return month_start(end_year - 1, rule->end_month + 1 + periods);
 
 	bool has_extra_week = year->year_end - year->year_start >= 52 * 7;
-	bool after_extra_week = has_extra_week && periods >= rule->extra_week_period;
+	bool after_extra_week = has_extra_week & (periods >= rule->extra_week_period);
 
 	return year->year_start + 7 * (weeks_before[rule->pattern][periods] + after_extra_week);
 }
 
-/* Year and period are estimated from their mean lengths, and then corrected if need be. */
 void
 fiscal_locate(const FiscalRule *rule, DateADT day, FiscalPeriod *result)
 {
-	int end_year = (int) (2001 + day / 365.2425 - rule->end_month / 12.0);
+	/* In 400ths of a day, a mean year is 146097 long and a mean month 12175. */
+	int end_year = (2001 * 146097 + day * 400 - rule->end_month * 12175) / 146097;
 
 	for (;;)
 	{
@@ -60,21 +65,19 @@ fiscal_locate(const FiscalRule *rule, DateADT day, FiscalPeriod *result)
 	}
 
 	int days = day - result->year_start;
+	int periods_before = days * fiscal_period_count(rule->pattern) / (53 * 7);
 
-	result->period = days * fiscal_period_count(rule->pattern) / (53 * 7) + 1;
-	for (;;)
-	{
-		result->period_start = after_periods(rule, end_year, result, result->period - 1);
-		result->period_end = after_periods(rule, end_year, result, result->period) - 1;
-		if (day >= result->period_start && day <= result->period_end)
-			break;
-		result->period += day < result->period_start ? -1 : 1;
-	}
+	periods_before += (day >= after_periods(rule, end_year, result, periods_before + 1)) -
+					  (day < after_periods(rule, end_year, result, periods_before));
+	result->period = periods_before + 1;
+	result->period_start = after_periods(rule, end_year, result, periods_before);
+	result->period_end = after_periods(rule, end_year, result, periods_before + 1) - 1;
+	Assert(result->period_start <= day && day <= result->period_end);
 
 	bool starts_year_before = rule->end_month < MONTHS_PER_YEAR;
 
 	result->year =
 		rule->named_by == FISCAL_BY_START && starts_year_before ? end_year - 1 : end_year;
-	result->quarter = Min((result->period - 1) / 3 + 1, 4);
+	result->quarter = Min(periods_before / 3 + 1, 4);
 	result->week = days / 7 + 1;
 }

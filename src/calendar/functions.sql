@@ -49,9 +49,9 @@ COMMENT ON FUNCTION calendar_days(date, date, text, text) IS
     'a date dimension: one row for each day from first through last';
 
 CREATE FUNCTION calendar_define(name text, base text = NULL, weekend integer[] = NULL,
-    known_through date = NULL) RETURNS void
+    known_through date = NULL, known_from date = NULL) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c;
-COMMENT ON FUNCTION calendar_define(text, text, integer[], date) IS
+COMMENT ON FUNCTION calendar_define(text, text, integer[], date, date) IS
     'makes a holiday calendar, or changes the given settings of one';
 
 CREATE FUNCTION calendar_set(calendar text, day date, kind text, name text = NULL) RETURNS void

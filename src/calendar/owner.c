@@ -7,14 +7,18 @@
 #include "commands/trigger.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
+#include "utils/fmgrprotos.h"
 #include "utils/rel.h"
 
 #include "calendar/owner.h"
 #include "calendar/store.h"
+#include "calendar/tables.h"
 #include "compat.h"
 
 PG_FUNCTION_INFO_V1(calendar_owner_in);
 PG_FUNCTION_INFO_V1(calendar_owner_out);
+PG_FUNCTION_INFO_V1(calendar_owner_recv);
+PG_FUNCTION_INFO_V1(calendar_owner_send);
 PG_FUNCTION_INFO_V1(calendar_rows_changing);
 
 /* The database's owner counts too, since pg_upgrade and pg_restore forget the extension's. */
@@ -30,7 +34,7 @@ is_administrator(void)
  * them the tables, but a calendar's owner is data, and stays as it was.
  */
 void
-require_calendar_owner(const char *noun, const Identity *id)
+require_calendar_owner(const char *noun, const CalendarIdentity *id)
 {
 	const char *owner = GetUserNameFromId(id->owner, true);
 
@@ -57,6 +61,19 @@ calendar_owner_out(PG_FUNCTION_ARGS)
 	PG_RETURN_CSTRING(name ? name : pstrdup(""));
 }
 
+/* The binary form is the name too, since an OID means nothing on another server. */
+Datum
+calendar_owner_recv(PG_FUNCTION_ARGS)
+{
+	return DirectFunctionCall1(calendar_owner_in, cstring_recv(fcinfo));
+}
+
+Datum
+calendar_owner_send(PG_FUNCTION_ARGS)
+{
+	return DirectFunctionCall1(cstring_send, calendar_owner_out(fcinfo));
+}
+
 /* Fires for writes that bypass the functions: a restore, or replication. */
 Datum
 calendar_rows_changing(PG_FUNCTION_ARGS)
@@ -71,7 +88,7 @@ calendar_rows_changing(PG_FUNCTION_ARGS)
 			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 			errmsg("permission denied for table %s", RelationGetRelationName(trigger->tg_relation)),
 			errhint("Use calendar_define(), calendar_set() or fiscal_define()."));
-	store_lock();
+	calendar_tables_lock();
 	store_renew_stamp();
 	return PointerGetDatum(TRIGGER_FIRED_BY_UPDATE(trigger->tg_event) ? trigger->tg_newtuple
 																	  : trigger->tg_trigtuple);

@@ -5,6 +5,6 @@
 #include "calendar/definition.h"
 
 /* The noun is for the message: "calendar" or "fiscal calendar". */
-extern void require_calendar_owner(const char *noun, const Identity *id);
+extern void require_calendar_owner(const char *noun, const CalendarIdentity *id);
 
 #endif

@@ -4,6 +4,7 @@
 #include "access/htup_details.h"
 #include "utils/builtins.h"
 
+#include "calendar/builtin.h"
 #include "calendar/cache.h"
 #include "calendar/lunar.h"
 #include "day/day.h"
@@ -20,19 +21,24 @@ PG_FUNCTION_INFO_V1(lunar_date);
 static int
 errdetail_range(const Calendar *calendar)
 {
-	return errdetail("The calendar is known from %s through %s.",
-					 day_text(calendar->table.first_day), day_text(calendar->table.last_day));
+	const Workdays *table = &calendar->table;
+	const BuiltinCalendar *estimates = builtin_find(psprintf("%s-ESTIMATED", calendar->ended_by));
+	const char *more = estimates ? psprintf("  \"%s\" has estimates.", estimates->name) : "";
+
+	if (table->last_day < table->first_day)
+		return errdetail("The calendar has no known day.%s", more);
+	return errdetail("The calendar is known from %s through %s.%s", day_text(table->first_day),
+					 day_text(table->last_day), more);
 }
 
 static int
 errhint_extend(const Calendar *calendar, bool forward)
 {
-	if (!forward)
-		return errhint(
-			"A calendar cannot be extended backward.  Leave out earlier days, or make a calendar with no base, which starts in 1970.");
 	return errhint(
-		"Add the later holidays with calendar_set(), then call calendar_define(%s, known_through => ...).",
-		quote_literal_cstr(calendar->ended_by));
+		"Add the %s holidays with calendar_set(), then call calendar_define(%s, %s => ...).",
+		forward ? "later" : "missing",
+		quote_literal_cstr(forward ? calendar->ended_by : calendar->name),
+		forward ? "known_through" : "known_from");
 }
 
 static pg_noinline void
@@ -131,20 +137,21 @@ static pg_attribute_always_inline Datum
 row_from_struct(FunctionCallInfo fcinfo, const void *fields, Size size)
 {
 	const Size header_size = MAXALIGN(SizeofHeapTupleHeader);
+	CalendarCallSite *site = calendar_call_site(fcinfo);
 
-	if (unlikely(!fcinfo->flinfo->fn_extra))
+	if (unlikely(!site->row))
 	{
 		Datum zeros[8] = {0};
 		bool nulls[8] = {0};
 		MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
 
-		fcinfo->flinfo->fn_extra = DatumGetPointer(result_row(fcinfo, zeros, nulls));
+		site->row = DatumGetPointer(result_row(fcinfo, zeros, nulls));
 		MemoryContextSwitchTo(caller);
 	}
 
 	char *row = palloc(header_size + size);
 
-	memcpy(row, fcinfo->flinfo->fn_extra, header_size);
+	memcpy(row, site->row, header_size);
 	memcpy(row + header_size, fields, size);
 	return PointerGetDatum(row);
 }
@@ -153,7 +160,7 @@ Datum
 fiscal_period(PG_FUNCTION_ARGS)
 {
 	DateADT day = PG_GETARG_DATEADT(0);
-	const FiscalRule *rule = fiscal_named(PG_GETARG_DATUM(1));
+	const FiscalRule *rule = fiscal_argument(fcinfo, 1);
 	FiscalPeriod fiscal;
 
 	day_require_valid(day, "day");

@@ -3,6 +3,8 @@
  *
  * Rows are reached directly rather than by SQL: reading then works in the middle of any query,
  * in a parallel worker too, and writing needs no privilege that a role could use for more.
+ * Every write gives the stamp table a new random value in the same transaction, which is how
+ * cache.c notices it.
  */
 #include "postgres.h"
 
@@ -11,10 +13,8 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/indexing.h"
-#include "catalog/pg_class.h"
 #include "common/pg_prng.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/fmgroids.h"
@@ -23,22 +23,17 @@
 
 #include "calendar/copies.h"
 #include "calendar/store.h"
-#include "catalog/access.h"
-#include "citus/shards.h"
+#include "calendar/tables.h"
 
-#define CALENDARS "calendar_definitions"
-#define AMENDMENTS "calendar_amendments"
-#define FISCALS "fiscal_definitions"
-#define VERSION "calendar_version"
-
-/* Column positions, as in catalog.sql. */
+/* Column positions, as in tables.sql. */
 enum
 {
 	CALENDAR_NAME,
 	CALENDAR_OWNER,
 	CALENDAR_BASE,
 	CALENDAR_WEEKEND,
-	CALENDAR_KNOWN_THROUGH
+	CALENDAR_KNOWN_THROUGH,
+	CALENDAR_KNOWN_FROM
 };
 
 enum
@@ -62,22 +57,22 @@ enum
 };
 
 /* Unlike a CatalogScan, it reads under the snapshot that it is given. */
-typedef struct StoreScan
+typedef struct CalendarScan
 {
 	Relation table;
 	SysScanDesc scan;
 	ScanKeyData keys[2];
 	HeapTuple tuple;
 	CatalogRow row;
-} StoreScan;
+} CalendarScan;
 
 static FullTransactionId last_writer;
 static CommandId last_write;
 
 /* Finds all rows, or those of one name, or of one name and day. */
 static void
-scan_begin(StoreScan *scan, const char *table, LOCKMODE lock, Snapshot snapshot, const char *name,
-		   const DateADT *day)
+scan_begin(CalendarScan *scan, const char *table, LOCKMODE lock, Snapshot snapshot,
+		   const char *name, const DateADT *day)
 {
 	Oid copy = copies_find(table);
 	Oid index = name && !OidIsValid(copy) ? catalog_relid(psprintf("%s_pkey", table)) : InvalidOid;
@@ -97,7 +92,7 @@ scan_begin(StoreScan *scan, const char *table, LOCKMODE lock, Snapshot snapshot,
 }
 
 static bool
-scan_next(StoreScan *scan)
+scan_next(CalendarScan *scan)
 {
 	CHECK_FOR_INTERRUPTS();
 	scan->tuple = systable_getnext(scan->scan);
@@ -108,13 +103,13 @@ scan_next(StoreScan *scan)
 }
 
 static void
-scan_end(StoreScan *scan)
+scan_end(CalendarScan *scan)
 {
 	systable_endscan(scan->scan);
 	table_close(scan->table, NoLock);
 }
 
-static Identity
+static CalendarIdentity
 get_identity(const CatalogRow *row)
 {
 	bool built_in = row->nulls[CALENDAR_OWNER];
@@ -124,7 +119,7 @@ get_identity(const CatalogRow *row)
 }
 
 static void
-set_identity(CatalogRow *row, const Identity *id)
+set_identity(CatalogRow *row, const CalendarIdentity *id)
 {
 	catalog_set_text(row, CALENDAR_NAME, id->name);
 	row->nulls[CALENDAR_OWNER] = id->built_in;
@@ -136,9 +131,9 @@ uint64
 store_read_stamp(Snapshot snapshot)
 {
 	uint64 stamp = 0;
-	StoreScan scan;
+	CalendarScan scan;
 
-	scan_begin(&scan, VERSION, AccessShareLock, snapshot, NULL, NULL);
+	scan_begin(&scan, STAMP_TABLE, AccessShareLock, snapshot, NULL, NULL);
 	while (scan_next(&scan))
 		stamp ^= DatumGetInt64(scan.row.values[0]);
 	scan_end(&scan);
@@ -149,9 +144,9 @@ List *
 store_read_calendars(Snapshot snapshot)
 {
 	List *definitions = NIL;
-	StoreScan scan;
+	CalendarScan scan;
 
-	scan_begin(&scan, CALENDARS, AccessShareLock, snapshot, NULL, NULL);
+	scan_begin(&scan, CALENDAR_TABLE, AccessShareLock, snapshot, NULL, NULL);
 	while (scan_next(&scan))
 	{
 		CalendarDefinition *definition = palloc0(sizeof(CalendarDefinition));
@@ -165,19 +160,23 @@ store_read_calendars(Snapshot snapshot)
 				weekend_from_array(DatumGetArrayTypeP(row->values[CALENDAR_WEEKEND]));
 		definition->has_known_through = !row->nulls[CALENDAR_KNOWN_THROUGH];
 		definition->known_through = DatumGetDateADT(row->values[CALENDAR_KNOWN_THROUGH]);
+		definition->has_known_from = !row->nulls[CALENDAR_KNOWN_FROM];
+		definition->known_from = DatumGetDateADT(row->values[CALENDAR_KNOWN_FROM]);
+		if (definition->id.built_in)
+			calendar_attach_builtin(definition, builtin_find(definition->id.name));
 		definitions = lappend(definitions, definition);
 	}
 	scan_end(&scan);
-	return with_builtin_calendars(definitions);
+	return definitions;
 }
 
 List *
 store_read_fiscals(Snapshot snapshot)
 {
 	List *definitions = NIL;
-	StoreScan scan;
+	CalendarScan scan;
 
-	scan_begin(&scan, FISCALS, AccessShareLock, snapshot, NULL, NULL);
+	scan_begin(&scan, FISCAL_TABLE, AccessShareLock, snapshot, NULL, NULL);
 	while (scan_next(&scan))
 	{
 		FiscalDefinition *definition = palloc(sizeof(FiscalDefinition));
@@ -204,12 +203,12 @@ List *
 store_read_amendments(const char *calendar, Snapshot snapshot)
 {
 	List *amendments = NIL;
-	StoreScan scan;
+	CalendarScan scan;
 
-	scan_begin(&scan, AMENDMENTS, AccessShareLock, snapshot, calendar, NULL);
+	scan_begin(&scan, AMENDMENT_TABLE, AccessShareLock, snapshot, calendar, NULL);
 	while (scan_next(&scan))
 	{
-		Amendment *amendment = palloc(sizeof(Amendment));
+		CalendarAmendment *amendment = palloc(sizeof(CalendarAmendment));
 
 		amendment->day = DatumGetDateADT(scan.row.values[AMENDMENT_DAY]);
 		amendment->kind = parse_choice("kind", catalog_get_text(&scan.row, AMENDMENT_KIND),
@@ -221,17 +220,9 @@ store_read_amendments(const char *calendar, Snapshot snapshot)
 	return amendments;
 }
 
-/* Not a lock on the table itself, which vacuum would wait for. */
-void
-store_lock(void)
-{
-	require_coordinator();
-	LockDatabaseObject(RelationRelationId, catalog_relid(VERSION), 0, ExclusiveLock);
-}
-
 /* Replaces the row that the scan stands on, if any. */
 static void
-write_row(StoreScan *scan, CatalogRow *row)
+write_row(CalendarScan *scan, CatalogRow *row)
 {
 	HeapTuple tuple = heap_form_tuple(RelationGetDescr(scan->table), row->values, row->nulls);
 
@@ -245,12 +236,12 @@ write_row(StoreScan *scan, CatalogRow *row)
 void
 store_renew_stamp(void)
 {
-	StoreScan scan;
+	CalendarScan scan;
 
 	copies_note_change();
 	last_writer = GetTopFullTransactionId();
 	last_write = GetCurrentCommandId(true);
-	scan_begin(&scan, VERSION, RowExclusiveLock, SnapshotSelf, NULL, NULL);
+	scan_begin(&scan, STAMP_TABLE, RowExclusiveLock, SnapshotSelf, NULL, NULL);
 	if (!scan_next(&scan) ||
 		HeapTupleHeaderGetXmin(scan.tuple->t_data) != GetCurrentTransactionId())
 		write_row(&scan, &(CatalogRow){{Int64GetDatum(pg_prng_int64(&pg_global_prng_state))}});
@@ -267,7 +258,7 @@ store_written_before(void)
 }
 
 static bool
-scan_is_on(const StoreScan *scan, const CatalogRow *row)
+scan_is_on(const CalendarScan *scan, const CatalogRow *row)
 {
 	TupleDesc columns = RelationGetDescr(scan->table);
 
@@ -287,7 +278,7 @@ scan_is_on(const StoreScan *scan, const CatalogRow *row)
 static void
 put(const char *table, const char *name, const DateADT *day, CatalogRow *row)
 {
-	StoreScan scan;
+	CalendarScan scan;
 
 	scan_begin(&scan, table, RowExclusiveLock, SnapshotSelf, name, day);
 	if (!scan_next(&scan) || !scan_is_on(&scan, row))
@@ -303,7 +294,7 @@ static bool
 remove_rows(const char *table, const char *name, const DateADT *day)
 {
 	bool found = false;
-	StoreScan scan;
+	CalendarScan scan;
 
 	scan_begin(&scan, table, RowExclusiveLock, SnapshotSelf, name, day);
 	for (; scan_next(&scan); found = true)
@@ -326,7 +317,9 @@ store_put_calendar(const CalendarDefinition *definition)
 	row.values[CALENDAR_WEEKEND] = PointerGetDatum(weekend_to_array(definition->weekend));
 	row.nulls[CALENDAR_KNOWN_THROUGH] = !definition->has_known_through;
 	row.values[CALENDAR_KNOWN_THROUGH] = DateADTGetDatum(definition->known_through);
-	put(CALENDARS, definition->id.name, NULL, &row);
+	row.nulls[CALENDAR_KNOWN_FROM] = !definition->has_known_from;
+	row.values[CALENDAR_KNOWN_FROM] = DateADTGetDatum(definition->known_from);
+	put(CALENDAR_TABLE, definition->id.name, NULL, &row);
 }
 
 void
@@ -343,11 +336,11 @@ store_put_fiscal(const FiscalDefinition *definition)
 	catalog_set_text(&row, FISCAL_NAMED_BY, fiscal_naming_names[rule->named_by]);
 	row.nulls[FISCAL_EXTRA_WEEK_PERIOD] = rule->extra_week_period == 0;
 	row.values[FISCAL_EXTRA_WEEK_PERIOD] = Int32GetDatum(rule->extra_week_period);
-	put(FISCALS, definition->id.name, NULL, &row);
+	put(FISCAL_TABLE, definition->id.name, NULL, &row);
 }
 
 void
-store_put_amendment(const char *calendar, const Amendment *amendment)
+store_put_amendment(const char *calendar, const CalendarAmendment *amendment)
 {
 	CatalogRow row = {0};
 
@@ -355,24 +348,24 @@ store_put_amendment(const char *calendar, const Amendment *amendment)
 	row.values[AMENDMENT_DAY] = DateADTGetDatum(amendment->day);
 	catalog_set_text(&row, AMENDMENT_KIND, day_kind_names[amendment->kind]);
 	catalog_set_text(&row, AMENDMENT_NAME, amendment->name);
-	put(AMENDMENTS, calendar, &amendment->day, &row);
+	put(AMENDMENT_TABLE, calendar, &amendment->day, &row);
 }
 
 void
 store_remove_calendar(const char *name)
 {
-	remove_rows(AMENDMENTS, name, NULL);
-	remove_rows(CALENDARS, name, NULL);
+	remove_rows(AMENDMENT_TABLE, name, NULL);
+	remove_rows(CALENDAR_TABLE, name, NULL);
 }
 
 void
 store_remove_fiscal(const char *name)
 {
-	remove_rows(FISCALS, name, NULL);
+	remove_rows(FISCAL_TABLE, name, NULL);
 }
 
 bool
 store_remove_amendment(const char *calendar, DateADT day)
 {
-	return remove_rows(AMENDMENTS, calendar, &day);
+	return remove_rows(AMENDMENT_TABLE, calendar, &day);
 }

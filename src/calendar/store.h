@@ -9,21 +9,18 @@
 /* Two snapshots that see the same stamp see the same calendars, their own transaction aside. */
 extern uint64 store_read_stamp(Snapshot snapshot);
 
-/* These two include the built-in definitions. */
+/* The fiscal definitions include the built-in one; for the others, see calendar_find(). */
 extern List *store_read_calendars(Snapshot snapshot);
 extern List *store_read_fiscals(Snapshot snapshot);
 extern List *store_read_amendments(const char *calendar, Snapshot snapshot);
 
-/* Waits for other writers.  Until the transaction ends, SnapshotSelf then reads the latest. */
-extern void store_lock(void);
-
 /* Makes the stamp change.  The writers below call it themselves. */
 extern void store_renew_stamp(void);
 
-/* These need store_lock().  They check no rights. */
+/* These need calendar_tables_lock().  They check no rights. */
 extern void store_put_calendar(const CalendarDefinition *definition);
 extern void store_put_fiscal(const FiscalDefinition *definition);
-extern void store_put_amendment(const char *calendar, const Amendment *amendment);
+extern void store_put_amendment(const char *calendar, const CalendarAmendment *amendment);
 extern void store_remove_calendar(const char *name);
 extern void store_remove_fiscal(const char *name);
 extern bool store_remove_amendment(const char *calendar, DateADT day);

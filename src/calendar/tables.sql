@@ -6,7 +6,8 @@ CREATE TABLE warehouse_catalog.calendar_definitions (
     base text COLLATE "C",
     weekend integer[] CHECK (weekend OPERATOR(pg_catalog.<@) '{1,2,3,4,5,6,7}' AND
                              NOT weekend OPERATOR(pg_catalog.@>) '{1,2,3,4,5,6,7}'),
-    known_through date CHECK (known_through BETWEEN '1970-01-01' AND '2199-12-31')
+    known_through date CHECK (known_through BETWEEN '1970-01-01' AND '2199-12-31'),
+    known_from date CHECK (known_from BETWEEN '1970-01-01' AND '2199-12-31')
 );
 COMMENT ON TABLE warehouse_catalog.calendar_definitions IS
     'what calendar_define() was told; a row with no owner amends a built-in calendar';

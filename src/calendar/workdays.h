@@ -11,10 +11,10 @@ typedef enum DayKind
 	DAY_WEEKEND,
 	DAY_DAY_OFF,
 	DAY_HOLIDAY,
-	DAY_UNMARKED /* only until workdays_finish() */
+	DAY_ORDINARY /* workday or weekend: workdays_finish() decides */
 } DayKind;
 
-#define DAY_KINDS DAY_UNMARKED
+#define DAY_KINDS DAY_ORDINARY
 extern const char *const day_kind_names[DAY_KINDS];
 
 /* Bit n is set if ISO weekday n is not worked. */
@@ -23,6 +23,19 @@ typedef uint8 Weekend;
 #define WEEKEND_DAY(weekday) (1 << (weekday))
 #define USUAL_WEEKEND (WEEKEND_DAY(6) | WEEKEND_DAY(7))
 #define WHOLE_WEEK 0xFE
+
+/* Each weekend holds until the next one starts, and the first also before its own start. */
+typedef struct WeekendHistory
+{
+	int count;
+	struct
+	{
+		DateADT since;
+		Weekend weekend;
+	} eras[3];
+} WeekendHistory;
+
+#define CONSTANT_WEEKEND(days) ((WeekendHistory){.count = 1, .eras[0].weekend = (days)})
 
 typedef struct DayEntry
 {
@@ -42,9 +55,10 @@ typedef struct Workdays
 
 /* Start, then mark from the furthest base to the calendar itself, then finish. */
 extern void workdays_start(Workdays *table, DateADT first_day, DateADT last_day);
-extern void workdays_mark(Workdays *table, Weekend weekend, DateADT day, DayKind kind, int label);
-extern void workdays_close_weekends(Workdays *table, Weekend weekend);
-extern void workdays_finish(Workdays *table, Weekend weekend);
+extern void workdays_mark(Workdays *table, const WeekendHistory *weekends, DateADT day,
+						  DayKind kind, int label);
+extern void workdays_close_weekends(Workdays *table, const WeekendHistory *weekends);
+extern void workdays_finish(Workdays *table, const WeekendHistory *weekends);
 
 static inline bool
 kind_is_worked(DayKind kind)
@@ -61,6 +75,7 @@ workdays_cover(const Workdays *table, DateADT day)
 static inline DayEntry *
 workdays_entry(const Workdays *table, DateADT day)
 {
+	Assert(day >= table->first_day && day <= table->last_day + 1);
 	return &table->days[day - table->first_day];
 }
 

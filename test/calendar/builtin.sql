@@ -1,19 +1,21 @@
 SELECT no_plan();
 
-SELECT set_eq('SELECT name FROM warehouse_catalog.calendars WHERE built_in',
-    '{CN,CN-EXCHANGE,HK,TW,JP,KR,SG,BR,BR-ANBIMA,MX,US,US-NYSE,CA,GB-ENG,DE,FR,ES,IT,NL,AU,ECB}'::text[],
-    'the 21 calendars');
-SELECT set_eq($$SELECT name, first_day::text, last_day::text FROM warehouse_catalog.calendars
+-- world.sql has the others.
+CREATE TABLE major AS
+SELECT * FROM warehouse_catalog.calendars
+WHERE name = ANY ('{CN,CN-EXCHANGE,HK,TW,JP,KR,SG,BR,BR-ANBIMA,MX,US,US-NYSE,CA,GB-ENG,DE,FR,ES,IT,NL,AU,ECB}');
+SELECT is(count(*), 21::bigint, 'the major calendars are built in') FROM major WHERE built_in;
+SELECT set_eq($$SELECT name, first_day::text, last_day::text FROM major
                 WHERE (first_day, last_day) <> ('2002-01-01', '2050-12-31')$$,
     $$VALUES ('CN', '2007-01-01', '2027-12-30'), ('CN-EXCHANGE', '2007-01-01', '2027-12-30'),
-             ('SG', '2002-01-01', '2026-12-31'), ('TW', '2002-01-01', '2026-12-31')$$,
+             ('SG', '2002-01-01', '2027-12-31'), ('TW', '2002-01-01', '2027-12-31')$$,
     'calendars set by notice end with the last notice, and the rest in 2050');
 SELECT is_empty($$SELECT name, year
-                  FROM warehouse_catalog.calendars, calendar_days(first_day, last_day, name)
+                  FROM major, calendar_days(first_day, last_day, name)
                   GROUP BY 1, 2 HAVING count(*) FILTER (WHERE kind = 'holiday') NOT BETWEEN 5 AND 22$$,
-    'every year of every calendar has its holidays');
+    'every year of each has its holidays');
 SELECT is_empty($$SELECT name, day
-                  FROM warehouse_catalog.calendars, calendar_days(first_day, last_day, name)
+                  FROM major, calendar_days(first_day, last_day, name)
                   WHERE CASE kind WHEN 'holiday' THEN is_workday OR holiday_name IS NULL
                                   WHEN 'day_off' THEN is_workday OR holiday_name IS NULL OR weekday > 5
                                   WHEN 'weekend' THEN is_workday OR weekday <= 5

@@ -8,6 +8,7 @@ answers() {
     sql "$@" << 'SQL'
 SELECT c, md5(string_agg(d::text, '' ORDER BY day))
 FROM warehouse_catalog.calendars c, calendar_days('2027-01-01', '2028-12-31', name, 'retail') d
+WHERE NOT built_in OR name LIKE 'CN%'
 GROUP BY c ORDER BY c;
 TABLE warehouse_catalog.fiscal_definitions;
 SQL
@@ -23,12 +24,12 @@ SELECT calendar_set('CN', '2028-01-26', 'holiday', '春节');
 SELECT calendar_define('CN', known_through => '2028-12-30');
 SQL
 sql -U alice > /dev/null << 'SQL'
-SELECT calendar_define('Zeta', 'CN', '{7}'), calendar_define('Acme 公司', 'zeta');
+SELECT calendar_define('Zeta', 'CN', '{7}'), calendar_define('Acme 公司', 'zeta', known_from => '2010-01-01');
 SELECT calendar_set('acme 公司', '2027-06-01', 'day_off', E'it''s\tours');
 SELECT fiscal_define('retail', '13x4', 8, 7, 'nearest', 'start', 2);
 SQL
 expected=$(answers)
-contains "$expected" '"Acme 公司",Zeta,{7},2007-01-01,2028-12-30,f,alice' "the calendars to keep"
+contains "$expected" '"Acme 公司",Zeta,{7},2010-01-01,2028-12-30,f,alice' "the calendars to keep"
 
 pg_dump -U keeper -f "$SCRATCH/plain.sql"
 pg_dump -U keeper -Fd -j 2 -f "$SCRATCH/archive"

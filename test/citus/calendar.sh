@@ -3,6 +3,8 @@
 set -euo pipefail
 # shellcheck source=test/lib/citus.sh
 . "$(dirname "$0")/../lib/citus.sh"
+# shellcheck source=test/lib/release.sh
+. "$ROOT/test/lib/release.sh"
 
 # answers EXPRESSION: its distinct values, worked out beside each shard.
 answers() {
@@ -54,5 +56,16 @@ contains "$(answers "is_workday(day, 'US')")" "Call calendar_publish()" "amendme
 sql -o /dev/null -c "SELECT calendar_publish()"
 is "$(answers "is_workday(day, 'US')")" f "and can be published"
 is "$(outcome "DROP EXTENSION warehouse CASCADE")" "" "the extension can be dropped"
+
+if git -C "$ROOT" cat-file -e "$RELEASE_COMMIT^{commit}" 2> /dev/null; then
+    need_release
+    sql -o /dev/null -c "CREATE EXTENSION warehouse VERSION '$RELEASE'" -c "SELECT calendar_define('plant', 'US')"
+    replace_library
+    PGHOST=$SCRATCH/worker1 replace_library
+    is "$(outcome "ALTER EXTENSION warehouse UPDATE")" "" "copies that the previous release made can be upgraded"
+    is "$(answers "is_workday(day, 'plant')")" t "and read"
+    sql -o /dev/null -c "SELECT calendar_define('plant', known_from => '2025-01-01')"
+    contains "$(answers "is_workday(day, 'plant')")" "known from 2025-01-01" "and take the new setting"
+fi
 
 done_testing
