@@ -27,21 +27,21 @@ typedef struct LedgerDay
 } LedgerDay;
 
 /* Why a table's rows changed, where one of our own calls knows. */
-typedef enum EditKind
+typedef enum LedgerEditKind
 {
-	EDIT_CORRECTION = 'c', /* the days were replaced on purpose */
-	EDIT_MOVED_ON = 'm',   /* an upsert replaced rows of the days with those of a later day */
-	EDIT_FOLLOWED = 'f'	   /* a table model followed a correction of its inputs */
-} EditKind;
+	LEDGER_CORRECTION = 'c', /* the days were replaced on purpose */
+	LEDGER_MOVED_ON = 'm',	 /* an upsert replaced rows of the days with those of a later day */
+	LEDGER_FOLLOWED = 'f'	 /* a table model followed a correction of its inputs */
+} LedgerEditKind;
 
-typedef struct Edit
+typedef struct LedgerEdit
 {
 	int64 number; /* rises in order of commit among the edits under one root */
-	EditKind kind;
+	LedgerEditKind kind;
 	Oid table;
 	DayRange days;
 	int64 rows; /* that an overwrite left in its day, or ROWS_UNKNOWN */
-} Edit;
+} LedgerEdit;
 
 /* Lists hold LedgerDay pointers. */
 extern LedgerDay *ledger_find(Oid target, DateADT day);

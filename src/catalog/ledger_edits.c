@@ -36,10 +36,10 @@ ledger_root(Oid table)
 	return ancestors != NIL ? llast_oid(ancestors) : table;
 }
 
-static Edit
+static LedgerEdit
 edit_from_row(const CatalogRow *row)
 {
-	return (Edit){
+	return (LedgerEdit){
 		.number = DatumGetInt64(row->values[COLUMN_NUMBER]),
 		.kind = DatumGetChar(row->values[COLUMN_KIND]),
 		.table = DatumGetObjectId(row->values[COLUMN_EDITED]),
@@ -76,7 +76,7 @@ ledger_last_edit(Oid root)
 	return number;
 }
 
-/* A list of Edits, oldest first. */
+/* A list of LedgerEdits, oldest first. */
 List *
 ledger_edits_since(Oid root, int64 number)
 {
@@ -86,7 +86,7 @@ ledger_edits_since(Oid root, int64 number)
 	scan_edits_since(&scan, root, number);
 	while (catalog_scan_next(&scan, ForwardScanDirection))
 	{
-		Edit *edit = palloc(sizeof(Edit));
+		LedgerEdit *edit = palloc(sizeof(LedgerEdit));
 
 		*edit = edit_from_row(&scan.row);
 		edits = lappend(edits, edit);
@@ -97,7 +97,7 @@ ledger_edits_since(Oid root, int64 number)
 
 /* The new edit replaces those of its kind within its days, so the table grows with days only. */
 static void
-record_edit(Oid table, EditKind kind, DayRange days, int64 rows)
+record_edit(Oid table, LedgerEditKind kind, DayRange days, int64 rows)
 {
 	Oid root = ledger_root(table);
 	CatalogRow row = {
@@ -128,7 +128,7 @@ record_edit(Oid table, EditKind kind, DayRange days, int64 rows)
 	catalog_scan_begin(&scan, "edits", "edits_days", keys, lengthof(keys), true);
 	while (catalog_scan_next(&scan, ForwardScanDirection))
 	{
-		Edit old = edit_from_row(&scan.row);
+		LedgerEdit old = edit_from_row(&scan.row);
 
 		if (old.kind == kind && old.table == table && old.days.last <= days.last)
 			catalog_scan_delete(&scan);
@@ -143,24 +143,24 @@ ledger_record_overwrite(Oid target, DateADT day, int64 rows)
 {
 	ledger_record_built(target, day, rows, NULL);
 	ledger_record_change(target, day, day);
-	record_edit(target, EDIT_CORRECTION, (DayRange){day, day}, rows);
+	record_edit(target, LEDGER_CORRECTION, (DayRange){day, day}, rows);
 }
 
 /* Whatever the days hold now is meant, and readers follow it.  Either end may be open. */
 void
 ledger_record_correction(Oid target, DateADT first, DateADT last)
 {
-	record_edit(target, EDIT_CORRECTION, (DayRange){first, last}, ROWS_UNKNOWN);
+	record_edit(target, LEDGER_CORRECTION, (DayRange){first, last}, ROWS_UNKNOWN);
 }
 
 void
 ledger_record_moved_on(Oid target, DateADT first, DateADT last)
 {
-	record_edit(target, EDIT_MOVED_ON, (DayRange){first, last}, ROWS_UNKNOWN);
+	record_edit(target, LEDGER_MOVED_ON, (DayRange){first, last}, ROWS_UNKNOWN);
 }
 
 void
 ledger_record_followed(Oid target)
 {
-	record_edit(target, EDIT_FOLLOWED, (DayRange){DATEVAL_NOBEGIN, DATEVAL_NOEND}, ROWS_UNKNOWN);
+	record_edit(target, LEDGER_FOLLOWED, (DayRange){DATEVAL_NOBEGIN, DATEVAL_NOEND}, ROWS_UNKNOWN);
 }

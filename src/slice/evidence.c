@@ -28,7 +28,7 @@
 
 typedef struct KnownEdit
 {
-	Edit edit;
+	LedgerEdit edit;
 	int place; /* in EditsSeen */
 } KnownEdit;
 
@@ -138,7 +138,8 @@ bears_on_input(const Evidence *evidence, Oid edited)
 static int
 compare_edits(const ListCell *a, const ListCell *b)
 {
-	DateADT first = ((Edit *) lfirst(a))->days.first, second = ((Edit *) lfirst(b))->days.first;
+	DateADT first = ((LedgerEdit *) lfirst(a))->days.first,
+			second = ((LedgerEdit *) lfirst(b))->days.first;
 
 	return (first > second) - (first < second);
 }
@@ -165,7 +166,7 @@ load_edits(Evidence *evidence)
 		}
 		foreach (cell, ledger_edits_since(lfirst_oid(root), since))
 		{
-			Edit *edit = lfirst(cell);
+			LedgerEdit *edit = lfirst(cell);
 			KnownEdit *known = palloc(sizeof(KnownEdit));
 			List **edits =
 				edit->days.first == edit->days.last ? &evidence->day_edits : &evidence->wide_edits;
@@ -203,15 +204,15 @@ home_counts(Evidence *evidence, Oid table)
 	if (counts->is_known)
 		counts->slices = slices_survey(
 			&(Slicing){table, home.name, home.zone ? home.zone : evidence->slicing->zone},
-			(DayRange){((Edit *) linitial(evidence->day_edits))->days.first,
-					   ((Edit *) llast(evidence->day_edits))->days.first},
+			(DayRange){((LedgerEdit *) linitial(evidence->day_edits))->days.first,
+					   ((LedgerEdit *) llast(evidence->day_edits))->days.first},
 			false);
 	return counts;
 }
 
 /* Whether an overwritten day has lost rows since.  Those are lost, not corrected. */
 static bool
-was_purged_after(Evidence *evidence, const Edit *edit)
+was_purged_after(Evidence *evidence, const LedgerEdit *edit)
 {
 	bool is_sliced = evidence_is_by_home(evidence) && !evidence->may_be_made_up;
 	int64 rows_seen = day_tally_rows(evidence->now, edit->days.first);
@@ -240,7 +241,7 @@ first_day_edit(List *edits, DateADT day)
 	{
 		int middle = (low + high) / 2;
 
-		if (((Edit *) list_nth(edits, middle))->days.first < day)
+		if (((LedgerEdit *) list_nth(edits, middle))->days.first < day)
 			low = middle + 1;
 		else
 			high = middle;
@@ -264,21 +265,21 @@ evidence_edits(Evidence *evidence, const Slice *slice, const EditsSeen *seen)
 	for_each_from (cell, evidence->day_edits,
 				   first_day_edit(evidence->day_edits, slice->home.first))
 	{
-		if (((Edit *) lfirst(cell))->days.first > slice->home.last)
+		if (((LedgerEdit *) lfirst(cell))->days.first > slice->home.last)
 			break;
 		edits = lappend(edits, lfirst(cell));
 	}
 	foreach (cell, edits)
 	{
 		KnownEdit *known = lfirst(cell);
-		Edit *edit = &known->edit;
+		LedgerEdit *edit = &known->edit;
 
 		if (edit->number <= seen->numbers[known->place] || edit->days.first > slice->home.last ||
 			edit->days.last < slice->home.first)
 			continue;
-		found.moved_on |= edit->kind == EDIT_MOVED_ON;
-		found.followed |= edit->kind == EDIT_FOLLOWED;
-		if (edit->kind != EDIT_CORRECTION)
+		found.moved_on |= edit->kind == LEDGER_MOVED_ON;
+		found.followed |= edit->kind == LEDGER_FOLLOWED;
+		if (edit->kind != LEDGER_CORRECTION)
 			continue;
 		if (edit->rows == ROWS_UNKNOWN)
 			newest_correction = Max(newest_correction, edit->number);

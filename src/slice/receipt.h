@@ -32,6 +32,7 @@ typedef struct SliceChange
 	bool corrected;	 /* by a correction, or under 'follow': accumulating readers retract */
 	bool deliberate; /* corrected, or rows moved on in an upsert */
 	bool is_news;	 /* false if it was gone already, and is as it was then */
+	bool is_back;	 /* it was gone, and is CHANGED because it is again as it was read */
 	int64 rows_read; /* 0 if it has no receipt */
 	int64 rows_now;
 

@@ -163,6 +163,7 @@ compare_day(Comparison *comparison, Receipt *receipt, const Slice *now, bool is_
 	*change = (SliceChange){.day = now->day,
 							.verdict = is_back ? SLICE_CHANGED : SLICE_EXPIRED,
 							.is_news = is_back,
+							.is_back = is_back,
 							.rows_read = receipt->read.rows,
 							.rows_now = now->rows,
 							.now = *now,

@@ -95,6 +95,17 @@ was_reloaded(Relation classes, Oid relid)
 	return reloaded;
 }
 
+/* For a table that is locked. */
+bool
+snapshot_predates_storage(Oid relid)
+{
+	Relation classes = relation_open(RelationRelationId, AccessShareLock);
+	bool reloaded = was_reloaded(classes, relid);
+
+	relation_close(classes, AccessShareLock);
+	return reloaded;
+}
+
 /* An error if the active snapshot is too old for any table that this connection has locked. */
 void
 snapshot_refuse_reloads(void)

@@ -11,6 +11,7 @@ extern void lock_for_reading(Oid relid);
 extern void snapshot_push_fresh(void);
 
 extern bool snapshot_is_overtaken(Snapshot snapshot);
+extern bool snapshot_predates_storage(Oid relid);
 extern void snapshot_refuse_reloads(void);
 
 #endif
