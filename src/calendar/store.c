@@ -24,6 +24,7 @@
 #include "calendar/copies.h"
 #include "calendar/store.h"
 #include "calendar/tables.h"
+#include "compat.h"
 
 /* Column positions, as in tables.sql. */
 enum
@@ -75,7 +76,7 @@ scan_begin(CalendarScan *scan, const char *table, LOCKMODE lock, Snapshot snapsh
 		   const char *name, const DateADT *day)
 {
 	Oid copy = copies_find(table);
-	Oid index = name && !OidIsValid(copy) ? catalog_relid(psprintf("%s_pkey", table)) : InvalidOid;
+	Oid index;
 	int keys = 0;
 
 	if (name)
@@ -87,6 +88,7 @@ scan_begin(CalendarScan *scan, const char *table, LOCKMODE lock, Snapshot snapsh
 	scan->table = table_open(OidIsValid(copy) ? copy : catalog_relid(table), lock);
 	if (RelationGetNumberOfAttributes(scan->table) > CATALOG_MAX_COLUMNS)
 		elog(ERROR, "table \"%s\" has been altered", table);
+	index = name && !OidIsValid(copy) ? primary_key_index(scan->table) : InvalidOid;
 	scan->scan =
 		systable_beginscan(scan->table, index, OidIsValid(index), snapshot, keys, scan->keys);
 }

@@ -1,7 +1,7 @@
 -- store.c knows these tables' columns by position.  There are no foreign keys, because a
 -- parallel restore fills the tables in any order.
 CREATE TABLE warehouse_catalog.calendar_definitions (
-    name text COLLATE "C" PRIMARY KEY,
+    name text COLLATE "C" CONSTRAINT calendar_definitions_by_name PRIMARY KEY,
     owner warehouse_catalog.calendar_owner,
     base text COLLATE "C",
     weekend integer[] CHECK (weekend OPERATOR(pg_catalog.<@) '{1,2,3,4,5,6,7}' AND

@@ -13,6 +13,7 @@
 #include "utils/snapmgr.h"
 
 #include "catalog/access.h"
+#include "compat.h"
 #include "table/extension.h"
 
 static Oid
@@ -41,9 +42,7 @@ begin_scan(CatalogScan *scan, const char *table, const char *index, ScanKey keys
 	if (RelationGetNumberOfAttributes(scan->table) > CATALOG_MAX_COLUMNS)
 		elog(ERROR, "table \"%s.%s\" has too many columns", CATALOG_SCHEMA, table);
 	scan->index =
-		index_open(find_relation(index ? index : psprintf("%s_pkey", table)), AccessShareLock);
-	if (snapshot == NULL)
-		snapshot = for_write ? GetLatestSnapshot() : GetTransactionSnapshot();
+		index_open(index ? find_relation(index) : primary_key_index(scan->table), AccessShareLock);
 	scan->snapshot = RegisterSnapshot(snapshot);
 	scan->scan =
 		systable_beginscan_ordered(scan->table, scan->index, scan->snapshot, key_count, keys);

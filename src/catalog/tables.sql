@@ -1,5 +1,5 @@
 CREATE TABLE warehouse_catalog.definitions (
-    target warehouse_catalog.table_id PRIMARY KEY,
+    target warehouse_catalog.table_id CONSTRAINT definitions_by_target PRIMARY KEY,
     kind text, -- what fills the table; NULL if nothing of ours does
     time_zone text NOT NULL,
     date_order text NOT NULL CHECK (date_order IN ('YMD', 'DMY', 'MDY')), -- for reading 03/04/2024

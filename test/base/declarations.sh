@@ -34,6 +34,8 @@ for schema in public 'Other Schema'; do
         sql -c "CREATE EXTENSION warehouse SCHEMA \"$schema\" VERSION '$version'"
         if [ "$version" = "$RELEASE" ]; then
             replace_library
+            is "$(sql -U postgres -o /dev/null 2>&1 -c "SELECT fmgr_c_validator(oid) FROM pg_proc WHERE probin ~ 'warehouse'")" \
+                '' "the library has every function that $RELEASE declares, if only in src/retired.c"
             sql -c 'ALTER EXTENSION warehouse UPDATE'
         fi
         sql -v schema="$schema" -f "$ROOT/test/lib/objects.sql" > "$SCRATCH/$version"

@@ -44,9 +44,7 @@ replace_library
 copy_as not_updated
 PGDATABASE=not_updated
 
-while read -r call; do
-    contains "$(sql -c "$call" 2>&1)" "$HINT" "before the update, ${call%%(*} asks for it"
-done << 'SQL'
+calls=$(cat << 'SQL'
 SELECT zip_define('dim.more', 'ods.users', '{id}')
 SELECT zip_merge('dim.users', '2024-03-09')
 SELECT zip_rollback('dim.users', '2024-03-08')
@@ -74,6 +72,10 @@ SELECT calendar_set('shop', '2024-03-21', 'day_off')
 SELECT fiscal_define('more')
 ALTER TABLE dwt.users OWNER TO etl
 SQL
+)
+while read -r call; do
+    contains "$(sql -c "$call" 2>&1)" "$HINT" "before the update, ${call%%(*} asks for it"
+done <<< "$calls"
 
 # These need no catalog, so they may answer.  But then they must be right.
 while read -r query; do
@@ -120,6 +122,17 @@ sql -c "CREATE VIEW live.watched AS
         FROM warehouse_catalog.status s"
 is "$(sql -c 'ALTER EXTENSION warehouse UPDATE' -c 'SELECT count(*) > 0 FROM live.watched' 2>&1)" t \
     "the owner updates the extension under a view of it, and the same connection goes on"
+
+copy_as old_connection
+PGDATABASE=old_connection
+keep_old_library
+before=$(user_tables && catalog_tables)
+while read -r call; do
+    contains "$(sql -c "$call" 2>&1)" '_pkey" does not exist' "after it, the library of $RELEASE stops at ${call%%(*}"
+done < <(grep -E 'zip_|topic_|partition_(de|cr|ov|re)|model_|check_|_run|calendar_define' <<< "$calls")
+is "$(differences "$(user_tables && catalog_tables)" "$before")" '' "and has changed nothing"
+
+PGDATABASE=in_place
 carries_on 'in place'
 
 sql -d postgres -c 'CREATE DATABASE restored'

@@ -27,3 +27,8 @@ need_release() {
 replace_library() {
     sql -U postgres -c "UPDATE pg_proc SET probin = '\$libdir/warehouse' WHERE probin = '\$libdir/warehouse-$RELEASE'"
 }
+
+# The reverse: every connection acts like one that was opened before the files were replaced.
+keep_old_library() {
+    sql -U postgres -c "UPDATE pg_proc SET probin = '\$libdir/warehouse-$RELEASE' WHERE probin = '\$libdir/warehouse'"
+}
