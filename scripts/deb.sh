@@ -23,7 +23,11 @@ strip --strip-unneeded "$library"
 chmod 644 "$library"
 mkdir -p "$tree/DEBIAN" "$manual" "$folder"
 cp -R "$ROOT"/{*.md,docs} "$manual"
-cat "$ROOT/LICENSE" "$ROOT/data/README.md" > "$manual/copyright"
+# The holiday data and xxHash are compiled in.  The first comment of xxHash's header is its notice.
+{
+    cat "$ROOT/LICENSE" <(echo) "$ROOT/data/NOTICE" <(echo)
+    sed -n '\|\*/|q; s|^ \* \?||p' /usr/include/xxhash.h
+} > "$manual/copyright"
 chmod -R u=rwX,go=rX "$tree"
 
 # dpkg-shlibdeps works only in what looks like a source package.
@@ -34,7 +38,7 @@ Version: $version
 Architecture: $architecture
 Maintainer: The warehouse authors
 Installed-Size: $(du -sk "$tree" | cut -f 1)
-Depends: postgresql-$PG_MAJOR, ${libraries#*=}
+Depends: postgresql-$PG_MAJOR (>= 15.1), ${libraries#*=}
 Suggests: postgresql-$PG_MAJOR-cron
 Section: database
 Priority: optional

@@ -57,9 +57,14 @@ is "$(git -C "$SCRATCH/checkout" status --porcelain --ignored)" "" "make clean l
 
 if debian_postgres; then
     deb=$("$ROOT/scripts/deb.sh" "$SCRATCH")
-    contains "$(dpkg-deb --field "$deb" Depends)" "postgresql-$PG_MAJOR, libc6" "deb: needs the server"
+    contains "$(dpkg-deb --field "$deb" Depends)" "postgresql-$PG_MAJOR (>= 15.1), libc6" "deb: needs the server"
     mkdir "$SCRATCH/deb.stage"
     dpkg-deb --extract "$deb" "$SCRATCH/deb.stage"
+    notices=$(tr '\n' ' ' < "$SCRATCH/deb.stage/usr/share/doc/postgresql-$PG_MAJOR-warehouse/copyright")
+    for notice in 'Vacanza Team' 'Permission is hereby granted' 'Yann Collet' 'Redistributions in binary form'; do
+        contains "$notices" "$notice" "deb: the notices have \"$notice\""
+    done
+    is "$(find "$SCRATCH/deb.stage" -name 'warehouse--*--*.sql' | wc -l)" 1 "deb: has the upgrade script"
     mirror_postgres "$SCRATCH/deb.stage"
     run_product_zipper deb
 else
