@@ -43,6 +43,8 @@ begin_scan(CatalogScan *scan, const char *table, const char *index, ScanKey keys
 		elog(ERROR, "table \"%s.%s\" has too many columns", CATALOG_SCHEMA, table);
 	scan->index =
 		index_open(index ? find_relation(index) : primary_key_index(scan->table), AccessShareLock);
+	if (snapshot == NULL)
+		snapshot = for_write ? GetLatestSnapshot() : GetTransactionSnapshot();
 	scan->snapshot = RegisterSnapshot(snapshot);
 	scan->scan =
 		systable_beginscan_ordered(scan->table, scan->index, scan->snapshot, key_count, keys);
