@@ -1,1 +1,1 @@
-catalog_SQL = types.sql catalog.sql tables.sql upgrade.sql edits.sql
+catalog_SQL = types.sql catalog.sql tables.sql input_types.sql upgrade.sql edits.sql

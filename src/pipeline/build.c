@@ -2,13 +2,16 @@
 #include "postgres.h"
 
 #include "commands/trigger.h"
+#include "executor/executor.h"
 #include "miscadmin.h"
 
+#include "catalog/input_types.h"
 #include "citus/as_owner.h"
 #include "citus/shards.h"
 #include "partition/overwrite.h"
 #include "pipeline/build.h"
 #include "pipeline/reach.h"
+#include "table/query.h"
 
 List *
 days_of(DayRange range)
@@ -100,6 +103,10 @@ build_and_check(void *state)
 	AfterTriggerSetState(&(ConstraintsSetStmt){.type = T_ConstraintsSetStmt, .deferred = false});
 
 	shards_connect(node->relid);
+	if (node->model != NULL)
+		input_types_follow(node->relid,
+						   ExecCleanTypeFromTL(query_analyze(node->model->query, NULL)->targetList),
+						   AT_BUILD);
 	if (node->kind == NODE_ZIPPER)
 		build_zipper(build);
 	else if (node->kind == NODE_TOPIC)

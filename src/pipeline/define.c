@@ -13,6 +13,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/input_types.h"
 #include "catalog/ledger.h"
 #include "citus/shards.h"
 #include "partition/define.h"
@@ -381,6 +382,7 @@ warehouse_model_define(PG_FUNCTION_ARGS)
 		shards_require_key(model.target, model.key);
 	require_table(model.target);
 	match_columns(model.target, columns);
+	input_types_follow(model.target, columns, old ? AT_REDEFINITION : AT_FIRST_DEFINITION);
 	if (model.kind == NODE_UPSERT)
 		require_comparable_key(&model);
 	if (old == NULL || !model_equals(old, &model))

@@ -139,6 +139,18 @@ names_to_sql(List *names, const char *prefix)
 	return sql.data;
 }
 
+char *
+join_with_commas(List *parts)
+{
+	StringInfoData sql;
+	ListCell *cell;
+
+	initStringInfo(&sql);
+	foreach (cell, parts)
+		appendStringInfo(&sql, "%s%s", sql.len > 0 ? ", " : "", (char *) lfirst(cell));
+	return sql.data;
+}
+
 /* Either may be NULL. */
 bool
 same_text(const char *a, const char *b)

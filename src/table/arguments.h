@@ -20,5 +20,6 @@ extern bool same_text(const char *a, const char *b);
 extern bool names_contain(List *names, const char *name);
 extern bool names_same_set(List *a, List *b);
 extern char *names_to_sql(List *names, const char *prefix);
+extern char *join_with_commas(List *parts);
 
 #endif

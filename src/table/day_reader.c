@@ -29,14 +29,11 @@ day_reader_make(Relation source, List *names, Relation target, const Form_pg_att
 				DayColumn *day_column, int day_position)
 {
 	DayReader *reader = palloc(sizeof(DayReader));
-	TupleDesc columns = CreateTemplateTupleDesc(list_length(names));
 
-	for (int i = 0; i < columns->natts; i++)
-		column_describe(columns, i, list_nth(names, i), column_require(source, list_nth(names, i)));
 	*reader = (DayReader){
 		.query = psprintf("SELECT %s FROM %s", names_to_sql(names, ""),
 						  relation_sql_name(RelationGetRelid(source))),
-		.casts = row_casts_make(columns, target, cast_to),
+		.casts = row_casts_make(columns_named(source, names), target, cast_to),
 		.day_column = day_column,
 		.day_position = day_position,
 	};

@@ -147,6 +147,18 @@ column_describe(TupleDesc columns, int position, const char *name, Form_pg_attri
 	TupleDescInitEntryCollation(columns, number, model->attcollation);
 }
 
+/* Describes a row of some of the relation's columns. */
+TupleDesc
+columns_named(Relation relation, List *names)
+{
+	TupleDesc columns = CreateTemplateTupleDesc(list_length(names));
+
+	for (int i = 0; i < columns->natts; i++)
+		column_describe(columns, i, list_nth(names, i),
+						column_require(relation, list_nth(names, i)));
+	return columns;
+}
+
 /* Whether a trigger, a rule or a policy has a say in each row that is written. */
 bool
 table_watches_rows(Relation table)

@@ -20,6 +20,7 @@ extern Form_pg_attribute column_require(Relation relation, const char *name);
 extern char *column_declaration(Form_pg_attribute column);
 extern void column_describe(TupleDesc columns, int position, const char *name,
 							Form_pg_attribute model);
+extern TupleDesc columns_named(Relation relation, List *names);
 
 extern bool table_watches_rows(Relation table);
 extern bool table_is_plain(Relation table);

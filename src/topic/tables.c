@@ -4,21 +4,10 @@
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
 
+#include "table/arguments.h"
 #include "table/query.h"
 #include "table/relation.h"
 #include "topic/tables.h"
-
-static char *
-join_with_commas(List *parts)
-{
-	StringInfoData sql;
-	ListCell *cell;
-
-	initStringInfo(&sql);
-	foreach (cell, parts)
-		appendStringInfo(&sql, "%s%s", sql.len > 0 ? ", " : "", (char *) lfirst(cell));
-	return sql.data;
-}
 
 char *
 column_declarations(TupleDesc columns)
@@ -28,23 +17,6 @@ column_declarations(TupleDesc columns)
 	for (int i = 0; i < columns->natts; i++)
 		declarations = lappend(declarations, column_declaration(TupleDescAttr(columns, i)));
 	return join_with_commas(declarations);
-}
-
-char *
-column_type_change(Form_pg_attribute column)
-{
-	const char *name = quote_identifier(NameStr(column->attname));
-
-	return psprintf("ALTER %s TYPE%s", name, column_declaration(column) + strlen(name));
-}
-
-void
-table_alter(Oid table, List *changes)
-{
-	if (changes != NIL)
-		query_execute(
-			psprintf("ALTER TABLE %s %s", relation_sql_name(table), join_with_commas(changes)),
-			NULL);
 }
 
 static void

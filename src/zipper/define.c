@@ -327,6 +327,8 @@ zip_define(PG_FUNCTION_ARGS)
 	}
 	require_lasting_table(target);
 	shards_require_source(relid, RelationGetRelid(source), new.key);
+	target =
+		drift_follow_types(&new, target, source, defined ? AT_REDEFINITION : AT_FIRST_DEFINITION);
 
 	if (defined && zipper_definitions_agree(&old, &new) && table_has_columns(target, old.carried))
 		relation_close(target, NoLock);

@@ -1,4 +1,4 @@
-/* Follows the source's columns as they come and go. */
+/* Follows the source's columns as they come, go and widen. */
 #include "postgres.h"
 
 #include "access/table.h"
@@ -111,7 +111,20 @@ add_column(Relation target, Form_pg_attribute column)
 	return table_open(relid, NoLock);
 }
 
-/* Adds the source's new columns to the target, which it returns open again. */
+/* Returns the target open again. */
+Relation
+drift_follow_types(const ZipperDefinition *definition, Relation target, Relation source,
+				   Occasion occasion)
+{
+	Oid relid = RelationGetRelid(target);
+	List *names = offered_columns(definition, target, source);
+
+	table_close(target, NoLock);
+	input_types_follow(relid, columns_named(source, names), occasion);
+	return table_open(relid, NoLock);
+}
+
+/* Adds the source's new columns to the target and widens others.  Returns it open again. */
 Relation
 drift_follow(ZipperDefinition *definition, Relation target, Relation source)
 {
@@ -137,5 +150,5 @@ drift_follow(ZipperDefinition *definition, Relation target, Relation source)
 		definition->carried = carried;
 		zipper_definition_store(definition);
 	}
-	return target;
+	return drift_follow_types(definition, target, source, AT_BUILD);
 }

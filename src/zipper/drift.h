@@ -4,9 +4,12 @@
 
 #include "utils/relcache.h"
 
+#include "catalog/input_types.h"
 #include "zipper/definition.h"
 
 extern void drift_match_columns(ZipperDefinition *definition, Relation target, Relation source);
 extern Relation drift_follow(ZipperDefinition *definition, Relation target, Relation source);
+extern Relation drift_follow_types(const ZipperDefinition *definition, Relation target,
+								   Relation source, Occasion occasion);
 
 #endif

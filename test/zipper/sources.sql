@@ -46,8 +46,8 @@ SELECT alike(complaint(1), '%another day_column, or '''' for none.%', 'a sequenc
 SELECT FROM zip_define('zip', 'src', '{id}', changed_at => 'version', day_column => '');
 SELECT is(merged(1) || history(), '(1,0,0,1)1:b[1,]', 'and the advice works');
 
-CALL fresh('', 'id int, val varchar(1), dt date');
-ALTER TABLE src ALTER val TYPE text;
+CALL fresh('', 'id int, val text, dt date');
+ALTER TABLE zip ALTER val TYPE varchar(1);
 INSERT INTO src VALUES (1, 'long', d(1));
 SELECT is(complaint(1), 'casting the source''s val to the type in the target', 'a failed cast names its column');
 
