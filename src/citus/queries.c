@@ -156,7 +156,8 @@ reads_table(Node *node, void *table)
 		RangeTblEntry *entry = (RangeTblEntry *) node;
 
 		return entry->rtekind == RTE_RELATION &&
-			   (table ? relation_is_part_of(entry->relid, *(Oid *) table)
+			   (table ? entry->relid == *(Oid *) table ||
+							relation_is_part_of(entry->relid, *(Oid *) table)
 					  : is_sharded(entry->relid));
 	}
 	if (IsA(node, Query))
