@@ -1,4 +1,10 @@
-/* Reads and writes the tables of warehouse_catalog without SQL. */
+/*
+ * Reads and writes the tables of warehouse_catalog without SQL, as PostgreSQL does its own.
+ *
+ * A scan for writing takes the latest snapshot, since the row that it replaces must be the
+ * newest.  A scan does not see its own writes.  Its lock on the table lasts to the end of the
+ * transaction, which makes ALTER EXTENSION UPDATE wait before it changes the columns.
+ */
 #include "postgres.h"
 
 #include "access/htup_details.h"
@@ -6,6 +12,7 @@
 #include "access/xact.h"
 #include "catalog/indexing.h"
 #include "catalog/namespace.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -51,20 +58,12 @@ begin_scan(CatalogScan *scan, const char *table, const char *index, ScanKey keys
 	scan->wrote = false;
 }
 
-/* For a caller that finds columns by name or type, and so can read any release's tables. */
-void
-catalog_scan_any_version(CatalogScan *scan, const char *table, const char *index, ScanKey keys,
-						 int key_count, bool for_write)
-{
-	begin_scan(scan, table, index, keys, key_count, for_write, NULL);
-}
-
 void
 catalog_scan_begin(CatalogScan *scan, const char *table, const char *index, ScanKey keys,
 				   int key_count, bool for_write)
 {
 	require_current_version();
-	catalog_scan_any_version(scan, table, index, keys, key_count, for_write);
+	begin_scan(scan, table, index, keys, key_count, for_write, NULL);
 }
 
 /* Reads with the active snapshot, for rows that must agree with what was read under it. */
@@ -76,14 +75,25 @@ catalog_scan_as_seen(CatalogScan *scan, const char *table, const char *index, Sc
 	begin_scan(scan, table, index, keys, key_count, false, GetActiveSnapshot());
 }
 
+/*
+ * Scans the rows of a target, or all for NULL.  It is for a caller that finds columns by name
+ * or type, and so can read any release's tables.
+ */
+void
+catalog_scan_any_version(CatalogScan *scan, const char *table, const Oid *target, bool for_write)
+{
+	ScanKeyData key;
+
+	ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(target ? *target : 0));
+	begin_scan(scan, table, NULL, &key, target != NULL, for_write, NULL);
+}
+
 /* Scans the rows of one target, which is the first column and leads the primary key. */
 void
 catalog_scan_target(CatalogScan *scan, const char *table, Oid target, bool for_write)
 {
-	ScanKeyData key;
-
-	ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(target));
-	catalog_scan_begin(scan, table, NULL, &key, 1, for_write);
+	require_current_version();
+	catalog_scan_any_version(scan, table, &target, for_write);
 }
 
 bool
@@ -100,13 +110,19 @@ catalog_scan_next(CatalogScan *scan, ScanDirection direction)
 static HeapTuple
 form_tuple(CatalogScan *scan, CatalogRow *row)
 {
+	/* Nothing else checks NOT NULL here. */
+	for (int i = 0; i < RelationGetNumberOfAttributes(scan->table); i++)
+		Assert(!(row->nulls[i] && TupleDescAttr(RelationGetDescr(scan->table), i)->attnotnull));
+	Assert(CheckRelationLockedByMe(scan->table, RowExclusiveLock, true));
 	scan->wrote = true;
 	return heap_form_tuple(RelationGetDescr(scan->table), row->values, row->nulls);
 }
 
+/* Replaces the row that the scan is on. */
 void
 catalog_scan_update(CatalogScan *scan, CatalogRow *row)
 {
+	Assert(HeapTupleIsValid(scan->tuple));
 	CatalogTupleUpdate(scan->table, &scan->tuple->t_self, form_tuple(scan, row));
 }
 
@@ -150,6 +166,7 @@ catalog_find(const char *table, Oid target, CatalogRow *row)
 	return found;
 }
 
+/* Inserts the row, or replaces the one of its target. */
 void
 catalog_store(const char *table, CatalogRow *row)
 {

@@ -38,11 +38,11 @@ extern Oid catalog_relid(const char *name);
 /* A NULL index is the primary key.  Keys name columns of the table, in the index's order. */
 extern void catalog_scan_begin(CatalogScan *scan, const char *table, const char *index,
 							   ScanKey keys, int key_count, bool for_write);
-extern void catalog_scan_any_version(CatalogScan *scan, const char *table, const char *index,
-									 ScanKey keys, int key_count, bool for_write);
 extern void catalog_scan_as_seen(CatalogScan *scan, const char *table, const char *index,
 								 ScanKey keys, int key_count);
 extern void catalog_scan_target(CatalogScan *scan, const char *table, Oid target, bool for_write);
+extern void catalog_scan_any_version(CatalogScan *scan, const char *table, const Oid *target,
+									 bool for_write);
 extern bool catalog_scan_next(CatalogScan *scan, ScanDirection direction);
 extern void catalog_scan_update(CatalogScan *scan, CatalogRow *row);
 extern void catalog_scan_delete(CatalogScan *scan);

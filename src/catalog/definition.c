@@ -45,6 +45,7 @@ definition_find(Oid target, Definition *definition)
 	return true;
 }
 
+/* "definer" names the function to suggest if the table has no definition. */
 void
 definition_require(Oid target, const char *kind, const char *definer, Definition *definition)
 {

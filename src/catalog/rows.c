@@ -37,6 +37,7 @@ private_table_of(Relation catalog, HeapTuple row)
 	return isnull ? InvalidOid : DatumGetObjectId(table);
 }
 
+/* Skips the row of a table that was left out of the dump. */
 PG_FUNCTION_INFO_V1(warehouse_check_restored_row);
 Datum
 warehouse_check_restored_row(PG_FUNCTION_ARGS)
@@ -97,15 +98,6 @@ tables_by_target(void)
 	return tables;
 }
 
-static void
-scan_rows_of(CatalogScan *scan, const char *table, Oid target, bool for_write)
-{
-	ScanKeyData key;
-
-	ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(target));
-	catalog_scan_any_version(scan, table, NULL, &key, 1, for_write);
-}
-
 bool
 catalog_has_rows(Oid target)
 {
@@ -116,7 +108,7 @@ catalog_has_rows(Oid target)
 		CatalogScan scan;
 		bool found;
 
-		scan_rows_of(&scan, lfirst(cell), target, false);
+		catalog_scan_any_version(&scan, lfirst(cell), &target, false);
 		found = catalog_scan_next(&scan, ForwardScanDirection);
 		catalog_scan_end(&scan);
 		if (found)
@@ -125,7 +117,10 @@ catalog_has_rows(Oid target)
 	return false;
 }
 
-/* Removes the rows of target: all of them, or those whose column check_name is as given. */
+/*
+ * Removes the rows of target: all of them, or those whose column check_name is as given.
+ * Returns whether there were any.
+ */
 bool
 catalog_forget(Oid target, const char *check_name)
 {
@@ -138,7 +133,7 @@ catalog_forget(Oid target, const char *check_name)
 		Form_pg_attribute named;
 		Oid private_table = InvalidOid;
 
-		scan_rows_of(&scan, lfirst(cell), target, true);
+		catalog_scan_any_version(&scan, lfirst(cell), &target, true);
 		named = column_find(scan.table, "check_name");
 		while ((check_name == NULL || named != NULL) &&
 			   catalog_scan_next(&scan, ForwardScanDirection))
@@ -185,7 +180,7 @@ replace_in_catalog(const char *catalog, Oid old, Oid new)
 	Oid array_type = get_array_type(type);
 	CatalogScan scan;
 
-	catalog_scan_any_version(&scan, catalog, NULL, NULL, 0, true);
+	catalog_scan_any_version(&scan, catalog, NULL, true);
 	while (catalog_scan_next(&scan, ForwardScanDirection))
 	{
 		bool found = false;

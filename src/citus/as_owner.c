@@ -16,6 +16,7 @@
 #include "table/relation.h"
 #include "table/session.h"
 
+/* An error leaves the role and the settings for the subtransaction's rollback to restore. */
 static bool
 work_restricted(const Definition *definition, OwnerWork work, void *state)
 {

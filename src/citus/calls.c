@@ -27,6 +27,7 @@
 #include "compat.h"
 #include "table/relation.h"
 
+/* Each message starts with the number of the shard that sent it. */
 static List *
 replies_in(ArrayType *array)
 {
@@ -60,6 +61,8 @@ call_shards(Oid table, const char *function, const Wire *request, const char *sh
 	List *replies;
 	Datum array;
 	bool isnull;
+
+	Assert(is_sharded(table));
 
 	/* Citus's short cut to a shard on this node would leave the shell's row type in the call. */
 	shards_plan_in_full();
@@ -175,6 +178,7 @@ warehouse_shard_step(PG_FUNCTION_ARGS)
 			errmsg(CATALOG_SCHEMA ".array_agg takes no rows"));
 }
 
+/* Having had no row, it finds the call's arguments in the aggregate's own expression. */
 PG_FUNCTION_INFO_V1(warehouse_shard_final);
 Datum
 warehouse_shard_final(PG_FUNCTION_ARGS)

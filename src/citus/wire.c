@@ -1,4 +1,8 @@
-/* Writes and reads the messages between a coordinator and its shards. */
+/*
+ * Writes and reads the messages between a coordinator and its shards.  Every number takes eight
+ * bytes, and a text or list starts with its length.  A message names no version: all nodes run
+ * the same release, and none is ever stored.
+ */
 #include "postgres.h"
 
 #include "libpq/pqformat.h"
@@ -33,10 +37,11 @@ wire_for_reading(Datum message)
 	return wire;
 }
 
-/* A bytea. */
+/* What was written, as a bytea. */
 Datum
 wire_message(const Wire *wire)
 {
+	Assert(!wire->reading);
 	return PointerGetDatum(cstring_to_text_with_len(wire->bytes.data, wire->bytes.len));
 }
 
@@ -90,6 +95,7 @@ wire_bool(Wire *wire, bool *value)
 	*value = pass(wire, *value) != 0;
 }
 
+/* An open end, or a day near enough to the valid ones for arithmetic on it to be safe. */
 static void
 require_day(DateADT day)
 {
@@ -212,6 +218,7 @@ wire_tallies(Wire *wire, List **tallies, Size size)
 {
 	int64 count = pass(wire, list_length(*tallies));
 
+	Assert(size >= sizeof(DayTally) && size % sizeof(int64) == 0);
 	for (int i = 0; i < count; i++)
 	{
 		DayTally *tally = wire->reading ? day_tally_enter(tallies, (DateADT) pass(wire, 0), size)

@@ -69,6 +69,7 @@ shards_lock(Oid table)
 		psprintf("LOCK TABLE ONLY %s IN SHARE ROW EXCLUSIVE MODE", relation_sql_name(table)), NULL);
 }
 
+/* The columns that INSERT can set, or without identities those that UPDATE can. */
 static List *
 settable_columns(Oid table, bool with_identities)
 {
@@ -87,6 +88,7 @@ settable_columns(Oid table, bool with_identities)
 	return names;
 }
 
+/* Only one placement of each shard would be written. */
 static void
 refuse_unmergeable(Oid table)
 {

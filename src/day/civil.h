@@ -38,6 +38,7 @@ first_day_of_month(int32 month)
 	uint32 days = 365 * years + years / 4 - years / 100 + years / 400 +
 				  (153 * (months % MONTHS_PER_YEAR) + 2) / 5;
 
+	Assert(month >= 2 - 4800 * MONTHS_PER_YEAR);
 	return (DateADT) ((int64) days - 2483589);
 }
 

@@ -1,4 +1,9 @@
-/* Writes days, converts them between time zones, and offers both to SQL. */
+/*
+ * Converts among days, wall-clock times and instants, and offers day_id() and to_day() to SQL.
+ *
+ * An instant's day is that of its wall-clock time in a zone.  Summer time can skip or repeat
+ * midnight, so a day need not start at 00:00 nor last 24 hours: use day_first_instant().
+ */
 #include "postgres.h"
 
 #include "access/xact.h"
@@ -9,11 +14,13 @@
 #include "compat.h"
 #include "day/day.h"
 
+/* 2024-09-23 is 20240923. */
 int32
 day_to_id(DateADT day)
 {
 	int year, month, day_of_month;
 
+	Assert(!DATE_NOT_FINITE(day));
 	j2date(day + POSTGRES_EPOCH_JDATE, &year, &month, &day_of_month);
 	return year * 10000 + month * 100 + day_of_month;
 }
@@ -46,6 +53,7 @@ time_format(Timestamp time, DayFormat format)
 	return pnstrdup(text, print_time(text, time, format) - text);
 }
 
+/* "parameter" is the name that the caller's user knows the day by. */
 void
 day_require_valid(DateADT day, const char *parameter)
 {
@@ -72,6 +80,7 @@ local_time_of(TimestampTz instant, pg_tz *zone)
 	fsec_t fraction;
 	int seconds_west;
 
+	Assert(!TIMESTAMP_NOT_FINITE(instant));
 	if (timestamp2tm(instant, &seconds_west, &fields, &fraction, NULL, zone) != 0)
 		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
 				errmsg("timestamp out of range"));

@@ -1,4 +1,9 @@
-/* Reads and writes the values of day columns. */
+/*
+ * Reads and writes the values of day columns.
+ *
+ * A value is readable only if the conditions of table/day_filter.c find it under the day that is
+ * read from it.  Otherwise a scan of one day and a scan of all would disagree.
+ */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
@@ -9,6 +14,7 @@
 #include "compat.h"
 #include "day/day_column.h"
 
+/* DAY_TYPE_NONE if the type, or the one under its domain, cannot hold a day. */
 DayType
 day_type_of(Oid type)
 {
@@ -45,6 +51,7 @@ parse_text(Datum value, ParsedDay *parsed)
 	return readable && parsed->padded;
 }
 
+/* Neighbouring rows nearly always share the zone's offset, so the last one found is kept. */
 static bool
 read_instant(DayColumn *column, TimestampTz instant, DateADT *day)
 {
@@ -74,6 +81,7 @@ day_column_try_read(DayColumn *column, Datum value, DateADT *day)
 {
 	ParsedDay parsed;
 
+	Assert(column->type != DAY_TYPE_NONE);
 	switch (column->type)
 	{
 		case DAY_TYPE_DATE:

@@ -213,6 +213,7 @@ print_civil(char *out, DateADT day, int64 time, DayFormat format)
 {
 	int year, month, day_of_month;
 
+	Assert(!DATE_NOT_FINITE(day) && time < USECS_PER_DAY);
 	j2date(day + POSTGRES_EPOCH_JDATE, &year, &month, &day_of_month);
 	out = pg_ultostr_zeropad(out, year > 0 ? year : 1 - year, 4);
 	out = print_field(out, (char) format, month, 2);
