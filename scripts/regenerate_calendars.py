@@ -48,7 +48,7 @@ class Korea(countries.KR):
 
     def _populate_public_holidays(self) -> None:
         if self._year >= 2026:
-            self._add_labor_day("노동절")
+            self._add_labor_day("노동절")  # type: ignore[no-untyped-call]
         super()._populate_public_holidays()  # type: ignore[no-untyped-call]
 
     def _populate_observed(self, dts: set[date], three_day_holidays: dict[date, str]) -> None:  # type: ignore[override]
@@ -155,7 +155,8 @@ def package_marks(source: Source, days_off: Any) -> Marks:
     marks = {day: Mark("day_off", name) for day, name in days_off.items()}
     for day, name in statutory.items():
         exchanged = label and name.startswith(before) and name.endswith(after)
-        if not exchanged and (day in days_off or day.weekday() in weekend_on(source, days_off, day)):
+        on_weekend = day.weekday() in weekend_on(source, days_off, day)
+        if not exchanged and (day in days_off or on_weekend):
             marks[day] = Mark("holiday", name)
     return marks | {day: Mark("makeup_workday") for day in days_off.weekend_workdays}
 

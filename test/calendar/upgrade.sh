@@ -19,6 +19,8 @@ FROM warehouse_catalog.calendars, calendar_days(first_day, last_day, name);
 SQL
 pg_dump -f "$SCRATCH/dump.sql"
 replace_library
+contains "$(sql -c "SELECT is_workday('2024-03-05', 'GB')" 2>&1)" 'ALTER EXTENSION warehouse UPDATE' \
+    "the old tables are not misread"
 sql -c 'ALTER EXTENSION warehouse UPDATE' -c 'CREATE DATABASE restored'
 sql -d restored -o /dev/null -f "$SCRATCH/dump.sql"
 
