@@ -4,6 +4,10 @@
  * Other people's bounds need not be the starts of days: 20240932, "2024-10" and
  * eight in the morning all occur.  So the work is done on values of the key, in
  * the key's own order, and a new partition is cut to fit between its neighbours.
+ *
+ * An integer or text key may also count something else: seconds since 1970, or
+ * months as 202409.  Partitions for days would then catch no row, and none
+ * would ever expire.  So that is an error wherever one would be made or expired.
  */
 #include "postgres.h"
 
@@ -90,22 +94,61 @@ read_bound(PartitionLayout *layout, Datum bound, DateADT *day, bool *cuts_day)
 	return true;
 }
 
+/* For a value that is no day.  Words, 0, -1 and the greatest numbers stand beside days, as
+ * catch-alls. */
+static char *
+stray_number(const PartitionLayout *layout, Datum value)
+{
+	DayType type = layout->key.type;
+	char *number;
+
+	if (type == DAY_TYPE_TEXT)
+		number = TextDatumGetCString(value);
+	else if (type == DAY_TYPE_INT4 && DatumGetInt32(value) != PG_INT32_MAX)
+		number = psprintf("%d", DatumGetInt32(value));
+	else if (type == DAY_TYPE_INT8 && DatumGetInt64(value) != PG_INT64_MAX)
+		number = psprintf(INT64_FORMAT, DatumGetInt64(value));
+	else
+		return NULL;
+	return number[0] >= '1' && number[0] <= '9' && number[strspn(number, "9-/ ")] != '\0' ? number
+																						  : NULL;
+}
+
+/* Like read_bound(), but notes a stray number. */
+static bool
+read_range_end(PartitionLayout *layout, List *datums, Partition *partition, DateADT *day,
+			   bool *cuts_day)
+{
+	PartitionRangeDatum *end = linitial(datums);
+	Datum value;
+
+	if (end->kind != PARTITION_RANGE_DATUM_VALUE)
+		return false;
+	value = castNode(Const, end->value)->constvalue;
+	if (read_bound(layout, value, day, cuts_day))
+		return true;
+	if (partition->stray_number == NULL)
+		partition->stray_number = stray_number(layout, value);
+	return false;
+}
+
 static void
 describe_range(PartitionLayout *layout, PartitionBoundSpec *bound, Partition *partition)
 {
-	PartitionRangeDatum *lower = linitial(bound->lowerdatums);
-	PartitionRangeDatum *upper = linitial(bound->upperdatums);
+	DayRange *span = &partition->span;
 	DateADT day;
 	bool cuts_day;
 
-	if (lower->kind == PARTITION_RANGE_DATUM_VALUE &&
-		read_bound(layout, castNode(Const, lower->value)->constvalue, &day, &cuts_day))
-		partition->span.first = day;
-	if (upper->kind == PARTITION_RANGE_DATUM_VALUE &&
-		read_bound(layout, castNode(Const, upper->value)->constvalue, &day, &cuts_day))
-		partition->span.last = cuts_day ? day : day - 1;
-	if (!DATE_NOT_FINITE(partition->span.first) && !DATE_NOT_FINITE(partition->span.last))
-		partition->days = list_make1(&partition->span);
+	if (read_range_end(layout, bound->lowerdatums, partition, &day, &cuts_day))
+		span->first = day;
+	if (read_range_end(layout, bound->upperdatums, partition, &day, &cuts_day))
+		span->last = cuts_day ? day : day - 1;
+	if (!DATE_NOT_FINITE(span->first) && !DATE_NOT_FINITE(span->last))
+		partition->days = list_make1(span);
+
+	/* With a day at one end, any number will do to close the other. */
+	if (!DATE_NOT_FINITE(span->first) || !DATE_NOT_FINITE(span->last))
+		partition->stray_number = NULL;
 }
 
 static void
@@ -120,8 +163,13 @@ describe_list(PartitionLayout *layout, PartitionBoundSpec *bound, Partition *par
 		Const *value = lfirst_node(Const, cell);
 		DateADT day;
 
-		if (value->constisnull || !day_column_try_read(&layout->key, value->constvalue, &day))
+		if (value->constisnull)
 			return;
+		if (!day_column_try_read(&layout->key, value->constvalue, &day))
+		{
+			partition->stray_number = stray_number(layout, value->constvalue);
+			return;
+		}
 		days = lappend(days, day_range(day, day));
 		span = (DayRange){Min(span.first, day), Max(span.last, day)};
 	}
@@ -166,33 +214,59 @@ partitions_all(PartitionLayout *layout)
 	return partitions;
 }
 
+void
+require_day_bounds(PartitionLayout *layout, List *partitions)
+{
+	ListCell *cell;
+
+	foreach (cell, partitions)
+	{
+		Partition *partition = lfirst(cell);
+
+		if (partition->stray_number != NULL)
+			ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+					errmsg("\"%s\" is not partitioned by day", layout->key.table),
+					errdetail("Partition \"%s\" has the bound %s, which is no day.",
+							  get_rel_name(partition->table), partition->stray_number),
+					errhint("Column \"%s\" must hold days with the year first, such as 20240923.",
+							layout->key.name));
+	}
+}
+
+/* Newest first, without catch-alls.  One for 9999-12-31 holds current rows, and counts as such. */
+List *
+partitions_newest(PartitionLayout *layout, int count)
+{
+	Relation parent = relation_open(layout->parent, NoLock);
+	PartitionDesc stored = RelationGetPartitionDesc(parent, true);
+	List *newest = NIL;
+
+	for (int i = stored->nparts - 1; i >= 0 && list_length(newest) < count; i--)
+	{
+		Partition *partition = partition_describe(layout, stored->oids[i]);
+
+		if (partition->days != NIL && partition->span.last != LAST_DAY)
+			newest = lappend(newest, partition);
+	}
+	relation_close(parent, NoLock);
+	return newest;
+}
+
 /* The defined period, else that of the newest partitions, else a day. */
 PartitionPeriod
 partitions_period(PartitionLayout *layout)
 {
-	PartitionPeriod period =
-		period_named(layout->settings.period ? layout->settings.period : "day");
-	Relation parent;
-	PartitionDesc partitions;
-	int tried = 0;
+	PartitionPeriod period;
+	ListCell *cell;
 
 	if (layout->settings.period != NULL)
-		return period;
-	parent = relation_open(layout->parent, NoLock);
-	partitions = RelationGetPartitionDesc(parent, true);
-	for (int i = partitions->nparts - 1; i >= 0 && tried < PERIOD_SAMPLE; i--)
+		return period_named(layout->settings.period);
+	foreach (cell, partitions_newest(layout, PERIOD_SAMPLE))
 	{
-		Partition *partition = partition_describe(layout, partitions->oids[i]);
-
-		/* A partition for 9999-12-31 holds current rows, and is no period. */
-		if (partition->days == NIL || partition->span.last == LAST_DAY)
-			continue;
-		if (period_of_span(partition->span, &period))
-			break;
-		tried++;
+		if (period_of_span(((Partition *) lfirst(cell))->span, &period))
+			return period;
 	}
-	relation_close(parent, NoLock);
-	return period;
+	return period_named("day");
 }
 
 /* The place of the greatest bound that is at most the value, or -1. */
@@ -291,10 +365,22 @@ typedef struct GapSearch
 {
 	PartitionLayout *layout;
 	PartitionBoundInfo bounds;
-	PartitionPeriod period;
+	PartitionPeriod period; /* see period_of_gap() */
 	List *found;
 	int limit;
 } GapSearch;
+
+/* Most searches find no gap, so only the first gap has the other partitions examined. */
+static DayRange
+period_of_gap(GapSearch *search, DateADT day)
+{
+	if (search->found == NIL)
+	{
+		require_day_bounds(search->layout, partitions_all(search->layout));
+		search->period = partitions_period(search->layout);
+	}
+	return period_around(search->period, day);
+}
 
 static bool
 is_listed(GapSearch *search, DateADT day)
@@ -311,12 +397,13 @@ find_list_gaps(GapSearch *search, DayRange days)
 	for (DateADT day = days.first; day <= days.last && list_length(search->found) < search->limit;
 		 day++)
 	{
-		DayRange period = period_around(search->period, day);
+		DayRange period;
 		NewBound *bound;
 
-		if ((search->found != NIL &&
-			 ((NewBound *) llast(search->found))->first_day >= period.first) ||
-			is_listed(search, day))
+		if (is_listed(search, day))
+			continue;
+		period = period_of_gap(search, day);
+		if (search->found != NIL && ((NewBound *) llast(search->found))->first_day >= period.first)
 			continue;
 		bound = palloc0(sizeof(NewBound));
 		for (DateADT member = period.first; member <= period.last; member++)
@@ -342,7 +429,7 @@ static NewBound *
 fit_into_gap(GapSearch *search, int place, DateADT day)
 {
 	PartitionLayout *layout = search->layout;
-	DayRange period = period_around(search->period, day);
+	DayRange period = period_of_gap(search, day);
 	NewBound *bound = palloc0(sizeof(NewBound));
 	bool cuts_day;
 
@@ -398,7 +485,7 @@ find_range_gaps(GapSearch *search, DayRange days)
 List *
 partitions_missing(PartitionLayout *layout, List *days, int limit)
 {
-	GapSearch search = {.layout = layout, .period = partitions_period(layout), .limit = limit};
+	GapSearch search = {.layout = layout, .limit = limit};
 	Relation parent = relation_open(layout->parent, NoLock);
 	ListCell *cell;
 

@@ -15,6 +15,8 @@ typedef struct Partition
 	 */
 	DayRange span;
 	List *days;
+
+	char *stray_number; /* a value of the bound, if they count something other than days */
 } Partition;
 
 /* The bound of a partition that does not exist yet. */
@@ -26,6 +28,8 @@ typedef struct NewBound
 	List *listed; /* by list: days, as integers */
 } NewBound;
 
+extern void require_day_bounds(PartitionLayout *layout, List *partitions);
+extern List *partitions_newest(PartitionLayout *layout, int count);
 extern PartitionPeriod partitions_period(PartitionLayout *layout);
 
 /* "days" are DayRanges, in order and apart. */

@@ -1,13 +1,20 @@
 /*
- * Creates partitions.  Each is made as a table and then attached, because
- * CREATE TABLE ... PARTITION OF would lock the parent's readers out.
+ * Creates partitions.
+ *
+ * Each is made as a table and then attached, because CREATE TABLE ... PARTITION
+ * OF would lock the parent's readers out.  Attaching fails while the default
+ * partition has rows within the bound, so those are taken out first and put
+ * back last.  The caller's layout_lock() keeps the set of partitions still.
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/relation.h"
+#include "access/reloptions.h"
 #include "access/twophase.h"
 #include "access/xact.h"
 #include "catalog/partition.h"
+#include "catalog/pg_constraint.h"
 #include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "commands/tablespace.h"
@@ -16,6 +23,7 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
@@ -24,14 +32,13 @@
 #include "citus/shards.h"
 #include "compat.h"
 #include "partition/create.h"
-#include "partition/foreign_keys.h"
 #include "partition/waiting_rows.h"
 #include "table/arguments.h"
 #include "table/day_filter.h"
 #include "table/query.h"
 #include "table/relation.h"
 
-/* What new partitions take from their parent, as SQL where it is text. */
+/* What new partitions take from their parent and their newest sibling, as SQL where it is text. */
 typedef struct PartitionTemplate
 {
 	PartitionLayout *layout;
@@ -41,6 +48,11 @@ typedef struct PartitionTemplate
 	const char *owner; /* NULL if it is the caller */
 	char replica_identity;
 	Oid replica_index;
+	StringInfoData options; /* for the leaves */
+
+	/* For ALTER TABLE: LIKE copies a NOT VALID check as valid, which rows that move in may belie.
+	 */
+	StringInfoData unvalidate;
 } PartitionTemplate;
 
 static bool
@@ -64,6 +76,70 @@ unused_table_name(const char *name, const char *suffix, Oid schema, Oid other_sc
 	for (int i = 2; name_is_taken(chosen, schema) || name_is_taken(chosen, other_schema); i++)
 		chosen = makeObjectName(name, NULL, psprintf("%s_%d", suffix, i));
 	return chosen;
+}
+
+static const char *
+comma_after(const StringInfoData *list)
+{
+	return list->len > 0 ? ", " : "";
+}
+
+static void
+append_options(StringInfo sql, Oid table, const char *prefix)
+{
+	HeapTuple class = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(table));
+	bool isnull = true;
+	Datum options = class ? SysCacheGetAttr(RELOID, class, Anum_pg_class_reloptions, &isnull) : 0;
+	ListCell *cell;
+
+	foreach (cell, isnull ? NIL : untransformRelOptions(options))
+		appendStringInfo(sql, "%s%s%s = %s", comma_after(sql), prefix,
+						 quote_identifier(lfirst_node(DefElem, cell)->defname),
+						 quote_literal_cstr(defGetString(lfirst(cell))));
+}
+
+/* A partitioned table can have no storage options, so they come from its newest partition. */
+static void
+take_options(PartitionTemplate *template)
+{
+	List *newest = partitions_newest(template->layout, 1);
+	List *leaves = newest ? leaves_of(((Partition *) linitial(newest))->table, NoLock) : NIL;
+	HeapTuple class =
+		leaves ? SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(linitial_oid(leaves))) : NULL;
+
+	initStringInfo(&template->options);
+	if (class == NULL)
+		return;
+	append_options(&template->options, linitial_oid(leaves), "");
+	append_options(&template->options, ((Form_pg_class) GETSTRUCT(class))->reltoastrelid, "toast.");
+}
+
+static void
+take_unvalidated_checks(PartitionTemplate *template)
+{
+	Relation constraints = relation_open(ConstraintRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	initStringInfo(&template->unvalidate);
+	ScanKeyInit(&key, Anum_pg_constraint_conrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(template->layout->parent));
+	scan = systable_beginscan(constraints, ConstraintRelidTypidNameIndexId, true, NULL, 1, &key);
+	while ((tuple = systable_getnext(scan)) != NULL)
+	{
+		Form_pg_constraint check = (Form_pg_constraint) GETSTRUCT(tuple);
+		const char *name = quote_identifier(NameStr(check->conname));
+
+		if (check->convalidated || check->contype == CONSTRAINT_FOREIGN)
+			continue;
+		appendStringInfo(&template->unvalidate, "%sDROP CONSTRAINT %s, ADD CONSTRAINT %s %s",
+						 comma_after(&template->unvalidate), name, name,
+						 TextDatumGetCString(DirectFunctionCall1(pg_get_constraintdef,
+																 ObjectIdGetDatum(check->oid))));
+	}
+	systable_endscan(scan);
+	relation_close(constraints, AccessShareLock);
 }
 
 static PartitionTemplate
@@ -94,7 +170,16 @@ template_of(PartitionLayout *layout)
 		column_require(parent, layout->settings.bucket_column);
 	}
 	relation_close(parent, NoLock);
+	take_options(&template);
+	take_unvalidated_checks(&template);
 	return template;
+}
+
+static void
+alter_table(Oid table, const char *changes)
+{
+	if (changes[0] != '\0')
+		query_execute(psprintf("ALTER TABLE %s %s", relation_sql_name(table), changes), NULL);
 }
 
 /* Returns the new table's OID.  "definition" is what follows its name. */
@@ -132,7 +217,7 @@ bound_clause(const PartitionLayout *layout, const NewBound *bound)
 						literal(layout, bound->upper));
 	initStringInfo(&values);
 	foreach (cell, bound->listed)
-		appendStringInfo(&values, "%s%s", values.len > 0 ? ", " : "",
+		appendStringInfo(&values, "%s%s", comma_after(&values),
 						 day_column_literal(&layout->key, lfirst_int(cell)));
 	return psprintf("IN (%s)", values.data);
 }
@@ -151,26 +236,17 @@ index_in(Oid table, const PartitionTemplate *template)
 	return index;
 }
 
-/* PostgreSQL does not hand it down, and without one a published partition refuses DELETE. */
+/* PostgreSQL hands down neither.  Without a replica identity, a published leaf refuses DELETE. */
 static void
-copy_replica_identity(const PartitionTemplate *template, Oid partition)
+set_options_and_identity(const PartitionTemplate *template, Oid leaf)
 {
-	ListCell *cell;
-
-	if (template->replica_identity != REPLICA_IDENTITY_FULL && !OidIsValid(template->replica_index))
-		return;
-	foreach (cell, leaves_of(partition, NoLock))
-	{
-		const char *identity = "FULL";
-
-		if (OidIsValid(template->replica_index))
-			identity =
-				psprintf("USING INDEX %s",
-						 quote_identifier(get_rel_name(index_in(lfirst_oid(cell), template))));
-		query_execute(psprintf("ALTER TABLE %s REPLICA IDENTITY %s",
-							   relation_sql_name(lfirst_oid(cell)), identity),
-					  NULL);
-	}
+	if (template->options.len > 0)
+		alter_table(leaf, psprintf("SET (%s)", template->options.data));
+	if (template->replica_identity == REPLICA_IDENTITY_FULL)
+		alter_table(leaf, "REPLICA IDENTITY FULL");
+	else if (OidIsValid(template->replica_index))
+		alter_table(leaf, psprintf("REPLICA IDENTITY USING INDEX %s",
+								   quote_identifier(get_rel_name(index_in(leaf, template)))));
 }
 
 static char *
@@ -192,49 +268,6 @@ bound_condition(const PartitionLayout *layout, const NewBound *bound)
 	return sql.data;
 }
 
-/* ATTACH does not look into a foreign table, and would leave its rows where no filter finds them.
- */
-static void
-refuse_waiting_foreign_rows(const PartitionLayout *layout, const NewBound *bound)
-{
-	ListCell *cell;
-
-	foreach (cell, leaves_of(layout_default(layout), AccessShareLock))
-	{
-		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE &&
-			any_rows(relation_sql_name(lfirst_oid(cell)), bound_condition(layout, bound)))
-			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-					errmsg("cannot move rows out of foreign table \"%s\"",
-						   get_rel_name(lfirst_oid(cell))),
-					errdetail("It has rows that belong in the new partition for %s.",
-							  day_text(bound->first_day)),
-					errhint("Remove those rows from it first, or detach it."));
-	}
-}
-
-/* waiting_rows_take() for a sharded table, whose rows only statements can reach. */
-static void
-move_waiting_shard_rows(const PartitionLayout *layout, const NewBound *bound, Oid partition)
-{
-	Oid waiting = layout_default(layout);
-	char *condition;
-
-	if (!is_sharded(waiting))
-		return;
-	condition = bound_condition(layout, bound);
-	if (!any_rows(relation_sql_name(waiting), condition))
-		return;
-	if (referring_key(waiting, ANY_KEY) != NULL)
-		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-				errmsg("cannot move rows out of \"%s\", because a foreign key refers to it",
-					   get_rel_name(waiting)),
-				errhint("Create partitions before their rows arrive."));
-	require_all_rows_visible(waiting);
-	shards_lock(layout->parent);
-	shards_lock(waiting);
-	shards_move_rows(waiting, partition, condition);
-}
-
 static Oid
 create_partition(const PartitionTemplate *template, const NewBound *bound)
 {
@@ -244,6 +277,7 @@ create_partition(const PartitionTemplate *template, const NewBound *bound)
 								"GENERATED INCLUDING STORAGE INCLUDING COMPRESSION)",
 								template->parent);
 	Oid partition;
+	ListCell *leaf;
 
 	if (settings->bucket_column != NULL)
 		definition = psprintf("%s PARTITION BY HASH (%s)", definition,
@@ -253,12 +287,14 @@ create_partition(const PartitionTemplate *template, const NewBound *bound)
 		create_table(template, psprintf("%s_b%d", suffix, i),
 					 psprintf("PARTITION OF %s FOR VALUES WITH (MODULUS %d, REMAINDER %d)",
 							  relation_sql_name(partition), settings->buckets, i));
-	refuse_waiting_foreign_rows(template->layout, bound);
-	move_waiting_shard_rows(template->layout, bound, partition);
-	query_execute(psprintf("ALTER TABLE %s ATTACH PARTITION %s FOR VALUES %s", template->parent,
-						   relation_sql_name(partition), bound_clause(template->layout, bound)),
-				  NULL);
-	copy_replica_identity(template, partition);
+	alter_table(partition, template->unvalidate.data);
+	waiting_rows_move_remote(template->layout, partition, bound_condition(template->layout, bound),
+							 bound->first_day);
+	alter_table(template->layout->parent,
+				psprintf("ATTACH PARTITION %s FOR VALUES %s", relation_sql_name(partition),
+						 bound_clause(template->layout, bound)));
+	foreach (leaf, leaves_of(partition, NoLock))
+		set_options_and_identity(template, lfirst_oid(leaf));
 	return partition;
 }
 

@@ -110,6 +110,7 @@ warehouse_partition_define(PG_FUNCTION_ARGS)
 	};
 	PartitionLayout *layout = layout_lock(table, 0, "partition_define");
 
+	require_day_bounds(layout, partitions_all(layout));
 	period_named(settings.period);
 	if (!PG_ARGISNULL(2))
 	{

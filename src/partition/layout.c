@@ -1,4 +1,10 @@
-/* Learns a table's day key, and takes from its partitions what no definition says. */
+/*
+ * Learns a table's day key, and how days are written in it.
+ *
+ * The definition comes first.  What it does not say, a time zone or a text
+ * format, is taken from the bounds, so that partitions that others made are
+ * continued as they began.
+ */
 #include "postgres.h"
 
 #include "access/relation.h"

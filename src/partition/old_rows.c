@@ -1,13 +1,20 @@
-/* Locks the rows that an overwrite replaces, and decides how they may be replaced. */
+/*
+ * Locks the rows that an overwrite replaces, and removes them.
+ *
+ * From old_rows_lock() on, nobody else can write a leaf that may hold them.
+ * There are three ways to replace them, and each is taken only if it does all
+ * that the next would: swapping in new storage, writing the one heap directly,
+ * and DELETE and INSERT.  Statements are the way that is always right.
+ */
 #include "postgres.h"
 
+#include "access/heapam.h"
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
-#include "catalog/catalog.h"
+#include "catalog/pg_inherits.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "replication/slot.h"
 #include "storage/bufmgr.h"
 #include "storage/latch.h"
 #include "storage/lmgr.h"
@@ -15,10 +22,10 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/rls.h"
 #include "utils/snapmgr.h"
 #include "utils/wait_event.h"
 
+#include "citus/shards.h"
 #include "compat.h"
 #include "partition/foreign_keys.h"
 #include "partition/rows.h"
@@ -87,6 +94,7 @@ replaces_days(const OldRows *old, DayRange days)
 	return false;
 }
 
+/* An error if a row of the days is visible to only one of "seen" and the active snapshot. */
 static void
 compare_snapshots(OldRows *old, Oid leaf_id, Snapshot seen)
 {
@@ -124,16 +132,13 @@ old_rows_refuse_unseen_writes(OldRows *old, Snapshot seen)
 {
 	ListCell *cell;
 
+	if (!snapshot_is_overtaken(seen))
+		return;
 	snapshot_push_fresh();
-
-	/* With these two the same, no transaction has ended since. */
-	if (GetActiveSnapshot()->xmax != seen->xmax || GetActiveSnapshot()->xcnt != seen->xcnt)
+	foreach (cell, list_concat_copy(old->leaves, old->default_leaves))
 	{
-		foreach (cell, list_concat_copy(old->leaves, old->default_leaves))
-		{
-			if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION)
-				compare_snapshots(old, lfirst_oid(cell), seen);
-		}
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION)
+			compare_snapshots(old, lfirst_oid(cell), seen);
 	}
 	PopActiveSnapshot();
 }
@@ -171,6 +176,7 @@ old_rows_exist(const OldRows *old)
 	return has_rows_in(old, old->table);
 }
 
+/* The size of the largest leaf. */
 BlockNumber
 old_rows_pages(const OldRows *old)
 {
@@ -225,36 +231,28 @@ leaves_hold_nothing_else(const OldRows *old)
 
 /* Whether only our own rights and no trigger, rule or policy govern writes to a table. */
 static bool
-is_ours_and_plain(Oid table_id, bool is_leaf)
+is_ours_and_plain(Oid table_id)
 {
 	Relation table = table_open(table_id, NoLock);
-	bool plain = is_leaf ? table_is_plain(table) : !table_watches_rows(table);
+	bool plain = table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE ? !table_watches_rows(table)
+																	 : table_is_plain(table);
 
 	table_close(table, NoLock);
 	return plain && object_ownercheck_relation(table_id, GetUserId());
 }
 
-/* Its slot may be on a standby, where we cannot see it. */
+/* Whether their heaps may be written without a statement. */
 static bool
-is_published(Oid leaf_id)
+leaves_are_plain(const OldRows *old)
 {
-	Relation leaf = table_open(leaf_id, NoLock);
-	PublicationDesc publications = {0};
+	ListCell *cell;
 
-	if (RelationIsLogicallyLogged(leaf))
-		RelationBuildPublicationDesc(leaf, &publications);
-	table_close(leaf, NoLock);
-	return publications.pubactions.pubinsert || publications.pubactions.pubdelete;
-}
-
-/* A slot that is made later waits for this transaction, once it has an ID. */
-static bool
-changes_are_decoded(void)
-{
-	int slots, active;
-
-	GetCurrentTransactionId();
-	return ReplicationSlotsCountDBSlots(MyDatabaseId, &slots, &active);
+	foreach (cell, list_concat_copy(old->leaves, old->default_leaves))
+	{
+		if (!is_ours_and_plain(lfirst_oid(cell)))
+			return false;
+	}
+	return is_ours_and_plain(old->table) && !is_sharded(old->table);
 }
 
 /* Whether new storage for the leaves would do all that DELETE and INSERT do. */
@@ -264,17 +262,19 @@ old_rows_allow_swap(const OldRows *old)
 	ListCell *cell;
 
 	if (old->leaves == NIL || list_length(old->leaves) > MAX_SWAP_LEAVES ||
-		!leaves_hold_nothing_else(old) || !is_ours_and_plain(old->table, false) ||
-		changes_are_decoded())
+		!leaves_hold_nothing_else(old) || !leaves_are_plain(old))
 		return false;
+
+	/* Logical decoding would miss the swap, and a slot on a standby cannot be seen from here. */
 	foreach (cell, old->leaves)
 	{
-		if (!is_ours_and_plain(lfirst_oid(cell), true) || is_published(lfirst_oid(cell)))
+		if (XLogLogicalInfoActive() &&
+			get_rel_persistence(lfirst_oid(cell)) == RELPERSISTENCE_PERMANENT)
 			return false;
 	}
 	foreach (cell, old->default_leaves)
 	{
-		if (!is_ours_and_plain(lfirst_oid(cell), true) || has_rows_in(old, lfirst_oid(cell)))
+		if (has_rows_in(old, lfirst_oid(cell)))
 			return false;
 	}
 	return true;
@@ -320,17 +320,14 @@ old_rows_lock_for_swap(const OldRows *old)
 	return false;
 }
 
-static bool
-is_referenced(const OldRows *old)
+static char *
+key_referring_to_leaves(const OldRows *old, ReferringKeyKind kind)
 {
-	ListCell *cell;
+	char *key = NULL;
 
-	foreach (cell, old->leaves)
-	{
-		if (referring_key(lfirst_oid(cell), ANY_KEY) != NULL)
-			return true;
-	}
-	return false;
+	for (int i = 0; key == NULL && i < list_length(old->leaves); i++)
+		key = referring_key(list_nth_oid(old->leaves, i), kind);
+	return key;
 }
 
 static char *
@@ -351,13 +348,23 @@ insert_statement(const OldRows *old, const char *source)
 					relation_sql_name(old->table), columns, columns, source);
 }
 
-/* Whether every new row must go to one leaf, and nothing watches it arrive. */
-static bool
-allows_direct_insert(const OldRows *old)
+static int64
+delete_directly(Oid leaf_id)
 {
-	return list_length(old->leaves) == 1 && old->default_leaves == NIL &&
-		   is_ours_and_plain(old->table, false) &&
-		   is_ours_and_plain(linitial_oid(old->leaves), true);
+	Relation leaf = table_open(leaf_id, NoLock);
+	TableScanDesc scan;
+	HeapTuple row;
+	int64 deleted = 0;
+
+	CheckCmdReplicaIdentity(leaf, CMD_DELETE);
+	snapshot_push_fresh();
+	scan = table_beginscan(leaf, GetActiveSnapshot(), 0, NULL);
+	for (; (row = heap_getnext(scan, ForwardScanDirection)) != NULL; deleted++)
+		simple_heap_delete(leaf, &row->t_self);
+	table_endscan(scan);
+	PopActiveSnapshot();
+	table_close(leaf, NoLock);
+	return deleted;
 }
 
 static int64
@@ -390,10 +397,38 @@ delete_statement(const OldRows *old)
 	return psprintf("DELETE FROM %s", rows_in(old, old->table));
 }
 
+/* By a statement of its own, so a foreign key cannot tell that a key is about to come back. */
 int64
 old_rows_delete(const OldRows *old)
 {
+	char *key = key_referring_to_leaves(old, KEY_WITH_DELETE_ACTION);
+
+	if (key != NULL && old_rows_exist(old))
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg(
+				"cannot replace rows of \"%s\", because foreign key \"%s\" would act on all of them",
+				get_rel_name(old->table), key),
+			errdetail(
+				"On a sharded table, it would change even the rows that refer to a key that comes back."),
+			errhint(
+				"Declare the key without an ON DELETE action, as DEFERRABLE INITIALLY DEFERRED."));
 	return (int64) query_execute(delete_statement(old), NULL);
+}
+
+/* A child's rows are not replaced, so those that a trigger sends there would pile up. */
+static void
+refuse_rows_sent_to_children(Oid table, int64 rows_not_stored)
+{
+	if (rows_not_stored > 0 && get_rel_relkind(table) == RELKIND_RELATION &&
+		find_inheritance_children(table, NoLock) != NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("a trigger or rule kept new rows out of \"%s\", which has inheritance children",
+				   get_rel_name(table)),
+			errdetail(
+				"An overwrite leaves the children's rows alone, so rows that go there would never be replaced."),
+			errhint("Use PARTITION BY instead of inheritance."));
 }
 
 /* Returns the rows inserted.  Where it cannot count those deleted, it takes them for as many. */
@@ -401,21 +436,30 @@ int64
 old_rows_delete_and_insert(const OldRows *old, Tuplestorestate *rows, int64 *deleted)
 {
 	NamedRows new_rows = {"new_rows", CreateTupleDescCopy(old->columns), rows};
-	char *insert = insert_statement(old, new_rows.name);
+	int64 written;
 
-	/* Foreign keys are checked after a statement, and by then a key should be back. */
-	if (is_referenced(old))
+	/* Every new row must go to this leaf, and nothing watches it arrive. */
+	if (list_length(old->leaves) == 1 && old->default_leaves == NIL && leaves_are_plain(old))
 	{
-		*deleted = (int64) execute_keeping_references(
+		*deleted = leaves_hold_nothing_else(old) ? delete_directly(linitial_oid(old->leaves))
+												 : old_rows_delete(old);
+		return insert_directly(old, rows);
+	}
+
+	/* Foreign keys act after a statement, and by then a key should be back. */
+	if (key_referring_to_leaves(old, ANY_KEY) != NULL && !is_sharded(old->table))
+		*deleted = written = (int64) execute_keeping_references(
 			psprintf("WITH old_rows AS (%s RETURNING 1) %s WHERE (SELECT pg_catalog.count(*) FROM "
 					 "old_rows) IS NOT NULL",
-					 delete_statement(old), insert),
+					 delete_statement(old), insert_statement(old, new_rows.name)),
 			&new_rows);
-		return *deleted;
+	else
+	{
+		*deleted = old_rows_delete(old);
+		written = (int64) query_execute(insert_statement(old, new_rows.name), &new_rows);
 	}
-	*deleted = old_rows_delete(old);
-	return allows_direct_insert(old) ? insert_directly(old, rows)
-									 : (int64) query_execute(insert, &new_rows);
+	refuse_rows_sent_to_children(old->table, tuplestore_tuple_count(rows) - written);
+	return written;
 }
 
 /* ANALYZE costs more than a small overwrite, so a few rows that replace as many go without. */
@@ -443,6 +487,8 @@ old_rows_analyze(const OldRows *old)
 {
 	ListCell *cell;
 
+	if (is_sharded(old->table) && !shards_allow_analyze(old->table))
+		return;
 	foreach (cell, old->leaves)
 	{
 		Oid leaf = lfirst_oid(cell);

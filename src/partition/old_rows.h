@@ -1,4 +1,4 @@
-/* The rows that an overwrite replaces, and the two ways to replace them. */
+/* The rows that an overwrite replaces, and the ways to replace them. */
 #ifndef WAREHOUSE_PARTITION_OLD_ROWS_H
 #define WAREHOUSE_PARTITION_OLD_ROWS_H
 

@@ -1,10 +1,21 @@
 /*
  * INSERT OVERWRITE.
  *
- * The query runs to its end before an old row is touched, so it may read them.
- * Its first rows wait in a tuplestore.  If it proves to have many, and nothing
+ * Every overwrite takes the same steps: lock the old rows, take a snapshot,
+ * collect all the new rows, replace, and tell the ledger.  No old row is
+ * touched before the last new one has come, so a query may read them.
+ *
+ * The first rows wait in a tuplestore.  If there prove to be many, and nothing
  * depends on seeing each row come and go, they are loaded into new storage that
- * is then swapped in.  Otherwise DELETE and INSERT do the work.
+ * is then swapped in.  Otherwise the old rows are deleted and the new inserted.
+ * The rows of a query into a sharded table do not pass through here at all.
+ *
+ * When the rows decide which days are replaced, only the parent can be locked
+ * beforehand: locking every leaf would cost by the number of partitions.  A
+ * write made straight to a leaf in the meantime is detected instead.
+ *
+ * A snapshot older than the overwrite finds the old rows or the new, never
+ * none, and never old rows in one leaf and new in another.
  */
 #include "postgres.h"
 
@@ -12,9 +23,9 @@
 #include "access/xact.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
-#include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -22,14 +33,13 @@
 #include "catalog/definition.h"
 #include "catalog/ledger.h"
 #include "citus/shards.h"
-#include "compat.h"
 #include "partition/create.h"
+#include "partition/old_rows.h"
 #include "partition/overwrite.h"
 #include "partition/rows.h"
 #include "partition/shape.h"
 #include "partition/sharded_rows.h"
 #include "partition/staging.h"
-#include "partition/old_rows.h"
 #include "table/arguments.h"
 #include "table/day_lookup.h"
 #include "table/day_tally.h"
@@ -42,147 +52,43 @@
 
 #define OVERWRITE_RIGHTS (ACL_INSERT | ACL_DELETE)
 
-typedef struct Overwrite
+struct Overwrite
 {
 	OldRows old;
-	const char *query;
-	const DateADT *day; /* NULL: the days that the query returns */
+	bool has_day; /* or else the days of the new rows are replaced */
+	DateADT day;
 	bool allow_empty;
 	List *missing; /* NewBounds */
+	bool forbids_swap;
 
 	RowShape *shape;
 	int64 row_count;
 	int64 stage_at; /* the count at which to consider a swap; 0 if never */
+	List *tallies;	/* of the new rows, if they decide the days */
+	DayTally *last_tally;
+
+	/* The new rows are in the last of these that is set. */
 	Tuplestorestate *rows;
 	Staging *staging;
+	ShardedRows *sharded;
 
 	/* The rows of a parallel query, as they came. */
 	TupleDesc held_columns;
 	Tuplestorestate *held;
+};
 
-	HTAB *day_counts;
-	DayTally *last_count;
-} Overwrite;
-
+/* Finds out which partitions are missing, and locks those that are there. */
 static void
-count_day(Overwrite *overwrite, TupleTableSlot *row)
-{
-	DayColumn *column = overwrite->old.day_column;
-	DateADT day = day_column_read(column, row->tts_values[column->attnum - 1],
-								  row->tts_isnull[column->attnum - 1]);
-	bool found;
-
-	if (overwrite->day != NULL)
-	{
-		require_overwritten_day(column, day, *overwrite->day);
-		return;
-	}
-	if (overwrite->last_count == NULL || overwrite->last_count->day != day)
-	{
-		overwrite->last_count = hash_search(overwrite->day_counts, &day, HASH_ENTER, &found);
-		if (!found)
-			overwrite->last_count->rows = 0;
-	}
-	overwrite->last_count->rows++;
-}
-
-static void
-stage_if_allowed(Overwrite *overwrite)
-{
-	if (!old_rows_allow_swap(&overwrite->old))
-		return;
-	overwrite->staging = staging_begin(overwrite->old.table, overwrite->old.leaves, false);
-	staging_put_all(overwrite->staging, overwrite->rows);
-}
-
-static void
-accept_row(Overwrite *overwrite, TupleTableSlot *returned)
-{
-	TupleTableSlot *row = shape_row(overwrite->shape, returned);
-
-	if (overwrite->old.day_column != NULL)
-		count_day(overwrite, row);
-	if (overwrite->staging != NULL)
-		staging_put(overwrite->staging, row);
-	else
-		spool_row(overwrite->rows, row);
-	if (++overwrite->row_count == overwrite->stage_at)
-		stage_if_allowed(overwrite);
-}
-
-/* While workers run, no table can be made, and no default or check may write. */
-static void
-receive_row(void *state, TupleTableSlot *row)
-{
-	Overwrite *overwrite = state;
-
-	if (!IsInParallelMode())
-	{
-		accept_row(overwrite, row);
-		return;
-	}
-	if (overwrite->held == NULL)
-	{
-		overwrite->held_columns = CreateTupleDescCopy(row->tts_tupleDescriptor);
-		overwrite->held = tuplestore_begin_heap(false, false, work_mem);
-	}
-	tuplestore_puttupleslot(overwrite->held, row);
-}
-
-static void
-run_query(Overwrite *overwrite)
-{
-	QueryStream stream = {
-		.sql = overwrite->query,
-		.day = overwrite->day,
-		.parallel = true,
-		.refuse_reloads = true,
-		.row = receive_row,
-		.state = overwrite,
-	};
-
-	overwrite->rows = tuplestore_begin_heap(false, false, work_mem);
-	query_stream(&stream);
-	if (overwrite->held != NULL)
-	{
-		TupleTableSlot *row =
-			MakeSingleTupleTableSlot(overwrite->held_columns, &TTSOpsMinimalTuple);
-
-		while (tuplestore_gettupleslot(overwrite->held, true, false, row))
-		{
-			CHECK_FOR_INTERRUPTS();
-			accept_row(overwrite, row);
-		}
-		ExecDropSingleTupleTableSlot(row);
-		tuplestore_end(overwrite->held);
-	}
-	shape_end(overwrite->shape);
-}
-
-static void
-check_query(Overwrite *overwrite)
-{
-	OldRows *old = &overwrite->old;
-	bool uses_day;
-	Query *query = query_analyze(overwrite->query, &uses_day);
-	Relation table = table_open(old->table, NoLock);
-
-	if (uses_day && overwrite->day == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER),
-				errmsg("the query uses $1, but no day was given"), errhint("Pass \"day\"."));
-	old->columns = CreateTupleDescCopyConstr(RelationGetDescr(table));
-	overwrite->shape = shape_begin(table, query, old->day_column, old->layout, overwrite->day);
-	table_close(table, NoLock);
-}
-
-static void
-lock_target(Overwrite *overwrite)
+lock_old_rows(Overwrite *overwrite)
 {
 	OldRows *old = &overwrite->old;
 
 	if (old->layout != NULL)
 		overwrite->missing = partitions_plan(old->layout, old->days);
 	old_rows_lock(old, overwrite->missing != NIL);
+
+	/* A dump that is under way knows no new partition, and would lose rows that went to one. */
+	overwrite->forbids_swap |= overwrite->missing != NIL && old_rows_pages(old) > 0;
 }
 
 static void
@@ -196,6 +102,95 @@ create_missing(Overwrite *overwrite)
 }
 
 static void
+lock_for_day(Overwrite *overwrite)
+{
+	OldRows *old = &overwrite->old;
+
+	if (old->day_column != NULL)
+		old->days = list_make1(day_range(overwrite->day, overwrite->day));
+	lock_old_rows(overwrite);
+
+	/* They come last if attaching would lock a default partition, or the rows decide the bounds. */
+	if (old->layout != NULL && old->default_leaves == NIL && !old->layout->format_is_open)
+		create_missing(overwrite);
+	if (overwrite->missing == NIL)
+		overwrite->stage_at = (int64) SWAP_ROWS * list_length(old->leaves);
+}
+
+/* "columns" are the TargetEntries of the rows to come.  The caller then pushes a snapshot. */
+static Overwrite *
+check_and_lock(OldRows old, List *columns, const DateADT *day, bool allow_empty)
+{
+	Overwrite *overwrite = palloc(sizeof(Overwrite));
+	Relation table = table_open(old.table, NoLock);
+
+	Assert(day != NULL || old.day_column != NULL);
+	if (day != NULL)
+		day_require_valid(*day, "day");
+	old.columns = CreateTupleDescCopyConstr(RelationGetDescr(table));
+	*overwrite = (Overwrite){
+		.old = old,
+		.has_day = day != NULL,
+		.day = day ? *day : 0,
+		.allow_empty = allow_empty,
+		.shape = shape_begin(table, columns, old.day_column, old.layout, day),
+		.rows = tuplestore_begin_heap(false, false, work_mem),
+	};
+	table_close(table, NoLock);
+
+	shards_lock(old.table);
+	if (day != NULL)
+		lock_for_day(overwrite);
+	else
+		LockRelationOid(old.table, ShareRowExclusiveLock);
+	return overwrite;
+}
+
+static void
+note_day(Overwrite *overwrite, TupleTableSlot *row)
+{
+	DayColumn *column = overwrite->old.day_column;
+	DateADT day = day_column_read(column, row->tts_values[column->attnum - 1],
+								  row->tts_isnull[column->attnum - 1]);
+
+	if (overwrite->has_day)
+	{
+		require_overwritten_day(column, day, overwrite->day);
+		return;
+	}
+	if (overwrite->last_tally == NULL || overwrite->last_tally->day != day)
+		overwrite->last_tally = day_tally_enter(&overwrite->tallies, day, sizeof(DayTally));
+	overwrite->last_tally->rows++;
+}
+
+static void
+stage_if_allowed(Overwrite *overwrite)
+{
+	Assert(overwrite->staging == NULL && overwrite->missing == NIL);
+	if (overwrite->forbids_swap || !old_rows_allow_swap(&overwrite->old))
+		return;
+	overwrite->staging = staging_begin(overwrite->old.table, overwrite->old.leaves, false);
+	staging_put_all(overwrite->staging, overwrite->rows);
+}
+
+void
+overwrite_put(Overwrite *overwrite, TupleTableSlot *given)
+{
+	TupleTableSlot *row = shape_row(overwrite->shape, given);
+
+	Assert(!IsInParallelMode());
+	CHECK_FOR_INTERRUPTS();
+	if (overwrite->old.day_column != NULL)
+		note_day(overwrite, row);
+	if (overwrite->staging != NULL)
+		staging_put(overwrite->staging, row);
+	else
+		spool_row(overwrite->rows, row);
+	if (++overwrite->row_count == overwrite->stage_at)
+		stage_if_allowed(overwrite);
+}
+
+static void
 refuse_emptying(const Overwrite *overwrite)
 {
 	const OldRows *old = &overwrite->old;
@@ -204,19 +199,21 @@ refuse_emptying(const Overwrite *overwrite)
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			old->day_column != NULL
 				? errmsg("the query returned no rows, but \"%s\" has rows for %s", table,
-						 day_text(*overwrite->day))
+						 day_text(overwrite->day))
 				: errmsg("the query returned no rows, but \"%s\" has rows", table),
 			errhint("Check that the input has arrived, or pass force => true to remove them."));
 }
 
+/* Storage with no rows is never swapped in: it would hide the old ones from older snapshots. */
 static bool
 is_worth_a_swap(const Overwrite *overwrite)
 {
-	return overwrite->row_count >= (int64) SWAP_ROWS * list_length(overwrite->old.leaves) ||
-		   old_rows_pages(&overwrite->old) >= SWAP_PAGES;
+	return overwrite->row_count > 0 &&
+		   (overwrite->row_count >= (int64) SWAP_ROWS * list_length(overwrite->old.leaves) ||
+			old_rows_pages(&overwrite->old) >= SWAP_PAGES);
 }
 
-/* All leaves are swapped or none, or an older snapshot would see half of each version. */
+/* All leaves are swapped or none.  If none, the rows are back in the tuplestore. */
 static bool
 try_swap(Overwrite *overwrite)
 {
@@ -234,159 +231,187 @@ try_swap(Overwrite *overwrite)
 	return true;
 }
 
+/* Returns the rows written. */
 static int64
 replace_rows(Overwrite *overwrite)
 {
 	OldRows *old = &overwrite->old;
-	int64 written = overwrite->row_count;
-	int64 deleted;
+	bool guarded = !overwrite->allow_empty;
+	int64 written, deleted;
 
-	create_missing(overwrite);
-	if (try_swap(overwrite))
-		old_rows_analyze(old);
-	else
+	if (overwrite->sharded != NULL)
 	{
-		written = old_rows_delete_and_insert(old, overwrite->rows, &deleted);
-		if (old_rows_statistics_are_stale(old, deleted, written))
-			old_rows_analyze(old);
+		/* How many rows there are shows only as they are written. */
+		written = sharded_rows_write(overwrite->sharded, &deleted);
+		if (guarded && written == 0 && deleted > 0)
+			refuse_emptying(overwrite);
 	}
-	tuplestore_end(overwrite->rows);
+	else if (guarded && overwrite->row_count == 0 && old_rows_exist(old))
+		refuse_emptying(overwrite);
+	else if (try_swap(overwrite))
+	{
+		old_rows_analyze(old);
+		return overwrite->row_count;
+	}
+	else
+		written = old_rows_delete_and_insert(old, overwrite->rows, &deleted);
+	if (old_rows_statistics_are_stale(old, deleted, written))
+		old_rows_analyze(old);
 	return written;
 }
 
-/* Citus writes through the parent alone, so that is what is locked. */
-static int64
-overwrite_shards(Overwrite *overwrite)
+int64
+overwrite_end(Overwrite *overwrite)
 {
 	OldRows *old = &overwrite->old;
-	List *days = NIL;
-	ShardedRows *rows;
-	int64 deleted = 0, written = 0;
+	int64 written = 0;
 	ListCell *cell;
 
-	shards_lock(old->table);
-	rows = sharded_rows_begin(old, overwrite->query, overwrite->day, &days);
-	if (days != NIL)
-		old->days = day_tally_ranges(days);
-	if (overwrite->day != NULL || days != NIL)
-	{
-		lock_target(overwrite);
-		create_missing(overwrite);
-		written = sharded_rows_write(rows, &deleted);
-	}
-	sharded_rows_end(rows);
 	shape_end(overwrite->shape);
-	if (written == 0 && deleted > 0 && !overwrite->allow_empty)
-		refuse_emptying(overwrite);
-	if (old_rows_statistics_are_stale(old, deleted, written) && shards_allow_analyze(old->table))
-		old_rows_analyze(old);
+	if (overwrite->tallies != NIL)
+	{
+		old->days = day_tally_ranges(overwrite->tallies);
+		lock_old_rows(overwrite);
+		old_rows_refuse_unseen_writes(old, GetActiveSnapshot());
+	}
+	else if (overwrite->missing != NIL)
+		lock_old_rows(overwrite); /* the first row may have changed how bounds are written */
+	create_missing(overwrite);
+	if (overwrite->has_day || overwrite->tallies != NIL)
+		written = replace_rows(overwrite);
+	if (overwrite->sharded != NULL)
+		sharded_rows_end(overwrite->sharded);
+	tuplestore_end(overwrite->rows);
+	PopActiveSnapshot();
 
-	if (overwrite->day != NULL && old->day_column != NULL)
-		ledger_record_overwrite(old->table, *overwrite->day, written);
-	foreach (cell, days)
+	if (overwrite->has_day && old->day_column != NULL)
+		ledger_record_overwrite(old->table, overwrite->day, written);
+	foreach (cell, overwrite->tallies)
 		ledger_record_overwrite(old->table, ((DayTally *) lfirst(cell))->day,
 								((DayTally *) lfirst(cell))->rows);
 	return written;
 }
 
-/* For one day or the whole table: what is replaced is locked before the query starts. */
+/* While workers run, no table can be made, and no default or check may write. */
+static void
+receive_row(void *state, TupleTableSlot *row)
+{
+	Overwrite *overwrite = state;
+
+	if (!IsInParallelMode())
+	{
+		overwrite_put(overwrite, row);
+		return;
+	}
+	if (overwrite->held == NULL)
+	{
+		overwrite->held_columns = CreateTupleDescCopy(row->tts_tupleDescriptor);
+		overwrite->held = tuplestore_begin_heap(false, false, work_mem);
+	}
+	tuplestore_puttupleslot(overwrite->held, row);
+}
+
+static void
+put_query_rows(Overwrite *overwrite, const char *sql, const DateADT *day)
+{
+	TupleTableSlot *row;
+
+	query_stream(&(QueryStream){
+		.sql = sql,
+		.day = day,
+		.parallel = true,
+		.refuse_reloads = true,
+		.row = receive_row,
+		.state = overwrite,
+	});
+	if (overwrite->held == NULL)
+		return;
+	row = MakeSingleTupleTableSlot(overwrite->held_columns, &TTSOpsMinimalTuple);
+	while (tuplestore_gettupleslot(overwrite->held, true, false, row))
+		overwrite_put(overwrite, row);
+	ExecDropSingleTupleTableSlot(row);
+	tuplestore_end(overwrite->held);
+}
+
 static int64
-overwrite_known_rows(OldRows old, const char *query, DateADT day, bool allow_empty)
+overwrite_with_query(OldRows old, const char *sql, const DateADT *day, bool allow_empty)
 {
-	Overwrite overwrite = {old, query, &day, allow_empty};
-	int64 written;
+	bool uses_day;
+	Query *query = query_analyze(sql, &uses_day);
+	Overwrite *overwrite;
 
-	day_require_valid(day, "day");
-	if (old.day_column != NULL)
-		overwrite.old.days = list_make1(day_range(day, day));
-	check_query(&overwrite);
+	if (uses_day && day == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER),
+				errmsg("the query uses $1, but no day was given"), errhint("Pass \"day\"."));
+	overwrite = check_and_lock(old, query->targetList, day, allow_empty);
 	if (is_sharded(old.table))
-		return overwrite_shards(&overwrite);
-	lock_target(&overwrite);
-
-	/* They come last if attaching would lock a default partition, or the rows decide the bounds. */
-	if (old.layout != NULL && overwrite.old.default_leaves == NIL && !old.layout->format_is_open)
-		create_missing(&overwrite);
-	if (overwrite.missing == NIL)
-		overwrite.stage_at = (int64) SWAP_ROWS * list_length(overwrite.old.leaves);
-
-	snapshot_push_for_query(query, overwrite.day);
-	run_query(&overwrite);
-	if (overwrite.row_count == 0 && !allow_empty && old_rows_exist(&overwrite.old))
-		refuse_emptying(&overwrite);
-	if (overwrite.missing != NIL)
-		lock_target(&overwrite);
-	written = replace_rows(&overwrite);
-	PopActiveSnapshot();
-	if (old.day_column != NULL)
-		ledger_record_overwrite(old.table, day, written);
-	return written;
-}
-
-static int
-compare_day_counts(const ListCell *a, const ListCell *b)
-{
-	return ((DayTally *) lfirst(a))->day - ((DayTally *) lfirst(b))->day;
-}
-
-static List *
-sorted_counts(HTAB *day_counts)
-{
-	List *counts = NIL;
-	HASH_SEQ_STATUS scan;
-	DayTally *count;
-
-	hash_seq_init(&scan, day_counts);
-	while ((count = hash_seq_search(&scan)) != NULL)
-		counts = lappend(counts, count);
-	list_sort(counts, compare_day_counts);
-	return counts;
-}
-
-/*
- * The days are known only after the query, so writers are kept out of the
- * parent.  Locking every leaf too would cost by the number of partitions:
- * those who write straight to a leaf are detected instead.
- */
-static int64
-overwrite_returned_days(OldRows old, const char *query)
-{
-	HASHCTL table = {
-		.keysize = sizeof(DateADT), .entrysize = sizeof(DayTally), .hcxt = CurrentMemoryContext};
-	Overwrite overwrite = {old, query};
-	int64 written = 0;
-	List *counts;
-	ListCell *cell;
-
-	overwrite.day_counts =
-		hash_create("warehouse days", 32, &table, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	check_query(&overwrite);
-	if (is_sharded(old.table))
-		return overwrite_shards(&overwrite);
-	LockRelationOid(old.table, ShareRowExclusiveLock);
-	snapshot_push_for_query(query, overwrite.day);
-	run_query(&overwrite);
-	counts = sorted_counts(overwrite.day_counts);
-	if (counts == NIL)
-		tuplestore_end(overwrite.rows);
+	{
+		snapshot_push_fresh();
+		overwrite->sharded =
+			sharded_rows_begin(&overwrite->old, sql, query, day, &overwrite->tallies);
+	}
 	else
 	{
-		overwrite.old.days = day_tally_ranges(counts);
-		lock_target(&overwrite);
-		old_rows_refuse_unseen_writes(&overwrite.old, GetActiveSnapshot());
-		written = replace_rows(&overwrite);
+		snapshot_push_for_query(sql, day);
+		put_query_rows(overwrite, sql, day);
 	}
-	PopActiveSnapshot();
-	foreach (cell, counts)
-		ledger_record_overwrite(old.table, ((DayTally *) lfirst(cell))->day,
-								((DayTally *) lfirst(cell))->rows);
-	return written;
+	return overwrite_end(overwrite);
 }
 
 static OldRows
-old_rows_by_day(PartitionLayout *layout)
+old_rows_by_key(PartitionLayout *layout)
 {
 	return (OldRows){.table = layout->parent, .day_column = &layout->key, .layout = layout};
+}
+
+/* Checks rights, and keeps out other overwrites.  With no day column, all rows are old. */
+static OldRows
+old_rows_by_column(Oid table_id, const char *day_column)
+{
+	Relation table =
+		target_open_for_write(table_id, OVERWRITE_RIGHTS, ShareUpdateExclusiveLock, "an overwrite");
+	OldRows old = {.table = table_id};
+
+	require_lasting_table(table);
+	if (day_column != NULL && same_text(day_partition_key(table), day_column))
+		old = old_rows_by_key(layout_of(table));
+	else if (day_column != NULL)
+	{
+		/* It is written as in the rows that are there. */
+		old.day_column = palloc(sizeof(DayColumn));
+		day_column_init(old.day_column, table, day_column, session_timezone);
+		if (old.day_column->type == DAY_TYPE_TEXT)
+			take_format_from_rows(old.day_column, table_id);
+	}
+	table_close(table, NoLock);
+	return old;
+}
+
+Overwrite *
+overwrite_begin(Oid table, const char *day_column, TupleDesc columns, const DateADT *day,
+				bool allow_empty)
+{
+	List *entries = NIL;
+	Overwrite *overwrite;
+
+	for (int i = 0; i < columns->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(columns, i);
+		Var *value = makeVar(1, column->attnum, column->atttypid, column->atttypmod,
+							 column->attcollation, 0);
+
+		entries = lappend(entries, makeTargetEntry((Expr *) value, column->attnum,
+												   NameStr(column->attname), column->attisdropped));
+	}
+	overwrite = check_and_lock(old_rows_by_column(table, day_column), entries, day, allow_empty);
+	snapshot_push_fresh();
+	return overwrite;
+}
+
+int64
+overwrite_day(Oid table, const char *day_column, const char *query, DateADT day, bool allow_empty)
+{
+	return overwrite_with_query(old_rows_by_column(table, day_column), query, &day, allow_empty);
 }
 
 PG_FUNCTION_INFO_V1(warehouse_partition_overwrite);
@@ -395,59 +420,15 @@ warehouse_partition_overwrite(PG_FUNCTION_ARGS)
 {
 	Oid table = DatumGetObjectId(argument_require(fcinfo, 0, "parent"));
 	char *query = argument_require_text(fcinfo, 1, "query");
+	DateADT day = PG_ARGISNULL(2) ? 0 : PG_GETARG_DATEADT(2);
 	PartitionLayout *layout = layout_lock(table, OVERWRITE_RIGHTS, "partition_overwrite");
 	int level = layout_enter(layout);
 	int64 written;
 
 	shards_share_settings();
-	written = PG_ARGISNULL(2) ? overwrite_returned_days(old_rows_by_day(layout), query)
-							  : overwrite_known_rows(old_rows_by_day(layout), query,
-													 PG_GETARG_DATEADT(2), argument_flag(3));
+	written = overwrite_with_query(old_rows_by_key(layout), query, PG_ARGISNULL(2) ? NULL : &day,
+								   argument_flag(3));
 	definition_leave(level);
 	shards_share_settings();
 	PG_RETURN_INT64(written);
-}
-
-static Relation
-open_table(Oid table)
-{
-	Relation relation =
-		target_open_for_write(table, OVERWRITE_RIGHTS, ShareUpdateExclusiveLock, "an overwrite");
-
-	require_lasting_table(relation);
-	return relation;
-}
-
-/* A day column that is no partition key is written as in the rows that are there. */
-static DayColumn *
-plain_day_column(Relation table, const char *name)
-{
-	DayColumn *column = palloc(sizeof(DayColumn));
-
-	day_column_init(column, table, name, session_timezone);
-	if (column->type == DAY_TYPE_TEXT)
-		take_format_from_rows(column, RelationGetRelid(table));
-	return column;
-}
-
-int64
-overwrite_day(Oid table, const char *day_column, const char *query, DateADT day, bool allow_empty)
-{
-	Relation relation = open_table(table);
-	char *key = day_partition_key(relation);
-	OldRows old = {.table = table};
-
-	if (key != NULL && strcmp(key, day_column) == 0)
-		old = old_rows_by_day(layout_of(relation));
-	else
-		old.day_column = plain_day_column(relation, day_column);
-	table_close(relation, NoLock);
-	return overwrite_known_rows(old, query, day, allow_empty);
-}
-
-int64
-overwrite_table(Oid table, const char *query, DateADT day, bool allow_empty)
-{
-	table_close(open_table(table), NoLock);
-	return overwrite_known_rows((OldRows){.table = table}, query, day, allow_empty);
 }

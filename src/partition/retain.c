@@ -151,10 +151,12 @@ any_has_rows(const PartitionLayout *layout, List *partitions)
 List *
 partitions_expired(PartitionLayout *layout, DateADT first_kept, int guard_level)
 {
+	List *all = partitions_all(layout);
 	List *expired = NIL, *kept = NIL;
 	ListCell *cell;
 
-	foreach (cell, partitions_all(layout))
+	require_day_bounds(layout, all);
+	foreach (cell, all)
 	{
 		Partition *partition = lfirst(cell);
 

@@ -1,4 +1,12 @@
-/* Casts the columns of a query, fills in defaults, and writes the day as the table does. */
+/*
+ * Turns the rows of a query into rows of a table.
+ *
+ * One projection matches columns by name, casts them as INSERT would, and fills
+ * in defaults.  A day that comes in another form than the table's is converted
+ * just before, and enters the projection as a CaseTestExpr.  For rows that stay
+ * on a worker the same mapping is written as SQL, in which overwritten_day()
+ * does the conversion.
+ */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
@@ -52,14 +60,14 @@ can_hold_time(DayType type)
 	return type == DAY_TYPE_TIMESTAMP || type == DAY_TYPE_TIMESTAMPTZ || type == DAY_TYPE_TEXT;
 }
 
-/* For each column of the table, the query's column of that name or NULL. */
+/* For each column of the table, the given column of that name or NULL. */
 static TargetEntry **
-match_columns(Relation table, Query *query)
+match_columns(Relation table, List *given)
 {
 	TargetEntry **matches = palloc0(sizeof(TargetEntry *) * RelationGetNumberOfAttributes(table));
 	ListCell *cell;
 
-	foreach (cell, query->targetList)
+	foreach (cell, given)
 	{
 		TargetEntry *entry = lfirst(cell);
 		Form_pg_attribute column;
@@ -136,12 +144,12 @@ day_value_of(RowShape *shape, TargetEntry *entry, DayColumn *column, const Parti
 }
 
 RowShape *
-shape_begin(Relation table, Query *query, DayColumn *column, const PartitionLayout *layout,
+shape_begin(Relation table, List *given, DayColumn *column, const PartitionLayout *layout,
 			const DateADT *day)
 {
 	RowShape *shape = palloc0(sizeof(RowShape));
 	TupleDesc columns = CreateTupleDescCopy(RelationGetDescr(table));
-	TargetEntry **matches = match_columns(table, query);
+	TargetEntry **matches = match_columns(table, given);
 	List *values = NIL;
 
 	for (int i = 0; i < columns->natts; i++)
@@ -267,10 +275,10 @@ day_sql(TargetEntry *entry, DayColumn *column, const PartitionLayout *layout, co
 }
 
 char *
-shape_as_sql(Relation table, Query *query, DayColumn *column, const PartitionLayout *layout,
+shape_as_sql(Relation table, List *given, DayColumn *column, const PartitionLayout *layout,
 			 const DateADT *day, List **names)
 {
-	TargetEntry **matches = match_columns(table, query);
+	TargetEntry **matches = match_columns(table, given);
 	StringInfoData sql;
 
 	initStringInfo(&sql);

@@ -1,6 +1,8 @@
 /*
- * Overwrites a sharded table with DELETE and INSERT ... SELECT, which Citus runs
- * on the workers if the query is co-located.  The query runs first, into a scratch
+ * Leaves the new rows of an overwrite in SQL, so that a query over shards that
+ * lie beside the table's never sends them through the coordinator.
+ *
+ * The query is the source of the INSERT.  It runs earlier, into a scratch
  * table, only if its rows decide what is replaced or it may read the old ones.
  */
 #include "postgres.h"
@@ -12,7 +14,6 @@
 #include "utils/snapmgr.h"
 
 #include "citus/shards.h"
-#include "partition/foreign_keys.h"
 #include "partition/shape.h"
 #include "partition/sharded_rows.h"
 #include "table/arguments.h"
@@ -55,12 +56,12 @@ read_days(ShardedRows *rows, List **days)
 }
 
 ShardedRows *
-sharded_rows_begin(OldRows *old, const char *sql, const DateADT *day, List **days)
+sharded_rows_begin(OldRows *old, const char *sql, Query *query, const DateADT *day, List **days)
 {
 	ShardedRows *rows = palloc0(sizeof(ShardedRows));
 	char *column = shard_column(old->table);
 
-	*rows = (ShardedRows){old, day, query_analyze(sql, NULL)};
+	*rows = (ShardedRows){old, day, query};
 	rows->from = shards_subquery(sql, rows->query, column, day);
 	if (day != NULL && !(old->layout != NULL && old->layout->format_is_open) &&
 		!query_may_read(rows->query, old->table))
@@ -83,8 +84,8 @@ sharded_rows_write(ShardedRows *rows, int64 *deleted)
 	OldRows *old = rows->old;
 	Relation table = table_open(old->table, NoLock);
 	List *names = NIL;
-	char *values =
-		shape_as_sql(table, rows->query, old->day_column, old->layout, rows->day, &names);
+	char *values = shape_as_sql(table, rows->query->targetList, old->day_column, old->layout,
+								rows->day, &names);
 
 	table_close(table, NoLock);
 	*deleted = old_rows_delete(old);

@@ -7,8 +7,8 @@
 typedef struct ShardedRows ShardedRows;
 
 /* Without "day", it also gives a DayTally for each day that the query returns. */
-extern ShardedRows *sharded_rows_begin(OldRows *old, const char *sql, const DateADT *day,
-									   List **days);
+extern ShardedRows *sharded_rows_begin(OldRows *old, const char *sql, Query *query,
+									   const DateADT *day, List **days);
 
 /* Replaces the old rows with them, and returns the rows inserted. */
 extern int64 sharded_rows_write(ShardedRows *rows, int64 *deleted);

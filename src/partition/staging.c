@@ -1,9 +1,11 @@
 /*
  * Replaces the storage of leaves, as REFRESH MATERIALIZED VIEW does.
  *
- * A leaf keeps its identity, so its grants, views and waiting readers are not
- * disturbed.  The rows are frozen, so a snapshot older than the swap sees them
- * rather than an empty table.  Neither triggers nor logical decoding notice.
+ * Each leaf that has or gets rows is given a heap without indexes, which is
+ * filled and then swapped in; the swap builds the indexes.  A leaf keeps its
+ * identity, so its grants, views and waiting readers are not disturbed.  The
+ * rows are frozen, so a snapshot older than the swap sees them rather than an
+ * empty table.  Neither triggers nor logical decoding notice.
  */
 #include "postgres.h"
 
@@ -18,6 +20,7 @@
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -66,18 +69,15 @@ storage_create(Relation leaf)
 					  AccessExclusiveLock);
 }
 
-/* Rebuilds the leaf's indexes, which checks unique and exclusion constraints. */
+/*
+ * Rebuilds the leaf's indexes, which checks unique and exclusion constraints.
+ * No row of the storage names a transaction older than those given.
+ */
 void
-storage_swap(Oid leaf_id, Oid storage, int64 rows)
+storage_swap(Oid leaf, Oid storage, TransactionId oldest_xid, MultiXactId oldest_multi)
 {
-	Relation leaf;
-
-	finish_heap_swap(leaf_id, storage, false, false, true, true, RecentXmin, ReadNextMultiXactId(),
-					 get_rel_persistence(leaf_id));
-	leaf = table_open(leaf_id, NoLock);
-	pgstat_count_truncate(leaf);
-	pgstat_count_heap_insert(leaf, rows);
-	table_close(leaf, NoLock);
+	finish_heap_swap(leaf, storage, false, false, true, true, oldest_xid, oldest_multi,
+					 get_rel_persistence(leaf));
 	CommandCounterIncrement();
 }
 
@@ -109,7 +109,8 @@ open_writer(Staging *staging, StagedLeaf *staged)
 		close_writers(staging);
 	if (staged->storage == NULL)
 		add_storage(staged);
-	staged->writer = writer_of_whole_rows(staged->leaf, staged->storage, STORAGE_INSERT_OPTIONS);
+	staged->writer = writer_of_whole_rows(staged->leaf, staged->storage,
+										  TABLE_INSERT_SKIP_FSM | TABLE_INSERT_FROZEN);
 	if (staging->rows_only_move)
 		row_writer_trust_rows(staged->writer);
 	staging->open_writers++;
@@ -226,12 +227,20 @@ staging_end(Staging *staging)
 void
 staging_swap(Staging *staging)
 {
+	Assert(staging->open_writers == 0);
 	for (int i = 0; i < staging->count; i++)
 	{
 		StagedLeaf *staged = &staging->leaves[i];
+		Relation leaf;
 
-		if (OidIsValid(staged->storage_id))
-			storage_swap(staged->leaf_id, staged->storage_id, staged->rows);
+		if (!OidIsValid(staged->storage_id))
+			continue;
+		storage_swap(staged->leaf_id, staged->storage_id, RecentXmin, ReadNextMultiXactId());
+		leaf = table_open(staged->leaf_id, NoLock);
+		Assert(CheckRelationLockedByMe(leaf, AccessExclusiveLock, false));
+		pgstat_count_truncate(leaf);
+		pgstat_count_heap_insert(leaf, staged->rows);
+		table_close(leaf, NoLock);
 	}
 }
 

@@ -2,13 +2,10 @@
 #ifndef WAREHOUSE_PARTITION_STAGING_H
 #define WAREHOUSE_PARTITION_STAGING_H
 
-#include "access/tableam.h"
 #include "executor/tuptable.h"
 #include "nodes/pg_list.h"
 #include "utils/relcache.h"
 #include "utils/tuplestore.h"
-
-#define STORAGE_INSERT_OPTIONS (TABLE_INSERT_SKIP_FSM | TABLE_INSERT_FROZEN)
 
 typedef struct Staging Staging;
 
@@ -23,6 +20,6 @@ extern void staging_swap(Staging *staging);
 extern void staging_unload(Staging *staging, Tuplestorestate *rows);
 
 extern Relation storage_create(Relation leaf);
-extern void storage_swap(Oid leaf, Oid storage, int64 rows);
+extern void storage_swap(Oid leaf, Oid storage, TransactionId oldest_xid, MultiXactId oldest_multi);
 
 #endif

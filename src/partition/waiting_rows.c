@@ -2,25 +2,30 @@
  * Moves rows from the default partition to the partitions made for them.
  *
  * To the parent's users nothing changes, so DELETE and INSERT would be wrong:
- * they would fire triggers, cascade along foreign keys, reach subscribers, and
- * hide the rows from older snapshots.  Both sides get new storage instead.
+ * they would fire triggers, cascade along foreign keys and reach subscribers.
+ * Both sides get new storage instead, in which nothing watches.
+ *
+ * An older snapshot must find the rows wherever it looks.  pg_dump does not
+ * know the new partitions, and reads only the default one.  So that is copied
+ * with every version of every row, as VACUUM FULL does, and the rows that leave
+ * are deleted from the copy.  A query for their day is planned with the new
+ * partitions, and reads only those.  So there the rows are frozen.  The price
+ * is that such a snapshot finds the rows twice if it reads both sides.
  */
 #include "postgres.h"
 
-#include "access/heapam.h"
 #include "access/table.h"
 #include "access/tableam.h"
-#include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
 #include "commands/tablecmds.h"
-#include "commands/trigger.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "pgstat.h"
 #include "storage/lmgr.h"
+#include "storage/procarray.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
-#include "utils/syscache.h"
 
 #include "citus/shards.h"
 #include "partition/foreign_keys.h"
@@ -28,6 +33,7 @@
 #include "partition/staging.h"
 #include "partition/waiting_rows.h"
 #include "table/query.h"
+#include "table/relation.h"
 
 typedef struct RowMove
 {
@@ -117,56 +123,64 @@ trade_lock_for_parent(const PartitionLayout *layout)
 	LockRelationOid(layout->parent, AccessExclusiveLock);
 }
 
-/* Returns the number of rows that stay, which it has copied to "storage". */
-static int64
-divide_rows(RowMove *move, Relation leaf, Relation storage)
+/* Keeps what any snapshot can see, and freezes nothing. */
+static void
+copy_all_versions(Relation leaf, Relation storage)
 {
-	TupleTableSlot *row = table_slot_create(leaf, NULL);
-	TupleTableSlot *copy = MakeSingleTupleTableSlot(RelationGetDescr(storage), &TTSOpsVirtual);
-	AttrNumber *to_parent = columns_by_name(RelationGetDescr(leaf), move->row->tts_tupleDescriptor);
-	AttrNumber *to_copy = columns_by_name(RelationGetDescr(leaf), RelationGetDescr(storage));
-	TableScanDesc scan = table_beginscan(leaf, GetActiveSnapshot(), 0, NULL);
-	BulkInsertState bulk = GetBulkInsertState();
-	int64 staying = 0;
+	TransactionId oldest_xid = leaf->rd_rel->relfrozenxid;
+	MultiXactId oldest_multi = leaf->rd_rel->relminmxid;
+	double kept = 0, removed = 0, recently_dead = 0;
+
+	/* Or autovacuum could remove the long values of a version that is yet to be copied. */
+	if (OidIsValid(leaf->rd_rel->reltoastrelid))
+		LockRelationOid(leaf->rd_rel->reltoastrelid, AccessExclusiveLock);
+	table_relation_copy_for_cluster(leaf, storage, NULL, false,
+									GetOldestNonRemovableTransactionId(leaf), &oldest_xid,
+									&oldest_multi, &kept, &removed, &recently_dead);
+}
+
+/* Deletes the rows that move from the copy of a leaf, and adds them to move->moving. */
+static void
+take_from_copy(RowMove *move, Relation leaf, Relation storage)
+{
+	TupleTableSlot *row = table_slot_create(storage, NULL);
+	AttrNumber *to_parent =
+		columns_by_name(RelationGetDescr(storage), move->row->tts_tupleDescriptor);
+	TableScanDesc scan = table_beginscan(storage, GetActiveSnapshot(), 0, NULL);
 
 	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
 	{
-		if (must_move(move, row, to_parent[move->layout->key.attnum - 1]))
-		{
-			copy_columns(row, to_parent, move->row);
-			spool_row(move->moving, ExecStoreVirtualTuple(move->row));
+		if (!must_move(move, row, to_parent[move->layout->key.attnum - 1]))
 			continue;
-		}
-		copy_columns(row, to_copy, copy);
-		table_tuple_insert(storage, ExecStoreVirtualTuple(copy), GetCurrentCommandId(true),
-						   STORAGE_INSERT_OPTIONS, bulk);
-		staying++;
+		copy_columns(row, to_parent, move->row);
+		spool_row(move->moving, ExecStoreVirtualTuple(move->row));
+		simple_table_tuple_delete(storage, &row->tts_tid, GetActiveSnapshot());
+		pgstat_count_heap_delete(leaf);
 	}
-	FreeBulkInsertState(bulk);
-	table_finish_bulk_insert(storage, STORAGE_INSERT_OPTIONS);
-	ExecDropSingleTupleTableSlot(copy);
 	ExecDropSingleTupleTableSlot(row);
 	table_endscan(scan);
-	return staying;
 }
 
 static void
-split_leaf(RowMove *move, Oid leaf_id)
+take_from_leaf(RowMove *move, Oid leaf_id)
 {
 	Relation leaf = table_open(leaf_id, NoLock);
+	TransactionId oldest_xid = leaf->rd_rel->relfrozenxid;
+	MultiXactId oldest_multi = leaf->rd_rel->relminmxid;
 	Relation storage;
 	Oid storage_id;
-	int64 staying;
 
+	Assert(CheckRelationLockedByMe(leaf, AccessExclusiveLock, false));
 	CheckTableNotInUse(leaf, "partition_create");
 	refuse_if_referenced(leaf_id, KEY_TO_THIS_TABLE);
-	snapshot_push_fresh();
 	storage = storage_create(leaf);
 	storage_id = RelationGetRelid(storage);
-	staying = divide_rows(move, leaf, storage);
+	copy_all_versions(leaf, storage);
+	snapshot_push_fresh();
+	take_from_copy(move, leaf, storage);
 	table_close(storage, NoLock);
 	table_close(leaf, NoLock);
-	storage_swap(leaf_id, storage_id, staying);
+	storage_swap(leaf_id, storage_id, oldest_xid, oldest_multi);
 	PopActiveSnapshot();
 }
 
@@ -189,7 +203,7 @@ waiting_rows_take(PartitionLayout *layout, List *bounds)
 	{
 		trade_lock_for_parent(layout);
 		foreach (cell, lock_and_search(&move))
-			split_leaf(&move, lfirst_oid(cell));
+			take_from_leaf(&move, lfirst_oid(cell));
 	}
 	MemoryContextDelete(move.row_memory);
 	ExecDropSingleTupleTableSlot(move.row);
@@ -217,4 +231,36 @@ waiting_rows_put(PartitionLayout *layout, Tuplestorestate *rows, List *partition
 		PopActiveSnapshot();
 	}
 	tuplestore_end(rows);
+}
+
+/*
+ * Deals with the rows for a new partition that are not in this server's heaps,
+ * and that only statements can reach.  "condition" is its bound as SQL.
+ */
+void
+waiting_rows_move_remote(const PartitionLayout *layout, Oid partition, const char *condition,
+						 DateADT first_day)
+{
+	Oid waiting = layout_default(layout);
+	ListCell *cell;
+
+	/* ATTACH does not look into these, and would leave their rows where no filter finds them. */
+	foreach (cell, leaves_of(waiting, AccessShareLock))
+	{
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE &&
+			any_rows(relation_sql_name(lfirst_oid(cell)), condition))
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("cannot move rows out of foreign table \"%s\"",
+						   get_rel_name(lfirst_oid(cell))),
+					errdetail("It has rows that belong in the new partition for %s.",
+							  day_text(first_day)),
+					errhint("Remove those rows from it first, or detach it."));
+	}
+	if (!is_sharded(waiting) || !any_rows(relation_sql_name(waiting), condition))
+		return;
+	refuse_if_referenced(waiting, ANY_KEY);
+	require_all_rows_visible(waiting);
+	shards_lock(layout->parent);
+	shards_lock(waiting);
+	shards_move_rows(waiting, partition, condition);
 }

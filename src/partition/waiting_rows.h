@@ -8,5 +8,7 @@
 
 extern Tuplestorestate *waiting_rows_take(PartitionLayout *layout, List *bounds);
 extern void waiting_rows_put(PartitionLayout *layout, Tuplestorestate *rows, List *partitions);
+extern void waiting_rows_move_remote(const PartitionLayout *layout, Oid partition,
+									 const char *condition, DateADT first_day);
 
 #endif

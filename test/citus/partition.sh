@@ -85,6 +85,22 @@ contains "$(outcome "SELECT partition_overwrite('daily',
 contains "$(outcome "SELECT partition_define('daily', bucket_column => 'id', buckets => 2)")" \
     "shards already serve as buckets" "hash buckets are refused"
 
+sql -o /dev/null << 'SQL'
+CREATE TABLE heads (id integer, dt date, PRIMARY KEY (id, dt)) PARTITION BY RANGE (dt);
+CREATE TABLE notes (id integer, dt date);
+CALL distribute('heads', 'id');
+CALL distribute('notes', 'id');
+ALTER TABLE notes ADD FOREIGN KEY (id, dt) REFERENCES heads ON DELETE CASCADE;
+SELECT partition_overwrite('heads', 'SELECT DISTINCT id FROM orders', '2024-01-01');
+INSERT INTO notes TABLE heads;
+SQL
+contains "$(outcome "SELECT partition_overwrite('heads', 'SELECT DISTINCT id FROM orders', '2024-01-01')")" \
+    'foreign key "notes_id_dt_fkey' "an overwrite that would cascade is refused"
+is "$(sql -c 'SELECT count(*) FROM notes')" 10 "and the referring rows stay"
+is "$(sql -c 'ALTER TABLE late ADD CONSTRAINT small CHECK (id < 9) NOT VALID' \
+    -c "SELECT FROM partition_create('late', '2024-01-02')" -c 'SELECT id FROM late_p20240102')" 3 \
+    "rows move under a check that is NOT VALID"
+
 sql -o /dev/null -c "CREATE SCHEMA attic" -c "SELECT partition_define('daily', keep_days => 0, archive => 'attic')" \
     -c "SELECT partition_overwrite('daily', 'SELECT id FROM orders', current_date)" -c "CALL partition_maintain()"
 is "$(sql -c "SELECT (SELECT count(*) FROM attic.daily_p20240103), (SELECT count(*) FROM daily)")" "3|96" \

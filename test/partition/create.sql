@@ -153,6 +153,21 @@ DROP TABLE orders;
 DROP TABLESPACE partition_space;
 DROP ROLE partition_create_owner;
 
+CREATE FUNCTION options(regclass) RETURNS SETOF text LANGUAGE sql AS $$
+    SELECT concat(c.reloptions, toast.reloptions)
+    FROM pg_partition_tree($1) JOIN pg_class c ON c.oid = relid JOIN pg_class toast ON toast.oid = c.reltoastrelid
+$$;
+CREATE TABLE tuned (body text, dt date) PARTITION BY RANGE (dt);
+CREATE TABLE tuned_older PARTITION OF tuned FOR VALUES FROM ('2024-01-01') TO ('2024-01-02') WITH (fillfactor = 50);
+CREATE TABLE tuned_newest PARTITION OF tuned FOR VALUES FROM ('2024-01-02') TO ('2024-01-03')
+    WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.01, toast.autovacuum_enabled = off);
+CREATE TABLE tuned_rest PARTITION OF tuned DEFAULT WITH (fillfactor = 30);
+SELECT make('tuned', '2024-01-03') AS plain, partition_define('tuned', bucket_column => 'body', buckets => 2),
+       make('tuned', '2024-01-04') AS bucketed, make('tuned', '2024-01-05') AS after_buckets \gset
+SELECT results_eq($$SELECT options(partition) FROM partition_list('tuned') WHERE first_day > '2024-01-02'$$,
+                  $$SELECT options('tuned_newest') FROM generate_series(1, 5)$$,
+                  'new partitions and buckets take the storage options of the newest');
+
 -- Rows in the default partition.
 CREATE FUNCTION never() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'fired'; END $$;
 CREATE FUNCTION check_waiting(strategy text, buckets integer) RETURNS SETOF text LANGUAGE plpgsql AS $$
@@ -186,6 +201,20 @@ $$;
 SELECT check_waiting('range', NULL);
 SELECT check_waiting('list', NULL);
 SELECT check_waiting('range', 3);
+
+CREATE TABLE lax (x integer, dt date) PARTITION BY RANGE (dt);
+CREATE TABLE lax_rest PARTITION OF lax DEFAULT;
+INSERT INTO lax SELECT x, date '2024-01-01' + i FROM generate_series(0, 2) i, unnest('{-1,NULL}'::integer[]) x;
+ALTER TABLE lax ADD CONSTRAINT "is positive" CHECK (x > 0) NOT VALID, ADD CHECK (x < 9);
+SELECT 'ALTER TABLE lax ADD NOT NULL x NOT VALID' WHERE current_setting('server_version_num')::integer >= 180000 \gexec
+SELECT is(make('lax', '2024-01-01'), 1::bigint, 'rows that only move are not checked again');
+SELECT is(partition_overwrite('lax', 'SELECT 1 AS x', '2024-01-02'), 1::bigint, 'nor those about to be replaced');
+SELECT lives_ok($$SELECT partition_define('lax', bucket_column => 'x', buckets => 2), make('lax', '2024-01-03')$$,
+                'nor those that move into buckets');
+SELECT is(count(*), 4::bigint, 'the planner is not told that they pass') FROM lax WHERE x < 0 OR x IS NULL;
+SELECT is_empty($$SELECT FROM pg_constraint WHERE conname = 'is positive' AND convalidated$$, 'nor is a dump');
+SELECT throws_ok($$SELECT partition_overwrite('lax', 'SELECT -2 AS x', '2024-01-01')$$, '23514', NULL,
+                 'new rows are checked');
 
 CREATE TABLE heap (id integer, dt date, PRIMARY KEY (id, dt)) PARTITION BY RANGE (dt);
 CREATE TABLE heap_rest PARTITION OF heap DEFAULT;

@@ -20,7 +20,7 @@ crash() {
     export PGDATABASE=source
 }
 
-cluster_start source "fsync = off" "wal_level = logical"
+cluster_start source "fsync = off"
 new_database source
 sql -c "CREATE TABLE t ($COLUMNS_SQL) PARTITION BY RANGE (dt)" -c "$(put 5000 2024-01-01)" \
     -c CHECKPOINT -c "$(put 6000 2024-01-01)"
@@ -58,6 +58,13 @@ if [[ -r /proc/self/status && -z ${CHECKER:-} ]]; then
         is $((growth < 8000)) 1 "five times the rows take no more memory (day $day: $growth kB)"
     done
 fi
+
+cluster_stop source
+cluster_start source "wal_level = logical"
+export PGDATABASE=source
+storage=$(sql -c "SELECT pg_relation_filenode('t_p20240101')")
+is "$(sql -c "$(put 5000 2024-01-01)" -c "SELECT pg_relation_filenode('t_p20240101')")" "$storage" \
+    "with no slot here, rows are still written one by one for a standby's"
 
 sql -c 'CREATE TABLE rest PARTITION OF t DEFAULT' \
     -c "INSERT INTO t SELECT i, 'waiting', date '2024-01-03' + i % 3 FROM generate_series(1, 30) i" \

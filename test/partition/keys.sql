@@ -83,4 +83,31 @@ SELECT results_eq($$SELECT first_day::text, last_day::text, (SELECT sum(id) FROM
                     FROM partition_list('current_rows')$$,
                   $$VALUES ('9999-12-31', '9999-12-31', 2::bigint)$$, 'the last day there is');
 
+-- Keys that count something other than days.
+CREATE FUNCTION with_partition(type text, strategy text, bound text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    SET LOCAL client_min_messages = warning;
+    DROP TABLE IF EXISTS k;
+    EXECUTE format('CREATE TABLE k (id integer, dt %s) PARTITION BY %s (dt)', type, strategy);
+    EXECUTE format('CREATE TABLE theirs PARTITION OF k FOR VALUES %s', bound);
+END
+$$;
+CREATE TABLE calls (call text);
+INSERT INTO calls VALUES ($$partition_define('k')$$), ($$partition_create('k', '2024-05-01')$$),
+    ($$partition_overwrite('k', 'SELECT 1 AS id', '2024-05-02')$$),
+    ($$partition_overwrite('k', 'SELECT 20240503 AS dt')$$), ($$partition_retain('k', 0, dry_run => true)$$);
+SELECT format($$SELECT FROM with_partition(%L, %L, %L);
+                SELECT throws_ok('SELECT ' || call, '42809', '"k" is not partitioned by day', %3$L || ': ' || call)
+                FROM calls$$, type, strategy, bound)
+FROM (VALUES ('bigint', 'range', 'FROM (1714521600000) TO (1714608000000)'),
+             ('integer', 'range', 'FROM (1714521600) TO (MAXVALUE)'),
+             ('integer', 'range', 'FROM (202404) TO (202405)'), ('integer', 'list', 'IN (201011)'),
+             ('text', 'list', $$IN ('2024-05')$$)) t (type, strategy, bound) \gexec
+SELECT is(count(*), 1::bigint, 'such a table is still listed, and has gained nothing') FROM partition_list('k');
+SELECT format($$SELECT FROM with_partition(%L, %L, %L);
+                SELECT lives_ok('SELECT ' || call, %3$L || ' is a catch-all: ' || call) FROM calls$$, type, strategy, bound)
+FROM (VALUES ('integer', 'range', 'FROM (MINVALUE) TO (0)'), ('integer', 'range', 'FROM (1) TO (20200101)'),
+             ('integer', 'range', 'FROM (99999999) TO (2147483647)'), ('integer', 'list', 'IN (-1)'),
+             ('text', 'list', $$IN ('unknown', NULL)$$), ('text', 'list', $$IN ('9999-99-99')$$)) t (type, strategy, bound) \gexec
+
 SELECT * FROM finish();

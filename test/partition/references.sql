@@ -68,4 +68,13 @@ SELECT bag_eq('SELECT id FROM day_notes', ARRAY[1, 2], 'so does a daily model');
 SELECT bag_eq('SELECT id FROM plain', ARRAY[1, 2, 9], 'an inheritance child of a table model keeps its rows');
 SELECT bag_eq('SELECT id FROM each_day', ARRAY[1, 2, 9], 'and one of a daily model');
 
+CREATE FUNCTION send_to_child() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN INSERT INTO plain_child VALUES (NEW.id); RETURN NULL; END $$;
+CREATE TRIGGER route BEFORE INSERT ON plain FOR EACH ROW EXECUTE FUNCTION send_to_child();
+\set ON_ERROR_STOP off
+CALL warehouse_run(:'day', force => true, rebuild => '{plain}');
+\set ON_ERROR_STOP on
+SELECT is(:'LAST_ERROR_SQLSTATE', '0A000'::text, 'rows that a trigger sends to a child are refused');
+SELECT bag_eq('SELECT id FROM plain', ARRAY[1, 2, 9], 'since they would pile up');
+
 SELECT * FROM finish();

@@ -36,7 +36,8 @@ SELECT is(expire('l', '2024-06-01'), 'public.l_old', 'a list expires only if all
 CREATE TABLE by_id (id integer) PARTITION BY RANGE (id);
 CREATE TABLE ids_1 PARTITION OF by_id FOR VALUES FROM (0) TO (10000000);
 CREATE TABLE ids_2 PARTITION OF by_id FOR VALUES FROM (10000000) TO (20000000);
-SELECT is(expire('by_id', '2024-01-01', force => true), NULL, 'numbers that are no days never expire');
+SELECT throws_ok($$SELECT expire('by_id', '2024-01-01', force => true)$$, '42809', NULL,
+                 'numbers that are no days never expire');
 
 CREATE TABLE shifted (at timestamp) PARTITION BY RANGE (at);
 CREATE TABLE shift PARTITION OF shifted FOR VALUES FROM ('2024-01-01 06:00') TO ('2024-01-02 06:00');
