@@ -15,6 +15,9 @@ typedef struct DayRange
 	DateADT last;
 } DayRange;
 
+#define ALL_DAYS ((DayRange){DATEVAL_NOBEGIN, DATEVAL_NOEND})
+#define NO_DAYS ((DayRange){DATEVAL_NOEND, DATEVAL_NOBEGIN})
+
 extern int32 day_to_id(DateADT day);
 extern char *day_format(DateADT day, DayFormat format);
 #define day_text(day) day_format(day, DAY_FORMAT_ISO)
@@ -28,6 +31,12 @@ extern Timestamp steady_local_time_of(TimestampTz instant, pg_tz *zone);
 extern TimestampTz instant_of(Timestamp local, pg_tz *zone);
 extern TimestampTz day_first_instant(DateADT day, pg_tz *zone);
 extern DateADT day_today(pg_tz *zone);
+
+static inline bool
+days_include(DayRange range, DateADT day)
+{
+	return day >= range.first && day <= range.last;
+}
 
 static inline DateADT
 day_of_local_time(Timestamp local)

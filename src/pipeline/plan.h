@@ -69,12 +69,6 @@ extern int plan_open_days(List *group);
 extern void plan_settle(const Step *step, Mark mark);
 extern List *plan_pretend(Graph *graph, const Request *request);
 
-static inline bool
-days_include(DayRange range, DateADT day)
-{
-	return day >= range.first && day <= range.last;
-}
-
 /* How long a day that came out empty is tried again. */
 #define RETRY_DAYS 30
 

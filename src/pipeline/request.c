@@ -11,17 +11,6 @@
 #include "table/arguments.h"
 #include "table/relation.h"
 
-static const DayRange NO_DAYS = {DATEVAL_NOEND, DATEVAL_NOBEGIN};
-
-static DateADT
-argument_day(FunctionCallInfo fcinfo, int number, const char *name, DateADT otherwise)
-{
-	if (PG_ARGISNULL(number))
-		return otherwise;
-	day_require_valid(PG_GETARG_DATEADT(number), name);
-	return PG_GETARG_DATEADT(number);
-}
-
 static List *
 argument_tables(FunctionCallInfo fcinfo, int number, const char *name)
 {

@@ -26,15 +26,6 @@ all_columns(Relation table)
 	return names;
 }
 
-static DateADT
-argument_day(FunctionCallInfo fcinfo, int number, const char *name, DateADT open)
-{
-	if (PG_ARGISNULL(number))
-		return open;
-	day_require_valid(PG_GETARG_DATEADT(number), name);
-	return PG_GETARG_DATEADT(number);
-}
-
 PG_FUNCTION_INFO_V1(warehouse_slices);
 Datum
 warehouse_slices(PG_FUNCTION_ARGS)

@@ -7,6 +7,7 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 
+#include "day/day.h"
 #include "table/arguments.h"
 #include "table/extension.h"
 
@@ -40,6 +41,15 @@ argument_require_text(FunctionCallInfo fcinfo, int number, const char *name)
 	return TextDatumGetCString(argument_require(fcinfo, number, name));
 }
 
+DateADT
+argument_day(FunctionCallInfo fcinfo, int number, const char *name, DateADT otherwise)
+{
+	if (is_null(fcinfo, number))
+		return otherwise;
+	day_require_valid(PG_GETARG_DATEADT(number), name);
+	return PG_GETARG_DATEADT(number);
+}
+
 /* NULL is an empty list. */
 List *
 argument_names(FunctionCallInfo fcinfo, int number, const char *name)
@@ -56,6 +66,49 @@ result_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls)
 	if (get_call_result_type(fcinfo, NULL, &columns) != TYPEFUNC_COMPOSITE)
 		elog(ERROR, "return type must be a row type");
 	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls));
+}
+
+/* For a function that has called InitMaterializedSRF(). */
+void
+result_put_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+
+	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+}
+
+List *
+names_of_columns(TupleDesc columns)
+{
+	List *names = NIL;
+
+	for (int i = 0; i < columns->natts; i++)
+	{
+		if (!TupleDescAttr(columns, i)->attisdropped)
+			names = lappend(names, pstrdup(NameStr(TupleDescAttr(columns, i)->attname)));
+	}
+	return names;
+}
+
+List *
+names_union(List *a, List *b)
+{
+	List *names = list_copy(a);
+	ListCell *cell;
+
+	foreach (cell, b)
+	{
+		if (!names_contain(names, lfirst(cell)))
+			names = lappend(names, lfirst(cell));
+	}
+	return names;
+}
+
+/* For list_sort(). */
+int
+names_compare(const ListCell *a, const ListCell *b)
+{
+	return strcmp(lfirst(a), lfirst(b));
 }
 
 List *
