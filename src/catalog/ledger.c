@@ -249,6 +249,14 @@ ledger_lock(Oid target)
 	LockDatabaseObject(catalog_relid("ledger"), target, 0, ExclusiveLock);
 }
 
+/* Waits for any transaction that is writing the table's ledger. */
+void
+ledger_await(Oid target)
+{
+	LockDatabaseObject(catalog_relid("ledger"), target, 0, ShareLock);
+	UnlockDatabaseObject(catalog_relid("ledger"), target, 0, ShareLock);
+}
+
 /* Keeps the table's ledger as it is until the transaction ends. */
 void
 ledger_hold(Oid target)

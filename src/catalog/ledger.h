@@ -65,6 +65,7 @@ extern int64 ledger_last_edit(Oid root);
 extern List *ledger_edits_since(Oid root, int64 number);
 extern List *ledger_expired_days(Oid target, DayRange days);
 
+extern void ledger_await(Oid target);
 extern void ledger_hold(Oid target);
 
 /* Each of these takes ledger_lock(), which lasts until the transaction ends. */

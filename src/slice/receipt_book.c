@@ -6,12 +6,11 @@
  * that differ.  Most receipts have seen the same edits as the header and do not
  * repeat them, so a night changes only the header and the last part.
  *
- * Parts are dumped, so they are big-endian 64-bit words whose layout must stay
- * readable.  Their owner can also insert any bytes, so reading checks them.
+ * After its Seal, a part is dumped, so it is big-endian 64-bit words whose layout
+ * must stay readable.  Its owner can also insert any bytes, so reading checks them.
  */
 #include "postgres.h"
 
-#include "catalog/namespace.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
 #include "port/pg_bswap.h"
@@ -24,6 +23,7 @@
 #include "compat.h"
 #include "slice/receipt_book.h"
 #include "slice/row_hash.h"
+#include "slice/sealed.h"
 #include "slice/slicer.h"
 #include "table/day_tally.h"
 #include "table/relation.h"
@@ -182,11 +182,21 @@ decode_parts(Receipts *receipts)
 	}
 }
 
+static StringInfo
+begin_part(const Receipts *receipts)
+{
+	StringInfo bytes = makeStringInfo();
+	Seal seal = {receipts->reader, receipts->slicing.table};
+
+	appendBinaryStringInfo(bytes, (char *) &seal, sizeof(seal));
+	return bytes;
+}
+
 /* A list of StringInfos. */
 static List *
 encode_parts(const Receipts *receipts)
 {
-	ReceiptPart part = {makeStringInfo(), false, receipts};
+	ReceiptPart part = {begin_part(receipts), false, receipts};
 	List *parts = list_make1(part.bytes);
 	Receipts header = *receipts;
 	ListCell *cell;
@@ -195,7 +205,7 @@ encode_parts(const Receipts *receipts)
 	foreach (cell, receipts->days)
 	{
 		if (foreach_current_index(cell) % RECEIPTS_PER_PART == 0)
-			parts = lappend(parts, part.bytes = makeStringInfo());
+			parts = lappend(parts, part.bytes = begin_part(receipts));
 		pass_receipt(&part, lfirst(cell));
 	}
 	return parts;
@@ -231,6 +241,7 @@ stored_contents(const CatalogRow *row)
 	StringInfo bytes = makeStringInfo();
 
 	appendBinaryStringInfo(bytes, VARDATA_ANY(contents), VARSIZE_ANY_EXHDR(contents));
+	bytes->cursor = sizeof(Seal);
 	return bytes;
 }
 
@@ -427,19 +438,12 @@ receipts_tables(Oid reader)
 	while (catalog_scan_next(&scan, ForwardScanDirection))
 	{
 		char *name;
-		RangeVar *parsed;
-		Oid table = reader;
+		Oid table;
 
 		if (DatumGetInt32(scan.row.values[COLUMN_PART]) != 0)
 			continue;
 		name = catalog_get_text(&scan.row, COLUMN_INPUT);
-		parsed = *name ? relation_parse_name(name) : NULL;
-
-		/* Not through the search for a name, which asks for rights on the schema. */
-		if (parsed != NULL)
-			table = get_relname_relid(
-				parsed->relname,
-				parsed->schemaname ? get_namespace_oid(parsed->schemaname, true) : InvalidOid);
+		table = *name ? table_named(name) : reader;
 		if (OidIsValid(table))
 			tables = list_append_unique_oid(tables, table);
 	}

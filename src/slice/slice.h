@@ -46,22 +46,28 @@ typedef struct Slice
 	DayRange home;	/* where its rows lie among the days that the table's ledger speaks of */
 
 	/* Transaction IDs, which compare only between slices of the same origin. */
-	uint64 origin;
 	uint64 newest_xid; /* the last that brought it a row */
 	uint64 horizon;	   /* any row that it lacks will come from this one or a later one */
+	uint64 origin;
 } Slice;
 
 /*
  * The Slices that have rows, in order of day, under the active snapshot and the
  * current role's rights.  NO_DAY_SLICE is among the days if they are open at the start.
  *
- * Push the snapshot with snapshot_push_fresh().  If the table turns out to have
- * been reloaded since, the survey replaces it with a newer one; a caller who
- * cannot have that calls lock_for_reading() first.
+ * Push the snapshot with snapshot_push_fresh(), and read rows only after the
+ * survey: if the table was reloaded since, the survey replaces it with a newer one.
+ * Partitions stay locked only if the survey had to start over, or to run a query.
  *
  * With "remember" it stores proofs that spare the next survey most of its
  * reading, where the transaction may write.  It never waits to do so.
  */
 extern List *slices_survey(const Slicing *slicing, DayRange days, bool remember);
+
+/*
+ * The last day up to "through" that has rows, or NO_DAY_SLICE.  It stores nothing,
+ * so give it a reader's slicing, for which there are proofs.
+ */
+extern DateADT slices_newest_day(const Slicing *slicing, DateADT through);
 
 #endif

@@ -94,15 +94,33 @@ tables_behind(Oid table)
 	return list_delete_oid(tables, table);
 }
 
-/* The table itself, those that it is a partition of, and those under it if it is a view. */
-List *
-source_ledgers(Oid table)
+static List *
+with_tables_behind(Oid table, bool with_parents)
 {
 	List *tables = list_make1_oid(table);
 
 	for (int i = 0; i < list_length(tables); i++)
-		tables = list_concat_unique_oid(tables, tables_behind(list_nth_oid(tables, i)));
+	{
+		Oid next = list_nth_oid(tables, i);
+
+		if (with_parents || !get_rel_relispartition(next))
+			tables = list_concat_unique_oid(tables, tables_behind(next));
+	}
 	return tables;
+}
+
+/* The table itself, and those under it if it is a view. */
+List *
+source_tables(Oid table)
+{
+	return with_tables_behind(table, false);
+}
+
+/* Those too that any of them is a partition of. */
+List *
+source_ledgers(Oid table)
+{
+	return with_tables_behind(table, true);
 }
 
 /* Whether the table has settings of its own that hold for the role. */

@@ -32,6 +32,7 @@ past_most_careful(Past a, Past b)
 	return a == b ? a : PAST_CAREFUL;
 }
 
+extern List *source_tables(Oid table);
 extern List *source_ledgers(Oid table);
 
 /* The column whose days a table's ledger speaks of. */

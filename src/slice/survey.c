@@ -1,75 +1,172 @@
-/* Finds the slices of a table. */
+/* Finds the slices of a table, on this server or beside each of its shards. */
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
-#include "slice/slicer.h"
-#include "table/arguments.h"
+#include "catalog/ledger.h"
+#include "citus/shards.h"
+#include "slice/table_survey.h"
 #include "table/day_lookup.h"
-#include "table/day_tally.h"
-#include "table/query.h"
 #include "table/relation.h"
+#include "table/snapshot.h"
 
-typedef struct QuerySurvey
-{
-	const Slicing *slicing;
-	HomeColumn home;
-	Slicer *slicer;
-	SliceSums *sums;
-	MemoryContext row_memory;
-} QuerySurvey;
+/* A feed that is alive has rows this recent, which spares looking at older partitions. */
+#define RECENT_DAYS 7
 
+/* Locks the table, and raises the errors of a slicing that does not fit it. */
 static void
-begin_rows(void *state, TupleDesc columns)
+require_columns(const Survey *survey)
 {
-	QuerySurvey *survey = state;
+	const Slicing *slicing = survey->slicing;
+	Relation table = source_require(slicing->table);
+	const char *day_columns[] = {slicing->day_column, slicing->end_column, survey->home.name};
+	ListCell *cell;
 
-	survey->slicer = slicer_create(survey->slicing, survey->home, columns);
+	for (int i = 0; i < lengthof(day_columns); i++)
+	{
+		if (day_columns[i] != NULL)
+			day_column_init(&(DayColumn){0}, table, day_columns[i], slicing->zone);
+	}
+	foreach (cell, slicing->columns)
+		column_require(table, lfirst(cell));
+	relation_close(table, NoLock);
 }
 
+/* Transaction IDs mean nothing on another server, so they stay behind. */
 static void
-add_row(void *state, TupleTableSlot *row)
+wire_slice(Wire *wire, Slice *slice)
 {
-	QuerySurvey *survey = state;
-	MemoryContext previous;
+	wire_day(wire, &slice->day);
+	wire_int64(wire, &slice->rows);
+	wire_int64(wire, (int64 *) &slice->fingerprint.low);
+	wire_int64(wire, (int64 *) &slice->fingerprint.high);
+	wire_int64(wire, &slice->earliest);
+	wire_day(wire, &slice->home.first);
+	wire_day(wire, &slice->home.last);
+}
 
-	slot_getallattrs(row);
-	previous = MemoryContextSwitchTo(survey->row_memory);
-	slicer_add(survey->slicer, survey->sums, row->tts_values, row->tts_isnull, 0);
-	MemoryContextSwitchTo(previous);
-	MemoryContextReset(survey->row_memory);
+PG_FUNCTION_INFO_V1(warehouse_survey_on_shard);
+Datum
+warehouse_survey_on_shard(PG_FUNCTION_ARGS)
+{
+	Slicing slicing = {.table = PG_GETARG_OID(0)};
+	Survey survey = {0};
+	Wire *reply = wire_for_writing();
+	List *slices;
+	ListCell *cell;
+
+	require_shard(slicing.table);
+	wire_survey(wire_for_reading(PG_GETARG_DATUM(1)), &survey, &slicing);
+	require_columns(&survey);
+	snapshot_push_fresh();
+	slices = table_survey(&survey);
+	PopActiveSnapshot();
+	wire_int(reply, &(int){list_length(slices)});
+	foreach (cell, slices)
+		wire_slice(reply, lfirst(cell));
+	PG_RETURN_DATUM(wire_message(reply));
+}
+
+static List *
+ask_shards(const Survey *survey)
+{
+	Slicing slicing = *survey->slicing;
+	Survey copy = *survey;
+	Wire *request = wire_for_writing();
+	SliceSums *sums = slice_sums_create();
+	ListCell *cell;
+
+	wire_survey(request, &copy, &slicing);
+	foreach (cell, shards_call(slicing.table, "survey_on_shard", request))
+	{
+		Wire *reply = ((ShardReply *) lfirst(cell))->wire;
+		int count = 0;
+
+		wire_int(reply, &count);
+		for (int i = 0; i < count; i++)
+		{
+			Slice slice = {0};
+
+			wire_slice(reply, &slice);
+			slice_sums_add(sums, &slice);
+		}
+	}
+	return slice_sums_take(sums, survey->days);
+}
+
+static bool
+was_edited_since_snapshot(Oid root)
+{
+	int64 seen = ledger_last_edit(root);
+	bool was_edited;
+
+	snapshot_push_fresh();
+	was_edited = ledger_last_edit(root) != seen;
+	PopActiveSnapshot();
+	return was_edited;
+}
+
+/*
+ * Shards take snapshots of their own, yet their rows must agree with the ledger
+ * that ours sees.  An edit that ours sees may still be committing on the shards,
+ * which is waited for.  If one commits after ours, the survey is made again.
+ */
+static List *
+survey_shards(const Survey *survey)
+{
+	Oid root = ledger_root(survey->slicing->table);
+
+	if (survey->remember)
+		shards_connect(survey->slicing->table);
+	for (;;)
+	{
+		List *slices;
+
+		if (survey->remember)
+			ledger_await(root);
+		slices = ask_shards(survey);
+		if (!was_edited_since_snapshot(root))
+			return slices;
+		snapshot_replace();
+	}
 }
 
 List *
 slices_survey(const Slicing *slicing, DayRange days, bool remember)
 {
-	Relation table = relation_require(slicing->table, AccessShareLock);
-	QuerySurvey survey = {
-		slicing, other_home_column(slicing), NULL, slice_sums_create(),
-		AllocSetContextCreate(CurrentMemoryContext, "survey row", ALLOCSET_DEFAULT_SIZES)};
-	const char *condition = "true";
-	DayColumn column;
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "warehouse survey", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext previous = MemoryContextSwitchTo(memory);
+	Survey survey = {slicing, other_home_column(slicing), slicing->day_column ? days : ALL_DAYS,
+					 remember && !XactReadOnly};
+	List *found = NIL, *slices = NIL;
+	ListCell *cell;
+
+	require_columns(&survey);
+	if (survey.days.first <= survey.days.last)
+		found = is_sharded(slicing->table) ? survey_shards(&survey) : table_survey(&survey);
+	MemoryContextSwitchTo(previous);
+	foreach (cell, found)
+		slices = lappend(slices, memcpy(palloc(sizeof(Slice)), lfirst(cell), sizeof(Slice)));
+	MemoryContextDelete(memory);
+	return slices;
+}
+
+DateADT
+slices_newest_day(const Slicing *slicing, DateADT through)
+{
+	List *slices = NIL;
 
 	if (slicing->day_column == NULL)
-		days = ALL_DAYS;
-	else
-	{
-		day_column_init(&column, table, slicing->day_column, slicing->zone);
-		condition = day_ranges_condition(
-			&column,
-			list_make1(day_range(slicing->end_column ? DATEVAL_NOBEGIN : days.first, days.last)));
-	}
-	relation_close(table, NoLock);
-	if (days.first <= days.last)
-		query_stream(&(QueryStream){
-			.sql = psprintf("SELECT %s FROM %s WHERE %s",
-							names_to_sql(slicer_columns(slicing, survey.home), ""),
-							relation_sql_name(slicing->table), condition),
-			.begin = begin_rows,
-			.row = add_row,
-			.state = &survey,
-		});
-	MemoryContextDelete(survey.row_memory);
-	return slice_sums_take(survey.sums, days);
+		return NO_DAY_SLICE;
+	if (get_rel_relkind(slicing->table) != RELKIND_RELATION)
+		slices = slices_survey(slicing, (DayRange){through - RECENT_DAYS, through}, false);
+	if (slices == NIL)
+		slices = slices_survey(slicing, (DayRange){FIRST_DAY, through}, false);
+	return slices != NIL ? ((Slice *) llast(slices))->day : NO_DAY_SLICE;
 }

@@ -1,0 +1,48 @@
+/* Proof that a range of a heap's blocks has not been written since it was read. */
+#ifndef WAREHOUSE_BLOCK_STAMP_H
+#define WAREHOUSE_BLOCK_STAMP_H
+
+#include "access/xlogdefs.h"
+#include "storage/buf.h"
+#include "storage/block.h"
+#include "utils/relcache.h"
+
+/* It speaks of pages, not of rows: a row's fate can change with no write to its page. */
+typedef struct BlockStamp
+{
+	XLogRecPtr lsn;	   /* every later write is beyond it; 0 proves nothing */
+	uint32 used_pages; /* those that were not blank */
+	uint32 trusts_map; /* a boolean */
+} BlockStamp;
+
+/* One backend's look at a heap that it has locked. */
+typedef struct BlockWatch
+{
+	Relation heap;
+	BufferAccessStrategy strategy;
+	Buffer map;
+	bool may_be_new; /* this transaction may have made its file */
+	bool has_better_stamps; /* storing the advanced stamps would spare reading pages next time */
+
+	/* The stamp that is being made. */
+	BlockStamp stamp;
+	uint64 lsn_sum;
+	bool is_overtaken;
+} BlockWatch;
+
+/* Stamps hold only while this is the same.  0 if the heap's writes leave no trace to go by. */
+extern uint64 heap_file_identity(Relation heap);
+
+extern void block_watch_begin(BlockWatch *watch, Relation heap, BufferAccessStrategy strategy);
+extern void block_watch_end(BlockWatch *watch);
+
+/* In between, add each page of the range once, under the lock in which it is read. */
+extern void block_stamp_begin(BlockWatch *watch);
+extern void block_stamp_add(BlockWatch *watch, Buffer buffer);
+extern BlockStamp block_stamp_end(BlockWatch *watch, BlockNumber first, BlockNumber count);
+
+/* If they are, the stamp is advanced to the present.  The blocks must exist. */
+extern bool blocks_are_unchanged(BlockWatch *watch, BlockNumber first, BlockNumber count,
+								 BlockStamp *stamp);
+
+#endif

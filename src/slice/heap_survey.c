@@ -1,0 +1,429 @@
+/*
+ * Surveys heaps by reading their pages.
+ *
+ * A heap is cut into sections, and a section into ranges of blocks.  A section's
+ * proof has the slices of each range, their totals, and a stamp for each range.
+ * If every stamp holds, the totals are the answer.  Otherwise the ranges that
+ * were written are read again, and the totals are added up anew.
+ *
+ * A stamp says only that the pages are the same.  For the rows to be the same
+ * too, every later snapshot must see in them what ours does.  So a range gets no
+ * stamp if it has a row that was added or removed by a transaction that our
+ * snapshot takes to be running.  Our own transaction counts as ended, since the
+ * proof is rolled back with whatever it has written so far.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "access/htup_details.h"
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/bufmgr.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "slice/heap_survey.h"
+#include "slice/proof.h"
+#include "table/relation.h"
+
+#define MIN_RANGE_BLOCKS 32
+
+/* Where rows of many days lie together, ranges grow until their slices take little room. */
+#define MAX_SLICES_PER_BLOCK 2
+
+/* Reading so little costs no more than looking up a proof. */
+#define MAX_UNPROVED_BLOCKS 1
+
+struct HeapSurvey
+{
+	const Survey *job;
+	Snapshot snapshot;
+	uint64 next_xid;
+	uint64 key;	   /* of its proofs */
+	uint64 origin; /* of its slices */
+	bool remembers;
+	List *columns;
+	Slicer *slicer;
+	SliceSums *of_table, *of_section, *of_range;
+	BufferAccessStrategy strategy;
+	MemoryContext section_memory, row_memory;
+
+	/* The heap at hand. */
+	BlockWatch watch;
+	TupleTableSlot *row;
+	int needed_columns;
+};
+
+/* A section's proof, as it is put together from ranges that hold and ranges that are read. */
+typedef struct NewProof
+{
+	Proof proof;
+	StringInfoData details;
+	bool has_new_stamps;
+} NewProof;
+
+bool
+heap_can_be_surveyed(Relation heap, List *columns)
+{
+	ListCell *cell;
+
+	if (!RELKIND_HAS_TABLE_AM(heap->rd_rel->relkind) ||
+		heap->rd_tableam != GetHeapamTableAmRoutine() || !RelationIsPopulated(heap) ||
+		RELATION_IS_OTHER_TEMP(heap))
+		return false;
+	foreach (cell, columns)
+	{
+		char generated = column_require(heap, lfirst(cell))->attgenerated;
+
+		if (generated != '\0' && generated != ATTRIBUTE_GENERATED_STORED)
+			return false;
+	}
+	return true;
+}
+
+/* With its epoch.  A frozen row may be of an earlier one, and then only seems newer than it is. */
+static inline uint64
+widen_xid(const HeapSurvey *survey, TransactionId xid)
+{
+	uint32 age = (uint32) survey->next_xid - xid;
+
+	return TransactionIdIsNormal(xid) && age <= survey->next_xid ? survey->next_xid - age : 0;
+}
+
+TransactionId
+heap_survey_later_xid(const HeapSurvey *survey, TransactionId a, TransactionId b)
+{
+	return widen_xid(survey, a) >= widen_xid(survey, b) ? a : b;
+}
+
+HeapSurvey *
+heap_survey_begin(const Survey *job, Relation table)
+{
+	HeapSurvey *survey = palloc(sizeof(HeapSurvey));
+
+	*survey = (HeapSurvey){
+		.job = job,
+		.snapshot = GetActiveSnapshot(),
+		.next_xid = U64FromFullTransactionId(ReadNextFullTransactionId()),
+		.key = hash_combine64(GetSystemIdentifier(), survey_signature(job)),
+		.remembers = job->remember && !XactReadOnly && !IsInParallelMode(),
+		.columns = slicer_columns(job->slicing, job->home),
+		.slicer = slicer_create(job->slicing, job->home, RelationGetDescr(table)),
+		.of_table = slice_sums_create(),
+		.of_section = slice_sums_create(),
+		.of_range = slice_sums_create(),
+		.section_memory = AllocSetContextCreate(CurrentMemoryContext, "warehouse section",
+												ALLOCSET_DEFAULT_SIZES),
+		.row_memory =
+			AllocSetContextCreate(CurrentMemoryContext, "warehouse row", ALLOCSET_DEFAULT_SIZES),
+	};
+	if (slicer_version(survey->slicer) != 0)
+		survey->origin = hash_combine64(survey->key, slicer_version(survey->slicer));
+	return survey;
+}
+
+static inline bool
+has_ended(const HeapSurvey *survey, TransactionId xid, HeapTupleHeader tuple,
+		  CommandId (*command_of)(HeapTupleHeader))
+{
+	if (TransactionIdPrecedes(xid, survey->snapshot->xmin))
+		return true;
+	if (TransactionIdIsCurrentTransactionId(xid))
+		return command_of(tuple) < survey->snapshot->curcid;
+	return !XidInMVCCSnapshot(xid, survey->snapshot);
+}
+
+static CommandId
+adding_command(HeapTupleHeader tuple)
+{
+	return HeapTupleHeaderGetCmin(tuple);
+}
+
+static CommandId
+removing_command(HeapTupleHeader tuple)
+{
+	return HeapTupleHeaderGetCmax(tuple);
+}
+
+/* Whether later snapshots will agree with ours on the row, unless its page is written. */
+static inline bool
+is_decided(const HeapSurvey *survey, HeapTupleHeader tuple)
+{
+	if (HeapTupleHeaderXminInvalid(tuple))
+		return true;
+	if (!has_ended(survey, HeapTupleHeaderGetXmin(tuple), tuple, adding_command))
+		return false;
+	return (tuple->t_infomask & HEAP_XMAX_INVALID) || HEAP_XMAX_IS_LOCKED_ONLY(tuple->t_infomask) ||
+		   has_ended(survey, HeapTupleHeaderGetUpdateXid(tuple), tuple, removing_command);
+}
+
+static inline void
+point_at(HeapTuple tuple, Page page, OffsetNumber offset)
+{
+	ItemId item = PageGetItemId(page, offset);
+
+	tuple->t_data = (HeapTupleHeader) PageGetItem(page, item);
+	tuple->t_len = ItemIdGetLength(item);
+	ItemPointerSetOffsetNumber(&tuple->t_self, offset);
+}
+
+/* Adds the block's visible rows to the range.  Returns whether all its rows are decided. */
+static bool
+read_block(HeapSurvey *survey, BlockNumber block)
+{
+	Relation heap = survey->watch.heap;
+	Buffer buffer =
+		ReadBufferExtended(heap, MAIN_FORKNUM, block, RBM_NORMAL, survey->watch.strategy);
+	Page page = BufferGetPage(buffer);
+	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(heap)};
+	TupleTableSlot *row = survey->row;
+	OffsetNumber visible[MaxHeapTuplesPerPage];
+	int count = 0;
+	bool all_visible, all_decided = true;
+	MemoryContext previous;
+
+	/* If it were left to the next query, it would spoil the stamp. */
+	heap_page_prune_opt(heap, buffer);
+
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	all_visible = PageIsAllVisible(page) && !survey->snapshot->takenDuringRecovery;
+	ItemPointerSetBlockNumber(&tuple.t_self, block);
+	for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page); offset++)
+	{
+		if (!ItemIdIsNormal(PageGetItemId(page, offset)))
+			continue;
+		if (!all_visible)
+		{
+			bool is_visible;
+
+			point_at(&tuple, page, offset);
+			is_visible = HeapTupleSatisfiesVisibility(&tuple, survey->snapshot, buffer);
+			all_decided = all_decided && is_decided(survey, tuple.t_data);
+			if (!is_visible)
+				continue;
+		}
+		visible[count++] = offset;
+	}
+	block_stamp_add(&survey->watch, buffer);
+	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+
+	/* The pin keeps the rows in place. */
+	previous = MemoryContextSwitchTo(survey->row_memory);
+	for (int i = 0; i < count; i++)
+	{
+		point_at(&tuple, page, visible[i]);
+		pgstat_count_heap_getnext(heap);
+		ExecStoreHeapTuple(&tuple, row, false);
+		slot_getsomeattrs(row, survey->needed_columns);
+		slicer_add(survey->slicer, survey->of_range, row->tts_values, row->tts_isnull,
+				   widen_xid(survey, HeapTupleHeaderGetRawXmin(tuple.t_data)));
+		if (!survey->row_memory->isReset)
+			MemoryContextReset(survey->row_memory);
+	}
+	MemoryContextSwitchTo(previous);
+	ExecClearTuple(row);
+	ReleaseBuffer(buffer);
+	return all_decided;
+}
+
+static bool
+range_is_full(BlockNumber blocks, int slices)
+{
+	return blocks >= MIN_RANGE_BLOCKS && slices <= blocks * MAX_SLICES_PER_BLOCK;
+}
+
+/* Its slices are the last of the details. */
+static void
+add_range(HeapSurvey *survey, NewProof *new, ProvedRange range)
+{
+	slice_sums_add_packed(survey->of_section,
+						  new->details.data + new->details.len - range.packed_size,
+						  (int) range.packed_size);
+	new->proof.ranges[new->proof.range_count++] = range;
+}
+
+/* Reads the blocks up to "end", cutting them into ranges. */
+static void
+read_ranges(HeapSurvey *survey, NewProof *new, BlockNumber block, BlockNumber end)
+{
+	while (block < end)
+	{
+		BlockNumber first = block;
+		bool is_decided = true;
+		ProvedRange range = {0};
+
+		block_stamp_begin(&survey->watch);
+		do
+		{
+			CHECK_FOR_INTERRUPTS();
+			is_decided &= read_block(survey, block++);
+		} while (block < end &&
+				 !(end - block >= MIN_RANGE_BLOCKS &&
+				   range_is_full(block - first, slice_sums_count(survey->of_range))));
+		range.blocks = block - first;
+		range.packed_size = slice_sums_pack(survey->of_range, &new->details);
+		if (is_decided && survey->remembers)
+			range.stamp = block_stamp_end(&survey->watch, first, range.blocks);
+		new->has_new_stamps |= range.stamp.lsn != InvalidXLogRecPtr;
+		add_range(survey, new, range);
+	}
+}
+
+/* Takes the stamp from each range that must be read again.  Returns the blocks that are proved. */
+static BlockNumber
+check_ranges(HeapSurvey *survey, Proof *proof, BlockNumber block, BlockNumber end)
+{
+	BlockNumber proved = 0;
+
+	for (int i = 0; i < proof->range_count; i++)
+	{
+		ProvedRange *range = &proof->ranges[i];
+
+		/* New blocks join a last range that is short, or a growing heap would get many such. */
+		bool grows = i == proof->range_count - 1 && block + range->blocks < end &&
+					 !range_is_full(range->blocks, (int) (range->packed_size / PACKED_SLICE_SIZE));
+
+		if (block + range->blocks <= end && !grows &&
+			blocks_are_unchanged(&survey->watch, block, range->blocks, &range->stamp))
+			proved += range->blocks;
+		else
+			range->stamp.lsn = InvalidXLogRecPtr;
+		block += range->blocks;
+	}
+	return proved;
+}
+
+/* Makes the proof whole, by reading what it lacks.  Returns whether it has gained a stamp. */
+static bool
+complete_proof(HeapSurvey *survey, Proof *proof, bool has_stamps, BlockNumber block,
+			   BlockNumber end)
+{
+	NewProof new = {.proof.is_old = proof->is_old};
+	const char *details = has_stamps ? proof_details(proof) : NULL;
+	BlockNumber unread = block;
+	StringInfoData totals;
+
+	new.proof.ranges =
+		palloc(sizeof(ProvedRange) * (proof->range_count + (end - block) / MIN_RANGE_BLOCKS + 1));
+	initStringInfo(&new.details);
+	for (int i = 0; has_stamps && i < proof->range_count; i++)
+	{
+		ProvedRange range = proof->ranges[i];
+
+		if (range.stamp.lsn != InvalidXLogRecPtr)
+		{
+			read_ranges(survey, &new, unread, block);
+			appendBinaryStringInfo(&new.details, details, (int) range.packed_size);
+			add_range(survey, &new, range);
+			unread = block + range.blocks;
+		}
+		block += range.blocks;
+		details += range.packed_size;
+	}
+	read_ranges(survey, &new, unread, end);
+
+	initStringInfo(&totals);
+	new.proof.totals_size = slice_sums_pack(survey->of_section, &totals);
+	new.proof.totals = totals.data;
+	proof_set_details(&new.proof, new.details.data, new.details.len);
+	*proof = new.proof;
+	return new.has_new_stamps;
+}
+
+/* The key's identity is 0 if the heap can have no proofs. */
+static void
+survey_section(HeapSurvey *survey, const ProofKey *key, BlockNumber end, uint64 attached_by)
+{
+	BlockNumber first = key->section * (BlockNumber) SECTION_BLOCKS;
+	Proof proof = key->identity != 0 ? proof_load(key) : (Proof){0};
+	BlockNumber proved;
+	bool is_better;
+
+	survey->watch.has_better_stamps = false;
+	proved = check_ranges(survey, &proof, first, end);
+	is_better = survey->watch.has_better_stamps || proof.is_old;
+
+	/* The totals also count any ranges that VACUUM has cut off. */
+	if (proved < end - first || proof.ranges[proof.range_count - 1].stamp.lsn == InvalidXLogRecPtr)
+	{
+		bool was_cut = proved == end - first;
+
+		is_better |= complete_proof(survey, &proof, proved > 0, first, end) || was_cut;
+	}
+	if (is_better && survey->remembers && key->identity != 0)
+		proof_store(key, &proof);
+
+	for (int offset = 0; offset < proof.totals_size; offset += PACKED_SLICE_SIZE)
+	{
+		Slice slice = slice_unpack(proof.totals + offset);
+
+		slice.newest_xid = Max(slice.newest_xid, attached_by);
+		slice_sums_add(survey->of_table, &slice);
+	}
+}
+
+/* A partition may have its columns in other places than the one before it. */
+static void
+take_layout(HeapSurvey *survey, Relation heap)
+{
+	TupleDesc columns = RelationGetDescr(heap);
+
+	if (!slicer_fits(survey->slicer, columns))
+		survey->slicer = slicer_create(survey->job->slicing, survey->job->home, columns);
+	survey->needed_columns = slicer_column_count(survey->slicer);
+	survey->row = MakeSingleTupleTableSlot(columns, &TTSOpsHeapTuple);
+}
+
+void
+heap_survey_add(HeapSurvey *survey, Relation heap, TransactionId attached_by)
+{
+	BlockNumber blocks = RelationGetNumberOfBlocks(heap);
+	ProofKey key = {.slicing = survey->key, .heap = RelationGetRelid(heap)};
+	uint64 file;
+
+	if (blocks == 0)
+		return;
+	take_layout(survey, heap);
+	file = blocks > MAX_UNPROVED_BLOCKS ? heap_file_identity(heap) : 0;
+	if (file != 0 && slicer_version(survey->slicer) != 0)
+		key.identity = hash_combine64(file, slicer_version(survey->slicer)) | 1;
+
+	/* As a sequential scan does, it keeps a large table from pushing all else out of the cache. */
+	if (survey->strategy == NULL && blocks > NBuffers / 4)
+		survey->strategy = GetAccessStrategy(BAS_BULKREAD);
+	block_watch_begin(&survey->watch, heap, blocks > NBuffers / 4 ? survey->strategy : NULL);
+	for (; (uint64) key.section * SECTION_BLOCKS < blocks; key.section++)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(survey->section_memory);
+
+		CHECK_FOR_INTERRUPTS();
+		survey_section(survey, &key, Min(blocks, (uint64) (key.section + 1) * SECTION_BLOCKS),
+					   widen_xid(survey, attached_by));
+		MemoryContextSwitchTo(previous);
+		MemoryContextReset(survey->section_memory);
+	}
+	block_watch_end(&survey->watch);
+	ExecDropSingleTupleTableSlot(survey->row);
+}
+
+List *
+heap_survey_end(HeapSurvey *survey)
+{
+	List *slices = slice_sums_take(survey->of_table, survey->job->days);
+	uint64 oldest_running = widen_xid(survey, survey->snapshot->xmin);
+	ListCell *cell;
+
+	/* The lesser of the two stays the same from survey to survey, so receipts are not rewritten. */
+	foreach (cell, slices)
+	{
+		Slice *slice = lfirst(cell);
+
+		slice->origin = survey->origin;
+		slice->horizon = Min(slice->newest_xid + 1, oldest_running);
+	}
+	return slices;
+}
