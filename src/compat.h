@@ -70,4 +70,19 @@
 #define run_executor(statement) ExecutorRun(statement, ForwardScanDirection, 0)
 #endif
 
+/* Nodes that stand among an expression's operands, but have no value. */
+#if PG_VERSION_NUM < 160000
+#define is_json_clause(node) false
+#else
+#define is_json_clause(node) (IsA(node, JsonFormat) || IsA(node, JsonReturning))
+#endif
+
+/* What the columns of a range table entry stand for, if it only renames expressions. */
+#if PG_VERSION_NUM < 180000
+#define expressions_behind(entry) ((entry)->joinaliasvars)
+#else
+#define expressions_behind(entry)                                                                  \
+	((entry)->rtekind == RTE_GROUP ? (entry)->groupexprs : (entry)->joinaliasvars)
+#endif
+
 #endif

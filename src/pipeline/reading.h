@@ -31,7 +31,8 @@ typedef struct Reading
 	char *day_column; /* for READS_DAYS */
 	List *columns;	  /* the names, as C strings, of those that the result depends on */
 	bool has_lower_bound;
-	bool names_days;		  /* a condition with $1 picks its rows; a FILTER is not enough */
+	bool covers_undated; /* rows without a readable day count, even if there is a lower bound */
+	bool names_days;	 /* a condition with $1 picks its rows; a FILTER is not enough */
 	struct ReadingDays *days; /* private; NULL stands for every day up to the one being built */
 } Reading;
 
@@ -80,9 +81,9 @@ extern List *relation_and_inputs(Oid relid);   /* with what it reads, if it is a
  * need a transaction: a bound such as add_workdays($1, -3) is evaluated through
  * run_as_owner(), for many days at once.
  *
- * A span's first day is DATEVAL_NOBEGIN if there is no lower bound, and then
- * the rows that have no day may be covered too.  Its last is the day itself,
- * unless an upper bound names another.  It is empty if first > last.
+ * A span's first day is DATEVAL_NOBEGIN if there is no lower bound.  Its last is
+ * the day itself, unless an upper bound names another.  It is empty if first >
+ * last.  As an input day, DATEVAL_NOBEGIN stands for the rows that have no day.
  */
 extern DayRange reading_span(Reading *reading, DateADT day);
 extern bool reading_covers(Reading *reading, DateADT day, DateADT input_day);

@@ -1,0 +1,132 @@
+/* The walk over a query that finds each use of a table, and what its rows must satisfy to matter.
+ */
+#ifndef WAREHOUSE_PIPELINE_READING_WALK_H
+#define WAREHOUSE_PIPELINE_READING_WALK_H
+
+#include "nodes/parsenodes.h"
+
+#include "pipeline/reading_formula.h"
+
+/* One value that an expression may have. */
+typedef struct Choice
+{
+	const Formula *when;
+	const Term *term; /* NULL if it is not known */
+} Choice;
+
+/* What is known of an expression.  Zeroed, it says nothing. */
+typedef struct Known
+{
+	Oid type;
+	List *choices;		 /* unless NULL, it is one of these; NIL if none has a term */
+	bool is_conditional; /* which one depends on more than the branch of a UNION */
+	const Formula *if_true;
+	const Formula *if_false;
+	const Formula *if_null;
+
+	List *variables; /* all that it depends on */
+	bool uses_day;
+	Expr *closed; /* the same from constants and $1 alone, if it can be evaluated so */
+
+	Oid function;	 /* that it calls, or InvalidOid */
+	List *arguments; /* the Known of each argument, or of each element if it lists them */
+	bool lists_elements;
+	List *sublinks; /* each IN (SELECT ...) that it holds under AND and OR alone */
+} Known;
+
+/* One mention of a table or view. */
+typedef struct TableUse
+{
+	Oid table;
+	int origin;
+	List *variables;
+	const Formula *demand; /* a row that cannot satisfy it has no effect on the result */
+	bool is_opaque;		   /* named where its columns and conditions cannot be seen */
+
+	/* For a view */
+	bool is_view;
+	Origins inner;
+	List *outputs;	   /* the Known of its columns, in terms of the tables under it */
+	bool hides_tables; /* the reader may not read them, or would see other rows */
+} TableUse;
+
+typedef struct QueryWalk
+{
+	const Definition *definition;
+	List *uses;		 /* each view comes before what is under it */
+	bool day_picks;	 /* $1 has a part in which rows are taken */
+	bool is_partial; /* the query is too large, and some of it was passed over */
+	int origin_count;
+	List *open_views;
+	List *open_functions;
+} QueryWalk;
+
+/* A part of a query that gives rows. */
+typedef struct Rowset Rowset;
+
+/* A subquery in an expression, or the body of a function that the expression calls. */
+typedef struct Sublink
+{
+	Rowset *rows;
+	const Formula *match;	 /* the test of an IN */
+	bool only_matches_count; /* it is no matter whether the IN is false or NULL */
+} Sublink;
+
+/* One level of a query, while its expressions are walked. */
+typedef struct Scope
+{
+	QueryWalk *walk;
+	Query *query;
+	struct Scope *parent;
+	bool in_function;
+	List *arguments; /* the Known of that function's arguments */
+	bool is_recursive;
+
+	TableUse **tables;		   /* by range table index */
+	List **outputs;			   /* the same, for what is not a table */
+	const Formula *facts;	   /* of the rows that pass its WHERE */
+	List **sublinks;		   /* where to put those that are met */
+	List **aggregate_sublinks; /* the same for those in an aggregate, which sees single rows */
+	bool is_nullable;		   /* an outer join may give NULLs for the part of FROM being walked */
+	Known *case_value;		   /* of the innermost CASE x WHEN */
+	List *sublink_outputs;
+} Scope;
+
+/* reading_rows.c */
+extern void walk_query(QueryWalk *walk, Query *query);
+extern void use_opaquely(QueryWalk *walk, List *relations);
+extern Rowset *rows_of_subquery(Scope *scope, Query *query);
+extern Rowset *rows_of_function(Scope *scope, FuncExpr *call, List *arguments);
+extern List *rowset_outputs(const Rowset *rows);
+extern const Formula *rowset_facts(const Rowset *rows);
+extern Known *known_of_column(Scope *scope, Var *column);
+
+/* reading_values.c */
+extern Known *known_of(Scope *scope, Node *expression);
+extern Known *known_of_operands(Scope *scope, Node *node);
+extern Known *known_of_bare_call(Scope *scope, FuncExpr *call);
+extern Known *known_of_call(Scope *scope, FuncExpr *expression, Known *call);
+extern Known *known_of_variable(Variable *variable, Oid type);
+extern Known *known_of_any(Oid type, List *values);
+extern Known *known_of_element(const Known *array);
+extern Known *known_from(Oid type, List *parts);
+extern Known *known_copy(const Known *known);
+extern Known *known_never(Oid type);
+extern void known_add_case(Known *known, const Formula *when, const Known *value);
+extern void known_mark_used(const Known *known);
+
+/* reading_terms.c */
+extern bool function_is_ours(Oid function, const char *symbol);
+extern Const *known_constant(const Known *known);
+extern bool known_take_call(Known *call, pg_tz *zone);
+extern bool known_take_cast(Known *cast, const Known *operand);
+extern Known *known_shifted(const Known *time, const Known *amount, int sign, pg_tz *zone);
+extern Known *known_truncated(const Known *time, TimeStep step);
+
+/* reading_tests.c */
+extern const Formula *formula_of_order(const Known *a, TimeOrder order, const Known *b);
+extern void known_take_operator(Known *test, Oid opno, const Known *a, const Known *b, pg_tz *zone);
+extern const Formula *formula_of_same_month(List *conjuncts);
+extern void note_test(QueryWalk *walk, const Known *test);
+
+#endif
