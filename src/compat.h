@@ -3,6 +3,10 @@
 #define WAREHOUSE_COMPAT_H
 
 #if PG_VERSION_NUM >= 160000
+#include "catalog/pg_class_d.h"
+#include "catalog/pg_extension_d.h"
+#include "catalog/pg_namespace_d.h"
+#include "catalog/pg_proc_d.h"
 #include "varatt.h"
 #endif
 
