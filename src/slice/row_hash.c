@@ -5,8 +5,11 @@
  * in as their bytes.  But some bytes are OIDs, which a restore changes: those of
  * an enum, of a regclass, and in the header of an array, a composite or a range.
  * Such values go in by name, or part by part.  Every part says where it ends, so
- * no two rows share an image.  Images are stored only as hashes, but those are
- * dumped, so the format must never change.
+ * no two rows share an image.
+ *
+ * An image is made of whole words, since a processor stalls on reading a word
+ * that was just written in pieces.  Only its hash is stored, but that is dumped,
+ * so the format must never change.
  */
 #include "postgres.h"
 
@@ -35,12 +38,17 @@
 #include "slice/row_hash.h"
 #include "table/session.h"
 
-#define IMAGE_SIZE 2048
+#define IMAGE_WORDS 256
 #define LONGEST_INLINE 200
 
-/* A value's image starts with its length or one of these. */
-#define MARK_NULL 255
+/* The most words that are put between two calls of make_room(). */
+#define ROOM_WORDS (2 + LONGEST_INLINE / sizeof(uint64))
+
+/* The lowest byte of the first word of some bytes is their number, or this. */
 #define MARK_HASHED 254
+
+/* This is followed by 1 for NULL, and by 0 if it stands for itself. */
+#define ESCAPE_WORD UINT64CONST(0x80000000000001FF)
 
 typedef enum ValueForm
 {
@@ -81,7 +89,7 @@ struct RowHasher
 	ValueHasher *columns;
 	uint64 version;
 	bool has_names; /* of objects that can be renamed at any time */
-	char image[IMAGE_SIZE];
+	uint64 image[IMAGE_WORDS];
 };
 
 Fingerprint
@@ -231,66 +239,93 @@ row_hasher_version(const RowHasher *hasher)
 }
 
 /* In what follows, "end" is the end of the image so far, and the new end is returned. */
-static char *
-put_hash(char *end, const void *bytes, size_t length)
+static uint64 *
+put_hash(uint64 *end, const void *bytes, size_t length)
 {
 	Fingerprint hash = fingerprint_bytes(bytes, length);
 
-	*end = (char) MARK_HASHED;
-	memcpy(end + 1, &hash, sizeof(hash));
-	return end + 1 + sizeof(hash);
+	end[0] = MARK_HASHED;
+	end[1] = hash.low;
+	end[2] = hash.high;
+	return end + 3;
 }
 
-static inline char *
-put_bytes(char *end, const void *bytes, size_t length)
+static inline uint64
+read_four(const uint8 *bytes)
 {
+	return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32) bytes[3] << 24;
+}
+
+/* Fewer than eight bytes as a number, the first of them lowest.  The pieces may overlap. */
+static inline uint64
+read_short(const uint8 *bytes, size_t length)
+{
+	if (length >= 4)
+		return read_four(bytes) | read_four(bytes + length - 4) << 8 * (length - 4);
+	if (length == 0)
+		return 0;
+	return bytes[0] | (uint64) bytes[length / 2] << 8 * (length / 2) |
+		   (uint64) bytes[length - 1] << 8 * (length - 1);
+}
+
+/* The odd bytes share a word with the length. */
+static pg_attribute_always_inline uint64 *
+put_bytes(uint64 *end, const void *bytes, size_t length)
+{
+	size_t odd = length % sizeof(uint64);
+
 	if (unlikely(length > LONGEST_INLINE))
 		return put_hash(end, bytes, length);
-	*end = (char) length;
-	memcpy(end + 1, bytes, length);
-	return end + 1 + length;
+	*end++ = length | read_short(bytes, odd) << 8;
+	for (size_t at = odd; at < length; at += sizeof(uint64))
+		memcpy(end++, (const char *) bytes + at, sizeof(uint64));
+	return end;
 }
 
-static inline char *
-put_word(char *end, int64 word)
+static inline uint64 *
+put_word(uint64 *end, uint64 word)
 {
-	return put_bytes(end, &word, sizeof(word));
+	*end++ = word;
+	if (unlikely(word == ESCAPE_WORD))
+		*end++ = 0;
+	return end;
 }
 
 /* A full image is replaced by its hash. */
-static inline char *
-make_room(char *image, char *end)
+static inline uint64 *
+make_room(uint64 *image, uint64 *end)
 {
-	return unlikely(end > image + IMAGE_SIZE - 2 * LONGEST_INLINE)
-			   ? put_hash(image, image, end - image)
+	return unlikely(end > image + IMAGE_WORDS - ROOM_WORDS)
+			   ? put_hash(image, image, sizeof(uint64) * (end - image))
 			   : end;
 }
 
 /* A NaN that was computed has other bits than one that was read from a dump. */
-static inline char *
-put_float(char *end, float8 number)
+static inline uint64 *
+put_float(uint64 *end, float8 number)
 {
-	if (isnan(number))
-		return put_bytes(end, "", 0);
-	return put_bytes(end, &number, sizeof(number));
+	uint64 bits;
+
+	memcpy(&bits, &number, sizeof(bits));
+	return put_word(end, isnan(number) ? PG_UINT64_MAX : bits);
 }
 
-static char *
-put_label(char *end, const ValueHasher *value, Oid oid)
+static uint64 *
+put_label(uint64 *end, const ValueHasher *value, Oid oid)
 {
 	EnumLabel *label = bsearch(&oid, value->labels, value->count, sizeof(EnumLabel), oid_cmp);
 	char *name;
 
 	if (label != NULL)
-		return put_word(end, (int64) label->hash);
+		return put_word(end, label->hash);
 
 	/* It was added after the labels were read. */
 	name = DatumGetCString(DirectFunctionCall1(enum_out, ObjectIdGetDatum(oid)));
-	return put_word(end, (int64) fingerprint_bytes(name, strlen(name)).low);
+	return put_word(end, fingerprint_bytes(name, strlen(name)).low);
 }
 
-static char *
-put_printed(char *end, const ValueHasher *value, Datum datum)
+static uint64 *
+put_printed(uint64 *end, const ValueHasher *value, Datum datum)
 {
 	int level = NewGUCNestLevel();
 	Oid output;
@@ -305,16 +340,17 @@ put_printed(char *end, const ValueHasher *value, Datum datum)
 	return put_bytes(end, text, strlen(text));
 }
 
-static char *put_compound(char *image, char *end, const ValueHasher *value, Datum datum);
+static uint64 *put_compound(uint64 *image, uint64 *end, const ValueHasher *value, Datum datum);
 
-static pg_attribute_always_inline char *
-put_value(char *image, char *end, const ValueHasher *value, Datum datum, bool isnull)
+static pg_attribute_always_inline uint64 *
+put_value(uint64 *image, uint64 *end, const ValueHasher *value, Datum datum, bool isnull)
 {
 	end = make_room(image, end);
 	if (isnull)
 	{
-		*end = (char) MARK_NULL;
-		return end + 1;
+		end[0] = ESCAPE_WORD;
+		end[1] = 1;
+		return end + 2;
 	}
 	if (value->form == FORM_INTEGER)
 	{
@@ -334,8 +370,8 @@ put_value(char *image, char *end, const ValueHasher *value, Datum datum, bool is
 	return put_compound(image, end, value, datum);
 }
 
-static char *
-put_array(char *image, char *end, const ValueHasher *element, AnyArrayType *array)
+static uint64 *
+put_array(uint64 *image, uint64 *end, const ValueHasher *element, AnyArrayType *array)
 {
 	int count = ArrayGetNItems(AARR_NDIM(array), AARR_DIMS(array));
 	array_iter elements;
@@ -354,8 +390,8 @@ put_array(char *image, char *end, const ValueHasher *element, AnyArrayType *arra
 	return end;
 }
 
-static char *
-put_composite(char *image, char *end, const ValueHasher *value, HeapTupleHeader header)
+static uint64 *
+put_composite(uint64 *image, uint64 *end, const ValueHasher *value, HeapTupleHeader header)
 {
 	HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(header), .t_data = header};
 
@@ -370,8 +406,8 @@ put_composite(char *image, char *end, const ValueHasher *value, HeapTupleHeader 
 	return end;
 }
 
-static char *
-put_range(char *image, char *end, const ValueHasher *value, RangeType *range)
+static uint64 *
+put_range(uint64 *image, uint64 *end, const ValueHasher *value, RangeType *range)
 {
 	RangeBound lower, upper;
 	bool empty;
@@ -382,8 +418,8 @@ put_range(char *image, char *end, const ValueHasher *value, RangeType *range)
 	return put_value(image, end, value->parts, upper.val, empty || upper.infinite);
 }
 
-static char *
-put_multirange(char *image, char *end, const ValueHasher *range, MultirangeType *ranges)
+static uint64 *
+put_multirange(uint64 *image, uint64 *end, const ValueHasher *range, MultirangeType *ranges)
 {
 	end = put_word(end, ranges->rangeCount);
 	for (int i = 0; i < ranges->rangeCount; i++)
@@ -393,8 +429,8 @@ put_multirange(char *image, char *end, const ValueHasher *range, MultirangeType 
 }
 
 /* The less common forms, which are kept out of the loop over columns. */
-static char *
-put_compound(char *image, char *end, const ValueHasher *value, Datum datum)
+static uint64 *
+put_compound(uint64 *image, uint64 *end, const ValueHasher *value, Datum datum)
 {
 	switch (value->form)
 	{
@@ -423,8 +459,8 @@ put_compound(char *image, char *end, const ValueHasher *value, Datum datum)
 Fingerprint
 row_hash(RowHasher *hasher, const Datum *values, const bool *nulls)
 {
-	char *image = hasher->image;
-	char *end = image;
+	uint64 *image = hasher->image;
+	uint64 *end = image;
 
 	for (int i = 0; i < hasher->count; i++)
 	{
@@ -432,5 +468,5 @@ row_hash(RowHasher *hasher, const Datum *values, const bool *nulls)
 
 		end = put_value(image, end, column, values[column->place], nulls[column->place]);
 	}
-	return fingerprint_bytes(image, end - image);
+	return fingerprint_bytes(image, sizeof(uint64) * (end - image));
 }

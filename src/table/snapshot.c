@@ -132,11 +132,12 @@ snapshot_refuse_reloads(void)
 	relation_close(classes, AccessShareLock);
 }
 
-/* Whether any transaction has ended since the snapshot was taken. */
+/* Whether any transaction has ended since it was taken.  A standby counts them all in subxcnt. */
 bool
 snapshot_is_overtaken(Snapshot snapshot)
 {
 	Snapshot now = GetTransactionSnapshot();
 
-	return now->xmax != snapshot->xmax || now->xcnt != snapshot->xcnt;
+	return now->xmax != snapshot->xmax || now->xcnt != snapshot->xcnt ||
+		   now->subxcnt != snapshot->subxcnt;
 }
