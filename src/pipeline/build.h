@@ -4,6 +4,7 @@
 
 #include "pipeline/check.h"
 #include "pipeline/plan.h"
+#include "upsert/upsert.h"
 
 typedef struct Build
 {
@@ -18,7 +19,7 @@ typedef struct Build
 extern void build_step(Build *build);
 extern CheckFailure *check_inputs(const Table *node, List *days);
 extern List *days_of(DayRange range);
-extern Oid key_equality(Form_pg_attribute column);
+extern UpsertOrder upsert_order(const Model *model, pg_tz *zone);
 
 /* These run as the node's owner, under its settings. */
 extern void build_zipper(Build *build);

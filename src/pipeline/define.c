@@ -309,17 +309,6 @@ require_table(Oid target)
 }
 
 static void
-require_comparable_key(const Model *model)
-{
-	Relation table = relation_open(model->target, NoLock);
-	ListCell *cell;
-
-	foreach (cell, model->key)
-		key_equality(column_require(table, lfirst(cell)));
-	relation_close(table, NoLock);
-}
-
-static void
 store_model(Model *model, const Model *old, bool created)
 {
 	const char *shape = old ? model_changed_shape(old, model) : NULL;
@@ -384,7 +373,11 @@ warehouse_model_define(PG_FUNCTION_ARGS)
 	match_columns(model.target, columns);
 	input_types_follow(model.target, columns, old ? AT_REDEFINITION : AT_FIRST_DEFINITION);
 	if (model.kind == NODE_UPSERT)
-		require_comparable_key(&model);
+	{
+		UpsertOrder order = upsert_order(&model, settings.zone);
+
+		upsert_validate(&order);
+	}
 	if (old == NULL || !model_equals(old, &model))
 		store_model(&model, old, created);
 

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/index.h"
@@ -20,6 +21,7 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "table/arguments.h"
 #include "table/editor.h"
 #include "table/query.h"
 #include "table/relation.h"
@@ -267,31 +269,44 @@ edit_apply(Edit *edit, const StoredRow *stored, const Datum *values, const bool 
 								 fetch_stored(editor, stored));
 }
 
-static char *
-statement_for(const Edit *edit)
+static int64
+apply_statement(const EditSet *edits)
 {
-	const char *table = relation_sql_name(RelationGetRelid(edit->editor->table));
-	const char *match = "t.ctid OPERATOR(pg_catalog.=) e.tid"
-						" AND t.tableoid OPERATOR(pg_catalog.=) e.leaf";
-	StringInfoData names, values;
+	const char *table = relation_sql_name(edits->table);
+	const char *columns = names_to_sql(edits->columns, "");
+	const char *values = names_to_sql(edits->values, "e.");
+	const char *rows = psprintf("(SELECT * FROM %s WHERE %s) e", edits->from, edits->condition);
+	const char *sql;
 
-	initStringInfo(&names);
-	initStringInfo(&values);
+	if (edits->command == CMD_INSERT)
+		sql = psprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s", table,
+					   columns, values, rows);
+	else if (edits->command == CMD_UPDATE)
+		sql = psprintf("UPDATE %s t SET (%s) = ROW(%s) FROM %s WHERE %s", table, columns, values,
+					   rows, edits->match);
+	else
+		sql = psprintf("DELETE FROM %s t USING %s WHERE %s", table, rows, edits->match);
+	return (int64) query_execute(sql, edits->named);
+}
+
+static int64
+apply_queue(const Edit *edit)
+{
+	EditSet edits = {
+		.table = RelationGetRelid(edit->editor->table),
+		.command = edit->command,
+		.from = edit->queue.name,
+		.named = &edit->queue,
+		.condition = "true",
+		.match = "t.ctid OPERATOR(pg_catalog.=) e.tid AND t.tableoid OPERATOR(pg_catalog.=) e.leaf",
+	};
+
 	for (int i = 0; i < edit->count; i++)
 	{
-		const char *comma = i > 0 ? ", " : "";
-
-		appendStringInfo(&names, "%s%s", comma,
-						 quote_identifier(NameStr(edited_column(edit, i)->attname)));
-		appendStringInfo(&values, "%se.value%d", comma, i);
+		edits.columns = lappend(edits.columns, NameStr(edited_column(edit, i)->attname));
+		edits.values = lappend(edits.values, psprintf("value%d", i));
 	}
-	if (edit->command == CMD_DELETE)
-		return psprintf("DELETE FROM %s t USING edits e WHERE %s", table, match);
-	if (edit->command == CMD_INSERT)
-		return psprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM edits e", table,
-						names.data, values.data);
-	return psprintf("UPDATE %s t SET (%s) = ROW(%s) FROM edits e WHERE %s", table, names.data,
-					values.data, match);
+	return apply_statement(&edits);
 }
 
 static int64
@@ -304,7 +319,7 @@ end_kind(Edit *edit)
 		return row_writer_end(edit->inserts);
 	if (edit->queue.rows == NULL)
 		return edit->given;
-	written = (int64) query_execute(statement_for(edit), &edit->queue);
+	written = apply_queue(edit);
 	if (written != edit->given && options->refuse_skipped != NULL)
 		options->refuse_skipped(options->state, edit->given, written);
 	tuplestore_end(edit->queue.rows);
@@ -329,5 +344,52 @@ editor_end(Editor *editor)
 	if (editor->index_afterwards && written > 0)
 		reindex_table(RelationGetRelid(editor->table), REINDEX_REL_CHECK_CONSTRAINTS,
 					  &(ReindexParams){0});
+	return written;
+}
+
+/* The row has the values, and then the place. */
+static void
+apply_returned_row(void *state, TupleTableSlot *row)
+{
+	Edit *edit = state;
+	StoredRow stored = {RelationGetRelid(edit->editor->table)};
+
+	slot_getallattrs(row);
+	if (edit->command != CMD_INSERT)
+		stored.tid = *(ItemPointer) DatumGetPointer(row->tts_values[edit->count]);
+	edit_apply(edit, edit->command == CMD_INSERT ? NULL : &stored, row->tts_values,
+			   row->tts_isnull);
+}
+
+static int64
+apply_directly(const EditSet *edits, Relation table)
+{
+	Editor *editor = editor_begin(table, (EditorOptions){.updates_repeat = true});
+	int *positions = palloc(sizeof(int) * list_length(edits->columns));
+
+	for (int i = 0; i < list_length(edits->columns); i++)
+		positions[i] = column_require(table, list_nth(edits->columns, i))->attnum - 1;
+	query_stream(&(QueryStream){
+		.sql = psprintf("SELECT %s FROM %s e WHERE %s",
+						names_to_sql(lappend(list_copy(edits->values), (char *) edits->tid), "e."),
+						edits->from, edits->condition),
+		.named = edits->named,
+		.row = apply_returned_row,
+		.state = editor_prepare(editor, edits->command, positions, list_length(edits->columns)),
+	});
+	return editor_end(editor);
+}
+
+int64
+edit_set_apply(const EditSet *edits)
+{
+	Relation table = relation_open(edits->table, RowExclusiveLock);
+	int64 written;
+
+	snapshot_push_fresh();
+	written = edits->tid != NULL && table_is_plain(table) ? apply_directly(edits, table)
+														  : apply_statement(edits);
+	PopActiveSnapshot();
+	relation_close(table, NoLock);
 	return written;
 }

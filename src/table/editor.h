@@ -12,6 +12,8 @@
 #include "nodes/nodes.h"
 #include "utils/relcache.h"
 
+#include "table/query.h"
+
 typedef struct Editor Editor;
 typedef struct Edit Edit;
 
@@ -46,5 +48,24 @@ extern void edit_apply(Edit *edit, const StoredRow *stored, const Datum *values,
 
 /* Returns the number of rows written. */
 extern int64 editor_end(Editor *editor);
+
+/* Edits of one kind that are the rows "e" of a table or of named rows.  The strings are SQL. */
+typedef struct EditSet
+{
+	Oid table;
+	CmdType command;
+	List *columns; /* names, of those that it sets */
+	List *values;  /* names of the columns of "e" that they get, which have the same types */
+
+	const char *from;
+	const NamedRows *named;
+	const char *condition; /* on the columns of "from" */
+
+	const char *match; /* of a stored row "t" with its edit */
+	const char *tid;   /* the column of "e" with its place; NULL to write only through SQL */
+} EditSet;
+
+/* Returns the number of rows written.  A trigger or rule may skip some. */
+extern int64 edit_set_apply(const EditSet *edits);
 
 #endif

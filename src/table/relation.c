@@ -20,6 +20,7 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
+#include "table/arguments.h"
 #include "table/relation.h"
 
 static void
@@ -135,6 +136,16 @@ column_declaration(Form_pg_attribute column)
 		column->attcollation != get_typcollation(column->atttypid))
 		return psprintf("%s COLLATE %s", sql, generate_collation_name(column->attcollation));
 	return sql;
+}
+
+char *
+column_declarations(TupleDesc columns)
+{
+	List *declarations = NIL;
+
+	for (int i = 0; i < columns->natts; i++)
+		declarations = lappend(declarations, column_declaration(TupleDescAttr(columns, i)));
+	return join_with_commas(declarations);
 }
 
 /* Gives a column of a row description the name, and the type and collation of the model. */

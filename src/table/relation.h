@@ -18,6 +18,7 @@ extern Relation source_open(const char *sql_name, Oid target);
 extern Form_pg_attribute column_find(Relation relation, const char *name);
 extern Form_pg_attribute column_require(Relation relation, const char *name);
 extern char *column_declaration(Form_pg_attribute column);
+extern char *column_declarations(TupleDesc columns);
 extern void column_describe(TupleDesc columns, int position, const char *name,
 							Form_pg_attribute model);
 extern TupleDesc columns_named(Relation relation, List *names);

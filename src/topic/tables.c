@@ -9,16 +9,6 @@
 #include "table/relation.h"
 #include "topic/tables.h"
 
-char *
-column_declarations(TupleDesc columns)
-{
-	List *declarations = NIL;
-
-	for (int i = 0; i < columns->natts; i++)
-		declarations = lappend(declarations, column_declaration(TupleDescAttr(columns, i)));
-	return join_with_commas(declarations);
-}
-
 static void
 note_row(void *found, TupleTableSlot *row)
 {

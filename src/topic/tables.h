@@ -7,8 +7,6 @@
 
 #include "table/alter.h"
 
-extern char *column_declarations(TupleDesc columns);
-
 /* These read with the active snapshot. */
 extern bool has_rows(const char *sql_name, const char *condition);
 extern bool table_is_empty(Oid table);

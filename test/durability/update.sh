@@ -107,9 +107,9 @@ contains "$(sql -c BEGIN -c 'ALTER EXTENSION warehouse UPDATE' -c "SELECT is_wor
 carries_on() {
     is "$(differences "$(user_tables)" "$rows")" '' "$1: every row is as it was"
     is "$(differences "$(catch_up)" "$stale_days")" '' "$1: a run builds the stale days and no others"
-    is "$(differences "$(user_tables)" "$rows_caught_up")" '' "$1: with the rows that $RELEASE gives them"
+    is "$(differences "$(released_tables)" "$rows_caught_up")" '' "$1: with the rows that $RELEASE gives them"
     night $((HISTORY + 1))
-    is "$(differences "$(user_tables)" "$rows_next_night")" '' "$1: and so does the next night"
+    is "$(differences "$(released_tables)" "$rows_next_night")" '' "$1: and so does the next night"
     is "$(problems $((HISTORY + 1)))" '' "$1: which agrees with plain queries"
 }
 

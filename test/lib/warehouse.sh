@@ -55,6 +55,11 @@ user_tables() {
     digest_of "relnamespace::regnamespace::text !~ '^(pg_|information_schema|warehouse_catalog)'"
 }
 
+# Those that 0.1.0 would have too: its upserts kept no origins.
+released_tables() {
+    user_tables | grep -v '_origins|'
+}
+
 # The tables of the catalog but for those that are not dumped: error texts, a cache's stamp and Citus's copies.
 catalog_tables() {
     digest_of "relnamespace = 'warehouse_catalog'::regnamespace

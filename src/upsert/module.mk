@@ -1,0 +1,1 @@
+upsert_SQL = upsert.sql

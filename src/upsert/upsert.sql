@@ -1,0 +1,8 @@
+CREATE TABLE warehouse_catalog.upserts (
+    target warehouse_catalog.table_id PRIMARY KEY,
+    private_table warehouse_catalog.table_id NOT NULL, -- the origins
+    unknown_through date -- days through this one were built before origins were kept
+);
+CALL warehouse_catalog.register_table('warehouse_catalog.upserts');
+COMMENT ON TABLE warehouse_catalog.upserts IS 'where each upsert keeps the days that gave its keys';
+
