@@ -185,8 +185,11 @@ build_topic(Build *build)
 	build->failed_check = check_inputs(node, lcons_int(step->day, days_to_check(step)));
 	if (build->failed_check != NULL)
 		return;
-	build->rows = (node->reads_outside ? topic_merge_day : topic_merge_complete_day)(
-		node->relid, step->day, step->force);
+	build->rows =
+		topic_merge(node->relid,
+					&(MergeOrder){step->day,
+								  .forced = {step->force ? step->day : DATEVAL_NOEND, step->day}})
+			.rows;
 
 	if (newest != DATEVAL_NOBEGIN && step->day > newest)
 		oldest_read = newest - RETRY_DAYS;

@@ -1,301 +1,341 @@
 /*
- * Applies days of a source to a topic.
+ * Brings a topic's rows and daily sums from one day to another.
  *
- * Two streams are sorted by key and day: the source's rows, and the stored sums
- * of the days that leave a window or must be undone.  Only their keys are
- * visited.  To replace a day, a key's totals are wound back to before it, and
- * the days from there on are added again, from the source or from the sums.
+ * Two streams are sorted by key and day: the source's sums for the days to be
+ * replaced, and the stored sums that are needed.  Only their keys are visited,
+ * each in the same way:
+ *
+ *	1. Days before the first that changes only enter or leave windows.
+ *	2. The later days are wound back.  Each row of sums notes what its day
+ *	   replaced in the totals, so this needs none of the days before.
+ *	3. The days up to the new end are added, from the source or from the sums.
+ *
+ * A night has nothing to wind back, and a move into the past nothing to add.  A
+ * recount starts from the key's base row in place of 1 and 2.  Only what comes
+ * out different is written, to either table.
+ *
+ * Invariant: a key's row counts its sums from the last one that found no row.
+ * That is all of them, unless the row was once deleted by hand.
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-#include "utils/builtins.h"
-#include "utils/datum.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/rel.h"
 
 #include "table/day_tally.h"
-#include "table/query.h"
-#include "table/relation.h"
 #include "topic/apply.h"
 #include "topic/source.h"
+#include "topic/summer.h"
 #include "topic/sums.h"
 #include "topic/target.h"
 
-typedef struct Merger
+typedef struct Applier
 {
-	const Layout *layout;
-	const MergePlan *plan;
-	bool from_scratch;
-	DateADT undo_from; /* after old_as_of, if no merged day is replaced */
-	DateADT first_kept_day;
+	const TopicLayout *layout;
+	const TopicJob *job;
+	DateADT undo_from; /* the first day that is wound back or added */
+	TopicResult result;
 
-	KeySort *fresh;
+	Summer *fresh;
 	KeySort *stored;
-	SortSupport orders; /* for the key and the latest values, by column of the totals */
-	Target *target;
+	TopicTarget *target;
 	SumsWriter *sums;
 
+	/* The current key. */
 	Totals totals;
-	Row daily;
-	int64 *latest_times;
-} Merger;
+	List *days;		 /* copies of its stored sums from undo_from on */
+	int next;		 /* the first of them not yet added again */
+	int counted;	 /* the first of them that its row counts */
+	List *taken_out; /* those of them that the source's have replaced */
+	TopicRow daily;
+} Applier;
 
-static inline Row
-head_of(const KeySort *rows)
+static inline bool
+recounts(const TopicJob *job)
 {
-	return (Row){rows->row->tts_values, rows->row->tts_isnull};
+	return job->task == TASK_RECOUNT || job->task == TASK_UNFOLD;
 }
 
-static inline int
-compare_keys(const Merger *merger, Row a, Row b)
+static inline TopicRow
+day_at(const Applier *applier, int place)
 {
-	for (int i = 0; i < merger->layout->keys; i++)
-	{
-		int order = ApplySortComparator(a.values[i], false, b.values[i], false, &merger->orders[i]);
-
-		if (order != 0)
-			return order;
-	}
-	return 0;
+	return *(TopicRow *) list_nth(applier->days, place);
 }
 
 static inline bool
-is_at_key(const Merger *merger, const KeySort *rows)
+fresh_is_at_key(const Applier *applier)
 {
-	return !rows->done && compare_keys(merger, head_of(rows), merger->totals.row) == 0;
+	return sort_is_at_key(applier->layout, applier->fresh->rows, applier->totals.row);
 }
 
-static inline DateADT
-day_of(const Merger *merger, Row daily)
-{
-	return DatumGetDateADT(daily.values[DAILY_DAY(merger->layout)]);
-}
-
-/* A sorted row lasts only until the next is read. */
-static inline void
-keep_value(const Merger *merger, Row to, Row from, int i)
-{
-	Form_pg_attribute column = TupleDescAttr(merger->layout->daily, i);
-
-	to.nulls[i] = from.nulls[i];
-	to.values[i] = from.nulls[i] || column->attbyval
-					   ? from.values[i]
-					   : datumCopy(from.values[i], false, column->attlen);
-}
-
-static Row *
-keep_row(const Merger *merger, Row daily)
-{
-	Row *copy = palloc(sizeof(Row));
-
-	*copy = row_make(merger->layout->daily->natts);
-	for (int i = 0; i < merger->layout->daily->natts; i++)
-		keep_value(merger, *copy, daily, i);
-	return copy;
-}
-
-/* Settles a tie in time, so that the result never depends on the order of the rows. */
-static bool
-is_greater(const Merger *merger, int latest, Datum a, Datum b)
-{
-	int i = TOTALS_LATEST(merger->layout, latest);
-	Form_pg_attribute column = TupleDescAttr(merger->layout->totals, i);
-	int order = 0;
-	Oid output;
-	bool is_varlena;
-
-	if (datum_image_eq(a, b, column->attbyval, column->attlen))
-		return false;
-	if (merger->orders[i].comparator != NULL)
-		order = ApplySortComparator(a, false, b, false, &merger->orders[i]);
-	if (order != 0)
-		return order > 0;
-	getTypeOutputInfo(column->atttypid, &output, &is_varlena);
-	return strcmp(OidOutputFunctionCall(output, a), OidOutputFunctionCall(output, b)) > 0;
-}
-
+/* Ages the key's stored days before undo_from, and copies the others. */
 static void
-fold_latest(Merger *merger, Row row)
+gather_days(Applier *applier)
 {
-	const Layout *layout = merger->layout;
+	const TopicLayout *layout = applier->layout;
+	const TopicJob *job = applier->job;
+	Totals *totals = &applier->totals;
 
-	for (int i = 0; i < layout->latest; i++)
+	for (; sort_is_at_key(layout, applier->stored, totals->row); key_sort_step(applier->stored))
 	{
-		int column = DAILY_LATEST(layout, i);
-		int64 time = DatumGetInt64(row.values[SOURCE_TIME(layout)]);
+		TopicRow daily = head_of(applier->stored);
 
-		if (row.nulls[column])
+		/* It only names a key that the topic has. */
+		if (daily.nulls[DAILY_DAY(layout)])
 			continue;
-		if (merger->daily.nulls[column] || time > merger->latest_times[i] ||
-			(time == merger->latest_times[i] &&
-			 is_greater(merger, i, row.values[column], merger->daily.values[column])))
-		{
-			keep_value(merger, merger->daily, row, column);
-			merger->latest_times[i] = time;
-		}
-	}
-}
-
-static void
-fold_sums(Merger *merger, Row row)
-{
-	const Layout *layout = merger->layout;
-	Row daily = merger->daily;
-
-	for (int i = 0; i < layout->measures; i++)
-	{
-		int column = DAILY_SUM(layout, i);
-
-		if (daily.nulls[column])
-			keep_value(merger, daily, row, column);
-		else if (!row.nulls[column])
-			daily.values[column] = sum_add(layout, i, daily.values[column], row.values[column]);
-	}
-}
-
-/* A key may have any number of rows a day, so what folding them allocates is freed now and then. */
-#define ROWS_PER_SWEEP 1024
-
-/* Sums the source's rows of the current key and day into merger->daily. */
-static void
-fold_day(Merger *merger)
-{
-	const Layout *layout = merger->layout;
-	KeySort *fresh = merger->fresh;
-	Row daily = merger->daily;
-	DateADT day = day_of(merger, head_of(fresh));
-	MemoryContext key_memory = CurrentMemoryContext;
-	int64 rows = 0;
-
-	for (int i = 0; i < DAILY_HAD_ROW(layout); i++)
-		daily.nulls[i] = i > DAILY_DAY(layout);
-	memcpy(daily.values, merger->totals.row.values, sizeof(Datum) * layout->keys);
-	daily.values[DAILY_DAY(layout)] = DateADTGetDatum(day);
-	do
-	{
-		if (++rows % ROWS_PER_SWEEP == 0)
-		{
-			MemoryContext used = MemoryContextSwitchTo(
-				AllocSetContextCreate(key_memory, "warehouse topic day", ALLOCSET_SMALL_SIZES));
-
-			for (int i = DAILY_SUM(layout, 0); i < DAILY_HAD_ROW(layout); i++)
-				keep_value(merger, daily, daily, i);
-			if (used != key_memory)
-				MemoryContextDelete(used);
-		}
-		fold_sums(merger, head_of(fresh));
-		fold_latest(merger, head_of(fresh));
-		key_sort_step(fresh);
-	} while (is_at_key(merger, fresh) && day_of(merger, head_of(fresh)) == day);
-	MemoryContextSwitchTo(key_memory);
-}
-
-static void
-add_day(Merger *merger, Row daily)
-{
-	totals_add_day(merger->layout, &merger->totals, daily, merger->plan->as_of);
-	sums_writer_put(merger->sums, daily);
-}
-
-static void
-add_fresh_days_before(Merger *merger, DateADT day)
-{
-	while (is_at_key(merger, merger->fresh) && day_of(merger, head_of(merger->fresh)) < day)
-	{
-		fold_day(merger);
-		add_day(merger, merger->daily);
-	}
-}
-
-/* Goes through the key's stored sums, and returns copies of the days it undid. */
-static List *
-wind_back(Merger *merger)
-{
-	const MergePlan *plan = merger->plan;
-	Totals *totals = &merger->totals;
-	List *undone = NIL;
-
-	for (KeySort *stored = merger->stored; is_at_key(merger, stored); key_sort_step(stored))
-	{
-		if (!totals->exists)
-			continue;
-		if (day_of(merger, head_of(stored)) < merger->undo_from)
-			totals_age_day(merger->layout, totals, head_of(stored), plan->old_as_of, plan->as_of);
+		if (day_of(layout, daily) < applier->undo_from)
+			totals_age_day(layout, totals, daily, job->from, job->to);
 		else
-		{
-			Row *daily = keep_row(merger, head_of(stored));
-
-			/* The key starts anew here, so the days before belong to a row that was deleted. */
-			if (!DatumGetBool(daily->values[DAILY_HAD_ROW(merger->layout)]))
-				undone = NIL;
-			totals_subtract_day(merger->layout, totals, *daily, plan->old_as_of);
-			undone = lappend(undone, daily);
-		}
+			applier->days = lappend(applier->days, stored_sums_copy(layout, daily));
 	}
-	if (undone != NIL)
-		totals_restore(merger->layout, totals, *(Row *) linitial(undone));
-	return undone;
+}
+
+/* Which of the gathered days the key's row counts, or would count if it were put back. */
+static int
+first_counted(const Applier *applier)
+{
+	const TopicLayout *layout = applier->layout;
+	int count = list_length(applier->days);
+
+	for (int i = count - 1; i >= 0; i--)
+	{
+		TopicRow daily = day_at(applier, i);
+
+		if (applier->totals.exists ? !DatumGetBool(daily.values[DAILY_HAD_ROW(layout)])
+								   : !daily.nulls[DAILY_SET_ASIDE(layout)])
+			return i;
+	}
+	return applier->totals.exists ? 0 : count;
 }
 
 static void
-merge_key(Merger *merger, Row first)
+wind_back(Applier *applier)
+{
+	const TopicLayout *layout = applier->layout;
+	int count = list_length(applier->days);
+
+	applier->counted = first_counted(applier);
+	if (applier->counted == count || applier->undo_from > applier->job->from)
+		return;
+	for (int i = count - 1; i >= applier->counted; i--)
+		totals_subtract_day(layout, &applier->totals, day_at(applier, i), applier->job->from);
+	totals_restore(layout, &applier->totals, day_at(applier, applier->counted));
+}
+
+static void
+start_from_base(Applier *applier)
+{
+	const TopicLayout *layout = applier->layout;
+
+	totals_clear(layout, &applier->totals);
+	if (applier->days == NIL || day_of(layout, day_at(applier, 0)) != BASE_ROW_DAY)
+		return;
+	if (applier->job->task == TASK_UNFOLD)
+		sums_delete(applier->sums, day_at(applier, 0));
+	else
+		totals_from_base(layout, &applier->totals, day_at(applier, 0));
+	applier->next = 1;
+}
+
+/* Takes the source's days out of the wound-back totals, which leaves the base row. */
+static void
+recover_base(Applier *applier)
+{
+	const TopicLayout *layout = applier->layout;
+	Totals *totals = &applier->totals;
+	List *recovered = NIL;
+	ListCell *cell;
+
+	while (fresh_is_at_key(applier))
+	{
+		TopicRow daily = summer_next(applier->fresh, totals->row);
+
+		if (totals->exists)
+			recovered = lappend(recovered, stored_sums_copy(layout, daily));
+	}
+	foreach (cell, recovered)
+		totals_forget_day(layout, totals, *(TopicRow *) lfirst(cell), applier->job->from);
+	if (totals->exists)
+	{
+		totals_to_base(layout, totals, applier->daily);
+		sums_insert(applier->sums, applier->daily);
+		totals_from_base(layout, totals, applier->daily);
+	}
+	else
+		totals_clear(layout, totals);
+	foreach (cell, recovered)
+	{
+		totals_add_day(layout, totals, *(TopicRow *) lfirst(cell), applier->job->to);
+		sums_insert(applier->sums, *(TopicRow *) lfirst(cell));
+	}
+}
+
+/* Adds the source's next day, in place of the stored one if there is one. */
+static void
+add_fresh_day(Applier *applier, const TopicRow *stored)
+{
+	TopicRow daily = summer_next(applier->fresh, applier->totals.row);
+
+	totals_add_day(applier->layout, &applier->totals, daily, applier->job->to);
+	if (stored == NULL)
+		sums_insert(applier->sums, daily);
+	else
+		sums_replace(applier->sums, *stored, daily);
+}
+
+/* Returns a row that can be changed while the stored one stays, to be compared with it. */
+static TopicRow
+draft_of(const Applier *applier, TopicRow stored)
+{
+	int count = applier->layout->daily->natts;
+
+	memcpy(applier->daily.values, stored.values, sizeof(Datum) * count);
+	memcpy(applier->daily.nulls, stored.nulls, sizeof(bool) * count);
+	return applier->daily;
+}
+
+static void
+add_stored_day(Applier *applier, TopicRow stored)
+{
+	int set_aside = DAILY_SET_ASIDE(applier->layout);
+	TopicRow daily = draft_of(applier, stored);
+
+	if (!stored.nulls[set_aside])
+		target_put_back(applier->target, stored.values[set_aside]);
+	daily.nulls[set_aside] = true;
+	totals_add_day(applier->layout, &applier->totals, daily, applier->job->to);
+	sums_replace(applier->sums, stored, daily);
+}
+
+/* Goes on through the key's fresh and stored days, in order. */
+static void
+add_days_through(Applier *applier, DateADT last)
+{
+	const TopicLayout *layout = applier->layout;
+
+	for (;;)
+	{
+		TopicRow *stored = applier->next < list_length(applier->days)
+							   ? list_nth(applier->days, applier->next)
+							   : NULL;
+		DateADT stored_day = stored ? day_of(layout, *stored) : DATEVAL_NOEND;
+		DateADT fresh_day = fresh_is_at_key(applier) ? day_of(layout, head_of(applier->fresh->rows))
+													 : DATEVAL_NOEND;
+
+		if (Min(fresh_day, stored_day) > last)
+			return;
+		if (fresh_day < stored_day)
+		{
+			add_fresh_day(applier, NULL);
+			continue;
+		}
+		if (day_ranges_contain(applier->job->days, stored_day))
+		{
+			applier->taken_out = lappend(applier->taken_out, stored);
+			if (fresh_day == stored_day)
+				add_fresh_day(applier, stored);
+			else
+				sums_delete(applier->sums, *stored);
+		}
+		else if (applier->totals.exists || applier->next >= applier->counted)
+			add_stored_day(applier, *stored);
+		applier->next++;
+	}
+}
+
+/* A correction of a recovered day can uncover values that only the days before it had. */
+static void
+add_recovered_days(Applier *applier)
 {
 	ListCell *cell;
 
-	for (int i = 0; i < merger->layout->keys; i++)
-		keep_value(merger, merger->totals.row, first, i);
-	target_load(merger->target, &merger->totals);
-	if (merger->from_scratch)
-		totals_clear(merger->layout, &merger->totals);
-
-	foreach (cell, wind_back(merger))
+	add_days_through(applier, Min(applier->layout->topic->recovered_through, applier->job->to));
+	foreach (cell, applier->taken_out)
 	{
-		Row *daily = lfirst(cell);
-
-		if (day_ranges_contain(merger->plan->days, day_of(merger, *daily)))
-			continue;
-		add_fresh_days_before(merger, day_of(merger, *daily));
-		add_day(merger, *daily);
+		if (totals_miss_values_of(applier->layout, &applier->totals, *(TopicRow *) lfirst(cell)))
+		{
+			applier->result.unsure_keys++;
+			return;
+		}
 	}
-	add_fresh_days_before(merger, DATEVAL_NOEND);
-	target_save(merger->target, &merger->totals);
+}
+
+/* A key that is moved to before its first day leaves its row in that day's sums. */
+static void
+set_row_aside(Applier *applier)
+{
+	TopicRow stored = day_at(applier, applier->counted);
+	TopicRow daily = draft_of(applier, stored);
+
+	daily.values[DAILY_SET_ASIDE(applier->layout)] = target_set_aside(applier->target);
+	daily.nulls[DAILY_SET_ASIDE(applier->layout)] = false;
+	sums_replace(applier->sums, stored, daily);
 }
 
 static void
-merge_keys(Merger *merger)
+apply_to_key(Applier *applier, TopicRow first)
 {
-	KeySort *fresh = merger->fresh;
-	KeySort *stored = merger->stored;
+	const TopicLayout *layout = applier->layout;
+	const TopicJob *job = applier->job;
+	Totals *totals = &applier->totals;
+	bool had_row;
+
+	for (int i = 0; i < layout->keys; i++)
+		keep_value(layout, totals->row, first, i);
+	target_load(applier->target, totals);
+	had_row = totals->exists;
+	applier->days = applier->taken_out = NIL;
+	applier->next = applier->counted = 0;
+
+	gather_days(applier);
+	if (recounts(job))
+		start_from_base(applier);
+	else
+		wind_back(applier);
+	if (job->task == TASK_RECOVER)
+		recover_base(applier);
+	else if (job->task != TASK_UNFOLD && applier->undo_from <= layout->topic->recovered_through)
+		add_recovered_days(applier);
+	add_days_through(applier, job->to);
+
+	if (job->task == TASK_MOVE && had_row && !totals->exists)
+		set_row_aside(applier);
+	target_save(applier->target, totals);
+}
+
+static void
+apply_to_keys(Applier *applier)
+{
+	KeySort *fresh = applier->fresh->rows;
+	KeySort *stored = applier->stored;
 	MemoryContext key_memory =
 		AllocSetContextCreate(CurrentMemoryContext, "warehouse topic key", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext previous = MemoryContextSwitchTo(key_memory);
 
 	while (!fresh->done || !stored->done)
 	{
-		bool fresh_is_first = stored->done || (!fresh->done && compare_keys(merger, head_of(fresh),
-																			head_of(stored)) < 0);
+		bool fresh_is_first =
+			stored->done ||
+			(!fresh->done && compare_keys(applier->layout, head_of(fresh), head_of(stored)) < 0);
 
-		merge_key(merger, fresh_is_first ? head_of(fresh) : head_of(stored));
+		apply_to_key(applier, head_of(fresh_is_first ? fresh : stored));
 		MemoryContextReset(key_memory);
 	}
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(key_memory);
 }
 
-/* The merged days that leave a window and are not undone anyway. */
+/* The days before undo_from that enter or leave a window. */
 static List *
-aging_days(const Merger *merger)
+aging_days(const Applier *applier)
 {
-	const MergePlan *plan = merger->plan;
+	const TopicJob *job = applier->job;
 	List *ranges = NIL;
 	ListCell *cell;
 
-	foreach (cell, merger->layout->topic->windows)
+	foreach (cell, applier->layout->topic->windows)
 	{
-		DateADT first = plan->old_as_of - lfirst_int(cell) + 1;
-		DateADT last = Min(plan->as_of - lfirst_int(cell), merger->undo_from - 1);
+		DateADT first = Min(job->from, job->to) - lfirst_int(cell) + 1;
+		DateADT last = Min(Max(job->from, job->to) - lfirst_int(cell), applier->undo_from - 1);
 
 		if (first <= last)
 			ranges = lappend(ranges, day_range(first, last));
@@ -303,72 +343,86 @@ aging_days(const Merger *merger)
 	return ranges;
 }
 
-/* Reads the sums that are needed, and deletes those that are replaced or too old. */
 static void
-take_stored_sums(Merger *merger, TopicTables *tables)
+read_stored_sums(Applier *applier, TopicTables *tables)
 {
-	const Layout *layout = merger->layout;
-	DayRange *undone = day_range(merger->undo_from, DATEVAL_NOEND);
+	const TopicLayout *layout = applier->layout;
+	const TopicJob *job = applier->job;
+	DateADT last = job->task == TASK_MOVE ? Max(job->from, job->to) : job->from;
 
-	if (merger->from_scratch)
+	applier->stored = stored_sums_begin(layout);
+	if (applier->undo_from == BASE_ROW_DAY)
 	{
-		/* Every key is visited, so that those the source no longer has are deleted. */
-		key_sort_put_query(merger->stored,
-						   psprintf("SELECT %s FROM %s",
-									layout_column_list(layout->totals, 0, layout->keys),
-									relation_sql_name(RelationGetRelid(tables->target))));
-		sums_delete(tables->sums, list_make1(day_range(DATEVAL_NOBEGIN, DATEVAL_NOEND)));
-		return;
+		key_sort_put_query(applier->stored, layout_query(layout, layout->keys, "", tables->target));
+		last = DATEVAL_NOEND;
 	}
-	sums_read(layout, tables->sums, aging_days(merger), false, merger->stored);
-	if (merger->undo_from <= merger->plan->old_as_of)
-	{
-		sums_read(layout, tables->sums, list_make1(undone), true, merger->stored);
-		sums_delete(tables->sums, list_make1(undone));
-	}
-	sums_delete(tables->sums, list_make1(day_range(DATEVAL_NOBEGIN, merger->first_kept_day - 1)));
+	else
+		sums_read_amounts(layout, tables->sums, aging_days(applier), applier->stored);
+	if (applier->undo_from <= last)
+		sums_read(layout, tables->sums, (DayRange){applier->undo_from, last}, applier->stored);
+	key_sort_finish(applier->stored);
 }
 
-/* By key and day.  A merge has two such sorts, which share its memory. */
-static KeySort *
-begin_sort(const Layout *layout, TupleDesc columns)
+static DateADT
+first_day_to_undo(const TopicJob *job)
 {
-	return key_sort_begin(columns, layout->keys + 1, NULL, NULL, maintenance_work_mem / 2);
+	DateADT first;
+
+	if (job->task != TASK_STEP && job->task != TASK_MOVE)
+		return BASE_ROW_DAY;
+	first = Min(job->from, job->to) + 1;
+	return job->days == NIL ? first : Min(first, ((DayRange *) linitial(job->days))->first);
 }
 
-int64
-topic_apply(const Layout *layout, TopicTables *tables, const MergePlan *plan, List **tallies)
+static TopicResult
+walk_keys(const TopicLayout *layout, TopicTables *tables, const TopicJob *job)
 {
-	Merger merger = {
+	Applier applier = {
 		.layout = layout,
-		.plan = plan,
-		.from_scratch = DATE_IS_NOBEGIN(plan->old_as_of),
-		.undo_from = ((DayRange *) linitial(plan->days))->first,
-		.first_kept_day = topic_first_kept_day(layout->topic, plan->as_of),
-		.fresh = begin_sort(layout, source_row_columns(layout)),
-		.stored = begin_sort(layout, layout->daily),
-		.orders = palloc(sizeof(SortSupportData) * TOTALS_MEASURE(layout, 0)),
+		.job = job,
+		.undo_from = first_day_to_undo(job),
+		.fresh = summer_begin(layout),
 		.totals.row = row_make(layout->totals->natts),
 		.daily = row_make(layout->daily->natts),
-		.latest_times = palloc(sizeof(int64) * layout->latest),
 	};
 
-	for (int i = 0; i < TOTALS_MEASURE(layout, 0); i++)
-		sort_support_for(&merger.orders[i], TupleDescAttr(layout->totals, i)->atttypid,
-						 TupleDescAttr(layout->totals, i)->attcollation);
+	if (job->days != NIL)
+		applier.result.tallies = source_read(layout, tables->source, &tables->day_column, job->days,
+											 applier.fresh->rows);
+	key_sort_finish(applier.fresh->rows);
+	read_stored_sums(&applier, tables);
 
-	*tallies = source_read(layout, tables->source, &tables->day_column, plan->days, merger.fresh);
-	key_sort_finish(merger.fresh);
-	take_stored_sums(&merger, tables);
-	key_sort_finish(merger.stored);
+	applier.sums = sums_writer_begin(layout, tables->sums);
+	applier.target =
+		target_begin(layout, tables->target, applier.fresh->rows->count + applier.stored->count,
+					 job->task == TASK_MOVE);
+	apply_to_keys(&applier);
+	key_sort_end(applier.fresh->rows);
+	key_sort_end(applier.stored);
+	sums_writer_end(applier.sums);
+	applier.result.written = target_end(applier.target);
+	return applier.result;
+}
 
-	merger.sums =
-		sums_writer_begin(layout, tables->sums, (DayRange){merger.first_kept_day, plan->as_of});
-	merger.target =
-		target_begin(layout, tables->target, merger.fresh->count + merger.stored->count);
-	merge_keys(&merger);
-	key_sort_end(merger.fresh);
-	key_sort_end(merger.stored);
-	sums_writer_end(merger.sums);
-	return target_end(merger.target);
+bool
+topic_job_is_valid(const TopicJob *job)
+{
+	if (job->task == TASK_FOLD || job->task == TASK_TALLY)
+		return job->days != NIL;
+	if (DATE_NOT_FINITE(job->to) || (DATE_NOT_FINITE(job->from) && !recounts(job)))
+		return false;
+	return job->task == TASK_MOVE ? job->days == NIL : job->from <= job->to;
+}
+
+TopicResult
+topic_apply(const TopicLayout *layout, TopicTables *tables, const TopicJob *job)
+{
+	Assert(topic_job_is_valid(job));
+	if (job->task == TASK_TALLY)
+		return (TopicResult){
+			.tallies = source_read(layout, tables->source, &tables->day_column, job->days, NULL)};
+	if (job->task != TASK_FOLD)
+		return walk_keys(layout, tables, job);
+	sums_fold(layout, tables->sums, ((DayRange *) llast(job->days))->last);
+	return (TopicResult){0};
 }

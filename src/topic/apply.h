@@ -1,4 +1,4 @@
-/* Applying days of a source to a topic's two tables, once it is decided which. */
+/* The work on a topic's rows and daily sums, once it is decided what to do. */
 #ifndef WAREHOUSE_TOPIC_APPLY_H
 #define WAREHOUSE_TOPIC_APPLY_H
 
@@ -14,15 +14,39 @@ typedef struct TopicTables
 	DayColumn day_column;
 } TopicTables;
 
-typedef struct MergePlan
+typedef enum TopicTask
 {
-	DateADT old_as_of; /* DATEVAL_NOBEGIN forgets what the tables hold */
-	DateADT as_of;
-	List *days; /* DayRanges, ascending: the source's rows replace what was merged for them */
-} MergePlan;
+	/* These replace the sums of the job's days with the source's, and go on from: */
+	TASK_STEP,	  /* the topic's rows, of which only those that change are visited */
+	TASK_RECOUNT, /* the base rows, so the topic's rows may be missing or wrong */
+	TASK_UNFOLD,  /* nothing: the job's days include all that the base rows held */
 
-/* Returns the rows of the target written, and a DayTally for each day read that had rows. */
-extern int64 topic_apply(const Layout *layout, TopicTables *tables, const MergePlan *plan,
-						 List **tallies);
+	/* Makes the base rows from the topic's, which count the job's days though no sums do. */
+	TASK_RECOVER,
+
+	TASK_MOVE,	/* shows another day, from the sums alone */
+	TASK_FOLD,	/* folds the sums of the job's days into the base rows */
+	TASK_TALLY, /* counts and fingerprints the job's days in the source, and writes nothing */
+} TopicTask;
+
+typedef struct TopicJob
+{
+	TopicTask task;
+	DateADT from; /* the day that the rows stand on; DATEVAL_NOBEGIN if on none */
+	DateADT to;	  /* the day that they are to stand on */
+	List *days;	  /* DayRanges, ascending */
+} TopicJob;
+
+typedef struct TopicResult
+{
+	int64 written;	   /* rows of the topic */
+	int64 unsure_keys; /* keys that fell back on what a recovered base row does not know */
+	List *tallies;	   /* a DayTally for each day read that had rows */
+} TopicResult;
+
+extern bool topic_job_is_valid(const TopicJob *job);
+
+/* Reads with the active snapshot. */
+extern TopicResult topic_apply(const TopicLayout *layout, TopicTables *tables, const TopicJob *job);
 
 #endif

@@ -11,6 +11,7 @@
 #include "utils/rel.h"
 
 #include "catalog/definition.h"
+#include "catalog/input_types.h"
 #include "citus/shards.h"
 #include "compat.h"
 #include "day/day_column.h"
@@ -18,7 +19,7 @@
 #include "table/day_lookup.h"
 #include "table/query.h"
 #include "table/relation.h"
-#include "topic/sums.h"
+#include "topic/sums_table.h"
 #include "topic/tables.h"
 #include "topic/target.h"
 
@@ -38,6 +39,10 @@ read_arguments(FunctionCallInfo fcinfo, Relation source, Topic *topic)
 		.windows = PG_ARGISNULL(5) ? NIL : windows_from_array(PG_GETARG_DATUM(5)),
 		.latest = argument_names(fcinfo, 6, "latest"),
 		.as_of = DATEVAL_NOBEGIN,
+		.base_day = DATEVAL_NOBEGIN,
+		.recovered_through = DATEVAL_NOBEGIN,
+		.kept_day = DATEVAL_NOBEGIN,
+		.has_base = true,
 	};
 	if (topic->key == NIL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -53,7 +58,7 @@ read_arguments(FunctionCallInfo fcinfo, Relation source, Topic *topic)
 }
 
 static Oid
-create_target(RangeVar *name, const Layout *layout)
+create_target(RangeVar *name, const TopicLayout *layout)
 {
 	Oid schema = RangeVarGetCreationNamespace(name);
 
@@ -85,9 +90,16 @@ carry_over(Topic *topic, const Topic *old)
 
 	topic->sums = old->sums;
 	topic->as_of = old->as_of;
-	topic->new_source =
-		old->new_source || (merged && (strcmp(topic->source, old->source) != 0 ||
-									   strcmp(topic->day_column, old->day_column) != 0));
+	topic->base_day = old->base_day;
+	topic->recovered_through = old->recovered_through;
+	topic->kept_day = old->kept_day;
+	topic->kept_cause = old->kept_cause;
+	topic->has_base = old->has_base;
+	topic->reads_anew =
+		old->reads_anew ||
+		(merged && (strcmp(topic->source, old->source) != 0 ||
+					strcmp(topic->day_column, old->day_column) != 0 ||
+					topic->measures != old->measures || topic->latest != old->latest));
 }
 
 /* Columns that are no longer kept up to date would only mislead. */
@@ -114,7 +126,7 @@ drop_old_columns(const Topic *topic, const Topic *old, Relation target)
 
 /* Also lists the columns that a merge has yet to fill. */
 static List *
-add_new_columns(Topic *topic, const Topic *old, const Layout *layout, Relation target)
+add_new_columns(Topic *topic, const Topic *old, const TopicLayout *layout, Relation target)
 {
 	List *old_names = old ? topic_column_names(old) : NIL;
 	List *changes = NIL;
@@ -158,7 +170,7 @@ static void
 shape_target(Topic *topic, const Topic *old, Relation source)
 {
 	Relation target = relation_open(topic->target, NoLock);
-	Layout *layout = layout_make(topic, source, target);
+	TopicLayout *layout = layout_make(topic, source, target);
 	List *changes = NIL;
 
 	if (old != NULL)
@@ -216,15 +228,14 @@ warehouse_topic_define(PG_FUNCTION_ARGS)
 	if (redefining)
 		carry_over(&topic, &old);
 	shape_target(&topic, redefining ? &old : NULL, source);
+	input_types_follow(topic.target, layout_make(&topic, source, NULL)->totals,
+					   redefining ? AT_REDEFINITION : AT_FIRST_DEFINITION);
 	topic_store(&topic);
 
 	/* Planning a read checks the rights on just these columns, through views too. */
-	query_execute(
-		psprintf("SELECT %s, %s FROM %s WHERE false", quote_identifier(topic.day_column),
-				 names_to_sql(
-					 list_concat(list_concat_copy(topic.key, topic.measures), topic.latest), ""),
-				 topic.source),
-		NULL);
+	query_execute(psprintf("SELECT %s FROM %s WHERE false",
+						   names_to_sql(topic_source_columns(&topic), ""), topic.source),
+				  NULL);
 	definition_leave(level);
 	relation_close(source, NoLock);
 	PG_RETURN_OID(topic.target);

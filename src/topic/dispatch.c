@@ -11,83 +11,80 @@
 #include "table/query.h"
 #include "table/relation.h"
 #include "topic/dispatch.h"
-#include "topic/source.h"
 
-typedef struct Job
+typedef struct TopicRequest
 {
-	bool applies; /* if not, it only tallies the plan's days */
+	TopicJob job;
 	Definition definition;
 	Topic topic;
 	Oid source;
-	MergePlan plan;
-} Job;
+} TopicRequest;
 
 static void
-wire_job(Wire *wire, Job *job)
+wire_request(Wire *wire, TopicRequest *request)
 {
-	wire_bool(wire, &job->applies);
-	wire_definition(wire, &job->definition);
-	wire_topic(wire, &job->topic);
-	wire_neighbour(wire, job->topic.target, &job->source);
-	wire_neighbour(wire, job->topic.target, &job->topic.sums);
-	wire_day(wire, &job->plan.old_as_of);
-	wire_day(wire, &job->plan.as_of);
-	wire_ranges(wire, &job->plan.days);
-	wire_require(job->plan.days != NIL && !DATE_NOT_FINITE(job->plan.as_of) &&
-				 job->plan.old_as_of <= job->plan.as_of);
+	TopicJob *job = &request->job;
+	int task = job->task;
+
+	wire_int(wire, &task);
+	wire_require(task >= 0 && task <= TASK_TALLY);
+	job->task = task;
+	wire_day(wire, &job->from);
+	wire_day(wire, &job->to);
+	wire_ranges(wire, &job->days);
+	wire_require(topic_job_is_valid(job));
+
+	wire_definition(wire, &request->definition);
+	wire_topic(wire, &request->topic);
+	wire_neighbour(wire, request->topic.target, &request->source);
+	if (job->task != TASK_TALLY)
+		wire_neighbour(wire, request->topic.target, &request->topic.sums);
 }
 
-static int64
-ask_shards(const Layout *layout, TopicTables *tables, Job job, List **tallies)
+/* Reading adds the tallies to the result's. */
+static void
+wire_result(Wire *wire, TopicResult *result)
 {
-	Wire *request = wire_for_writing();
-	int64 total = 0;
+	wire_int64(wire, &result->written);
+	wire_int64(wire, &result->unsure_keys);
+	wire_tallies(wire, &result->tallies, sizeof(DayTally));
+}
+
+static TopicResult
+ask_shards(TopicRequest request)
+{
+	Wire *wire = wire_for_writing();
+	TopicResult total = {0};
 	ListCell *cell;
 
-	job.topic = *layout->topic;
-	job.source = RelationGetRelid(tables->source);
-	definition_find(job.topic.target, &job.definition);
-	wire_job(request, &job);
-	*tallies = NIL;
-	foreach (cell, shards_call(job.topic.target, "topic_on_shard", request))
+	wire_request(wire, &request);
+	foreach (cell, shards_call(request.topic.target, "topic_on_shard", wire))
 	{
-		Wire *reply = ((ShardReply *) lfirst(cell))->wire;
-		int64 written = 0;
+		TopicResult before = total;
 
-		wire_int64(reply, &written);
-		wire_tallies(reply, tallies, sizeof(DayTally));
-		total += written;
+		wire_result(((ShardReply *) lfirst(cell))->wire, &total);
+		total.written += before.written;
+		total.unsure_keys += before.unsure_keys;
 	}
 	return total;
 }
 
-List *
-topic_dispatch_survey(const Layout *layout, TopicTables *tables, List *ranges)
+TopicResult
+topic_apply_on_shards(const Topic *topic, const Definition *definition, const TopicTables *tables,
+					  const TopicJob *job)
 {
-	List *tallies;
-
-	if (ranges == NIL || !is_sharded(layout->topic->target))
-		return source_read(layout, tables->source, &tables->day_column, ranges, NULL);
-	ask_shards(layout, tables, (Job){.plan.days = ranges}, &tallies);
-	return tallies;
-}
-
-int64
-topic_dispatch_apply(const Layout *layout, TopicTables *tables, const MergePlan *plan,
-					 List **tallies)
-{
-	Oid target = layout->topic->target;
+	TopicRequest request = {*job, *definition, *topic, RelationGetRelid(tables->source)};
 	char *target_before, *sums_before;
-	int64 written;
+	TopicResult result;
 
-	if (!is_sharded(target))
-		return topic_apply(layout, tables, plan, tallies);
-	target_before = shards_begin_writes(target);
-	sums_before = shards_begin_writes(layout->topic->sums);
-	written = ask_shards(layout, tables, (Job){.applies = true, .plan = *plan}, tallies);
-	shards_end_writes(target, target_before);
-	shards_end_writes(layout->topic->sums, sums_before);
-	return written;
+	if (job->task == TASK_TALLY)
+		return ask_shards(request);
+	target_before = shards_begin_writes(topic->target);
+	sums_before = shards_begin_writes(topic->sums);
+	result = ask_shards(request);
+	shards_end_writes(topic->target, target_before);
+	shards_end_writes(topic->sums, sums_before);
+	return result;
 }
 
 /* Nothing here says that the sums are this topic's, so the caller must own them as well. */
@@ -101,42 +98,56 @@ open_own_shard(Oid shard, LOCKMODE lock)
 	return table;
 }
 
+static TopicTables
+open_shards(const TopicRequest *request)
+{
+	const Topic *topic = &request->topic;
+	TopicTables tables = {.source = relation_require(request->source, AccessShareLock)};
+
+	if (request->job.task == TASK_TALLY)
+		tables.target = relation_require(topic->target, AccessShareLock);
+	else
+	{
+		tables.target = open_own_shard(topic->target, ShareRowExclusiveLock);
+		require_rights(topic->target, ACL_SELECT | ACL_INSERT | ACL_UPDATE | ACL_DELETE);
+		tables.sums = open_own_shard(topic->sums, RowExclusiveLock);
+	}
+	lock_for_reading(topic->target);
+	if (request->job.task != TASK_MOVE)
+	{
+		lock_for_reading(request->source);
+		day_column_init(&tables.day_column, tables.source, topic->day_column,
+						request->definition.zone);
+		tables.day_column.table = relation_parse_name(topic->source)->relname;
+	}
+	return tables;
+}
+
 PG_FUNCTION_INFO_V1(warehouse_topic_on_shard);
 Datum
 warehouse_topic_on_shard(PG_FUNCTION_ARGS)
 {
-	Job job = {.topic.target = PG_GETARG_OID(0)};
+	TopicRequest request = {.topic.target = PG_GETARG_OID(0)};
 	Wire *reply = wire_for_writing();
 	TopicTables tables;
-	Layout *layout;
-	List *tallies;
-	int64 written = 0;
+	TopicResult result;
 	int level;
 
-	require_shard(job.topic.target);
-	wire_job(wire_for_reading(PG_GETARG_DATUM(1)), &job);
-	tables.target = open_own_shard(job.topic.target, ShareRowExclusiveLock);
-	require_rights(job.topic.target, ACL_SELECT | ACL_INSERT | ACL_UPDATE | ACL_DELETE);
-	tables.sums = open_own_shard(job.topic.sums, RowExclusiveLock);
-	tables.source = relation_require(job.source, AccessShareLock);
-	level = definition_enter(&job.definition);
-	day_column_init(&tables.day_column, tables.source, job.topic.day_column, job.definition.zone);
-	tables.day_column.table = relation_parse_name(job.topic.source)->relname;
-	layout = layout_make(&job.topic, tables.source, tables.target);
+	require_shard(request.topic.target);
+	wire_request(wire_for_reading(PG_GETARG_DATUM(1)), &request);
+	level = definition_enter(&request.definition);
+	tables = open_shards(&request);
 
-	lock_for_reading(job.source);
 	snapshot_push_fresh();
-	if (job.applies)
-		written = topic_apply(layout, &tables, &job.plan, &tallies);
-	else
-		tallies = source_read(layout, tables.source, &tables.day_column, job.plan.days, NULL);
+	result = topic_apply(layout_make(&request.topic, tables.source, tables.target), &tables,
+						 &request.job);
 	PopActiveSnapshot();
 	definition_leave(level);
+	if (tables.sums != NULL)
+		table_close(tables.sums, NoLock);
 	table_close(tables.source, NoLock);
-	table_close(tables.sums, NoLock);
 	table_close(tables.target, NoLock);
 
-	wire_int64(reply, &written);
-	wire_tallies(reply, &tallies, sizeof(DayTally));
+	wire_result(reply, &result);
 	PG_RETURN_DATUM(wire_message(reply));
 }

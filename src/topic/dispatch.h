@@ -1,14 +1,11 @@
-/* The work on a topic's rows, wherever they are: here, or beside every shard. */
+/* Doing a job on a sharded topic. */
 #ifndef WAREHOUSE_TOPIC_DISPATCH_H
 #define WAREHOUSE_TOPIC_DISPATCH_H
 
 #include "topic/apply.h"
 
-/* The tallies of source_read(). */
-extern List *topic_dispatch_survey(const Layout *layout, TopicTables *tables, List *ranges);
-
-/* topic_apply(). */
-extern int64 topic_dispatch_apply(const Layout *layout, TopicTables *tables, const MergePlan *plan,
-								  List **tallies);
+/* Runs topic_apply() beside every shard, and adds up the results. */
+extern TopicResult topic_apply_on_shards(const Topic *topic, const Definition *definition,
+										 const TopicTables *tables, const TopicJob *job);
 
 #endif

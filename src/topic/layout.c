@@ -11,6 +11,7 @@
 #include "utils/typcache.h"
 
 #include "table/arguments.h"
+#include "table/key_sort.h"
 #include "table/relation.h"
 #include "topic/layout.h"
 
@@ -90,7 +91,7 @@ copy_column(TupleDesc columns, int i, const char *name, Form_pg_attribute model)
 }
 
 static void
-type_measure(Layout *layout, int measure, Relation source, Form_pg_attribute total)
+type_measure(TopicLayout *layout, int measure, Relation source, Form_pg_attribute total)
 {
 	Form_pg_attribute column = column_require(source, list_nth(layout->topic->measures, measure));
 	int32 typmod = column->atttypmod;
@@ -113,7 +114,7 @@ type_measure(Layout *layout, int measure, Relation source, Form_pg_attribute tot
 }
 
 static void
-describe_totals(Layout *layout, Relation source, Relation target)
+describe_totals(TopicLayout *layout, Relation source, Relation target)
 {
 	List *names = topic_column_names(layout->topic);
 	TupleDesc totals = CreateTemplateTupleDesc(list_length(names));
@@ -154,16 +155,17 @@ describe_totals(Layout *layout, Relation source, Relation target)
 }
 
 static void
-describe_daily(Layout *layout)
+describe_daily(TopicLayout *layout)
 {
 	TupleDesc totals = layout->totals;
-	TupleDesc daily = CreateTemplateTupleDesc(DAILY_PRIOR_LATEST(layout, layout->latest));
+	TupleDesc daily = CreateTemplateTupleDesc(DAILY_SET_ASIDE(layout) + 1);
 	List *names = NIL;
 
 	for (int i = 0; i < layout->keys; i++)
 		copy_column(daily, i, column_name_at(totals, i), TupleDescAttr(totals, i));
 	set_column(daily, DAILY_DAY(layout), SUMS_DAY_COLUMN, DATEOID);
 	set_column(daily, DAILY_HAD_ROW(layout), "warehouse_had_row", BOOLOID);
+	set_column(daily, DAILY_SET_ASIDE(layout), "warehouse_set_aside", TEXTARRAYOID);
 	for (int i = 0; i < layout->measures; i++)
 	{
 		int first = TOTALS_MEASURE(layout, i);
@@ -172,6 +174,10 @@ describe_daily(Layout *layout)
 					TupleDescAttr(totals, first + FIELD_TOTAL));
 		set_column(daily, DAILY_PRIOR_DAY(layout, i),
 				   column_name_at(totals, first + FIELD_LAST_DAY), DATEOID);
+		set_column(daily, DAILY_FIRST_DAY(layout, i),
+				   column_name_at(totals, first + FIELD_FIRST_DAY), DATEOID);
+		set_column(daily, DAILY_DAYS(layout, i), column_name_at(totals, first + FIELD_DAYS),
+				   INT4OID);
 	}
 	for (int i = 0; i < layout->latest; i++)
 	{
@@ -187,12 +193,12 @@ describe_daily(Layout *layout)
 	layout->daily = daily;
 }
 
-Layout *
+TopicLayout *
 layout_make(const Topic *topic, Relation source, Relation target)
 {
-	Layout *layout = palloc(sizeof(Layout));
+	TopicLayout *layout = palloc(sizeof(TopicLayout));
 
-	*layout = (Layout){
+	*layout = (TopicLayout){
 		.topic = topic,
 		.keys = list_length(topic->key),
 		.measures = list_length(topic->measures),
@@ -203,6 +209,13 @@ layout_make(const Topic *topic, Relation source, Relation target)
 	};
 	describe_totals(layout, source, target);
 	describe_daily(layout);
+	layout->orders = palloc(sizeof(SortSupportData) * TOTALS_MEASURE(layout, 0));
+	for (int i = 0; i < TOTALS_MEASURE(layout, 0); i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(layout->totals, i);
+
+		sort_support_for(&layout->orders[i], column->atttypid, column->attcollation);
+	}
 	return layout;
 }
 
@@ -239,13 +252,20 @@ layout_positions(TupleDesc columns, Relation table)
 	return positions;
 }
 
-/* Quoted names, separated by commas. */
-char *
-layout_column_list(TupleDesc columns, int first, int count)
+static char *
+leading_columns(const TopicLayout *layout, int count)
 {
 	List *names = NIL;
 
-	for (int i = first; i < first + count; i++)
-		names = lappend(names, column_name_at(columns, i));
+	for (int i = 0; i < count; i++)
+		names = lappend(names, column_name_at(layout->daily, i));
 	return names_to_sql(names, "");
+}
+
+char *
+layout_query(const TopicLayout *layout, int columns, const char *more, Relation table)
+{
+	return psprintf(
+		"SELECT %s%s FROM %s WHERE ROW(%s) IS NOT NULL", leading_columns(layout, columns), more,
+		relation_sql_name(RelationGetRelid(table)), leading_columns(layout, layout->keys));
 }

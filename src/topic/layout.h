@@ -7,14 +7,20 @@
  *
  * A row of daily sums has the key, the day, a sum for each measure and the
  * latest values.  Then comes what the day replaced in the totals, so that it can
- * be undone when the days before it are gone: whether the key had a row, each
+ * be undone without reading the days before it: whether the key had a row, each
  * measure's last day, and the latest values.
+ *
+ * A base row is a row of daily sums that stands for all of a key's folded days.
+ * It alone has each measure's first day and number of days.
+ *
+ * The last column is NULL except during a move; see target_set_aside().
  */
 #ifndef WAREHOUSE_TOPIC_LAYOUT_H
 #define WAREHOUSE_TOPIC_LAYOUT_H
 
 #include "access/tupdesc.h"
 #include "utils/relcache.h"
+#include "utils/sortsupport.h"
 
 #include "topic/topic.h"
 
@@ -27,7 +33,7 @@ enum
 	FIELD_WINDOWS
 };
 
-typedef struct Layout
+typedef struct TopicLayout
 {
 	const Topic *topic;
 	int keys;
@@ -38,7 +44,8 @@ typedef struct Layout
 	Datum *zero;	  /* by measure */
 	TupleDesc totals;
 	TupleDesc daily;
-} Layout;
+	SortSupport orders; /* for the key and the latest values, by column of the totals */
+} TopicLayout;
 
 #define TOTALS_LATEST(layout, i) ((layout)->keys + (i))
 #define TOTALS_MEASURE(layout, i)                                                                  \
@@ -50,15 +57,24 @@ typedef struct Layout
 #define DAILY_HAD_ROW(layout) DAILY_LATEST(layout, (layout)->latest)
 #define DAILY_PRIOR_DAY(layout, i) (DAILY_HAD_ROW(layout) + 1 + (i))
 #define DAILY_PRIOR_LATEST(layout, i) (DAILY_PRIOR_DAY(layout, (layout)->measures) + (i))
+#define DAILY_FIRST_DAY(layout, i) (DAILY_PRIOR_LATEST(layout, (layout)->latest) + (i))
+#define DAILY_DAYS(layout, i) (DAILY_FIRST_DAY(layout, (layout)->measures) + (i))
+#define DAILY_SET_ASIDE(layout) DAILY_DAYS(layout, (layout)->measures)
+
+/* Daily sums that were read from their table are followed by their TID. */
+#define STORED_PLACE(layout) (DAILY_SET_ASIDE(layout) + 1)
 
 #define SUMS_DAY_COLUMN "warehouse_day"
+#define BASE_ROW_DAY DATEVAL_NOBEGIN
 
 #define column_name_at(columns, i) NameStr(TupleDescAttr(columns, i)->attname)
 
 /* Types come from the target, if there is one and it has the column, and else from the source. */
-extern Layout *layout_make(const Topic *topic, Relation source, Relation target);
+extern TopicLayout *layout_make(const Topic *topic, Relation source, Relation target);
 extern List *topic_column_names(const Topic *topic);
 extern int *layout_positions(TupleDesc columns, Relation table);
-extern char *layout_column_list(TupleDesc columns, int first, int count);
+
+/* A query for the leading columns of daily sums and then "more", in the rows that have a key. */
+extern char *layout_query(const TopicLayout *layout, int columns, const char *more, Relation table);
 
 #endif

@@ -1,445 +1,518 @@
 /*
- * topic_merge(): decides which days to read, applies the guards and keeps the
- * ledger.  The ledger has each merged day's count and fingerprint, so a day
- * that is read again and has not changed costs no more than the reading.
+ * topic_merge(): carries out what compare.c has decided, in up to three jobs.
+ *
+ *	1. Recover, once: a topic from 0.1.0 gets base rows, and sums for the days
+ *	   before its window that the source still has as they were merged.
+ *	2. Take in the new and changed days.
+ *	3. Fold the days that have long left the source into the base rows.
+ *
+ * Invariant: a merged day after base_day has its daily sums, and one up to it is
+ * in the base rows.  So the sums alone give the totals, and no job needs a day
+ * that has expired.
  */
 #include "postgres.h"
 
-#include "access/table.h"
-#include "utils/lsyscache.h"
-#include "utils/memutils.h"
-#include "utils/rel.h"
-#include "utils/snapmgr.h"
-
-#include "catalog/definition.h"
 #include "catalog/ledger.h"
-#include "citus/shards.h"
 #include "table/arguments.h"
-#include "table/day_filter.h"
-#include "table/day_lookup.h"
 #include "table/day_tally.h"
-#include "table/query.h"
-#include "table/relation.h"
-#include "topic/dispatch.h"
+#include "topic/compare.h"
 #include "topic/merge.h"
-#include "topic/sums.h"
 #include "topic/tables.h"
 
-/* For how long a day that was empty is looked at again, in case its rows are late. */
-#define LATE_DAYS 30
+/* Folding reads every base row, so it waits until it has this many days to do. */
+#define DAYS_PER_FOLD 7
 
-typedef struct Merge
+typedef struct TopicMerge
 {
-	DateADT day;
-	bool force;
-	bool day_is_complete;
+	TopicCall call;
+	const MergeOrder *order;
+	TopicComparison comparison;
+	DateADT old_as_of;
 
-	Topic topic;
-	const char *name;
-	Layout *layout;
-	TopicTables tables;
+	int64 written;
+	List *taken_days; /* integers */
+} TopicMerge;
 
-	MergePlan plan;
-	DateADT changed_from; /* the first day whose answer may differ */
-} Merge;
-
-static void
-require_topic(Oid target, Definition *definition, Topic *topic)
-{
-	definition_require(target, "topic", "topic_define", definition);
-	if (!topic_find(target, topic))
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the definition of topic \"%s\" is missing", get_rel_name(target)),
-				errhint("Call topic_define again."));
-}
-
-TopicSource
-topic_source(Oid target)
-{
-	Definition definition;
-	Topic topic;
-
-	require_topic(target, &definition, &topic);
-	return (TopicSource){topic.source, topic.day_column, topic.as_of,
-						 topic.unfilled != NIL || topic.new_source};
-}
-
-/* The merged days that had rows, as tallies. */
-static List *
-merged_days(const Merge *merge, DateADT first, DateADT last)
-{
-	List *tallies = NIL;
-	ListCell *cell;
-
-	foreach (cell, ledger_built_days(merge->topic.target, first, last))
-	{
-		LedgerDay *merged = lfirst(cell);
-		DayTally *tally;
-
-		if (merged->rows == 0)
-			continue;
-		tally = day_tally_enter(&tallies, merged->day, sizeof(DayTally));
-		tally->rows = merged->rows;
-		tally->fingerprint = merged->fingerprint;
-	}
-	return tallies;
-}
-
-/* Whether the source is meant to have just so many rows for the day, and has not lost any. */
 static bool
-is_deliberate(const Merge *merge, DateADT day, int64 rows)
+is_forced(const TopicMerge *merge)
 {
-	LedgerDay *written = ledger_find(RelationGetRelid(merge->tables.source), day);
-
-	if (day == merge->day && merge->day_is_complete)
-		return true;
-	return written != NULL && written->built && !written->expired && written->rows == rows;
+	return merge->order->forced.first <= merge->order->forced.last;
 }
 
-/*
- * Days from the one asked for on may have been corrected to fewer rows.  An
- * earlier day that has fewer has lost them.
- */
 static void
-guard_rebuild(const Merge *merge, const char *reason)
+guard_order(const TopicMerge *merge)
 {
-	DayColumn column = merge->tables.day_column;
-	List *counts = day_tally_count(merge->topic.source, &column,
-								   list_make1(day_range(FIRST_DAY, merge->topic.as_of)), NULL);
+	const TopicCall *call = &merge->call;
+	DateADT through = merge->order->through;
+
+	day_require_valid(through, "day");
+	if (is_forced(merge))
+		return;
+	if (through > Max(day_today(call->definition.zone) + 1, merge->old_as_of))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("cannot merge %s into \"%s\": it is after tomorrow", day_text(through),
+					   call->name),
+				errdetail("The windows would move there, and they never move back."),
+				errhint("Pass force => true if the day is right."));
+	if (DATE_IS_NOBEGIN(merge->old_as_of) && !table_is_empty(call->topic.target))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("\"%s\" has rows that no merge wrote", call->name),
+				errdetail("The first merge replaces them with totals from the source."),
+				errhint("Pass force => true to replace them."));
+}
+
+/* The user has named a day that stays as it was merged. */
+static void
+report_gone_day(const TopicCall *call, const SliceChange *change)
+{
+	if (change->rows_now == 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the rows of %s that were merged into \"%s\" have gone from %s",
+					   day_text(change->day), call->name, call->topic.source),
+				errhint("Restore them, or pass force => true to take the day out of the topic."));
+	ereport(NOTICE,
+			errmsg("part of %s has gone from %s; \"%s\" keeps what was merged for it",
+				   day_text(change->day), call->topic.source, call->name),
+			errhint("If the day was corrected, pass force => true."));
+}
+
+static void
+guard_comparison(const TopicMerge *merge, DateADT named_day)
+{
+	const TopicCall *call = &merge->call;
+	const TopicComparison *comparison = &merge->comparison;
+	TopicDay *named = day_tally_find(comparison->days, named_day);
+
+	if (named != NULL && named->action == DAY_NOTE &&
+		named->change.rows_now < named->change.rows_read)
+		report_gone_day(call, &named->change);
+
+	/* The user may have a backup, and going on would make it useless. */
+	if (!comparison->lacks_base || comparison->unfolds)
+		return;
+	if (comparison->is_emptied)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("cannot rebuild topic \"%s\": merged days have gone from %s", call->name,
+				   call->topic.source),
+			errdetail("The table has been emptied, and its daily sums do not hold those days."),
+			errhint(
+				"Restore the table or the days, or pass force => true to rebuild from what is left."));
+	if (comparison->lacks_sums && !is_forced(merge))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg(
+				"cannot merge \"%s\": its daily sums are missing, and merged days have gone from %s",
+				call->name, call->topic.source),
+			errhint("Restore the sums, or pass force => true to keep the totals and take the "
+					"windows from what is left."));
+}
+
+/* The topic says "kept" from now on, until the user accepts that or all its days are read again. */
+static void
+note_shortfall(TopicMerge *merge, DateADT day, char *cause)
+{
+	Topic *topic = &merge->call.topic;
+
+	topic->kept_day = day;
+	topic->kept_cause = cause;
+	ereport(WARNING, errmsg("topic \"%s\" is not exact: %s", merge->call.name, cause),
+			errhint("Call warehouse_accept to let it count as fresh."));
+}
+
+/* Each shard takes a snapshot of its own, so rows may have left since the survey. */
+static void
+require_surveyed_rows(const TopicMerge *merge, List *ranges, List *tallies)
+{
 	ListCell *cell;
 
-	foreach (cell, merged_days(merge, DATEVAL_NOBEGIN, DATEVAL_NOEND))
+	foreach (cell, merge->comparison.now)
 	{
-		DayTally *merged = lfirst(cell);
-		int64 rows = day_tally_rows(counts, merged->day);
+		Slice *slice = lfirst(cell);
 
-		if ((rows == 0 || (rows < merged->rows && merged->day < merge->day)) &&
-			!is_deliberate(merge, merged->day, rows))
-			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-					errmsg("cannot rebuild topic \"%s\": merged rows of %s have gone from %s",
-						   merge->name, day_text(merged->day), merge->topic.source),
-					errdetail("%s The day had %lld rows and has %lld now.", reason,
-							  (long long) merged->rows, (long long) rows),
-					errhint("Restore the missing days, or pass force => true to rebuild from "
-							"what is left."));
+		if (day_tally_rows(tallies, slice->day) < slice->rows &&
+			day_ranges_contain(ranges, slice->day))
+			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+					errmsg("rows of %s left %s while they were being merged", day_text(slice->day),
+						   merge->call.topic.source),
+					errhint("Merge again."));
 	}
 }
 
-static void
-plan_from_scratch(Merge *merge)
+static TopicResult
+read_days(TopicMerge *merge, TopicTask task, DateADT to, List *ranges)
 {
-	merge->plan.old_as_of = DATEVAL_NOBEGIN;
-	merge->plan.days = list_make1(day_range(DATEVAL_NOBEGIN, merge->plan.as_of));
+	TopicResult result =
+		topic_call_apply(&merge->call, (TopicJob){task, merge->old_as_of, to, ranges});
+
+	require_surveyed_rows(merge, ranges, result.tallies);
+	merge->written += result.written;
+	return result;
 }
 
+/* Only the newest of the folded days can be split off, and only if they are as they were. */
 static void
-plan_rebuild(Merge *merge, const char *reason)
+recover_base_rows(TopicMerge *merge)
 {
-	if (!merge->force)
-		guard_rebuild(merge, reason);
-	ereport(NOTICE, errmsg("rebuilding topic \"%s\" from %s", merge->name, merge->topic.source),
-			errdetail_internal("%s", reason));
-	merge->changed_from = Min(merge->changed_from, merge->topic.as_of);
-	plan_from_scratch(merge);
-}
-
-/* The days up to as_of that this merge compares with the source. */
-static List *
-days_to_check(const Merge *merge)
-{
-	DateADT as_of = merge->topic.as_of;
-	DateADT first = Max(as_of - LATE_DAYS + 1, FIRST_DAY);
-	List *merged;
+	Topic *topic = &merge->call.topic;
+	TopicComparison *comparison = &merge->comparison;
+	DateADT through = comparison->base_day;
 	List *ranges = NIL;
+	ListCell *cell;
 
-	if (merge->topic.new_source)
-		return list_make1(day_range(DATEVAL_NOBEGIN, as_of));
-	if (merge->day <= as_of)
-		return list_make1(day_range(merge->day, as_of));
-
-	merged = merged_days(merge, first, as_of);
-	if (merged == NIL)
+	foreach (cell, comparison->merged)
 	{
-		/* After a long silence, any day since the last rows may have come. */
-		merged = merged_days(merge, DATEVAL_NOBEGIN, as_of);
-		return list_make1(
-			day_range(merged ? ((DayTally *) llast(merged))->day + 1 : FIRST_DAY, as_of));
-	}
-	for (DateADT day = first; day <= as_of; day++)
-	{
-		DayTally *tally = day_tally_find(merged, day);
+		DateADT day = ((Slice *) lfirst(cell))->day;
 
-		if (tally == NULL ||
-			(tally == llast(merged) && day >= topic_first_kept_day(&merge->topic, as_of)))
+		if (day > through)
+			break;
+		if (day > topic->base_day && topic_day_is_intact(comparison, day))
 			ranges = day_ranges_append(ranges, day, day);
+		else
+		{
+			topic->base_day = Max(topic->base_day, day);
+			ranges = NIL;
+		}
+	}
+	read_days(merge, TASK_RECOVER, merge->old_as_of, ranges);
+	if (ranges != NIL && !DATE_IS_NOBEGIN(topic->base_day))
+		topic->recovered_through = through;
+}
+
+static bool
+reads_day(const TopicMerge *merge, DateADT day)
+{
+	const TopicComparison *comparison = &merge->comparison;
+	TopicDay *changed = day_tally_find(comparison->days, day);
+
+	if (changed != NULL && !changed->change.is_back)
+		return changed->action == DAY_TAKE;
+	if (day <= merge->call.topic.base_day)
+		return comparison->unfolds;
+	return comparison->rereads;
+}
+
+/* The days that the source has or had, in order. */
+static List *
+known_days(const TopicComparison *comparison)
+{
+	List *days = NIL;
+	ListCell *cell;
+
+	foreach (cell, list_concat_copy(comparison->merged, comparison->now))
+		days = lappend_int(days, ((Slice *) lfirst(cell))->day);
+	list_sort(days, list_int_cmp);
+	return days;
+}
+
+/* Days with no rows join their neighbours, which keeps the ranges few. */
+static List *
+ranges_to_read(const TopicMerge *merge)
+{
+	List *ranges = NIL;
+	bool joins = false;
+	ListCell *cell;
+
+	foreach (cell, known_days(&merge->comparison))
+	{
+		DateADT day = lfirst_int(cell);
+		bool is_read = reads_day(merge, day);
+
+		if (is_read && joins)
+			((DayRange *) llast(ranges))->last = day;
+		else if (is_read)
+			ranges = lappend(ranges, day_range(day, day));
+		joins = is_read;
 	}
 	return ranges;
 }
 
-/* A merged day that has no rows left has expired, unless it is known to have been emptied. */
-static bool
-was_emptied(const Merge *merge, const DayTally *merged)
+static TopicTask
+choose_task(const TopicMerge *merge, List *ranges)
 {
-	if (is_deliberate(merge, merged->day, 0) || (merged->day == merge->day && merge->force))
-		return true;
-	if (merged->day == merge->day)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the rows of %s that were merged into \"%s\" have gone from %s",
-					   day_text(merged->day), merge->name, merge->topic.source),
-				errhint("Restore them, or pass force => true to take the day out of the topic."));
-	if (merged->day > merge->day)
-		ereport(NOTICE, errmsg("%s has gone from %s; \"%s\" keeps what was merged for it",
-							   day_text(merged->day), merge->topic.source, merge->name));
-	return false;
+	const TopicComparison *comparison = &merge->comparison;
+
+	if (comparison->unfolds || DATE_IS_NOBEGIN(merge->old_as_of))
+		return TASK_UNFOLD;
+
+	/* A late day that is older than the base rows comes before all that can be wound back. */
+	if (comparison->restart != NULL ||
+		(ranges != NIL && ((DayRange *) linitial(ranges))->first <= merge->call.topic.base_day))
+		return TASK_RECOUNT;
+	return TASK_STEP;
 }
 
-/* A purge by time of day cuts through the source's oldest day, and that is no correction. */
-static bool
-is_expiring(const Merge *merge, const DayTally *then, const DayTally *now)
-{
-	const DayColumn *column = &merge->tables.day_column;
-
-	if (now->rows >= then->rows || now->day == merge->day ||
-		(column->type != DAY_TYPE_TIMESTAMP && column->type != DAY_TYPE_TIMESTAMPTZ) ||
-		is_deliberate(merge, now->day, now->rows) ||
-		has_rows(merge->topic.source, day_column_filter(column, FIRST_DAY, now->day - 1)))
-		return false;
-	ereport(NOTICE,
-			errmsg("part of %s has gone from %s; \"%s\" keeps what was merged for it",
-				   day_text(now->day), merge->topic.source, merge->name),
-			errhint("If the day was corrected, merge it by name."));
-	return true;
-}
-
-/* The days whose rows are not those that were merged, each with the number that were. */
-static List *
-find_changed_days(Merge *merge)
-{
-	List *ranges = days_to_check(merge);
-	List *merged = merged_days(merge, ((DayRange *) linitial(ranges))->first, DATEVAL_NOEND);
-	List *found = topic_dispatch_survey(merge->layout, &merge->tables, ranges);
-	List *changed = NIL;
-	ListCell *cell;
-
-	foreach (cell, found)
-	{
-		DayTally *now = lfirst(cell);
-		DayTally *then = day_tally_find(merged, now->day);
-
-		if (then == NULL || (!fingerprints_equal(then->fingerprint, now->fingerprint) &&
-							 !is_expiring(merge, then, now)))
-			((DayTally *) day_tally_enter(&changed, now->day, sizeof(DayTally)))->rows =
-				then ? then->rows : 0;
-	}
-	foreach (cell, merged)
-	{
-		DayTally *then = lfirst(cell);
-
-		if (day_ranges_contain(ranges, then->day) && day_tally_find(found, then->day) == NULL &&
-			was_emptied(merge, then))
-			((DayTally *) day_tally_enter(&changed, then->day, sizeof(DayTally)))->rows =
-				then->rows;
-	}
-	return changed;
-}
-
-/* Why the tables cannot be carried forward, whatever the source holds; or NULL. */
+/* The first new column that the daily sums do not have, or NULL. */
 static const char *
-damage(const Merge *merge)
+new_source_column(const TopicCall *call)
 {
-	const Topic *topic = &merge->topic;
+	const TopicLayout *layout = call->layout;
 
-	if (topic->unfilled != NIL)
-		return psprintf("Column \"%s\" is new.", (char *) linitial(topic->unfilled));
-	if (sums_are_empty(merge->tables.sums) &&
-		merged_days(merge, topic_first_kept_day(topic, topic->as_of), topic->as_of) != NIL)
-		return "Its daily sums are missing.";
-	if (table_is_empty(topic->target) && merged_days(merge, DATEVAL_NOBEGIN, topic->as_of) != NIL)
-		return "The table has been emptied.";
+	for (int i = DAILY_SUM(layout, 0); i < DAILY_HAD_ROW(layout); i++)
+	{
+		if (names_contain(call->topic.unfilled, column_name_at(layout->daily, i)))
+			return column_name_at(layout->daily, i);
+	}
 	return NULL;
 }
 
+/* After every row was computed again: says what that had to go without. */
 static void
-plan_increment(Merge *merge)
+check_restart(TopicMerge *merge, List *ranges)
 {
-	const Topic *topic = &merge->topic;
-	MergePlan *plan = &merge->plan;
+	Topic *topic = &merge->call.topic;
+	const char *column = new_source_column(&merge->call);
+	DateADT unread = DATEVAL_NOBEGIN;
 	ListCell *cell;
 
-	foreach (cell, find_changed_days(merge))
+	foreach (cell, merge->comparison.merged)
 	{
-		DayTally *merged = lfirst(cell);
-
-		merge->changed_from = Min(merge->changed_from, merged->day);
-		if (topic->new_source)
-		{
-			plan_rebuild(merge, "It has been defined with another source or day column.");
-			return;
-		}
-
-		/* Sums can take a late day of any age, but latest values would need the days around it. */
-		if (merged->day < topic_first_kept_day(topic, topic->as_of) &&
-			(merged->rows > 0 || topic->latest != NIL))
-		{
-			plan_rebuild(merge, psprintf("%s has changed, and is older than the longest window.",
-										 day_text(merged->day)));
-			return;
-		}
-		plan->days = day_ranges_append(plan->days, merged->day, merged->day);
+		if (!day_ranges_contain(ranges, ((Slice *) lfirst(cell))->day))
+			unread = ((Slice *) lfirst(cell))->day;
 	}
-	if (plan->as_of > topic->as_of)
-		plan->days = day_ranges_append(plan->days, topic->as_of + 1, plan->as_of);
+	if (DATE_IS_NOBEGIN(unread))
+	{
+		topic->kept_day = DATEVAL_NOBEGIN;
+		topic->kept_cause = NULL;
+	}
+	else if (column != NULL)
+		note_shortfall(merge, unread,
+					   psprintf("column \"%s\" lacks days up to %s, which could not be read again",
+								column, day_text(unread)));
+	else if (topic->base_day > topic->as_of - topic_longest_window(topic))
+		note_shortfall(
+			merge, topic->base_day,
+			psprintf("its longest window lacks the days up to %s, which have no daily sums",
+					 day_text(topic->base_day)));
 }
 
 static void
-plan_merge(Merge *merge, pg_tz *zone)
+take_days(TopicMerge *merge)
 {
-	DateADT as_of = merge->topic.as_of;
-	const char *reason;
+	Topic *topic = &merge->call.topic;
+	List *ranges = ranges_to_read(merge);
+	TopicTask task = choose_task(merge, ranges);
+	TopicResult result;
 
-	if (merge->day > Max(day_today(zone) + 1, as_of) && !merge->force)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("cannot merge %s into \"%s\": it is after tomorrow", day_text(merge->day),
-					   merge->name),
-				errdetail("The windows would move there, and they never move back."),
-				errhint("Pass force => true if the day is right."));
-
-	merge->plan = (MergePlan){.old_as_of = as_of, .as_of = Max(as_of, merge->day)};
-	merge->changed_from = as_of + 1;
-	if (DATE_IS_NOBEGIN(as_of))
-	{
-		if (!merge->force && !table_is_empty(merge->topic.target))
-			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-					errmsg("\"%s\" has rows that no merge wrote", merge->name),
-					errdetail("The first merge replaces them with totals from the source."),
-					errhint("Pass force => true to replace them."));
-		plan_from_scratch(merge);
-	}
-	else if ((reason = damage(merge)) != NULL)
-		plan_rebuild(merge, reason);
-	else
-		plan_increment(merge);
-}
-
-static void
-record_days(const Merge *merge, List *tallies)
-{
-	Oid target = merge->topic.target;
-	LedgerDay *asked = ledger_find(target, merge->day);
-	ListCell *cell;
-
-	/* The day asked for gets a new time, since it may have been built before it had ended. */
-	if (day_tally_find(tallies, merge->day) == NULL)
-	{
-		bool stays = asked != NULL && asked->built && asked->rows != 0;
-
-		ledger_record_built(target, merge->day, stays ? asked->rows : 0,
-							stays ? &asked->fingerprint : NULL);
-	}
-	if (merge->plan.days == NIL)
+	if (task == TASK_STEP && ranges == NIL && topic->as_of == merge->old_as_of)
 		return;
-	foreach (cell,
-			 merged_days(merge, ((DayRange *) linitial(merge->plan.days))->first, DATEVAL_NOEND))
-	{
-		DateADT day = ((DayTally *) lfirst(cell))->day;
+	if (task == TASK_UNFOLD)
+		topic->base_day = topic->recovered_through = DATEVAL_NOBEGIN;
 
-		if (day_ranges_contain(merge->plan.days, day) && day_tally_find(tallies, day) == NULL)
-			ledger_record_built(target, day, 0, NULL);
-	}
-	foreach (cell, tallies)
-	{
-		DayTally *tally = lfirst(cell);
+	/* An open range makes rows with no readable day an error, as the first merge should. */
+	if (DATE_IS_NOBEGIN(merge->old_as_of))
+		ranges = day_ranges_without(DATEVAL_NOBEGIN, topic->as_of, merge->order->held_days);
+	if (merge->comparison.restart != NULL)
+		ereport(NOTICE,
+				errmsg("rebuilding topic \"%s\": %s", merge->call.name, merge->comparison.restart));
 
-		ledger_record_built(target, tally->day, tally->rows, &tally->fingerprint);
+	result = read_days(merge, task, topic->as_of, ranges);
+	if (merge->comparison.restart != NULL || task == TASK_UNFOLD)
+		check_restart(merge, ranges);
+	if (result.unsure_keys > 0)
+		note_shortfall(
+			merge, topic->base_day,
+			psprintf("a correction may have uncovered last days or latest values from %s or "
+					 "before, which are not known and show as NULL",
+					 day_text(topic->base_day)));
+}
+
+/* The oldest day that may yet be corrected or come back; DATEVAL_NOBEGIN if we cannot tell. */
+static DateADT
+oldest_live_day(const TopicComparison *comparison)
+{
+	DateADT oldest;
+	ListCell *cell;
+
+	if (comparison->now == NIL || comparison->surveyed.first > FIRST_DAY)
+		return DATEVAL_NOBEGIN;
+	oldest = ((Slice *) linitial(comparison->now))->day;
+	foreach (cell, comparison->days)
+	{
+		TopicDay *day = lfirst(cell);
+
+		if (day->action == DAY_HOLD || day->change.verdict == SLICE_LOST)
+			oldest = Min(oldest, day->change.day);
 	}
+	return oldest;
+}
+
+/* Keeps what it takes to show the source's oldest day, and the day that the merge began on. */
+static void
+fold_expired_days(TopicMerge *merge)
+{
+	Topic *topic = &merge->call.topic;
+	DateADT oldest = Min(oldest_live_day(&merge->comparison), merge->old_as_of);
+	DayRange folded = NO_DAYS;
+	ListCell *cell;
+
+	if (DATE_IS_NOBEGIN(oldest))
+		return;
+	foreach (cell, receipts_slices(merge->comparison.receipts))
+	{
+		DateADT day = ((Slice *) lfirst(cell))->day;
+
+		if (day > topic->base_day && day <= oldest - Max(topic_longest_window(topic), 1))
+			folded = (DayRange){Min(folded.first, day), day};
+	}
+	if (folded.first > folded.last || folded.last - folded.first + 1 < DAYS_PER_FOLD)
+		return;
+	topic_call_apply(&merge->call, (TopicJob){TASK_FOLD, .days = list_make1(&folded)});
+	topic->base_day = folded.last;
+	if (topic->recovered_through <= topic->base_day)
+		topic->recovered_through = DATEVAL_NOBEGIN;
 }
 
 static void
-open_tables(Merge *merge, Relation target, pg_tz *zone)
+refuse_day(TopicMerge *merge, TopicDay *day)
 {
-	Topic *topic = &merge->topic;
-	TopicTables *tables = &merge->tables;
+	SliceChange *change = &day->change;
 
-	tables->target = target;
-	tables->source = source_open(topic->source, topic->target);
-	shards_require_source(topic->target, RelationGetRelid(tables->source), topic->key);
-	if (is_sharded(topic->target))
-		require_owner(topic->target);
-	shards_lock(topic->target);
-	lock_for_reading(topic->target);
-	lock_for_reading(RelationGetRelid(tables->source));
-	day_column_init(&tables->day_column, tables->source, topic->day_column, zone);
-	merge->layout = layout_make(topic, tables->source, target);
-	layout_positions(merge->layout->totals, target);
-	topic->sums = sums_prepare(merge->layout, target, topic->sums);
-	tables->sums = table_open(topic->sums, RowExclusiveLock);
+	if (change->is_news || change->verdict != SLICE_LOST)
+		ereport(
+			WARNING,
+			errmsg("cannot correct %s in topic \"%s\"", day_text(change->day), merge->call.name),
+			errdetail("The day is summed up with others that %s no longer has.",
+					  merge->call.topic.source),
+			errhint("Load all the days up to %s again, or call warehouse_accept.",
+					day_text(merge->comparison.base_day)));
+	if (change->verdict == SLICE_CHANGED)
+		change->verdict = SLICE_LOST;
+	receipts_note(merge->comparison.receipts, change);
 }
 
-/* A NULL day is yesterday. */
-static int64
-run_merge(Oid relid, const DateADT *day, bool force, bool day_is_complete)
+static void
+write_receipts(TopicMerge *merge)
 {
-	MemoryContext memory = AllocSetContextCreate(CurrentMemoryContext, "warehouse topic merge",
-												 ALLOCSET_DEFAULT_SIZES);
-	MemoryContext previous = MemoryContextSwitchTo(memory);
-	Relation target =
-		target_open_for_write(relid, ACL_SELECT | ACL_INSERT | ACL_UPDATE | ACL_DELETE,
-							  ShareRowExclusiveLock, "topic_merge");
-	Merge merge = {.force = force, .day_is_complete = day_is_complete, .name = get_rel_name(relid)};
-	Topic *topic = &merge.topic;
-	Definition definition;
-	List *tallies = NIL;
-	int64 written = 0;
-	int level;
+	TopicComparison *comparison = &merge->comparison;
+	Oid target = merge->call.topic.target;
+	bool has_warned = false;
+	ListCell *cell;
 
-	require_topic(relid, &definition, topic);
-	require_all_rows_visible(relid);
-	merge.day = day ? *day : day_today(definition.zone) - 1;
-	day_require_valid(merge.day, "day");
-	level = definition_enter(&definition);
-	open_tables(&merge, target, definition.zone);
+	foreach (cell, comparison->days)
+	{
+		TopicDay *day = lfirst(cell);
 
-	snapshot_push_fresh();
-	plan_merge(&merge, definition.zone);
-	if (merge.plan.days != NIL)
-		written = topic_dispatch_apply(merge.layout, &merge.tables, &merge.plan, &tallies);
-	PopActiveSnapshot();
+		if (day->action == DAY_TAKE)
+		{
+			receipts_take(comparison->receipts, &day->change);
+			merge->taken_days = lappend_int(merge->taken_days, day->change.day);
+		}
+		else if (day->action == DAY_REFUSE)
+			refuse_day(merge, day);
+		else if (day->action == DAY_NOTE)
+		{
+			if (!has_warned)
+				warn_of_loss(target, &comparison->slicing, &day->change);
+			has_warned |= day->change.verdict == SLICE_LOST && day->change.is_news;
+			receipts_note(comparison->receipts, &day->change);
+		}
+	}
+	topic_save_receipts(&merge->call.topic, comparison->receipts);
+}
 
-	record_days(&merge, tallies);
-	if (written > 0 && !DATE_IS_NOBEGIN(topic->as_of))
-		ledger_record_change(relid, merge.changed_from, DATEVAL_NOEND);
-	topic->as_of = merge.plan.as_of;
+/* Gives the day a new time.  A day that was never built had no rows to take. */
+static void
+record_as_it_stands(Oid target, DateADT day)
+{
+	LedgerDay *recorded = ledger_find(target, day);
+
+	ledger_record_built(target, day, recorded && recorded->built ? recorded->rows : 0, NULL);
+}
+
+static void
+write_ledger(TopicMerge *merge)
+{
+	const Topic *topic = &merge->call.topic;
+	DateADT through = merge->order->through;
+	LedgerDay *asked = ledger_find(topic->target, through);
+	bool took_in = merge->taken_days != NIL || merge->written > 0;
+	ListCell *cell;
+
+	foreach (cell, merge->comparison.days)
+	{
+		TopicDay *day = lfirst(cell);
+
+		if (day->action == DAY_TAKE)
+			ledger_record_built(topic->target, day->change.day, day->change.rows_now, NULL);
+		else if (day->action == DAY_HOLD && day->change.day > merge->old_as_of)
+			ledger_record_passed(topic->target, day->change.day);
+	}
+	foreach (cell, merge->comparison.ended_days)
+		record_as_it_stands(topic->target, lfirst_int(cell));
+
+	if (list_member_int(merge->order->held_days, through))
+		ledger_record_passed(topic->target, through);
+	else if (asked == NULL || !asked->built || took_in)
+		record_as_it_stands(topic->target, through);
+	if (merge->written > 0 && through < topic->as_of &&
+		!list_member_int(merge->order->held_days, topic->as_of))
+		record_as_it_stands(topic->target, topic->as_of);
+
+	if (merge->written > 0 && !DATE_IS_NOBEGIN(merge->old_as_of))
+		ledger_record_change(topic->target,
+							 Min(merge->taken_days ? linitial_int(merge->taken_days) : topic->as_of,
+								 merge->old_as_of + 1),
+							 DATEVAL_NOEND);
+}
+
+/* The call is open.  The outcome is in the caller's memory. */
+static MergeOutcome
+run_merge(TopicMerge *merge, const MergeOrder *order, DateADT named_day)
+{
+	Topic *topic = &merge->call.topic;
+	TopicComparison *comparison = &merge->comparison;
+	MergeOutcome outcome;
+
+	merge->order = order;
+	merge->old_as_of = topic->as_of;
+	guard_order(merge);
+	*comparison = topic_compare(&merge->call, order, named_day, true);
+	guard_comparison(merge, named_day);
+
+	topic->as_of = Max(topic->as_of, order->through);
+	if (comparison->unfolds)
+		topic->base_day = comparison->base_day;
+	else if (comparison->lacks_base)
+		recover_base_rows(merge);
+	take_days(merge);
+	write_receipts(merge);
+	fold_expired_days(merge);
+	write_ledger(merge);
+
+	topic->has_base = true;
 	topic->unfilled = NIL;
-	topic->new_source = false;
+	topic->reads_anew = false;
 	topic_store(topic);
 
-	definition_leave(level);
-	table_close(merge.tables.sums, NoLock);
-	table_close(merge.tables.source, NoLock);
-	table_close(target, NoLock);
-	MemoryContextSwitchTo(previous);
-	MemoryContextDelete(memory);
-	return written;
+	MemoryContextSwitchTo(merge->call.caller_memory);
+	outcome = (MergeOutcome){merge->written, list_copy(merge->taken_days)};
+	topic_call_end(&merge->call);
+	return outcome;
 }
 
-int64
-topic_merge_day(Oid target, DateADT day, bool force)
+MergeOutcome
+topic_merge(Oid target, const MergeOrder *order)
 {
-	return run_merge(target, &day, force, false);
-}
+	TopicMerge merge = {0};
 
-int64
-topic_merge_complete_day(Oid target, DateADT day, bool force)
-{
-	return run_merge(target, &day, force, true);
+	topic_call_begin(&merge.call, target, TOPIC_MERGE);
+	return run_merge(&merge, order, DATEVAL_NOEND);
 }
 
 PG_FUNCTION_INFO_V1(warehouse_topic_merge);
 Datum
 warehouse_topic_merge(PG_FUNCTION_ARGS)
 {
-	Oid target = DatumGetObjectId(argument_require(fcinfo, 0, "target"));
-	DateADT day = PG_ARGISNULL(1) ? 0 : PG_GETARG_DATEADT(1);
+	TopicMerge merge = {0};
+	MergeOrder order = {.forced = NO_DAYS};
 
-	PG_RETURN_INT64(run_merge(target, PG_ARGISNULL(1) ? NULL : &day, argument_flag(2), false));
+	topic_call_begin(&merge.call, DatumGetObjectId(argument_require(fcinfo, 0, "target")),
+					 TOPIC_MERGE);
+	order.through =
+		PG_ARGISNULL(1) ? day_today(merge.call.definition.zone) - 1 : PG_GETARG_DATEADT(1);
+	if (argument_flag(2))
+		order.forced = (DayRange){order.through, order.through};
+	PG_RETURN_INT64(
+		run_merge(&merge, &order, PG_ARGISNULL(1) ? DATEVAL_NOEND : order.through).rows);
 }

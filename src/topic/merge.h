@@ -1,8 +1,8 @@
-/* Merging a topic, as the nightly run calls it. */
+/* What the nightly run asks of a topic. */
 #ifndef WAREHOUSE_TOPIC_MERGE_H
 #define WAREHOUSE_TOPIC_MERGE_H
 
-#include "utils/date.h"
+#include "slice/merge_call.h"
 
 typedef struct TopicSource
 {
@@ -12,20 +12,29 @@ typedef struct TopicSource
 	bool redefined; /* the next merge has work to do, whatever its day */
 } TopicSource;
 
+/*
+ * merge.c.  All of a merge: rights, lock, settings, guards, receipts and ledger.
+ * The ledger says which days the topic holds, so nothing else may record or
+ * unbuild them.  An expired day is taken out only if it is all that is forced.
+ */
+extern MergeOutcome topic_merge(Oid target, const MergeOrder *order);
+
+/* state.c.  It needs SELECT on the topic and its source. */
+extern MergeState topic_state(Oid target, DateADT through, bool remember);
+extern void topic_accept(Oid target, DateADT through);
 extern TopicSource topic_source(Oid target);
 
-/*
- * All of topic_merge(): rights, lock, settings, guards and ledger.  Returns the
- * rows written.  The ledger gets the day asked for, even an empty one, and every
- * other day that had rows.  Those entries say what the sums hold, so nothing
- * else may record or unbuild a topic's days.
- */
-extern int64 topic_merge_day(Oid target, DateADT day, bool force);
+/* What it has merged for each day, as Slices.  A reader's day is stale if one up to it changes. */
+extern List *topic_slices(Oid target);
+
+/* move.c.  The oldest day that it can show, or DATEVAL_NOBEGIN.  A merge may change that. */
+extern DateADT topic_first_past_day(Oid target);
 
 /*
- * The same, for a caller who knows that the source's inputs were built for the
- * day and have not expired: if it has no rows now, that is a correction.
+ * Makes the rows as they stood on "to", given that they stand on "from".  It
+ * visits only the keys that change.  The caller must move them back to as_of
+ * before it merges or commits.
  */
-extern int64 topic_merge_complete_day(Oid target, DateADT day, bool force);
+extern void topic_move(Oid target, DateADT from, DateADT to);
 
 #endif

@@ -10,23 +10,23 @@
 #include "table/day_tally.h"
 #include "topic/source.h"
 
-typedef struct Reader
+typedef struct TopicReader
 {
-	const Layout *layout;
+	const TopicLayout *layout;
 	DayColumn *day_column;
 	bool absolute; /* its times may name instants */
 	KeySort *rows;
 	DayReader *days;
 	int *all_columns;
-	Row row;
+	TopicRow row;
 
 	MemoryContext memory;
 	List *tallies;
 	DayTally *tally; /* of the row before */
-} Reader;
+} TopicReader;
 
 TupleDesc
-source_row_columns(const Layout *layout)
+source_row_columns(const TopicLayout *layout)
 {
 	TupleDesc columns = CreateTemplateTupleDesc(SOURCE_TIME(layout) + (layout->latest > 0));
 
@@ -38,9 +38,9 @@ source_row_columns(const Layout *layout)
 }
 
 static void
-check_row(const Reader *reader, DateADT day)
+check_row(const TopicReader *reader, DateADT day)
 {
-	const Layout *layout = reader->layout;
+	const TopicLayout *layout = reader->layout;
 
 	for (int i = 0; i < layout->keys; i++)
 	{
@@ -70,10 +70,10 @@ check_row(const Reader *reader, DateADT day)
 }
 
 static void
-sort_row(Reader *reader, TupleTableSlot *slot, DateADT day)
+sort_row(TopicReader *reader, TupleTableSlot *slot, DateADT day)
 {
-	const Layout *layout = reader->layout;
-	Row row = reader->row;
+	const TopicLayout *layout = reader->layout;
+	TopicRow row = reader->row;
 
 	memcpy(row.values, slot->tts_values, sizeof(Datum) * SOURCE_TIME(layout));
 	memcpy(row.nulls, slot->tts_isnull, sizeof(bool) * SOURCE_TIME(layout));
@@ -89,7 +89,7 @@ sort_row(Reader *reader, TupleTableSlot *slot, DateADT day)
 static void
 read_row(void *state, TupleTableSlot *slot, DateADT day)
 {
-	Reader *reader = state;
+	TopicReader *reader = state;
 
 	if (reader->tally == NULL || reader->tally->day != day)
 	{
@@ -99,23 +99,22 @@ read_row(void *state, TupleTableSlot *slot, DateADT day)
 		MemoryContextSwitchTo(previous);
 	}
 	reader->tally->rows++;
-	fingerprint_add(
-		&reader->tally->fingerprint,
-		fingerprint_row(reader->days->uncast, reader->all_columns, SOURCE_TIME(reader->layout)));
 	if (reader->rows != NULL)
 		sort_row(reader, slot, day);
+	else
+		fingerprint_add(&reader->tally->fingerprint,
+						fingerprint_row(slot, reader->all_columns, SOURCE_TIME(reader->layout)));
 }
 
 List *
-source_read(const Layout *layout, Relation source, DayColumn *day_column, List *ranges,
+source_read(const TopicLayout *layout, Relation source, DayColumn *day_column, List *ranges,
 			KeySort *rows)
 {
 	const Topic *topic = layout->topic;
-	List *names = lappend(list_copy(topic->key), topic->day_column);
 	int count = SOURCE_TIME(layout);
 	Form_pg_attribute *cast_to = palloc(sizeof(Form_pg_attribute) * count);
 	Relation target = RelationIdGetRelation(topic->target);
-	Reader reader = {
+	TopicReader reader = {
 		.layout = layout,
 		.day_column = day_column,
 		.absolute = day_column->type == DAY_TYPE_TIMESTAMPTZ || day_column->type == DAY_TYPE_TEXT,
@@ -131,8 +130,8 @@ source_read(const Layout *layout, Relation source, DayColumn *day_column, List *
 		cast_to[i] =
 			rows != NULL && i != DAILY_DAY(layout) ? TupleDescAttr(layout->daily, i) : NULL;
 	}
-	names = list_concat(list_concat(names, topic->measures), topic->latest);
-	reader.days = day_reader_make(source, names, target, cast_to, day_column, DAILY_DAY(layout));
+	reader.days = day_reader_make(source, topic_source_columns(topic), target, cast_to, day_column,
+								  DAILY_DAY(layout));
 	RelationClose(target);
 	day_reader_scan(reader.days, ranges, read_row, &reader);
 	return reader.tallies;

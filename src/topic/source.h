@@ -9,13 +9,14 @@
 /* A source row is laid out as daily sums are, up to the latest values.  Its time follows. */
 #define SOURCE_TIME(layout) DAILY_HAD_ROW(layout)
 
-extern TupleDesc source_row_columns(const Layout *layout);
+extern TupleDesc source_row_columns(const TopicLayout *layout);
 
 /*
  * Returns a DayTally for each day of the ranges that has rows.  The rows go to
- * "rows", unless that is NULL.  It reads with the active snapshot.
+ * "rows"; if that is NULL, they are fingerprinted as 0.1.0's ledger has them.
+ * It reads with the active snapshot.
  */
-extern List *source_read(const Layout *layout, Relation source, DayColumn *day_column, List *ranges,
-						 KeySort *rows);
+extern List *source_read(const TopicLayout *layout, Relation source, DayColumn *day_column,
+						 List *ranges, KeySort *rows);
 
 #endif

@@ -1,223 +1,110 @@
 /*
- * Keeps the daily sums of a topic.
+ * Reads and writes the rows of a topic's daily sums.
  *
- * They are an ordinary table beside the topic, with its owner and its key
- * columns, so they are dumped and can be distributed as it is.  Whoever may
- * write the topic may merge it, so statements on the sums run as that owner.
+ * They are only ever found by day, so they need no index on the key: a job sorts
+ * the days that it wants, and deletes by the places that it read with them.
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "access/table.h"
+#include "access/heapam.h"
 #include "access/xact.h"
-#include "catalog/namespace.h"
-#include "commands/defrem.h"
-#include "commands/event_trigger.h"
-#include "miscadmin.h"
-#include "utils/acl.h"
-#include "utils/builtins.h"
-#include "utils/lsyscache.h"
+#include "catalog/pg_type.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
-#include "utils/syscache.h"
 
-#include "catalog/rows.h"
-#include "citus/shards.h"
-#include "day/day_column.h"
-#include "table/day_filter.h"
-#include "table/day_lookup.h"
-#include "table/query.h"
 #include "table/relation.h"
 #include "table/row_writer.h"
-#include "table/session.h"
 #include "topic/sums.h"
-#include "topic/tables.h"
+#include "topic/sums_table.h"
+#include "topic/totals.h"
 
-/* Each writer fills pages of its own, so that a day is later read without the others. */
+/* Each writer fills pages of its own, so that a day is later read without its neighbours. */
 #define MOST_WRITERS 32
 
 struct SumsWriter
 {
-	const Layout *layout;
+	const TopicLayout *layout;
 	Relation sums;
 	MemoryContext memory;
 	int *positions;
 	bool *given;
-	DayRange days;
 	RowWriter *writers[MOST_WRITERS];
 };
 
-/* Not for a sharded table: another role would need connections of its own to the shards. */
-static Caller
-become_owner_of(Oid table, Oid owner)
+KeySort *
+stored_sums_begin(const TopicLayout *layout)
 {
-	return become_role(is_sharded(table) ? GetUserId() : owner);
+	TupleDesc columns = CreateTemplateTupleDesc(STORED_PLACE(layout) + 1);
+
+	for (int i = 1; i <= layout->daily->natts; i++)
+		TupleDescCopyEntry(columns, i, layout->daily, i);
+	TupleDescInitEntry(columns, STORED_PLACE(layout) + 1, "place", TIDOID, -1, 0);
+	return sort_by_key_and_day(layout, columns);
 }
 
-static Caller
-become_owner(Relation table)
+TopicRow *
+stored_sums_copy(const TopicLayout *layout, TopicRow stored)
 {
-	return become_owner_of(RelationGetRelid(table), table->rd_rel->relowner);
+	int place = STORED_PLACE(layout);
+	TopicRow *copy = palloc(sizeof(TopicRow));
+
+	*copy = row_make(place + 1);
+	for (int i = 0; i < place; i++)
+		keep_value(layout, *copy, stored, i);
+	if (!stored.nulls[place])
+		copy->values[place] = datumCopy(stored.values[place], false, sizeof(ItemPointerData));
+	return copy;
 }
 
-/* Default privileges would let readers keep these rows after losing the topic's. */
+static char *
+bound_text(DateADT day)
+{
+	if (DATE_NOT_FINITE(day))
+		return DATE_IS_NOBEGIN(day) ? "-infinity" : "infinity";
+	return day_text(Max(day, FIRST_DAY));
+}
+
 static void
-revoke_grants(Oid sums)
+read_days(Relation sums, const char *query, List *ranges, KeySort *rows)
 {
-	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(sums));
-	bool isnull;
-	Datum grants = SysCacheGetAttr(RELOID, tuple, Anum_pg_class_relacl, &isnull);
-	Oid *roles;
-
-	if (isnull)
-		return;
-	query_execute(psprintf("REVOKE ALL ON %s FROM PUBLIC", relation_sql_name(sums)), NULL);
-	for (int i = aclmembers(DatumGetAclP(grants), &roles) - 1; i >= 0; i--)
-	{
-		if (roles[i] != GetUserId())
-			query_execute(psprintf("REVOKE ALL ON %s FROM %s", relation_sql_name(sums),
-								   quote_identifier(GetUserNameFromId(roles[i], false))),
-						  NULL);
-	}
-}
-
-static Oid
-create_sums(const Layout *layout, Relation target)
-{
-	Oid schema = RelationGetNamespace(target);
-	char *name =
-		ChooseRelationName(RelationGetRelationName(target), NULL, "daily_sums", schema, false);
-	char *table = quote_qualified_identifier(get_namespace_name(schema), name);
-	bool unlogged = target->rd_rel->relpersistence == RELPERSISTENCE_UNLOGGED;
-	Oid sums;
-
-	query_execute(psprintf("CREATE %sTABLE %s (%s)", unlogged ? "UNLOGGED " : "", table,
-						   column_declarations(layout->daily)),
-				  NULL);
-	query_execute(psprintf("CREATE INDEX ON %s (" SUMS_DAY_COLUMN ")", table), NULL);
-
-	/* A publication of the whole schema would otherwise refuse our deletes. */
-	query_execute(psprintf("ALTER TABLE %s REPLICA IDENTITY FULL", table), NULL);
-	query_execute(psprintf("COMMENT ON TABLE %s IS 'daily sums that topic_merge keeps'", table),
-				  NULL);
-	sums = get_relname_relid(name, schema);
-	revoke_grants(sums);
-	return sums;
-}
-
-/* The subcommands of ALTER TABLE that give the table just these columns. */
-static List *
-column_changes(TupleDesc columns, Relation sums)
-{
-	List *changes = NIL;
-	Bitmapset *wanted = NULL;
-
-	for (int i = 0; i < columns->natts; i++)
-	{
-		Form_pg_attribute column = TupleDescAttr(columns, i);
-		Form_pg_attribute stored = column_find(sums, NameStr(column->attname));
-
-		if (stored == NULL)
-			changes = lappend(changes, psprintf("ADD %s", column_declaration(column)));
-		else
-		{
-			wanted = bms_add_member(wanted, stored->attnum);
-			if (stored->atttypid != column->atttypid || stored->atttypmod != column->atttypmod)
-				changes = lappend(changes, column_type_change(column));
-		}
-	}
-	for (int i = 0; i < RelationGetNumberOfAttributes(sums); i++)
-	{
-		Form_pg_attribute stored = TupleDescAttr(RelationGetDescr(sums), i);
-
-		if (!stored->attisdropped && !bms_is_member(stored->attnum, wanted))
-			changes =
-				lappend(changes, psprintf("DROP %s", quote_identifier(NameStr(stored->attname))));
-	}
-	return changes;
-}
-
-static char *
-owner_change(Oid sums, Oid owner)
-{
-	return psprintf("ALTER TABLE %s OWNER TO %s", relation_sql_name(sums),
-					quote_identifier(GetUserNameFromId(owner, false)));
-}
-
-Oid
-sums_prepare(const Layout *layout, Relation target, Oid sums)
-{
-	Relation table = OidIsValid(sums) ? try_table_open(sums, RowExclusiveLock) : NULL;
+	StringInfoData sql;
 	Caller caller;
+	ListCell *cell;
 
-	if (table != NULL && table->rd_rel->relowner != target->rd_rel->relowner)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("\"%s\" and its daily sums have different owners",
-					   RelationGetRelationName(target)),
-				errhint("Run %s.", owner_change(sums, target->rd_rel->relowner)));
-
-	caller = become_owner_of(sums, target->rd_rel->relowner);
-	if (table == NULL)
-		sums = create_sums(layout, target);
-	else
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "%s AND (false", query);
+	foreach (cell, ranges)
 	{
-		List *changes;
+		DayRange *days = lfirst(cell);
 
-		/* Any other table would lose its columns here. */
-		column_require(table, SUMS_DAY_COLUMN);
-		changes = column_changes(layout->daily, table);
-		table_close(table, NoLock);
-		table_alter(sums, changes);
+		if (days->last >= FIRST_DAY)
+			appendStringInfo(&sql,
+							 " OR " SUMS_DAY_COLUMN " OPERATOR(pg_catalog.>=) '%s'"
+							 " AND " SUMS_DAY_COLUMN " OPERATOR(pg_catalog.<=) '%s'",
+							 bound_text(days->first), bound_text(days->last));
 	}
-	become_caller(caller);
-	shards_follow_table(sums, RelationGetRelid(target));
-	return sums;
-}
-
-bool
-sums_are_empty(Relation sums)
-{
-	Caller caller = become_owner(sums);
-	bool empty = table_is_empty(RelationGetRelid(sums));
-
-	become_caller(caller);
-	return empty;
-}
-
-static char *
-rows_of_days(Relation sums, List *ranges)
-{
-	DayColumn column;
-
-	day_column_init(&column, sums, SUMS_DAY_COLUMN, NULL);
-	return psprintf("FROM %s WHERE %s", relation_sql_name(RelationGetRelid(sums)),
-					day_column_prefilter(&column, ranges));
-}
-
-void
-sums_read(const Layout *layout, Relation sums, List *ranges, bool whole, KeySort *rows)
-{
-	int count = whole ? layout->daily->natts : DAILY_LATEST(layout, 0);
-	Caller caller;
-
-	if (ranges == NIL)
-		return;
-	caller = become_owner(sums);
-	key_sort_put_query(rows, psprintf("SELECT %s %s", layout_column_list(layout->daily, 0, count),
-									  rows_of_days(sums, ranges)));
+	appendStringInfoChar(&sql, ')');
+	caller = become_owner_of_sums(RelationGetRelid(sums));
+	key_sort_put_query(rows, sql.data);
 	become_caller(caller);
 }
 
 void
-sums_delete(Relation sums, List *ranges)
+sums_read(const TopicLayout *layout, Relation sums, DayRange days, KeySort *rows)
 {
-	Caller caller = become_owner(sums);
+	read_days(sums, layout_query(layout, layout->daily->natts, ", ctid", sums), list_make1(&days),
+			  rows);
+}
 
-	query_execute(psprintf("DELETE %s", rows_of_days(sums, ranges)), NULL);
-	become_caller(caller);
+void
+sums_read_amounts(const TopicLayout *layout, Relation sums, List *ranges, KeySort *rows)
+{
+	if (ranges != NIL)
+		read_days(sums, layout_query(layout, DAILY_LATEST(layout, 0), "", sums), ranges, rows);
 }
 
 SumsWriter *
-sums_writer_begin(const Layout *layout, Relation sums, DayRange days)
+sums_writer_begin(const TopicLayout *layout, Relation sums)
 {
 	SumsWriter *writer = palloc(sizeof(SumsWriter));
 	int columns = RelationGetNumberOfAttributes(sums);
@@ -231,23 +118,19 @@ sums_writer_begin(const Layout *layout, Relation sums, DayRange days)
 		.sums = sums,
 		.memory = CurrentMemoryContext,
 		.positions = layout_positions(layout->daily, sums),
-		.given = memset(palloc(sizeof(bool) * columns), true, sizeof(bool) * columns),
-		.days = days,
+		.given = palloc0(sizeof(bool) * columns),
 	};
+	for (int i = 0; i < layout->daily->natts; i++)
+		writer->given[writer->positions[i]] = true;
 	return writer;
 }
 
 void
-sums_writer_put(SumsWriter *writer, Row daily)
+sums_insert(SumsWriter *writer, TopicRow daily)
 {
-	DayRange days = writer->days;
-	DateADT day = DatumGetDateADT(daily.values[DAILY_DAY(writer->layout)]);
-	RowWriter **rows;
+	RowWriter **rows = &writer->writers[(uint32) day_of(writer->layout, daily) % MOST_WRITERS];
 	TupleTableSlot *slot;
 
-	if (day < days.first || day > days.last)
-		return;
-	rows = &writer->writers[(day - days.first) * MOST_WRITERS / (days.last - days.first + 1)];
 	if (*rows == NULL)
 	{
 		MemoryContext previous = MemoryContextSwitchTo(writer->memory);
@@ -265,6 +148,34 @@ sums_writer_put(SumsWriter *writer, Row daily)
 }
 
 void
+sums_delete(SumsWriter *writer, TopicRow stored)
+{
+	simple_heap_delete(writer->sums,
+					   (ItemPointer) DatumGetPointer(stored.values[STORED_PLACE(writer->layout)]));
+}
+
+void
+sums_replace(SumsWriter *writer, TopicRow stored, TopicRow daily)
+{
+	TupleDesc columns = writer->layout->daily;
+
+	Assert(day_of(writer->layout, stored) == day_of(writer->layout, daily));
+	for (int i = DAILY_SUM(writer->layout, 0); i < columns->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(columns, i);
+
+		if (daily.nulls[i] != stored.nulls[i] ||
+			(!daily.nulls[i] &&
+			 !datum_image_eq(daily.values[i], stored.values[i], column->attbyval, column->attlen)))
+		{
+			sums_insert(writer, daily);
+			sums_delete(writer, stored);
+			return;
+		}
+	}
+}
+
+void
 sums_writer_end(SumsWriter *writer)
 {
 	for (int i = 0; i < MOST_WRITERS; i++)
@@ -272,30 +183,59 @@ sums_writer_end(SumsWriter *writer)
 		if (writer->writers[i] != NULL)
 			row_writer_end(writer->writers[i]);
 	}
+	CommandCounterIncrement();
 }
 
-PG_FUNCTION_INFO_V1(warehouse_follow_topic_owner);
-Datum
-warehouse_follow_topic_owner(PG_FUNCTION_ARGS)
+static void
+fold_key(SumsWriter *writer, KeySort *stored)
 {
-	AlterTableStmt *statement;
-	ListCell *cell;
+	const TopicLayout *layout = writer->layout;
+	Totals totals = {.row = row_make(layout->totals->natts)};
+	TopicRow base = row_make(layout->daily->natts);
+	TopicRow *old_base = NULL;
 
-	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
-		elog(ERROR, "must be called as an event trigger");
-	statement = (AlterTableStmt *) ((EventTriggerData *) fcinfo->context)->parsetree;
-	if (!IsA(statement, AlterTableStmt))
-		PG_RETURN_VOID();
-	foreach (cell, statement->cmds)
+	for (int i = 0; i < layout->keys; i++)
+		keep_value(layout, totals.row, head_of(stored), i);
+	totals_clear(layout, &totals);
+	for (; sort_is_at_key(layout, stored, totals.row); key_sort_step(stored))
 	{
-		Oid table = RangeVarGetRelid(statement->relation, NoLock, true);
-		Topic topic;
+		TopicRow *daily = stored_sums_copy(layout, head_of(stored));
 
-		/* Other tables must change hands even while the extension awaits its update. */
-		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_ChangeOwner &&
-			catalog_has_rows(table) && topic_find(table, &topic) &&
-			OidIsValid(owner_of(topic.sums)) && owner_of(topic.sums) != owner_of(topic.target))
-			query_execute(owner_change(topic.sums, owner_of(topic.target)), NULL);
+		if (day_of(layout, *daily) == BASE_ROW_DAY)
+		{
+			old_base = daily;
+			totals_from_base(layout, &totals, *daily);
+			continue;
+		}
+		totals_add_day(layout, &totals, *daily, day_of(layout, *daily));
+		sums_delete(writer, *daily);
 	}
-	PG_RETURN_VOID();
+	totals_to_base(layout, &totals, base);
+	if (old_base != NULL)
+		sums_replace(writer, *old_base, base);
+	else
+		sums_insert(writer, base);
+}
+
+void
+sums_fold(const TopicLayout *layout, Relation sums, DateADT through)
+{
+	KeySort *stored = stored_sums_begin(layout);
+	SumsWriter *writer = sums_writer_begin(layout, sums);
+	MemoryContext key_memory =
+		AllocSetContextCreate(CurrentMemoryContext, "warehouse topic key", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext previous;
+
+	sums_read(layout, sums, (DayRange){BASE_ROW_DAY, through}, stored);
+	key_sort_finish(stored);
+	previous = MemoryContextSwitchTo(key_memory);
+	while (!stored->done)
+	{
+		fold_key(writer, stored);
+		MemoryContextReset(key_memory);
+	}
+	MemoryContextSwitchTo(previous);
+	MemoryContextDelete(key_memory);
+	key_sort_end(stored);
+	sums_writer_end(writer);
 }

@@ -1,23 +1,29 @@
-/* The private table of a topic's daily sums, which only its owner may use. */
+/* Reading and writing the rows of a topic's daily sums. */
 #ifndef WAREHOUSE_TOPIC_SUMS_H
 #define WAREHOUSE_TOPIC_SUMS_H
 
 #include "day/day.h"
-#include "table/key_sort.h"
-#include "topic/totals.h"
+#include "topic/row.h"
 
-/* Creates the table if it is missing, and gives it the layout's columns.  Returns its OID. */
-extern Oid sums_prepare(const Layout *layout, Relation target, Oid sums);
-extern bool sums_are_empty(Relation sums);
+/* Stored sums are read into a sort, where each row ends with its place in the table. */
+extern KeySort *stored_sums_begin(const TopicLayout *layout);
+extern TopicRow *stored_sums_copy(const TopicLayout *layout, TopicRow stored);
+extern void sums_read(const TopicLayout *layout, Relation sums, DayRange days, KeySort *rows);
 
-/* Without "whole", what a day replaced is left NULL. */
-extern void sums_read(const Layout *layout, Relation sums, List *ranges, bool whole, KeySort *rows);
-extern void sums_delete(Relation sums, List *ranges);
+/* Reads just the keys, days and sums of some DayRanges, and never a base row. */
+extern void sums_read_amounts(const TopicLayout *layout, Relation sums, List *ranges,
+							  KeySort *rows);
 
-/* Stores the rows of the given days, and passes over the others. */
 typedef struct SumsWriter SumsWriter;
-extern SumsWriter *sums_writer_begin(const Layout *layout, Relation sums, DayRange days);
-extern void sums_writer_put(SumsWriter *writer, Row daily);
+extern SumsWriter *sums_writer_begin(const TopicLayout *layout, Relation sums);
+extern void sums_insert(SumsWriter *writer, TopicRow daily);
+extern void sums_delete(SumsWriter *writer, TopicRow stored);
+
+/* Writes nothing if the two are alike. */
+extern void sums_replace(SumsWriter *writer, TopicRow stored, TopicRow daily);
 extern void sums_writer_end(SumsWriter *writer);
+
+/* Leaves one base row a key for all the days through the given one. */
+extern void sums_fold(const TopicLayout *layout, Relation sums, DateADT through);
 
 #endif

@@ -9,7 +9,12 @@ CREATE TABLE warehouse_catalog.topics (
     latest text[] NOT NULL,
     as_of date CHECK (as_of BETWEEN '0001-01-01' AND '9999-12-31'), -- the windows end on this day
     unfilled text[] NOT NULL,   -- columns added since the last merge
-    new_source boolean NOT NULL -- source or day_column has changed since then
+    new_source boolean NOT NULL, -- the source, or the columns read from it, have changed since then
+    -- The newest day that is folded into the base rows; '-infinity' if none is.  NULL: merged by 0.1.0.
+    base_day date CHECK (base_day = '-infinity' OR base_day BETWEEN '0001-01-01' AND '9999-12-31'),
+    recovered_through date CHECK (recovered_through BETWEEN '0001-01-01' AND '9999-12-31'),
+    kept_day date CHECK (kept_day BETWEEN '0001-01-01' AND '9999-12-31'),
+    kept_cause text -- why some column may be wrong for want of kept_day, until that is accepted
 );
 CALL warehouse_catalog.register_table('warehouse_catalog.topics');
 COMMENT ON TABLE warehouse_catalog.topics IS 'the definitions of cumulative topics';

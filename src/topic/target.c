@@ -11,8 +11,9 @@
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "storage/bufmgr.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/datum.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
@@ -20,7 +21,6 @@
 #include "compat.h"
 #include "table/editor.h"
 #include "table/key_index.h"
-#include "table/key_sort.h"
 #include "table/relation.h"
 #include "topic/tables.h"
 #include "topic/target.h"
@@ -28,11 +28,12 @@
 /* Stepping through a page of the index costs about as much as finding this many keys. */
 #define PROBES_PER_PAGE 16
 
-struct Target
+struct TopicTarget
 {
-	const Layout *layout;
+	const TopicLayout *layout;
 	Relation table;
-	int *positions;
+	int *positions; /* of the totals, and in a move then of the user's own columns */
+	int count;
 	MemoryContext memory;
 	bool was_empty;
 
@@ -42,7 +43,7 @@ struct Target
 
 	/* For a plain table. */
 	KeyIndex *index;
-	SortSupport walk_orders; /* NULL unless one scan walks the whole index */
+	bool walks; /* one scan goes through the whole index */
 	bool walk_has_entry;
 
 	SPIPlanPtr lookup; /* for any other */
@@ -53,8 +54,14 @@ struct Target
 	Edit *insert;
 };
 
+static Form_pg_attribute
+column_of(const TopicTarget *target, int i)
+{
+	return TupleDescAttr(RelationGetDescr(target->table), target->positions[i]);
+}
+
 Oid
-target_key_index(const Layout *layout, Relation table)
+target_key_index(const TopicLayout *layout, Relation table)
 {
 	int *positions = layout_positions(layout->totals, table);
 	ListCell *cell;
@@ -76,9 +83,9 @@ target_key_index(const Layout *layout, Relation table)
 }
 
 static void
-begin_scan(Target *target, Oid index_id, int64 most_keys)
+begin_scan(TopicTarget *target, Oid index_id, int64 most_keys)
 {
-	const Layout *layout = target->layout;
+	const TopicLayout *layout = target->layout;
 	KeyIndex *key = key_index_open(target->table, index_id, target->positions, layout->keys);
 	bool walk = most_keys >= RelationGetNumberOfBlocks(key->index) * (int64) PROBES_PER_PAGE;
 
@@ -92,13 +99,7 @@ begin_scan(Target *target, Oid index_id, int64 most_keys)
 	if (!walk)
 		return;
 
-	target->walk_orders = palloc(sizeof(SortSupportData) * layout->keys);
-	for (int i = 0; i < layout->keys; i++)
-	{
-		Form_pg_attribute column = TupleDescAttr(layout->totals, i);
-
-		sort_support_for(&target->walk_orders[i], column->atttypid, column->attcollation);
-	}
+	target->walks = true;
 	key->scan->xs_want_itup = true;
 	index_rescan(key->scan, NULL, 0, NULL, 0);
 	target->walk_has_entry = index_getnext_tid(key->scan, ForwardScanDirection) != NULL;
@@ -106,15 +107,17 @@ begin_scan(Target *target, Oid index_id, int64 most_keys)
 
 /* It returns a row of totals, and then its place. */
 static void
-prepare_lookup(Target *target)
+prepare_lookup(TopicTarget *target)
 {
-	const Layout *layout = target->layout;
+	const TopicLayout *layout = target->layout;
 	Oid *types = palloc(sizeof(Oid) * layout->keys);
 	StringInfoData sql;
 
 	initStringInfo(&sql);
-	appendStringInfo(&sql, "SELECT %s, tableoid, ctid FROM %s",
-					 layout_column_list(layout->totals, 0, layout->totals->natts),
+	appendStringInfoString(&sql, "SELECT ");
+	for (int i = 0; i < target->count; i++)
+		appendStringInfo(&sql, "%s, ", quote_identifier(NameStr(column_of(target, i)->attname)));
+	appendStringInfo(&sql, "tableoid, ctid FROM %s",
 					 relation_sql_name(RelationGetRelid(target->table)));
 	for (int i = 0; i < layout->keys; i++)
 	{
@@ -139,12 +142,29 @@ refuse_skipped(void *table, int64 given, int64 written)
 		errhint("Let it pass every row that topic_merge writes."));
 }
 
-Target *
-target_begin(const Layout *layout, Relation table, int64 most_keys)
+static void
+add_own_columns(TopicTarget *target)
 {
-	Target *target = palloc(sizeof(Target));
+	TupleDesc columns = RelationGetDescr(target->table);
+	Bitmapset *totals = NULL;
+
+	for (int i = 0; i < target->count; i++)
+		totals = bms_add_member(totals, target->positions[i]);
+	target->positions = repalloc(target->positions, sizeof(int) * columns->natts);
+	for (int i = 0; i < columns->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(columns, i);
+
+		if (!column->attisdropped && !column->attgenerated && !bms_is_member(i, totals))
+			target->positions[target->count++] = i;
+	}
+}
+
+TopicTarget *
+target_begin(const TopicLayout *layout, Relation table, int64 most_keys, bool moves)
+{
+	TopicTarget *target = palloc(sizeof(TopicTarget));
 	Oid index = target_key_index(layout, table);
-	int *positions = layout_positions(layout->totals, table);
 	int count = layout->totals->natts;
 	Editor *editor = editor_begin(
 		table,
@@ -154,19 +174,22 @@ target_begin(const Layout *layout, Relation table, int64 most_keys)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("\"%s\" has no unique index on its key", RelationGetRelationName(table)),
 				errhint("Call topic_define again to add one."));
-	*target = (Target){
+	*target = (TopicTarget){
 		.layout = layout,
 		.table = table,
-		.positions = positions,
+		.positions = layout_positions(layout->totals, table),
+		.count = count,
 		.memory = CurrentMemoryContext,
 		.was_empty = table_is_empty(RelationGetRelid(table)),
-		.stored.row = row_make(count + 2),
 		.editor = editor,
 	};
+	if (moves)
+		add_own_columns(target);
+	target->stored.row = row_make(target->count + 2);
 	target->delete = editor_prepare(editor, CMD_DELETE, NULL, 0);
 	target->update =
-		editor_prepare(editor, CMD_UPDATE, positions + layout->keys, count - layout->keys);
-	target->insert = editor_prepare(editor, CMD_INSERT, positions, count);
+		editor_prepare(editor, CMD_UPDATE, target->positions + layout->keys, count - layout->keys);
+	target->insert = editor_prepare(editor, CMD_INSERT, target->positions, target->count);
 	if (table_is_plain(table))
 		begin_scan(target, index, most_keys);
 	else
@@ -175,7 +198,7 @@ target_begin(const Layout *layout, Relation table, int64 most_keys)
 }
 
 static bool
-probe_for(Target *target, Row key)
+probe_for(TopicTarget *target, TopicRow key)
 {
 	key_index_seek(target->index, key.values, NULL);
 	return index_getnext_slot(target->index->scan, ForwardScanDirection, target->place.at_hand);
@@ -183,7 +206,7 @@ probe_for(Target *target, Row key)
 
 /* An entry with a NULL belongs to no key, and counts as less so that it is passed over. */
 static inline int
-compare_entry(const Target *target, Row key)
+compare_entry(const TopicTarget *target, TopicRow key)
 {
 	int order = 0;
 
@@ -195,14 +218,14 @@ compare_entry(const Target *target, Row key)
 
 		order = isnull ? -1
 					   : ApplySortComparator(value, false, key.values[i], false,
-											 &target->walk_orders[i]);
+											 &target->layout->orders[i]);
 	}
 	return order;
 }
 
 /* Stays on the entry that it finds.  Entries of dead rows may come before it. */
 static bool
-walk_to(Target *target, Row key)
+walk_to(TopicTarget *target, TopicRow key)
 {
 	while (target->walk_has_entry)
 	{
@@ -219,12 +242,11 @@ walk_to(Target *target, Row key)
 }
 
 static bool
-find_in_place(Target *target, Row key)
+find_in_place(TopicTarget *target, TopicRow key)
 {
-	const Layout *layout = target->layout;
 	TupleTableSlot *row = target->place.at_hand;
 	MemoryContext previous = MemoryContextSwitchTo(target->memory);
-	bool found = target->walk_orders != NULL ? walk_to(target, key) : probe_for(target, key);
+	bool found = target->walks ? walk_to(target, key) : probe_for(target, key);
 
 	MemoryContextSwitchTo(previous);
 	if (!found)
@@ -232,7 +254,7 @@ find_in_place(Target *target, Row key)
 
 	target->place.tid = row->tts_tid;
 	slot_getallattrs(row);
-	for (int i = 0; i < layout->totals->natts; i++)
+	for (int i = 0; i < target->count; i++)
 	{
 		target->stored.row.values[i] = row->tts_values[target->positions[i]];
 		target->stored.row.nulls[i] = row->tts_isnull[target->positions[i]];
@@ -241,11 +263,11 @@ find_in_place(Target *target, Row key)
 }
 
 static bool
-find_through_sql(Target *target, Row key)
+find_through_sql(TopicTarget *target, TopicRow key)
 {
 	MemoryContext memory = CurrentMemoryContext;
-	Row stored = target->stored.row;
-	Datum *place = stored.values + target->layout->totals->natts;
+	TopicRow stored = target->stored.row;
+	Datum *place = stored.values + target->count;
 
 	if (SPI_execute_plan(target->lookup, key.values, NULL, true, 1) != SPI_OK_SELECT)
 		elog(ERROR, "could not read \"%s\"", RelationGetRelationName(target->table));
@@ -262,10 +284,10 @@ find_through_sql(Target *target, Row key)
 }
 
 void
-target_load(Target *target, Totals *totals)
+target_load(TopicTarget *target, Totals *totals)
 {
-	const Layout *layout = target->layout;
-	Row stored = target->stored.row;
+	const TopicLayout *layout = target->layout;
+	TopicRow stored = target->stored.row;
 
 	target->stored.exists =
 		!target->was_empty && (target->index ? find_in_place(target, totals->row)
@@ -287,10 +309,10 @@ target_load(Target *target, Totals *totals)
 }
 
 static bool
-differs(const Target *target, Row row)
+differs(const TopicTarget *target, TopicRow row)
 {
 	TupleDesc columns = target->layout->totals;
-	Row stored = target->stored.row;
+	TopicRow stored = target->stored.row;
 
 	for (int i = columns->natts - 1; i >= target->layout->keys; i--)
 	{
@@ -311,16 +333,69 @@ differs(const Target *target, Row row)
 	return false;
 }
 
-void
-target_save(Target *target, const Totals *totals)
+Datum
+target_set_aside(const TopicTarget *target)
 {
-	Row row = totals->row;
+	TopicRow stored = target->stored.row;
+	ArrayBuildState *texts = initArrayResult(TEXTOID, CurrentMemoryContext, false);
+
+	Assert(target->stored.exists);
+	for (int i = target->layout->totals->natts; i < target->count; i++)
+	{
+		Oid output;
+		bool is_varlena;
+
+		getTypeOutputInfo(column_of(target, i)->atttypid, &output, &is_varlena);
+		accumArrayResult(texts,
+						 stored.nulls[i]
+							 ? 0
+							 : CStringGetTextDatum(OidOutputFunctionCall(output, stored.values[i])),
+						 stored.nulls[i], TEXTOID, CurrentMemoryContext);
+	}
+	return makeArrayResult(texts, CurrentMemoryContext);
+}
+
+void
+target_put_back(TopicTarget *target, Datum set_aside)
+{
+	TopicRow row = target->stored.row;
+	ArrayIterator texts = array_create_iterator(DatumGetArrayTypeP(set_aside), 0, NULL);
+
+	for (int i = target->layout->totals->natts; i < target->count; i++)
+	{
+		Oid input, parameter;
+		Datum value;
+
+		if (!array_iterate(texts, &value, &row.nulls[i]))
+			elog(ERROR, "\"%s\" has gained columns during a move",
+				 RelationGetRelationName(target->table));
+		getTypeInputInfo(column_of(target, i)->atttypid, &input, &parameter);
+		if (!row.nulls[i])
+			row.values[i] = OidInputFunctionCall(input, TextDatumGetCString(value), parameter,
+												 column_of(target, i)->atttypmod);
+	}
+}
+
+static void
+insert_row(TopicTarget *target, TopicRow totals)
+{
+	TopicRow row = target->stored.row;
+
+	memcpy(row.values, totals.values, sizeof(Datum) * target->layout->totals->natts);
+	memcpy(row.nulls, totals.nulls, sizeof(bool) * target->layout->totals->natts);
+	edit_apply(target->insert, NULL, row.values, row.nulls);
+}
+
+void
+target_save(TopicTarget *target, const Totals *totals)
+{
+	TopicRow row = totals->row;
 	int keys = target->layout->keys;
 
 	if (!target->stored.exists)
 	{
 		if (totals->exists)
-			edit_apply(target->insert, NULL, row.values, row.nulls);
+			insert_row(target, row);
 	}
 	else if (!totals->exists)
 		edit_apply(target->delete, &target->place, NULL, NULL);
@@ -329,7 +404,7 @@ target_save(Target *target, const Totals *totals)
 }
 
 int64
-target_end(Target *target)
+target_end(TopicTarget *target)
 {
 	if (target->index != NULL)
 	{

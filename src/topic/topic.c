@@ -4,6 +4,7 @@
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "utils/array.h"
+#include "utils/lsyscache.h"
 
 #include "catalog/access.h"
 #include "table/arguments.h"
@@ -23,7 +24,11 @@ enum
 	COLUMN_LATEST,
 	COLUMN_AS_OF,
 	COLUMN_UNFILLED,
-	COLUMN_NEW_SOURCE
+	COLUMN_NEW_SOURCE,
+	COLUMN_BASE_DAY,
+	COLUMN_RECOVERED_THROUGH,
+	COLUMN_KEPT_DAY,
+	COLUMN_KEPT_CAUSE
 };
 
 /* Ascending, and each once. */
@@ -64,6 +69,19 @@ windows_to_array(List *windows)
 		construct_array(days, list_length(windows), INT4OID, sizeof(int32), true, TYPALIGN_INT));
 }
 
+static DateADT
+get_day(const CatalogRow *row, int column)
+{
+	return row->nulls[column] ? DATEVAL_NOBEGIN : DatumGetDateADT(row->values[column]);
+}
+
+static void
+set_day(CatalogRow *row, int column, DateADT day)
+{
+	row->values[column] = DateADTGetDatum(day);
+	row->nulls[column] = DATE_IS_NOBEGIN(day);
+}
+
 bool
 topic_find(Oid target, Topic *topic)
 {
@@ -80,12 +98,26 @@ topic_find(Oid target, Topic *topic)
 		.measures = names_from_array(row.values[COLUMN_MEASURES], "measures"),
 		.windows = windows_from_array(row.values[COLUMN_WINDOWS]),
 		.latest = names_from_array(row.values[COLUMN_LATEST], "latest"),
-		.as_of =
-			row.nulls[COLUMN_AS_OF] ? DATEVAL_NOBEGIN : DatumGetDateADT(row.values[COLUMN_AS_OF]),
+		.as_of = get_day(&row, COLUMN_AS_OF),
+		.base_day = get_day(&row, COLUMN_BASE_DAY),
+		.recovered_through = get_day(&row, COLUMN_RECOVERED_THROUGH),
+		.kept_day = get_day(&row, COLUMN_KEPT_DAY),
+		.kept_cause = catalog_get_text(&row, COLUMN_KEPT_CAUSE),
+		.has_base = !row.nulls[COLUMN_BASE_DAY] || row.nulls[COLUMN_AS_OF],
 		.unfilled = names_from_array(row.values[COLUMN_UNFILLED], "unfilled"),
-		.new_source = DatumGetBool(row.values[COLUMN_NEW_SOURCE]),
+		.reads_anew = DatumGetBool(row.values[COLUMN_NEW_SOURCE]),
 	};
 	return true;
+}
+
+void
+topic_require(Oid target, Definition *definition, Topic *topic)
+{
+	definition_require(target, "topic", "topic_define", definition);
+	if (!topic_find(target, topic))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the definition of topic \"%s\" is missing", get_rel_name(target)),
+				errhint("Call topic_define again."));
 }
 
 void
@@ -98,14 +130,18 @@ topic_store(const Topic *topic)
 		.values[COLUMN_MEASURES] = names_to_array(topic->measures),
 		.values[COLUMN_WINDOWS] = windows_to_array(topic->windows),
 		.values[COLUMN_LATEST] = names_to_array(topic->latest),
-		.values[COLUMN_AS_OF] = DateADTGetDatum(topic->as_of),
-		.nulls[COLUMN_AS_OF] = DATE_IS_NOBEGIN(topic->as_of),
+		.values[COLUMN_BASE_DAY] = DateADTGetDatum(topic->base_day),
+		.nulls[COLUMN_BASE_DAY] = !topic->has_base,
 		.values[COLUMN_UNFILLED] = names_to_array(topic->unfilled),
-		.values[COLUMN_NEW_SOURCE] = BoolGetDatum(topic->new_source),
+		.values[COLUMN_NEW_SOURCE] = BoolGetDatum(topic->reads_anew),
 	};
 
 	catalog_set_text(&row, COLUMN_SOURCE, topic->source);
 	catalog_set_text(&row, COLUMN_DAY_COLUMN, topic->day_column);
+	set_day(&row, COLUMN_AS_OF, topic->as_of);
+	set_day(&row, COLUMN_RECOVERED_THROUGH, topic->recovered_through);
+	set_day(&row, COLUMN_KEPT_DAY, topic->kept_day);
+	catalog_set_text(&row, COLUMN_KEPT_CAUSE, topic->kept_cause);
 	catalog_store("topics", &row);
 }
 
@@ -119,13 +155,21 @@ wire_topic(Wire *wire, Topic *topic)
 	wire_names(wire, &topic->measures);
 	wire_integers(wire, &topic->windows);
 	wire_names(wire, &topic->latest);
+	wire_day(wire, &topic->recovered_through);
 	topic->windows = windows_from_array(windows_to_array(topic->windows));
 	wire_require(topic->key != NIL);
 }
 
-/* Even with no window the newest day is kept, since every merge reads it again. */
-DateADT
-topic_first_kept_day(const Topic *topic, DateADT as_of)
+List *
+topic_source_columns(const Topic *topic)
 {
-	return topic->windows != NIL ? as_of - llast_int(topic->windows) + 1 : as_of;
+	List *names = lappend(list_copy(topic->key), topic->day_column);
+
+	return list_concat(list_concat(names, topic->measures), topic->latest);
+}
+
+int
+topic_longest_window(const Topic *topic)
+{
+	return topic->windows != NIL ? llast_int(topic->windows) : 0;
 }

@@ -18,17 +18,28 @@ typedef struct Topic
 	List *windows; /* integers, ascending */
 	List *latest;
 
-	DateADT as_of;	 /* DATEVAL_NOBEGIN before the first merge */
+	/* Each of these days is DATEVAL_NOBEGIN if there is none. */
+	DateADT as_of;			   /* the windows end on it */
+	DateADT base_day;		   /* the newest merged day that has no sums of its own */
+	DateADT recovered_through; /* the sums up to it were made after the totals that count them */
+	DateADT kept_day; /* some column may be wrong for want of it, or of the days before it */
+	char *kept_cause;
+
+	bool has_base;	 /* false: 0.1.0 merged it, so only its rows count the days before its sums */
 	List *unfilled;	 /* columns of the target that the next merge must compute */
-	bool new_source; /* the next merge must compare every merged day with the source */
+	bool reads_anew; /* the source or the columns read from it are others than at the last merge */
 } Topic;
 
 extern bool topic_find(Oid target, Topic *topic);
+extern void topic_require(Oid target, Definition *definition, Topic *topic);
 extern void topic_store(const Topic *topic);
 extern void wire_topic(Wire *wire, Topic *topic);
 extern List *windows_from_array(Datum array);
 
-/* The first day whose sums are kept while the windows end on as_of. */
-extern DateADT topic_first_kept_day(const Topic *topic, DateADT as_of);
+/* The key, the day column, the measures and the latest columns; a name may come twice. */
+extern List *topic_source_columns(const Topic *topic);
+
+/* 0 if it has no window. */
+extern int topic_longest_window(const Topic *topic);
 
 #endif

@@ -2,36 +2,44 @@
 #ifndef WAREHOUSE_TOPIC_TOTALS_H
 #define WAREHOUSE_TOPIC_TOTALS_H
 
-#include "topic/layout.h"
-
-/* Totals or daily sums, as the layout orders them.  Values are shared, never changed in place. */
-typedef struct Row
-{
-	Datum *values;
-	bool *nulls;
-} Row;
+#include "topic/row.h"
 
 typedef struct Totals
 {
-	Row row;
-	bool exists; /* some merged day has a row for the key */
+	TopicRow row;
+	bool exists; /* some day that they count has a row for the key */
 } Totals;
 
-extern Row row_make(int count);
-extern Datum sum_add(const Layout *layout, int measure, Datum a, Datum b);
+extern Datum sum_add(const TopicLayout *layout, int measure, Datum a, Datum b);
 
 /* Makes them those of a key never seen, and leaves the key as it is. */
-extern void totals_clear(const Layout *layout, Totals *totals);
+extern void totals_clear(const TopicLayout *layout, Totals *totals);
 
 /* Also notes in "daily" what it replaces. */
-extern void totals_add_day(const Layout *layout, Totals *totals, Row daily, DateADT as_of);
+extern void totals_add_day(const TopicLayout *layout, Totals *totals, TopicRow daily,
+						   DateADT as_of);
 
 /* To undo a day and all after it, subtract each and then restore from the first. */
-extern void totals_subtract_day(const Layout *layout, Totals *totals, Row daily, DateADT as_of);
-extern void totals_restore(const Layout *layout, Totals *totals, Row daily);
+extern void totals_subtract_day(const TopicLayout *layout, Totals *totals, TopicRow daily,
+								DateADT as_of);
+extern void totals_restore(const TopicLayout *layout, Totals *totals, TopicRow daily);
 
-/* Takes a day out of the windows that it leaves as their end moves. */
-extern void totals_age_day(const Layout *layout, Totals *totals, Row daily, DateADT old_as_of,
-						   DateADT as_of);
+/* Counts a day out of the windows that it leaves as their end moves, or into those it enters. */
+extern void totals_age_day(const TopicLayout *layout, Totals *totals, TopicRow daily, DateADT from,
+						   DateADT to);
+
+/* A base row has no windows, so totals that come from one have empty ones. */
+extern void totals_from_base(const TopicLayout *layout, Totals *totals, TopicRow base);
+extern void totals_to_base(const TopicLayout *layout, const Totals *totals, TopicRow base);
+
+/*
+ * Undoes a day without knowing what it replaced; the newest days are given, in
+ * order.  A last day or a latest value that is then unknown becomes NULL.
+ */
+extern void totals_forget_day(const TopicLayout *layout, Totals *totals, TopicRow daily,
+							  DateADT as_of);
+
+/* Whether a last day or a latest value that these sums once gave may now be unknown. */
+extern bool totals_miss_values_of(const TopicLayout *layout, const Totals *totals, TopicRow daily);
 
 #endif

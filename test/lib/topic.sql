@@ -2,7 +2,7 @@
 -- day as a date in "day" and the order of rows in "at".
 CREATE FUNCTION topic_oracle(target regclass, merged text, as_of date) RETURNS text
 LANGUAGE sql AS $$
-    SELECT format('SELECT %1$s FROM (SELECT %2$s, day %3$s FROM %4$s GROUP BY %2$s, day) d GROUP BY %2$s',
+    SELECT format('SELECT %1$s FROM (SELECT %2$s, day %3$s FROM %4$s m GROUP BY %2$s, day) d GROUP BY %2$s',
         concat_ws(', ', keys,
             (SELECT string_agg(format('(SELECT %1$I FROM %2$s s WHERE (%3$s) = (%4$s) AND %1$I IS NOT NULL
                                         ORDER BY at DESC, %1$I DESC LIMIT 1) AS %1$I',
@@ -15,7 +15,7 @@ LANGUAGE sql AS $$
                 (SELECT string_agg(format(
                     'coalesce(sum(%1$I) FILTER (WHERE day > %2$L), 0) AS %3$I,
                      count(*) FILTER (WHERE %1$I <> 0 AND day > %2$L) AS %4$I',
-                    m, as_of - w, format('%s_last_%sd', m, w), format('%s_days_last_%sd', m, w)), ', ')
+                    m, $3 - w, format('%s_last_%sd', m, w), format('%s_days_last_%sd', m, w)), ', ')
                  FROM unnest(windows) w)), ', ')
              FROM unnest(measures) m)),
         keys,

@@ -1,7 +1,7 @@
 -- Columns follow the type of their input when it widens, in every kind of node.
 \ir ../lib/pipeline.sql
 \set ON_ERROR_STOP off
-SELECT plan(45);
+SELECT plan(46);
 
 CREATE FUNCTION type_of(t regclass, c name) RETURNS text LANGUAGE sql
 RETURN (SELECT format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = t AND attname = c);
@@ -10,6 +10,7 @@ CALL start_over();
 CREATE TABLE sold (id integer, qty integer, rate numeric(6, 2), code varchar(4), seen date, dt date);
 INSERT INTO sold VALUES (1, 2, 1.25, 'abcd', sept(1), sept(1));
 SELECT zip_define('zipper', 'sold', '{id}', 'dt'),
+       topic_define('topic', 'sold', '{id}', 'dt', '{qty}', latest => '{rate, code, seen}'),
        model_define('daily', 'SELECT * FROM sold WHERE dt = $1'),
        model_define('whole', 'TABLE sold', 'table'),
        model_define('upsert', 'SELECT * FROM sold WHERE dt = $1', 'upsert', key => '{id}');
@@ -25,6 +26,8 @@ CALL warehouse_run(sept(2));
 SELECT results_eq(format('SELECT qty, rate, code::text, seen FROM %s ORDER BY qty LIMIT 1', node),
                   'SELECT qty, rate, code::text, seen FROM sold WHERE dt = sept(2)', node || ' loses nothing')
 FROM unnest('{zipper, daily, whole, upsert}'::text[]) node;
+SELECT results_eq('SELECT qty_total, rate, code::text, seen FROM topic',
+                  $$VALUES (3.49, 1.2549, 'abcdefgh', sept(1) + time '18:30')$$, 'nor does a topic');
 SELECT results_eq('SELECT qty FROM zipper ORDER BY start_dt', 'VALUES (2), (1.49)', 'history stays');
 SELECT results_eq('TABLE rounded', 'VALUES (1::bigint, 1.5, 1.3)',
                   'a type that the user gave, at first or later, is kept');
@@ -40,7 +43,7 @@ ALTER TABLE zipper ALTER qty TYPE real;
 SELECT lives_ok($$SELECT zip_merge('zipper', sept(3))$$, 'changing the column does');
 
 ALTER TABLE sold ALTER code TYPE varchar(10);
-SELECT throws_like($$SELECT zip_merge('zipper', sept(3))$$, '%"code" of "zipper" has changed%',
+SELECT throws_like($$SELECT topic_merge('topic', sept(3))$$, '%"code" of "topic" has changed%',
                    'a narrower input is an error too');
 SELECT zip_define('zipper', 'sold', '{id}', 'dt');
 SELECT lives_ok($$SELECT zip_merge('zipper', sept(3))$$, 'until the table is defined again');

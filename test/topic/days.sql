@@ -1,6 +1,7 @@
 -- Which days a merge reads, its guards, and what it tells the ledger.
 \ir ../lib/topic.sql
 SELECT no_plan();
+SET client_min_messages = error;
 
 CREATE TABLE source (id integer, day date, n integer, brand text,
                      at date GENERATED ALWAYS AS (day) STORED);
@@ -38,7 +39,7 @@ SELECT is_empty('TABLE changes', 'and are no change');
 
 UPDATE source SET n = 50 WHERE id = 1 AND day = '2024-03-09';
 UPDATE merged SET n = 50 WHERE id = 1 AND day = '2024-03-09';
-SELECT is(topic_merge('topic', '2024-03-08'), 1::bigint, 'a day is read with those after it');
+SELECT is(topic_merge('topic', '2024-03-08'), 1::bigint, 'any day that has changed is read');
 SELECT is(topic_merge('topic', '2024-03-12'), 4::bigint, 'empty days move the windows');
 SELECT is_right('2024-03-12', 'to the day asked for');
 SELECT results_eq('TABLE changes',
@@ -55,7 +56,7 @@ DELETE FROM source WHERE id = 9;
 SELECT topic_merge('topic', '2024-06-01');
 INSERT INTO source VALUES (9, '2024-03-20', 1);
 SELECT topic_merge('topic', '2024-06-02');
-SELECT is_right('2024-06-02', 'after a long silence, every day since the last rows is read');
+SELECT is_right('2024-06-02', 'after a long silence, a late day is still found');
 
 CALL start_over('{brand}');
 DELETE FROM source WHERE day < '2024-03-09';
@@ -63,45 +64,47 @@ DELETE FROM source WHERE id = 1 AND day = '2024-03-09';
 DELETE FROM source WHERE id = 1 AND day = '2024-03-10';
 DELETE FROM merged WHERE id = 1 AND day >= '2024-03-09';
 SELECT topic_merge('topic', '2024-03-09');
+SELECT is((SELECT n_total FROM topic WHERE id = 1), 9::bigint, 'only the day named may have fewer rows');
+SELECT topic_merge('topic', '2024-03-10');
 SELECT is((SELECT (brand, n_last_day)::text FROM topic WHERE id = 1), '(b7,2024-03-08)',
           'a correction brings back values whose source day has expired');
 SELECT throws_like($$SELECT topic_merge('topic', '2024-03-08')$$, 'the rows of 2024-03-08 %gone%',
                    'a day that has gone is not taken for a correction');
 INSERT INTO source VALUES (1, '2024-03-05', 7);
-SELECT throws_like($$SELECT topic_merge('topic', '2024-03-05')$$, 'cannot rebuild%2024-03-01%',
-                   'an old correction is refused once days have expired');
-SELECT is_right('2024-03-10', 'and nothing is lost');
+SELECT topic_merge('topic', '2024-03-05');
+SELECT is_right('2024-03-10', 'a row that arrives in an expired day does not replace it');
+DELETE FROM merged WHERE day = '2024-03-05';
+INSERT INTO merged SELECT * FROM source WHERE day = '2024-03-05';
 SELECT topic_merge('topic', '2024-03-05', force => true);
-SELECT is(topic_difference('topic', 'source', '2024-03-10'), NULL, 'force uses what is left');
-SELECT lives_ok($$SELECT topic_merge('topic', '2024-03-01')$$, 'and forgets the lost days');
+SELECT is_right('2024-03-10', 'unless that day is forced, which leaves the other expired days');
 
 CALL start_over();
 DELETE FROM source WHERE day = '2024-03-01' AND id < 3;
 UPDATE source SET n = 0 WHERE day = '2024-03-04';
-SELECT throws_like($$SELECT topic_merge('topic', '2024-03-04')$$, 'cannot rebuild%2024-03-01%',
-                   'a day that has partly expired blocks a rebuild too');
+UPDATE merged SET n = 0 WHERE day = '2024-03-04';
+SELECT topic_merge('topic', '2024-03-04');
+SELECT is_right('2024-03-10', 'a day that has lost rows stays while an old day is corrected');
+
+CREATE TABLE parts (LIKE merged) PARTITION BY RANGE (day);
+SELECT partition_overwrite('parts', 'TABLE merged');
+SELECT topic_merge(topic_define('of_parts', 'parts', '{id}', NULL, '{n}', '{3}'), '2024-03-10');
+SELECT partition_overwrite('parts', 'SELECT * FROM merged WHERE false', d, force => true)
+FROM unnest('{2024-03-01,2024-03-09}'::date[]) d;
+SELECT topic_merge('of_parts', '2024-03-10');
+SELECT is(topic_difference('of_parts', 'parts', '2024-03-10'), NULL,
+          'days that were overwritten with no rows are taken out');
+DROP TABLE of_parts, parts;
 
 CALL start_over();
-DELETE FROM source WHERE day = '2024-03-09';
-DELETE FROM merged WHERE day = '2024-03-09';
-INSERT INTO warehouse_catalog.ledger (target, day, built_at, row_count)
-VALUES ('source', '2024-03-09', now(), 0);
-SELECT topic_merge('topic', '2024-03-09');
-SELECT is_right('2024-03-10', 'a day that the ledger shows overwritten with no rows is taken out');
-
-CALL start_over();
-DELETE FROM source WHERE day < '2024-03-05';
-SELECT topic_define('topic', 'source', '{id}', 'day', '{n}', '{3,5}');
-SELECT throws_like($$SELECT topic_merge('topic', '2024-03-11')$$, 'cannot rebuild%',
-                   'a longer window needs the whole source');
-SELECT topic_define('topic', 'source', '{id}', 'day', '{n}', '{3}');
+DELETE FROM source WHERE day < '2024-03-08';
+SELECT topic_define('topic', 'source', '{id}', 'day', '{n}', '{3,7}');
 SELECT topic_merge('topic', '2024-03-11');
-SELECT is_right('2024-03-11', 'taking it back saves the history');
-
+SELECT is_right('2024-03-11', 'a longer window comes from the daily sums');
 SELECT topic_define('topic', 'source', '{id}', 'day', '{n}', '{}');
 SELECT topic_merge('topic', '2024-03-12');
-SELECT is_empty('TABLE topic_daily_sums', 'the sums of a dropped window go');
-SELECT is_right('2024-03-12', 'which needs no rebuild');
+SELECT is_right('2024-03-12', 'and dropping windows keeps the history');
+SELECT is((SELECT min(warehouse_day)::text || count(*) FROM topic_daily_sums), '-infinity16',
+          'expired days are folded into one row a key');
 
 CALL start_over();
 DELETE FROM source WHERE day < '2024-03-05';
@@ -114,7 +117,7 @@ CALL start_over();
 CREATE VIEW doubled AS SELECT id, day, at, n * 2 AS n FROM source;
 SELECT topic_define('topic', 'doubled', '{id}', 'day', '{n}', '{3}');
 SELECT topic_merge('topic', '2024-03-10');
-SELECT is(topic_difference('topic', 'doubled', '2024-03-10'), NULL, 'one that differs rebuilds');
+SELECT is(topic_difference('topic', 'doubled', '2024-03-10'), NULL, 'one that differs replaces it');
 
 CALL start_over();
 TRUNCATE topic;

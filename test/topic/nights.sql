@@ -2,6 +2,7 @@
 -- of "merged", which keeps the rows that the source lets expire.
 \ir ../lib/topic.sql
 SELECT no_plan();
+SET client_min_messages = error;
 
 CREATE TABLE merged (id integer, shop text, at timestamp, day date, n integer, amount numeric(12, 2),
                      weight float8, brand text, grade integer);
@@ -32,9 +33,10 @@ DECLARE
     latest text[] := CASE WHEN seed % 3 = 0 THEN '{}' ELSE '{brand,grade}' END;
     measures text[] := '{n,amount}';
     expires boolean := seed % 4 < 2;
-    kept integer := coalesce(windows[cardinality(windows)], 1);
+    follows boolean := seed % 8 >= 4;
     start date := '2020-02-20';
     as_of date := start + 3;
+    expired date := start - 6;
     d date;
     what text;
     written bigint;
@@ -45,6 +47,7 @@ BEGIN
     DROP TABLE IF EXISTS topic, before;
     TRUNCATE merged, source;
     PERFORM topic_define('topic', 'source', key, 'at', measures, windows, latest);
+    PERFORM source_define('source', CASE WHEN follows THEN 'follow' ELSE 'careful' END);
     IF seed % 7 < 2 THEN
         CREATE TRIGGER through_sql AFTER UPDATE ON topic EXECUTE FUNCTION do_nothing();
     END IF;
@@ -56,9 +59,9 @@ BEGIN
 
     FOR step IN 1..40 LOOP
         what := (ARRAY['night', 'night', 'night', 'catch-up', 'empty night', 'rerun', 'correction',
-                       'correction', 'emptied', 'late', 'newest grows', 'old correction',
-                       'new measure', 'expiry'])[1 + roll(14)];
-        d := as_of - roll(kept);
+                       'correction', 'corrections', 'emptied', 'late', 'late and expired', 'purge',
+                       'new measure', 'shorter window', 'truncated', 'expiry', 'expiry'])[1 + roll(18)];
+        d := expired + 1 + roll(as_of - expired);
         CASE
             WHEN what IN ('night', 'catch-up', 'empty night') THEN
                 d := as_of + CASE what WHEN 'catch-up' THEN 2 + roll(11) ELSE 1 END;
@@ -68,23 +71,45 @@ BEGIN
                 END LOOP;
             WHEN what = 'rerun' THEN
                 d := coalesce((SELECT day FROM source ORDER BY random() LIMIT 1), as_of + 1);
-            WHEN what IN ('correction', 'old correction', 'emptied') THEN
-                IF what = 'old correction' THEN
-                    CONTINUE WHEN expires;
-                    d := start + roll(as_of - start);
-                END IF;
+            WHEN what IN ('correction', 'emptied') THEN
                 CONTINUE WHEN NOT EXISTS (SELECT FROM source WHERE day = d);
                 DELETE FROM merged WHERE day = d AND (id % 3 = step % 3 OR what = 'emptied');
                 DELETE FROM source WHERE day = d AND (id % 3 = step % 3 OR what = 'emptied');
                 CALL add_rows(d, CASE what WHEN 'emptied' THEN 0 ELSE 1 + roll(3) END);
-            WHEN what = 'late' THEN
-                d := as_of - roll(CASE WHEN expires AND latest <> '{}' THEN kept ELSE 30 END);
-                CONTINUE WHEN EXISTS (SELECT FROM merged WHERE day = d);
-                CALL add_rows(d, 6);
+            WHEN what = 'corrections' THEN
+                FOR d IN SELECT day FROM source GROUP BY day ORDER BY random() LIMIT 3 LOOP
+                    UPDATE merged SET n = 1 - n, brand = nullif(brand, 'B') WHERE day = d AND id % 2 = step % 2;
+                    UPDATE source SET n = 1 - n, brand = nullif(brand, 'B') WHERE day = d AND id % 2 = step % 2;
+                    CONTINUE WHEN NOT follows OR d = (SELECT min(day) FROM source);
+                    DELETE FROM merged WHERE day = d AND id % 3 = step % 3;
+                    DELETE FROM source WHERE day = d AND id % 3 = step % 3;
+                END LOOP;
                 d := as_of + 1;
-            WHEN what = 'newest grows' THEN
-                CONTINUE WHEN NOT EXISTS (SELECT FROM source WHERE day = as_of);
-                CALL add_rows(as_of, 3);
+            WHEN what IN ('late', 'late and expired') THEN
+                IF what = 'late and expired' THEN
+                    d := expired - roll(12);
+                    CONTINUE WHEN latest <> '{}' OR EXISTS (SELECT FROM merged WHERE day = d);
+                END IF;
+                CONTINUE WHEN d > as_of;
+                CALL add_rows(d, 4);
+                d := as_of + 1;
+            WHEN what = 'purge' THEN
+                -- The topic keeps what is purged, and is not disturbed when it comes back.
+                CONTINUE WHEN follows OR NOT EXISTS (SELECT FROM source WHERE day = d AND id > 2);
+                DELETE FROM source WHERE day = d AND id > 2;
+                IF topic_merge('topic', coalesce((SELECT max(day) FROM source WHERE day <> d), start - 99)) > 0 THEN
+                    RETURN format('step %s: a purge of %s was followed', step, d);
+                END IF;
+                INSERT INTO source SELECT * FROM merged WHERE day = d AND id > 2;
+            WHEN what = 'truncated' THEN
+                TRUNCATE topic, before;
+                d := as_of + 1;
+            WHEN what = 'shorter window' THEN
+                CONTINUE WHEN cardinality(windows) = 0 OR 1 = ANY (windows);
+                windows := 1 || windows;
+                PERFORM topic_define('topic', 'source', key, 'at', measures, windows, latest);
+                DELETE FROM before;
+                INSERT INTO before SELECT to_jsonb(t) FROM topic t;
                 d := as_of + 1;
             WHEN what = 'new measure' THEN
                 CONTINUE WHEN expires;
@@ -94,12 +119,14 @@ BEGIN
                 INSERT INTO before SELECT to_jsonb(t) FROM topic t;
             ELSE
                 CONTINUE WHEN NOT expires;
-                d := as_of - roll(5);
-                DELETE FROM source WHERE day <= d;
+                expired := greatest(expired, as_of - roll(12));
+                DELETE FROM source WHERE day <= expired;
                 d := as_of + 1;
         END CASE;
 
-        written := topic_merge('topic', d, force => what = 'emptied');
+        -- An oldest day that loses rows looks as if it were expiring.
+        written := topic_merge('topic', d, force => what = 'emptied' OR
+            what = 'correction' AND NOT EXISTS (SELECT FROM source WHERE day > expired AND day < d));
         as_of := greatest(as_of, d);
         INSERT INTO events VALUES (what);
 
@@ -111,7 +138,12 @@ BEGIN
             RETURN format(E'step %s, %s on %s: wrote %s, changed %s\n%s', step, what, d, written,
                           changed, difference);
         END IF;
-        IF EXISTS (SELECT FROM topic_daily_sums WHERE warehouse_day <= as_of - kept) THEN
+        IF EXISTS (SELECT FROM topic_daily_sums WHERE warehouse_day = '-infinity') THEN
+            INSERT INTO events VALUES ('base rows');
+        END IF;
+        IF (SELECT max(warehouse_day) - min(warehouse_day) >= 7 FROM topic_daily_sums
+            WHERE warehouse_day > (SELECT base_day FROM warehouse_catalog.topics)
+              AND warehouse_day < (SELECT min(day) FROM source) - 13 - coalesce(windows[cardinality(windows)], 1)) THEN
             RETURN format('step %s: old sums are kept', step);
         END IF;
         DELETE FROM before;
@@ -124,7 +156,7 @@ $$;
 SELECT format($$SELECT is(simulate(%s), NULL, 'seed %1$s equals the aggregate after every merge')$$, seed)
 FROM generate_series(1, 60) seed \gexec
 
-SELECT is(count(*), 11::bigint, 'every kind of event happened often')
+SELECT is(count(*), 15::bigint, 'every kind of event happened often')
 FROM (SELECT FROM events GROUP BY what HAVING count(*) >= 20) kinds;
 
 SELECT * FROM finish();

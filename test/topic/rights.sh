@@ -64,7 +64,7 @@ pg_dump -U keeper -T topic_daily_sums | sql -U keeper -d partial -o /dev/null
 
 sql -c 'ALTER TABLE topic OWNER TO heir' -c 'GRANT SELECT ON source TO heir'
 is "$(as heir "SELECT topic_merge('topic', '2024-03-07'); SELECT count(*) FROM topic_daily_sums")" \
-    $'2\n6' 'the sums follow a new owner'
+    $'2\n14' 'the sums follow a new owner'
 
 export PGDATABASE=restored
 is "$(as keeper "SELECT topic_merge('topic', '2024-03-06')")" 0 'after a restore a rerun does nothing'

@@ -71,11 +71,12 @@ ALTER TABLE moved SET SCHEMA dwt;
 ALTER TABLE source RENAME TO old_source;
 CREATE TABLE source AS SELECT brand::text, n::numeric, day, at, id::smallint FROM old_source;
 INSERT INTO source VALUES ('b6', 0.5, '2024-03-07', '2024-03-07', 1);
-SELECT throws_like($$SELECT topic_merge('dwt.moved', '2024-03-07')$$, '%"n_total"%bigint%numeric',
-                   'a measure that has become numeric is never rounded');
+SELECT throws_like($$SELECT topic_merge('dwt.moved', '2024-03-07')$$, '%"id"%integer to smallint',
+                   'a column that has become narrower is named');
 SELECT topic_merge(topic_define('dwt.moved', 'source', '{id}', 'day', '{n}', '{2}', '{brand}'), '2024-03-07');
 SELECT is(topic_difference('dwt.moved', 'source', '2024-03-07'), NULL,
           'a renamed topic follows a source made again with other types');
+ALTER TABLE dwt.moved ALTER brand TYPE varchar(5);
 INSERT INTO source VALUES ('too long', 1, '2024-03-08', '2024-03-08', 1);
 SELECT throws_ok($$SELECT topic_merge('dwt.moved', '2024-03-08')$$, '22001', NULL, 'text is never cut');
 ALTER TABLE dwt.moved ALTER brand TYPE text;
