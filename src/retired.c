@@ -16,6 +16,7 @@
 		elog(ERROR, "function %s has been removed", #name);                                        \
 	}
 
+RETIRED(cohort_add_row)
 RETIRED(cohort_combine)
 RETIRED(cohort_serialize)
 RETIRED(funnel_combine)

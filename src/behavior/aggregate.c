@@ -114,7 +114,7 @@ behavior_serialize(PG_FUNCTION_ARGS)
 	if (state->keeping == KEEP_EVENTS)
 		event_list_export(&state->events, &out);
 	else if (state->keeping == KEEP_COUNTER)
-		state->counter->export(state->counter, &out);
+		state->counter->export(state->counter, 0, &out);
 	else
 		user_rows_export(state->rows, &out);
 	PG_RETURN_BYTEA_P(pq_endtypsend(&out));
@@ -156,7 +156,7 @@ behavior_combine(PG_FUNCTION_ARGS)
 	if (state->keeping == KEEP_EVENTS)
 		event_list_import(&state->events, &in);
 	else if (state->keeping == KEEP_COUNTER)
-		state->counter->import(state->counter, &in);
+		state->counter->import(state->counter, 0, &in);
 	else
 		user_rows_import(state->rows, &in);
 	PG_RETURN_POINTER(state);

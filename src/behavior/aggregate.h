@@ -12,7 +12,7 @@ typedef enum Keeping
 {
 	KEEP_EVENTS,	/* the rows of one user, in memory */
 	KEEP_USER_ROWS, /* the rows of many users, still to be grouped */
-	KEEP_COUNTER	/* only counts, since each input holds whole users */
+	KEEP_COUNTER	/* a counter that exports one part; each input holds whole users */
 } Keeping;
 
 typedef struct AggregateState

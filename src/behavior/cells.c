@@ -12,6 +12,29 @@
 
 #define RATE_DIGITS 4
 
+/* A counter holds its result in memory, and it must fit in an array. */
+#define MAX_LABELLED_CELLS 1000000
+#define MAX_LABEL_MB 256
+
+/* Refuses a result as soon as it is known to be too large. */
+void
+result_size_add(ResultSize *size, int64 cells, int64 label_bytes, const char *function,
+				const char *hint)
+{
+	size->cells += cells;
+	size->label_bytes += label_bytes;
+	if (size->cells > MAX_LABELLED_CELLS)
+		ereport(
+			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+			errmsg("the result of %s would have more than %d cells", function, MAX_LABELLED_CELLS),
+			errhint("%s", hint));
+	if (size->label_bytes > (int64) MAX_LABEL_MB * 1024 * 1024)
+		ereport(
+			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+			errmsg("the result of %s would have more than %d MB of names", function, MAX_LABEL_MB),
+			errhint("%s", hint));
+}
+
 /* Checks the columns against the expected types: the extension's owner could have altered them. */
 TupleDesc
 cell_columns(Oid cell_type, const Oid *types, int ncolumns)

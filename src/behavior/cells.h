@@ -11,6 +11,16 @@ typedef struct CellList
 	int count;
 } CellList;
 
+/* The size that a result will have, as far as it is known. */
+typedef struct ResultSize
+{
+	int64 cells;
+	int64 label_bytes;
+} ResultSize;
+
+extern void result_size_add(ResultSize *size, int64 cells, int64 label_bytes, const char *function,
+							const char *hint);
+
 extern TupleDesc cell_columns(Oid cell_type, const Oid *types, int ncolumns);
 extern CellList cells_begin(TupleDesc columns, int64 count);
 extern void cells_add(CellList *list, Datum *values, bool *nulls);

@@ -2,33 +2,9 @@
 #ifndef WAREHOUSE_CHAIN_H
 #define WAREHOUSE_CHAIN_H
 
+#include "behavior/any_order.h"
 #include "behavior/events.h"
-
-#define MAX_STEPS 32
-#define NO_LIMIT PG_UINT64_MAX
-
-typedef struct FunnelRule
-{
-	uint64 within; /* in the unit of the events' times */
-	int nsteps;
-	bool strict_increase;
-	bool consecutive;
-} FunnelRule;
-
-/*
- * The rows that share one time.  A step with as many candidate rows as there are steps can always
- * be given one, so further candidates are not kept.
- */
-typedef struct Tie
-{
-	int64 at;
-	bool open;
-	bool shared_rows; /* some row matches several steps */
-	uint32 steps;	  /* those that some row matches */
-	int nrows;
-	uint8 ncandidates[MAX_STEPS];
-	uint16 candidates[MAX_STEPS][MAX_STEPS];
-} Tie;
+#include "behavior/tie.h"
 
 /* In both masks, bit k stands for chains of k steps. */
 typedef struct Chain
@@ -38,6 +14,7 @@ typedef struct Chain
 	uint64 extensible;
 	int64 start[MAX_STEPS + 2]; /* the latest start of a chain of each length */
 	Tie tie;
+	StepHolders holders; /* in mode any_order, which needs only this and "reached" */
 } Chain;
 
 extern void chain_init(Chain *chain, const FunnelRule *rule);
@@ -51,19 +28,13 @@ chain_restart(Chain *chain)
 {
 	chain->reached = chain->extensible = 1;
 	chain->tie.open = false;
+	chain->holders.held = 0;
 }
 
 static inline bool
 chain_is_complete(const Chain *chain)
 {
 	return chain->reached >> chain->rule.nsteps != 0;
-}
-
-/* A row that matches no step can only break a consecutive chain. */
-static inline bool
-row_matters(const FunnelRule *rule, uint32 steps)
-{
-	return (steps != 0) | rule->consecutive;
 }
 
 #endif

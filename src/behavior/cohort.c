@@ -5,14 +5,40 @@
 #include "miscadmin.h"
 #include "utils/array.h"
 
+#include "day/day.h"
 #include "table/arguments.h"
 
 #include "behavior/aggregate.h"
 #include "behavior/inputs.h"
 
+#define KNOWN_OFFSETS 1024
+
+/* The arguments of the forms over rows.  The last three may be missing. */
+enum CohortArgument
+{
+	USER_ARG = 1,
+	DAY_ARG,
+	PERIOD_ARG,
+	PERIODS_ARG,
+	STARTS_ARG,
+	RETURNS_ARG,
+	MODE_ARG
+};
+
+/* How far the connection's zone is ahead of UTC on some day of UTC. */
+typedef struct KnownOffset
+{
+	int32 utc_day;
+	bool steady; /* false if the clocks change on that day */
+	int64 offset;
+} KnownOffset;
+
 typedef struct CohortCall
 {
 	AggregateCall base;
+	int period_arg; /* "periods" follows it */
+	Oid day_type;
+	KnownOffset *offsets; /* for timestamptz */
 
 	/* Rows tend to come in time order, so the last day's period is remembered. */
 	int32 recent_day;
@@ -20,46 +46,109 @@ typedef struct CohortCall
 	int32 recent_period;
 } CohortCall;
 
-/* Every transition function here has the period and the periods as its last arguments. */
+static bool
+is_unbounded(const char *mode)
+{
+	if (mode == NULL || *mode == '\0')
+		return false;
+	if (pg_strcasecmp(mode, "unbounded") != 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("unknown cohort mode \"%s\"", mode),
+				errhint("Use \"unbounded\", or leave the mode out."));
+	return true;
+}
+
 static Question
 read_question(FunctionCallInfo fcinfo)
 {
 	static const char *const names[] = {
 		[COHORT_BY_DAY] = "day", [COHORT_BY_WEEK] = "week", [COHORT_BY_MONTH] = "month"};
-	const char *name = argument_require_text(fcinfo, PG_NARGS() - 2, "period");
-	int periods = DatumGetInt32(argument_require(fcinfo, PG_NARGS() - 1, "periods"));
+	const CohortCall *call = fcinfo->flinfo->fn_extra;
+	const char *name = argument_require_text(fcinfo, call->period_arg, "period");
+	int periods = DatumGetInt32(argument_require(fcinfo, call->period_arg + 1, "periods"));
+	bool unbounded = PG_NARGS() > MODE_ARG && is_unbounded(argument_text(fcinfo, MODE_ARG));
 
 	if (periods < 0 || periods > MAX_PERIODS)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("\"periods\" must be from 0 to %d, not %d", MAX_PERIODS, periods));
 	for (int unit = 0; unit < lengthof(names); unit++)
 		if (pg_strcasecmp(name, names[unit]) == 0)
-			return (Question){ASK_COHORTS, .cohorts = {unit, periods}};
+			return (Question){ASK_COHORTS, .cohorts = {unit, periods, unbounded}};
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("unknown period \"%s\"", name),
 			errhint("Use \"day\", \"week\" or \"month\"."));
 }
 
+static CohortCall *
+describe(FunctionCallInfo fcinfo, int period_arg, Keeping keeping)
+{
+	CohortCall *call = palloc0(sizeof(CohortCall));
+
+	call->period_arg = period_arg;
+	call->recent_day = NO_DAY;
+	call->base.read_question = read_question;
+	call->base.keeping = keeping;
+	call->base.varies = !argument_is_constant(fcinfo, period_arg) ||
+						!argument_is_constant(fcinfo, period_arg + 1) ||
+						(PG_NARGS() > MODE_ARG && !argument_is_constant(fcinfo, MODE_ARG));
+	return call;
+}
+
+/* Daysets and cells come with the period and the periods as their last arguments. */
 static AggregateCall *
 describe_whole_users(FunctionCallInfo fcinfo)
 {
-	CohortCall *call = palloc(sizeof(CohortCall));
-
-	*call = (CohortCall){.base = {.read_question = read_question,
-								  .varies = !argument_is_constant(fcinfo, PG_NARGS() - 2) ||
-											!argument_is_constant(fcinfo, PG_NARGS() - 1),
-								  .keeping = KEEP_COUNTER},
-						 .recent_day = NO_DAY};
-	return &call->base;
+	return &describe(fcinfo, PG_NARGS() - 2, KEEP_COUNTER)->base;
 }
 
 static AggregateCall *
 describe_rows(FunctionCallInfo fcinfo)
 {
-	AggregateCall *call = describe_whole_users(fcinfo);
+	CohortCall *call = describe(fcinfo, PERIOD_ARG, KEEP_USER_ROWS);
 
-	call->keeping = KEEP_USER_ROWS;
-	call->shape = (RecordShape){argument_token_type(fcinfo, 1), .time_size = sizeof(int32)};
-	return call;
+	call->base.shape = (RecordShape){argument_token_type(fcinfo, USER_ARG, "user_id"),
+									 sizeof(int32), PG_NARGS() > RETURNS_ARG ? 1 : 0};
+	call->day_type = getBaseType(get_fn_expr_argtype(fcinfo->flinfo, DAY_ARG));
+	if (call->day_type == TIMESTAMPTZOID)
+	{
+		call->offsets = palloc(KNOWN_OFFSETS * sizeof(KnownOffset));
+		for (int i = 0; i < KNOWN_OFFSETS; i++)
+			call->offsets[i].utc_day = NO_DAY;
+	}
+	return &call->base;
+}
+
+/* Asking the zone would take longer than all else that is done with a row. */
+static Timestamp
+connection_time_of(CohortCall *call, TimestampTz instant)
+{
+	int32 utc_day = day_of_local_time(instant);
+	KnownOffset *known = &call->offsets[(uint32) utc_day % KNOWN_OFFSETS];
+
+	if (unlikely(known->utc_day != utc_day))
+	{
+		TimestampTz first = utc_day * USECS_PER_DAY;
+		TimestampTz last = first + USECS_PER_DAY - 1;
+		int64 offset = local_time_of(first, session_timezone) - first;
+
+		*known =
+			(KnownOffset){utc_day, local_time_of(last, session_timezone) - last == offset, offset};
+	}
+	return known->steady ? instant + known->offset : local_time_of(instant, session_timezone);
+}
+
+static inline int32
+read_day(CohortCall *call, Datum day)
+{
+	int64 at = read_time(day, call->day_type);
+
+	if (call->day_type == DATEOID)
+		return (int32) at;
+
+	DateADT local = day_of_local_time(call->offsets != NULL ? connection_time_of(call, at) : at);
+
+	if (unlikely(local < MIN_DATE))
+		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE), errmsg("date out of range"));
+	return local;
 }
 
 static inline void
@@ -68,16 +157,19 @@ see_day(AggregateState *state, int32 day)
 	state->last_day = Max(state->last_day, day);
 }
 
-PG_FUNCTION_INFO_V1(cohort_add_row);
+PG_FUNCTION_INFO_V1(cohort_add_event);
 Datum
-cohort_add_row(PG_FUNCTION_ARGS)
+cohort_add_event(PG_FUNCTION_ARGS)
 {
 	AggregateState *state = aggregate_state(fcinfo, describe_rows);
 	CohortCall *call = fcinfo->flinfo->fn_extra;
 
-	if (likely(!PG_ARGISNULL(1) && !PG_ARGISNULL(2)))
+	if (likely(!PG_ARGISNULL(USER_ARG) && !PG_ARGISNULL(DAY_ARG)))
 	{
-		int32 day = (int32) read_time(PG_GETARG_DATUM(2), DATEOID);
+		int32 day = read_day(call, PG_GETARG_DATUM(DAY_ARG));
+		uint32 marks = PG_NARGS() > RETURNS_ARG
+						   ? read_conditions(fcinfo, STARTS_ARG, 2) ^ (NOT_A_START | NOT_A_RETURN)
+						   : 0;
 		CohortUnit unit = state->question.cohorts.unit;
 
 		if (day != call->recent_day || unit != call->recent_unit)
@@ -87,7 +179,9 @@ cohort_add_row(PG_FUNCTION_ARGS)
 			call->recent_period = cohort_of_day(unit, day);
 		}
 		see_day(state, day);
-		user_rows_add(state->rows, PG_GETARG_DATUM(1), (Event){.at = call->recent_period});
+		if (marks != (NOT_A_START | NOT_A_RETURN))
+			user_rows_add(state->rows, PG_GETARG_DATUM(USER_ARG),
+						  (Event){call->recent_period, {marks}});
 	}
 	PG_RETURN_POINTER(state);
 }

@@ -1,9 +1,3 @@
-CREATE FUNCTION warehouse_catalog.cohort_add_row(internal, anyelement, date, text, integer)
-    RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-COMMENT ON FUNCTION warehouse_catalog.cohort_add_row(internal, anyelement, date, text, integer)
-    IS 'transition function of cohort_retention over rows';
-
 CREATE FUNCTION warehouse_catalog.cohort_add_dayset(internal, dayset, text, integer)
     RETURNS internal
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE COST 10;
@@ -21,14 +15,41 @@ CREATE FUNCTION warehouse_catalog.cohort_final(internal) RETURNS cohort_cell[]
 COMMENT ON FUNCTION warehouse_catalog.cohort_final(internal)
     IS 'final function of cohort_retention and cohort_sum';
 
-CREATE AGGREGATE cohort_retention(user_id anyelement, day date, period text, periods integer) (
-    STYPE = internal, SSPACE = 512, PARALLEL = SAFE,
-    SFUNC = warehouse_catalog.cohort_add_row, FINALFUNC = warehouse_catalog.cohort_final,
-    COMBINEFUNC = warehouse_catalog.behavior_combine,
-    SERIALFUNC = warehouse_catalog.behavior_serialize,
-    DESERIALFUNC = warehouse_catalog.behavior_deserialize);
-COMMENT ON AGGREGATE cohort_retention(user_id anyelement, day date, period text, periods integer)
-    IS 'how many users of each cohort came back in each period';
+-- The forms over rows: three lists of arguments, each for three types of day.
+DO $$
+DECLARE
+    form record;
+    day text;
+BEGIN
+    FOR form IN
+        SELECT * FROM (VALUES ('', ''),
+                              (', starts boolean, returns boolean', ', boolean, boolean'),
+                              (', starts boolean, returns boolean, mode text',
+                               ', boolean, boolean, text')) AS forms (arguments, types)
+    LOOP
+        EXECUTE pg_catalog.format(
+            'CREATE FUNCTION %1$s RETURNS internal
+                 AS ''MODULE_PATHNAME'' LANGUAGE c STABLE PARALLEL SAFE;
+             COMMENT ON FUNCTION %1$s IS ''transition function of cohort_retention over rows''',
+            'warehouse_catalog.cohort_add_event(internal, anyelement, "any", text, integer'
+                || form.types || ')');
+        FOREACH day IN ARRAY ARRAY['date', 'timestamp', 'timestamptz'] LOOP
+            EXECUTE pg_catalog.format(
+                'CREATE AGGREGATE %1$s (
+                     STYPE = internal, SSPACE = 512, PARALLEL = SAFE,
+                     SFUNC = warehouse_catalog.cohort_add_event,
+                     FINALFUNC = warehouse_catalog.cohort_final,
+                     COMBINEFUNC = warehouse_catalog.behavior_combine,
+                     SERIALFUNC = warehouse_catalog.behavior_serialize,
+                     DESERIALFUNC = warehouse_catalog.behavior_deserialize);
+                 COMMENT ON AGGREGATE %1$s IS %2$L',
+                'cohort_retention(user_id anyelement, day ' || day
+                    || ', period text, periods integer' || form.arguments || ')',
+                'how many users of each cohort came back in each period');
+        END LOOP;
+    END LOOP;
+END
+$$;
 
 CREATE AGGREGATE cohort_retention(s dayset, period text, periods integer) (
     STYPE = internal, SSPACE = 4096, PARALLEL = SAFE,

@@ -3,6 +3,9 @@
  *
  * Each cohort has an array with a count for each period since its own.  Activity after the last
  * period that was asked for goes to one spare count, so that no loop needs a branch to skip it.
+ *
+ * In mode "unbounded" a user counts only once, in the period of their last return.  The result
+ * then adds each count to those before it.
  */
 #include "postgres.h"
 
@@ -19,6 +22,7 @@
 
 #define KNOWN_BLOCKS 64
 #define NO_COHORT PG_INT64_MAX
+#define NO_RETURN PG_INT64_MIN
 
 typedef struct Cohort
 {
@@ -57,6 +61,7 @@ typedef struct CohortCounter
 
 	/* For events, which may repeat a period: the user at hand, and the last one in each period. */
 	int64 cohort;
+	int64 last_return;
 	uint64 user;
 	uint64 *last_user;
 
@@ -126,36 +131,65 @@ cohort_counter_add_cell(UserCounter *base, int32 cohort, int period, int64 users
 				errmsg("the users of a cohort are too many for a bigint"));
 }
 
-static void
-count_events(UserCounter *base, Event *events, size_t count, bool last)
+/* Counts the user at hand once in each period that they return in, and in period 0. */
+static inline void
+count_returns(CohortCounter *counter, const Event *events, size_t count, int64 *users)
 {
-	CohortCounter *counter = (CohortCounter *) base;
 	const int64 beyond = counter->rule.periods + 1;
+	const int64 cohort = counter->cohort;
 	const uint64 user = counter->user + 1;
-	int64 cohort = counter->cohort;
-	int64 latest = PG_INT64_MIN;
 
 	if (unlikely(counter->last_user == NULL))
 		counter->last_user =
 			MemoryContextAllocZero(counter->context, (beyond + 1) * sizeof(uint64));
-	for (size_t i = 0; i < count; i++)
-	{
-		cohort = Min(cohort, events[i].at);
-		latest = Max(latest, events[i].at);
-	}
 
-	int64 *users = cohort_counts(counter, (int32) cohort, latest);
 	uint64 *last_user = counter->last_user;
 
+	/* Whatever is no return lands in period 0, where the row that starts counts anyway. */
 	for (size_t i = 0; i < count; i++)
 	{
-		int64 period = Min(events[i].at - cohort, beyond);
+		int64 since = Max(events[i].at - cohort, 0) & -(int64) !(events[i].value & NOT_A_RETURN);
+		int64 period = Min(since, beyond);
 
 		users[period] += last_user[period] != user;
 		last_user[period] = user;
 	}
-	counter->cohort = last ? NO_COHORT : cohort;
-	counter->user += last;
+}
+
+static void
+count_events(UserCounter *base, Event *events, size_t count, bool last)
+{
+	CohortCounter *counter = (CohortCounter *) base;
+	int64 cohort = counter->cohort;
+	int64 latest = counter->last_return;
+
+	for (size_t i = 0; i < count; i++)
+	{
+		int64 if_start = events[i].value & NOT_A_START ? NO_COHORT : events[i].at;
+		int64 if_return = events[i].value & NOT_A_RETURN ? NO_RETURN : events[i].at;
+
+		cohort = Min(cohort, if_start);
+		latest = Max(latest, if_return);
+	}
+	counter->cohort = cohort;
+	counter->last_return = latest;
+	if (cohort != NO_COHORT)
+	{
+		latest = Max(latest, cohort);
+
+		int64 *users = cohort_counts(counter, (int32) cohort, latest);
+
+		if (counter->rule.unbounded)
+			users[Min(latest - cohort, counter->rule.periods)] += last;
+		else
+			count_returns(counter, events, count, users);
+	}
+	if (last)
+	{
+		counter->cohort = NO_COHORT;
+		counter->last_return = NO_RETURN;
+		counter->user++;
+	}
 }
 
 static pg_noinline BlockPeriods
@@ -220,8 +254,8 @@ cohort_counter_add_days(UserCounter *base, Days days)
 	}
 }
 
-static void
-export_cohorts(UserCounter *base, StringInfo out)
+static bool
+export_cohorts(UserCounter *base, int64 part, StringInfo out)
 {
 	CohortCounter *counter = (CohortCounter *) base;
 	cohorts_iterator iterator;
@@ -234,10 +268,11 @@ export_cohorts(UserCounter *base, StringInfo out)
 		for (int period = 0; period < cohort->width; period++)
 			pq_sendint64(out, cohort->users[period]);
 	}
+	return false;
 }
 
 static void
-import_cohorts(UserCounter *counter, StringInfo in)
+import_cohorts(UserCounter *counter, int64 part, StringInfo in)
 {
 	while (in->cursor < in->len)
 	{
@@ -258,7 +293,8 @@ cohort_counter_create(const CohortRule *rule)
 							   .rule = *rule,
 							   .context = CurrentMemoryContext,
 							   .cohorts = cohorts_create(CurrentMemoryContext, 4, NULL),
-							   .cohort = NO_COHORT};
+							   .cohort = NO_COHORT,
+							   .last_return = NO_RETURN};
 	return &counter->base;
 }
 
@@ -306,19 +342,27 @@ cohort_counter_result(const UserCounter *base, int32 last_day, Oid cell_type)
 	for (const Cohort *cohort = sorted; cohort < sorted + ncohorts; cohort++)
 	{
 		int64 elapsed = last_period - cohort->period;
+		int64 size = cohort->users[0];
+
+		for (int period = 1; rule.unbounded && period < cohort->width; period++)
+			size += cohort->users[period];
+
+		int64 remaining = size;
 
 		for (int period = 0; period <= Min(elapsed, rule.periods); period++)
 		{
-			int64 users = period < cohort->width ? cohort->users[period] : 0;
+			int64 counted = period < cohort->width ? cohort->users[period] : 0;
+			int64 users = rule.unbounded ? remaining : counted;
 			bool nulls[COHORT_COLUMNS] = {0};
 			Datum values[COHORT_COLUMNS] = {
 				[COHORT_FIRST_DAY] = DateADTGetDatum(cohort_first_day(rule.unit, cohort->period)),
 				[COHORT_PERIOD] = Int32GetDatum(period),
 				[COHORT_USERS] = Int64GetDatum(users),
-				[COHORT_RATE] = share_of(users, cohort->users[0], &nulls[COHORT_RATE]),
+				[COHORT_RATE] = share_of(users, size, &nulls[COHORT_RATE]),
 				[COHORT_COMPLETE] = BoolGetDatum(period < elapsed || last_is_complete)};
 
 			cells_add(&cells, values, nulls);
+			remaining -= rule.unbounded ? counted : 0;
 		}
 	}
 	return cells_to_array(&cells);

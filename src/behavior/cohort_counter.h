@@ -21,7 +21,12 @@ typedef struct CohortRule
 {
 	CohortUnit unit;
 	int periods;
+	bool unbounded; /* a return also counts for all periods before it */
 } CohortRule;
+
+/* A row's marks say what it is not, so that a row without any both starts and returns. */
+#define NOT_A_START 1
+#define NOT_A_RETURN 2
 
 enum CohortColumn
 {

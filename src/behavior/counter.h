@@ -11,15 +11,21 @@
 typedef struct UserCounter
 {
 	/*
-	 * Takes some events of one user, in any order, and may reorder them.  Unless they are the
-	 * user's last, the next call brings more, none of which is earlier.  The current memory
-	 * context may be reset after the call.
+	 * Takes some events of one user, at least one, in any order, and may reorder them.  Unless
+	 * they are the user's last, the next call brings more, none of which comes before these by time
+	 * and then by the bytes of its label.  The current memory context and the events' details may
+	 * be gone after the call.
 	 */
 	void (*count)(struct UserCounter *counter, Event *events, size_t nevents, bool last);
 
-	/* "import" adds what another counter of the same question exported. */
-	void (*export)(struct UserCounter *counter, StringInfo out);
-	void (*import)(struct UserCounter *counter, StringInfo in);
+	/*
+	 * "import" adds what another counter of the same question exported.  That comes in parts,
+	 * numbered from 0, so that it need not fit in memory.  "export" returns whether more follow.
+	 */
+	bool (*export)(struct UserCounter *counter, int64 part, StringInfo out);
+	void (*import)(struct UserCounter *counter, int64 part, StringInfo in);
+
+	bool latest_first; /* if a user takes several calls, it wants their times to descend instead */
 } UserCounter;
 
 #endif

@@ -59,15 +59,16 @@ count_level(UserCounter *base, Event *events, size_t nevents, bool last)
 	}
 }
 
-static void
-export_levels(UserCounter *counter, StringInfo out)
+static bool
+export_levels(UserCounter *counter, int64 part, StringInfo out)
 {
 	for (int level = 0; level <= MAX_STEPS; level++)
 		pq_sendint64(out, ((LevelCounter *) counter)->users[level]);
+	return false;
 }
 
 static void
-import_levels(UserCounter *counter, StringInfo in)
+import_levels(UserCounter *counter, int64 part, StringInfo in)
 {
 	for (int level = 0; level <= MAX_STEPS; level++)
 		((LevelCounter *) counter)->users[level] += pq_getmsgint64(in);

@@ -7,7 +7,11 @@
 typedef struct Event
 {
 	int64 at;
-	int64 value; /* a trail's event code, or the row's marks: a bit for each condition it meets */
+	union
+	{
+		int64 value; /* a trail's event code, or the row's marks: a bit for each condition met */
+		const uint8 *detail; /* see detail.h */
+	};
 } Event;
 
 typedef struct EventList
@@ -28,7 +32,7 @@ event_list_add(EventList *list, int64 at, int64 value)
 {
 	if (unlikely(list->count == list->capacity))
 		event_list_reserve(list, 1);
-	list->events[list->count++] = (Event){at, value};
+	list->events[list->count++] = (Event){at, {value}};
 }
 
 #endif

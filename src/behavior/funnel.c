@@ -5,7 +5,7 @@
 
 #include "behavior/aggregate.h"
 #include "behavior/counts.h"
-#include "behavior/inputs.h"
+#include "behavior/funnel_arguments.h"
 
 /* The arguments are: within, perhaps the user, the time, perhaps the mode, and the steps. */
 #define WITHIN_ARG 1
@@ -14,10 +14,7 @@
 typedef struct FunnelCall
 {
 	AggregateCall base;
-	Oid time_type;
-	int mode_arg; /* 0 if there is none */
-	int first_step;
-	int nsteps;
+	FunnelArguments arguments;
 } FunnelCall;
 
 static Question
@@ -25,10 +22,7 @@ read_question(FunctionCallInfo fcinfo)
 {
 	const FunnelCall *call = fcinfo->flinfo->fn_extra;
 
-	return (Question){ASK_FUNNEL,
-					  .funnel = make_rule(fcinfo->args[WITHIN_ARG], call->time_type,
-										  call->mode_arg ? fcinfo->args[call->mode_arg] : NO_MODE,
-										  call->nsteps)};
+	return (Question){ASK_FUNNEL, .funnel = read_funnel_rule(fcinfo, &call->arguments)};
 }
 
 static FunnelCall *
@@ -36,14 +30,9 @@ describe(FunctionCallInfo fcinfo, int time_arg)
 {
 	FunnelCall *call = palloc0(sizeof(FunnelCall));
 
-	call->time_type = getBaseType(get_fn_expr_argtype(fcinfo->flinfo, time_arg));
-	call->first_step = time_arg + 1;
-	if (get_fn_expr_argtype(fcinfo->flinfo, call->first_step) == TEXTOID)
-		call->mode_arg = call->first_step++;
-	call->nsteps = count_conditions(fcinfo, call->first_step, "step");
+	call->arguments = funnel_arguments(fcinfo, WITHIN_ARG, time_arg);
 	call->base.read_question = read_question;
-	call->base.varies = !argument_is_constant(fcinfo, WITHIN_ARG) ||
-						(call->mode_arg != 0 && !argument_is_constant(fcinfo, call->mode_arg));
+	call->base.varies = call->arguments.varies;
 	return call;
 }
 
@@ -62,8 +51,9 @@ describe_all_users(FunctionCallInfo fcinfo)
 	FunnelCall *call = describe(fcinfo, USER_ARG + 1);
 
 	call->base.keeping = KEEP_USER_ROWS;
-	call->base.shape = (RecordShape){argument_token_type(fcinfo, USER_ARG),
-									 call->time_type == DATEOID ? 4 : 8, (call->nsteps + 7) / 8};
+	call->base.shape = (RecordShape){argument_token_type(fcinfo, USER_ARG, "user_id"),
+									 stored_time_size(call->arguments.time_type),
+									 funnel_marks_size(&call->arguments)};
 	return &call->base;
 }
 
@@ -75,8 +65,8 @@ read_event(FunctionCallInfo fcinfo, const FunnelRule *rule, int time_arg, Event 
 
 	if (unlikely(PG_ARGISNULL(time_arg)))
 		return false;
-	*event = (Event){read_time(PG_GETARG_DATUM(time_arg), call->time_type),
-					 read_conditions(fcinfo, call->first_step, call->nsteps)};
+	*event = (Event){read_time(PG_GETARG_DATUM(time_arg), call->arguments.time_type),
+					 {(int64) read_funnel_marks(fcinfo, &call->arguments)}};
 	return row_matters(rule, event->value);
 }
 
@@ -100,7 +90,7 @@ funnel_final(PG_FUNCTION_ARGS)
 	const FunnelCall *call = aggregate_call(fcinfo, describe_all_users);
 
 	if (PG_ARGISNULL(0))
-		return counts_to_array(&(FunnelCounts){.nsteps = call->nsteps});
+		return counts_to_array(&(FunnelCounts){.nsteps = call->arguments.nsteps});
 	return level_counter_result(aggregate_count((AggregateState *) PG_GETARG_POINTER(0)));
 }
 
@@ -138,13 +128,15 @@ Datum
 funnel_times_final(PG_FUNCTION_ARGS)
 {
 	AggregateState *state = (AggregateState *) PG_GETARG_POINTER(0);
-	Oid type = ((const FunnelCall *) aggregate_call(fcinfo, describe_one_user))->time_type;
+	Oid type =
+		((const FunnelCall *) aggregate_call(fcinfo, describe_one_user))->arguments.time_type;
 	int64 times[MAX_STEPS];
 	Datum elements[MAX_STEPS];
 	int level = 0;
 
 	if (!PG_ARGISNULL(0))
 	{
+		refuse_any_order(&state->question.funnel, "funnel_times");
 		events_sort(state->events.events, state->events.count);
 		level =
 			chain_times(&state->question.funnel, state->events.events, state->events.count, times);

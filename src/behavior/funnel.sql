@@ -1,3 +1,28 @@
+CREATE TYPE funnel_cell AS (
+    segment text, step integer, users bigint, step_rate numeric, total_rate numeric,
+    median_time interval);
+COMMENT ON TYPE funnel_cell IS 'the users of one segment who reached one step';
+
+CREATE TYPE funnel_exclusion;
+
+CREATE FUNCTION warehouse_catalog.funnel_exclusion_in(cstring) RETURNS funnel_exclusion
+    AS 'boolin' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.funnel_exclusion_in IS 'text input';
+
+CREATE FUNCTION warehouse_catalog.funnel_exclusion_out(funnel_exclusion) RETURNS cstring
+    AS 'boolout' LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION warehouse_catalog.funnel_exclusion_out IS 'text output';
+
+CREATE TYPE funnel_exclusion (
+    INPUT = warehouse_catalog.funnel_exclusion_in, OUTPUT = warehouse_catalog.funnel_exclusion_out,
+    LIKE = pg_catalog.bool);
+COMMENT ON TYPE funnel_exclusion IS 'a condition that no row between two steps may meet';
+
+CREATE FUNCTION unless(condition boolean) RETURNS funnel_exclusion
+    AS 'MODULE_PATHNAME', 'funnel_unless' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION unless(boolean)
+    IS 'between two steps of a funnel: no row between them may meet the condition';
+
 -- Each aggregate exists with and without a mode, and for four types of time.  With a polymorphic
 -- time, a literal window such as '1 hour' would have no type.
 DO $$
@@ -17,25 +42,33 @@ BEGIN
                      ('funnel_add', '"any", anyelement, "any"', 'internal', 1,
                       'transition function of funnel'),
                      ('funnel_final', '"any", anyelement, "any"', 'bigint[]', 100,
-                      'final function of funnel'))
+                      'final function of funnel'),
+                     ('funnel_by_add', '"any", "any", anyelement, "any"', 'internal', 1,
+                      'transition function of funnel_by'),
+                     ('funnel_by_final', '"any", "any", anyelement, "any"', 'funnel_cell[]', 100,
+                      'final function of funnel_by'))
                  AS kind (name, arguments, result, cost, description),
              (VALUES (''), ('text,')) AS modes (mode)
     LOOP
         EXECUTE pg_catalog.format(
             'CREATE FUNCTION %1$s RETURNS %2$s
-                 AS ''MODULE_PATHNAME'' LANGUAGE c IMMUTABLE PARALLEL SAFE COST %3$s;
+                 AS ''MODULE_PATHNAME'' LANGUAGE c %5$s PARALLEL SAFE COST %3$s;
              COMMENT ON FUNCTION %1$s IS %4$L',
-            routine.signature, routine.result, routine.cost, routine.description);
+            routine.signature, routine.result, routine.cost, routine.description,
+            -- The text of a segment may depend on settings such as DateStyle.
+            CASE routine.name WHEN 'funnel_by_final' THEN 'STABLE' ELSE 'IMMUTABLE' END);
     END LOOP;
 
     FOR form IN
-        SELECT kind.*, pg_catalog.format('%I(within %s, %s at %s, %s VARIADIC steps "any")',
-                                         name, within, user_id, at, mode) AS signature
-        FROM (VALUES ('window_funnel', 'window_funnel', '', 'how many steps one user reached'),
-                     ('funnel_times', 'window_funnel', '', 'when one user reached each step'),
-                     ('funnel', 'funnel', 'user_id anyelement,',
-                      'how many users reached each step'))
-                 AS kind (name, state, user_id, description),
+        SELECT kind.*, pg_catalog.format('%I(%s within %s, %s at %s, %s VARIADIC steps "any")',
+                                         name, segment, within, user_id, at, mode) AS signature
+        FROM (VALUES ('window_funnel', 'window_funnel', '', '', 'how many steps one user reached'),
+                     ('funnel_times', 'window_funnel', '', '', 'when one user reached each step'),
+                     ('funnel', 'funnel', '', 'user_id anyelement,',
+                      'how many users reached each step'),
+                     ('funnel_by', 'funnel_by', 'segment "any",', 'user_id anyelement,',
+                      'how many users of each segment reached each step, and how soon'))
+                 AS kind (name, state, segment, user_id, description),
              (VALUES ('interval', 'timestamp'), ('interval', 'timestamptz'), ('interval', 'date'),
                      ('bigint', 'bigint')) AS times (within, at),
              (VALUES (''), ('mode text,')) AS modes (mode)

@@ -2,8 +2,8 @@
 #include "postgres.h"
 
 #include "common/int.h"
-#include "nodes/primnodes.h"
-#include "parser/scansup.h"
+#include "nodes/execnodes.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 
 #include "behavior/inputs.h"
@@ -34,10 +34,27 @@ argument_is_constant(FunctionCallInfo fcinfo, int arg)
 	return IsA(expr, Const) || (IsA(expr, Param) && ((Param *) expr)->paramkind == PARAM_EXTERN);
 }
 
+/*
+ * The call's collation is that of all its arguments together, so one that ignores the case of a
+ * segment would also merge users.  A window function cannot tell which call it serves, and must
+ * do with it.
+ */
 TokenType
-argument_token_type(FunctionCallInfo fcinfo, int arg)
+argument_token_type(FunctionCallInfo fcinfo, int arg, const char *name)
 {
-	return (TokenType){get_fn_expr_argtype(fcinfo->flinfo, arg), PG_GET_COLLATION()};
+	Aggref *aggref = AggGetAggref(fcinfo);
+	TokenType type = {get_fn_expr_argtype(fcinfo->flinfo, arg), PG_GET_COLLATION()};
+
+	if (aggref != NULL && !DO_AGGSPLIT_COMBINE(aggref->aggsplit))
+		type.collation =
+			exprCollation((Node *) list_nth_node(TargetEntry, aggref->args, arg - 1)->expr);
+	if (!has_tokens(type.oid))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+				errmsg("values of \"%s\" of type %s cannot be told apart", name,
+					   format_type_be(type.oid)),
+				errdetail("The type has no default hash operator class."),
+				errhint("Cast \"%s\" to text.", name));
+	return type;
 }
 
 void
@@ -109,8 +126,8 @@ read_duration(NullableDatum duration, Oid time_type, const char *name)
 	return total;
 }
 
-static void
-check_count(int count, const char *noun)
+void
+check_condition_count(int count, const char *noun)
 {
 	if (count < 1 || count > MAX_STEPS)
 		ereport(ERROR,
@@ -118,63 +135,14 @@ check_count(int count, const char *noun)
 				errmsg("there must be 1 to %d %ss, not %d", MAX_STEPS, noun, count));
 }
 
-/* Checks that the arguments from "first" on are booleans, and not too many. */
-int
-count_conditions(FunctionCallInfo fcinfo, int first, const char *noun)
+/* Checks that an argument that was declared as "any" is a boolean. */
+void
+require_condition(FunctionCallInfo fcinfo, int arg, const char *noun, int number)
 {
-	for (int arg = first; arg < PG_NARGS(); arg++)
-	{
-		Oid type = get_fn_expr_argtype(fcinfo->flinfo, arg);
+	Oid type = get_fn_expr_argtype(fcinfo->flinfo, arg);
 
-		if (getBaseType(type) != BOOLOID && !(type == UNKNOWNOID && PG_ARGISNULL(arg)))
-			ereport(
-				ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("%s %d must be of type boolean, not %s", noun, arg - first + 1,
-					   format_type_be(type)),
+	if (getBaseType(type) != BOOLOID && !(type == UNKNOWNOID && PG_ARGISNULL(arg)))
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("%s %d must be of type boolean, not %s", noun, number, format_type_be(type)),
 				errhint("Write each %s as an argument of its own, such as event = 'pay'.", noun));
-	}
-	check_count(PG_NARGS() - first, noun);
-	return PG_NARGS() - first;
-}
-
-static bool
-is_word(const char *word, size_t length, const char *name)
-{
-	return length == strlen(name) && pg_strncasecmp(word, name, length) == 0;
-}
-
-static void
-read_mode(const text *mode, FunnelRule *rule)
-{
-	const char *next = VARDATA_ANY(mode);
-	const char *end = next + VARSIZE_ANY_EXHDR(mode);
-
-	while (next < end)
-	{
-		const char *word = next;
-
-		while (next < end && *next != ',' && !scanner_isspace(*next))
-			next++;
-		if (next == word)
-			next++;
-		else if (is_word(word, next - word, "strict_increase"))
-			rule->strict_increase = true;
-		else if (is_word(word, next - word, "consecutive"))
-			rule->consecutive = true;
-		else
-			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					errmsg("unknown funnel mode \"%.*s\"", (int) (next - word), word),
-					errhint("Use \"strict_increase\", \"consecutive\", or both with a comma."));
-	}
-}
-
-FunnelRule
-make_rule(NullableDatum within, Oid time_type, NullableDatum mode, int nsteps)
-{
-	FunnelRule rule = {.within = read_duration(within, time_type, "within"), .nsteps = nsteps};
-
-	check_count(nsteps, "step");
-	if (!mode.isnull)
-		read_mode(DatumGetTextPP(mode.value), &rule);
-	return rule;
 }

@@ -10,21 +10,26 @@
 
 #include "compat.h"
 
-#include "behavior/chain.h"
+#include "behavior/funnel_rule.h"
 #include "behavior/token.h"
-
-#define NO_MODE ((NullableDatum){.isnull = true})
 
 extern MemoryContext aggregate_context(FunctionCallInfo fcinfo);
 extern bool argument_is_constant(FunctionCallInfo fcinfo, int arg);
-extern TokenType argument_token_type(FunctionCallInfo fcinfo, int arg);
+extern TokenType argument_token_type(FunctionCallInfo fcinfo, int arg, const char *name);
 extern void require_constant(bool same, const char *name);
 extern Datum unchanged_state(FunctionCallInfo fcinfo);
 extern void refuse_infinity(void);
 
 extern uint64 read_duration(NullableDatum duration, Oid time_type, const char *name);
-extern int count_conditions(FunctionCallInfo fcinfo, int first, const char *noun);
-extern FunnelRule make_rule(NullableDatum within, Oid time_type, NullableDatum mode, int nsteps);
+extern void require_condition(FunctionCallInfo fcinfo, int arg, const char *noun, int number);
+extern void check_condition_count(int count, const char *noun);
+
+/* The bytes that hold any result of read_time. */
+static inline int
+stored_time_size(Oid type)
+{
+	return type == DATEOID ? sizeof(int32) : sizeof(int64);
+}
 
 /* A time in its type's own unit: days, microseconds or plain numbers. */
 static inline int64
@@ -41,6 +46,12 @@ read_time(Datum datum, Oid type)
 	return DatumGetInt64(datum);
 }
 
+static inline bool
+is_true(const NullableDatum *condition)
+{
+	return DatumGetBool(condition->value) > condition->isnull;
+}
+
 /* A bit for each of the boolean arguments that is true. */
 static inline uint32
 read_conditions(FunctionCallInfo fcinfo, int first, int count)
@@ -50,7 +61,7 @@ read_conditions(FunctionCallInfo fcinfo, int first, int count)
 	for (const NullableDatum *arg = fcinfo->args + first + count; count-- > 0;)
 	{
 		arg--;
-		bits = 2 * bits + (DatumGetBool(arg->value) > arg->isnull);
+		bits = 2 * bits + is_true(arg);
 	}
 	return bits;
 }

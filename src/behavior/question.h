@@ -2,14 +2,18 @@
 #ifndef WAREHOUSE_QUESTION_H
 #define WAREHOUSE_QUESTION_H
 
-#include "behavior/chain.h"
 #include "behavior/cohort_counter.h"
+#include "behavior/funnel_rule.h"
+#include "behavior/path_counter.h"
+#include "behavior/segment_counter.h"
 
 typedef enum QuestionKind
 {
 	ASK_NOTHING,
 	ASK_FUNNEL,
-	ASK_COHORTS
+	ASK_SEGMENTS,
+	ASK_COHORTS,
+	ASK_PATHS
 } QuestionKind;
 
 typedef struct Question
@@ -18,7 +22,9 @@ typedef struct Question
 	union
 	{
 		FunnelRule funnel;
+		SegmentRule segments;
 		CohortRule cohorts;
+		PathRule paths;
 	};
 } Question;
 

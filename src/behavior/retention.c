@@ -17,7 +17,9 @@ cached_count(FunctionCallInfo fcinfo)
 	/* The count follows from the call, so fn_extra only has to say that it was checked. */
 	if (unlikely(fcinfo->flinfo->fn_extra == NULL))
 	{
-		count_conditions(fcinfo, 1, "condition");
+		for (int arg = 1; arg < PG_NARGS(); arg++)
+			require_condition(fcinfo, arg, "condition", arg);
+		check_condition_count(PG_NARGS() - 1, "condition");
 		fcinfo->flinfo->fn_extra = fcinfo->flinfo;
 	}
 	return PG_NARGS() - 1;

@@ -4,6 +4,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "catalog/pg_type_d.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/fmgroids.h"
@@ -20,10 +21,15 @@ token_kind(const TypeCacheEntry *type, Oid collation)
 {
 	switch (type->eq_opr_finfo.fn_oid)
 	{
+		case F_BOOLEQ:
+		case F_DATE_EQ:
+		case F_ENUM_EQ:
 		case F_INT2EQ:
 		case F_INT4EQ:
 		case F_INT8EQ:
 		case F_OIDEQ:
+		case F_TIMESTAMP_EQ:
+		case F_TIMESTAMPTZ_EQ:
 			return type->typbyval ? TOKEN_INTEGER : TOKEN_BYTES;
 		case F_UUID_EQ:
 		case F_BYTEAEQ:
@@ -37,23 +43,40 @@ token_kind(const TypeCacheEntry *type, Oid collation)
 	}
 }
 
+static TypeCacheEntry *
+hashing_of(Oid type)
+{
+	return lookup_type_cache(getBaseType(type), TYPECACHE_EQ_OPR_FINFO | TYPECACHE_HASH_PROC_FINFO);
+}
+
+/* Whether an anonymous row can be hashed shows only in its values, so hash_record has to tell. */
+bool
+has_tokens(Oid type)
+{
+	const TypeCacheEntry *entry = hashing_of(type);
+
+	return OidIsValid(entry->eq_opr) && (OidIsValid(entry->hash_proc) || type == RECORDOID);
+}
+
+/* The format stays valid as long as the current memory context. */
 TokenFormat
 token_format(TokenType type)
 {
-	TypeCacheEntry *entry = lookup_type_cache(getBaseType(type.oid),
-											  TYPECACHE_EQ_OPR_FINFO | TYPECACHE_HASH_PROC_FINFO);
+	TypeCacheEntry *entry = hashing_of(type.oid);
+	FmgrInfo *hash = &entry->hash_proc_finfo;
 
-	if (!OidIsValid(entry->hash_proc) || !OidIsValid(entry->eq_opr))
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
-				errmsg("users of type %s cannot be told apart", format_type_be(type.oid)),
-				errdetail("The type has no default hash operator class."),
-				errhint("Cast \"user_id\" to text."));
+	Assert(has_tokens(type.oid));
+	if (type.oid == RECORDOID)
+	{
+		hash = palloc(sizeof(FmgrInfo));
+		fmgr_info(F_HASH_RECORD, hash);
+	}
 	return (TokenFormat){.kind = token_kind(entry, type.collation),
 						 .integer_mask = entry->typbyval ? low_bytes(entry->typlen) : 0,
 						 .collation = type.collation,
 						 .typlen = entry->typlen,
 						 .typbyval = entry->typbyval,
-						 .hash = &entry->hash_proc_finfo,
+						 .hash = hash,
 						 .equal = &entry->eq_opr_finfo};
 }
 
@@ -73,29 +96,22 @@ opaque_token(const TokenFormat *format, Datum value)
 	return (Token){hash, bytes, sizeof(uint64) + size};
 }
 
-/* The token may point into the datum or the current memory context. */
+/* token_of, for all but integers. */
 Token
-token_of(const TokenFormat *format, Datum value)
+token_of_bytes(const TokenFormat *format, Datum value)
 {
-	if (format->kind == TOKEN_INTEGER)
-		return integer_token(format, value);
+	Assert(format->kind != TOKEN_INTEGER);
 	if (format->kind == TOKEN_OPAQUE)
 		return opaque_token(format, value);
 
-	Token token = {.bytes = (const uint8 *) DatumGetPointer(value), .size = format->typlen};
+	const bytea *string = format->typlen == -1 ? DatumGetByteaPP(value) : NULL;
+	Token token =
+		string != NULL
+			? token_of_string((const uint8 *) VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string))
+			: token_of_string((const uint8 *) DatumGetPointer(value), format->typlen);
 
-	if (format->typlen == -1)
-	{
-		const bytea *string = DatumGetByteaPP(value);
-
-		token.bytes = (const uint8 *) VARDATA_ANY(string);
-		token.size = VARSIZE_ANY_EXHDR(string);
-	}
 	if (token.size > sizeof(uint64))
 		token.tag = long_token_tag(format, token.bytes, token.size);
-	else
-		for (uint32 i = 0; i < token.size; i++)
-			token.tag |= (uint64) token.bytes[i] << 8 * i;
 	return token;
 }
 
@@ -113,6 +129,25 @@ opaque_value(const TokenFormat *format, Token token)
 	Datum *copy = memcpy(palloc(size), token.bytes + sizeof(uint64), size);
 
 	return format->typbyval ? *copy : PointerGetDatum(copy);
+}
+
+/* The value that the token was made of, in the current memory context. */
+Datum
+token_value(const TokenFormat *format, Token token)
+{
+	if (format->kind == TOKEN_OPAQUE)
+		return opaque_value(format, token);
+	if (format->kind == TOKEN_INTEGER)
+	{
+		/* A datum repeats the sign of a shorter integer in its other bits. */
+		int spare = 64 - 8 * format->typlen;
+
+		return (Datum) ((int64) (token.tag << spare) >> spare);
+	}
+	if (format->typlen == -1)
+		return PointerGetDatum(
+			cstring_to_text_with_len((const char *) token.bytes, (int) token.size));
+	return PointerGetDatum(memcpy(palloc(token.size), token.bytes, token.size));
 }
 
 /* Equal values may differ in their bytes, as the numbers 1.0 and 1.00 do. */

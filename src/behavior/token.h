@@ -44,8 +44,10 @@ typedef struct Token
 	uint32 size;
 } Token;
 
+extern bool has_tokens(Oid type);
 extern TokenFormat token_format(TokenType type);
-extern Token token_of(const TokenFormat *format, Datum value);
+extern Token token_of_bytes(const TokenFormat *format, Datum value);
+extern Datum token_value(const TokenFormat *format, Token token);
 extern uint64 long_token_tag(const TokenFormat *format, const uint8 *bytes, uint32 size);
 extern bool opaque_tokens_equal(const TokenFormat *format, Token a, Token b);
 
@@ -55,6 +57,34 @@ integer_token(const TokenFormat *format, Datum value)
 	uint64 bits = value & format->integer_mask;
 
 	return (Token){.tag = bits, .size = byte_width(bits)};
+}
+
+/* Enough of a token to store it: it has a tag only if that is its bytes. */
+static inline Token
+token_of_string(const uint8 *bytes, uint32 size)
+{
+	Token token = {.bytes = bytes, .size = size};
+
+	for (uint32 i = 0; size <= sizeof(uint64) && i < size; i++)
+		token.tag |= (uint64) bytes[i] << 8 * i;
+	return token;
+}
+
+/* The token may point into the datum or the current memory context. */
+static inline Token
+token_of(const TokenFormat *format, Datum value)
+{
+	return format->kind == TOKEN_INTEGER ? integer_token(format, value)
+										 : token_of_bytes(format, value);
+}
+
+/* The order of bytea, for tokens that have their bytes. */
+static inline int
+compare_token_bytes(Token a, Token b)
+{
+	int order = memcmp(a.bytes, b.bytes, Min(a.size, b.size));
+
+	return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }
 
 static inline bool

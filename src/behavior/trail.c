@@ -43,7 +43,7 @@ append_events(EventList *list, const Trail *trail, size_t begin, size_t end)
 {
 	event_list_reserve(list, end - begin);
 	for (size_t i = begin; i < end; i++)
-		list->events[list->count++] = (Event){trail_time(trail, i), trail_code(trail, i)};
+		list->events[list->count++] = (Event){trail_time(trail, i), {trail_code(trail, i)}};
 }
 
 /* Sorts the events in place. */

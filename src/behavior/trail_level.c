@@ -9,7 +9,7 @@
 #include "utils/array.h"
 
 #include "behavior/counts.h"
-#include "behavior/inputs.h"
+#include "behavior/funnel_arguments.h"
 #include "behavior/trail.h"
 
 #define SLOT_BITS 10
@@ -128,7 +128,7 @@ decode_batch(const TrailFunnel *funnel, const Trail *trail, size_t begin, size_t
 		uint32 steps = small ? funnel->small_steps[trail->codes.least + trail->codes.data[i]]
 							 : steps_of(funnel, trail_code(trail, i));
 
-		batch[count] = (Event){trail_time(trail, i), steps};
+		batch[count] = (Event){trail_time(trail, i), {steps}};
 		count += row_matters(&funnel->chain.rule, steps);
 	}
 	return count;

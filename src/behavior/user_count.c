@@ -22,7 +22,7 @@
 /* Starting a worker takes about as long as counting half of this many rows. */
 #define ROWS_PER_WORKER 400000
 
-#define QUEUE_SIZE ((Size) 16 * 1024)
+#define QUEUE_SIZE ((Size) 256 * 1024)
 
 #define KEY_JOB 1
 #define KEY_QUEUES 2
@@ -69,8 +69,13 @@ count_users_worker(dsm_segment *segment, shm_toc *toc)
 	row_pool_close(pool, false);
 
 	initStringInfo(&out);
-	counter->export(counter, &out);
-	shm_mq_send(leader, out.len, out.data, false, true);
+	for (int64 part = 0, more = true; more; part++)
+	{
+		resetStringInfo(&out);
+		more = counter->export(counter, part, &out);
+		appendStringInfoChar(&out, (char) more);
+		shm_mq_send(leader, out.len, out.data, false, true);
+	}
 	shm_mq_detach(leader);
 }
 
@@ -98,6 +103,24 @@ publish_job(ParallelContext *parallel, const Question *question, const StringInf
 	return job;
 }
 
+/* Each message is a part, and a byte that says whether more follow.  False if the worker failed. */
+static bool
+receive_counter(shm_mq_handle *worker, UserCounter *counter)
+{
+	Size size;
+	void *message;
+
+	for (int64 part = 0; shm_mq_receive(worker, &size, &message, false) == SHM_MQ_SUCCESS; part++)
+	{
+		StringInfoData in = {.data = message, .len = (int) size - 1};
+
+		counter->import(counter, part, &in);
+		if (!in.data[in.len])
+			return true;
+	}
+	return false;
+}
+
 static void
 count_in_parallel(UserRows *rows, const Question *question, UserCounter *counter, int nworkers)
 {
@@ -117,13 +140,8 @@ count_in_parallel(UserRows *rows, const Question *question, UserCounter *counter
 	{
 		shm_mq_handle *worker = shm_mq_attach(worker_queue(parallel->toc, i), parallel->seg,
 											  parallel->worker[i].bgwhandle);
-		Size size;
-		void *message;
 
-		if (shm_mq_receive(worker, &size, &message, false) == SHM_MQ_SUCCESS)
-			counter->import(counter, &(StringInfoData){.data = message, .len = (int) size});
-		else
-			complete = false;
+		complete &= receive_counter(worker, counter);
 		shm_mq_detach(worker);
 	}
 

@@ -110,9 +110,9 @@ leave_pool(void *arg)
 	UserRows *rows = arg;
 	RowPool *pool = rows->pool;
 
-	for (int i = pool->nwaiting - 1; i >= 0; i--)
+	for (int i = 0; i < pool->nwaiting; i++)
 		if (pool->waiting[i].rows == rows)
-			pool->waiting[i] = pool->waiting[--pool->nwaiting];
+			pool->waiting[i].rows = NULL;
 	for (uint32 i = 0; i < rows->nbuckets; i++)
 		pool->allocated -= buffer_size(&rows->buckets[i]);
 	dlist_delete(&rows->member);
@@ -255,7 +255,8 @@ row_pool_store_waiting(RowPool *pool)
 	{
 		Token token = integer_token(&format.user, row->user);
 
-		user_rows_put(row->rows, &format, &token, row->event);
+		if (likely(row->rows != NULL))
+			user_rows_put(row->rows, &format, &token, row->event);
 	}
 }
 

@@ -10,6 +10,7 @@
 
 #define MAX_BUCKETS 256
 #define MAX_WAITING 128
+#define MAX_WAITING_DETAIL 48
 #define PREFETCH_DISTANCE 64
 
 /* Records in a file.  They are preceded by the SpillExtent of the bucket's previous ones. */
@@ -40,7 +41,7 @@ typedef struct UserBucket
 
 typedef struct WaitingRow
 {
-	struct UserRows *rows;
+	struct UserRows *rows; /* NULL if they are gone */
 	Datum user;
 	Event event;
 } WaitingRow;
@@ -61,6 +62,7 @@ typedef struct RowPool
 	void *workspace;
 	size_t workspace_size;
 	WaitingRow waiting[MAX_WAITING];
+	uint8 waiting_details[MAX_WAITING][MAX_WAITING_DETAIL + DETAIL_SLACK];
 } RowPool;
 
 /* The rows of one group.  They go to one bucket until there are enough to split. */
@@ -108,7 +110,7 @@ bucket_of(const UserRows *rows, uint64 tag)
 static pg_attribute_always_inline void
 user_rows_put(UserRows *rows, const RecordFormat *format, const Token *user, Event event)
 {
-	size_t size = record_size(format, user);
+	size_t size = record_size(format, user, event);
 	UserBucket *bucket = bucket_of(rows, user->tag);
 
 	if (unlikely(bucket->used + size > bucket->room))
@@ -118,7 +120,7 @@ user_rows_put(UserRows *rows, const RecordFormat *format, const Token *user, Eve
 
 	bucket->used += size;
 	bucket->nrows++;
-	record_write(format, record, user, event);
+	record_write(format, record, size, user, event);
 
 	/* The hardware cannot follow hundreds of buffers at once. */
 	__builtin_prefetch(record + PREFETCH_DISTANCE, 1);
@@ -141,6 +143,23 @@ user_rows_add(UserRows *rows, Datum user, Event event)
 	pool->waiting[pool->nwaiting] = (WaitingRow){rows, user, event};
 	if (unlikely(++pool->nwaiting == MAX_WAITING))
 		row_pool_store_waiting(pool);
+}
+
+/* Adds a row where the shape has details.  "label" may be NULL. */
+static pg_attribute_always_inline void
+user_rows_add_detail(UserRows *rows, Datum user, int64 at, uint64 marks, const Token *label)
+{
+	size_t size = detail_size_for(marks, label);
+	bool can_wait = size <= MAX_WAITING_DETAIL;
+	uint8 *detail =
+		can_wait ? rows->pool->waiting_details[rows->pool->nwaiting] : palloc(size + DETAIL_SLACK);
+
+	Assert(rows->pool->format.shape.details);
+	detail_write(detail, marks, label);
+	if (likely(can_wait))
+		user_rows_add(rows, user, (Event){at, .detail = detail});
+	else
+		user_rows_add_now(rows, user, (Event){at, .detail = detail});
 }
 
 #endif

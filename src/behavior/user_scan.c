@@ -16,8 +16,13 @@
 #include "executor/tuptable.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/tuplesort.h"
+#include "utils/typcache.h"
+
+#include "compat.h"
 
 #include "behavior/token_set.h"
 #include "behavior/user_scan.h"
@@ -28,6 +33,16 @@
 
 #define EXPECTED_USERS 4096
 #define SORTED_BATCH 1024
+#define SORTED_BATCH_BYTES ((size_t) 256 * 1024)
+
+/* The label is a column only where the records have details. */
+enum SortedColumn
+{
+	SORTED_TIME,
+	SORTED_MARKS,
+	SORTED_LABEL,
+	SORTED_COLUMNS
+};
 
 typedef struct BucketSplit
 {
@@ -116,6 +131,58 @@ majority_user(const RecordFormat *format, const uint8 *records, size_t size)
 	return leader;
 }
 
+static void
+sort_event(BucketSplit *split, Event event, bool details)
+{
+	TupleTableSlot *slot = ExecClearTuple(split->slot);
+
+	slot->tts_values[SORTED_TIME] = Int64GetDatum(event.at);
+	slot->tts_values[SORTED_MARKS] =
+		Int64GetDatum(details ? (int64) detail_marks(event.detail) : event.value);
+	slot->tts_isnull[SORTED_TIME] = slot->tts_isnull[SORTED_MARKS] = false;
+	if (details)
+		slot->tts_isnull[SORTED_LABEL] = !detail_has_label(event.detail);
+	if (details && detail_has_label(event.detail))
+	{
+		Token label = detail_label(event.detail);
+
+		slot->tts_values[SORTED_LABEL] =
+			PointerGetDatum(cstring_to_text_with_len((const char *) label.bytes, (int) label.size));
+	}
+	tuplesort_puttupleslot(split->sort, ExecStoreVirtualTuple(slot));
+	if (details && !slot->tts_isnull[SORTED_LABEL])
+		pfree(DatumGetPointer(slot->tts_values[SORTED_LABEL]));
+}
+
+/* The event that sort_event made the row of.  Adds the memory that it took to "bytes". */
+static Event
+sorted_event(TupleTableSlot *slot, size_t *bytes)
+{
+	slot_getallattrs(slot);
+
+	Event event = {DatumGetInt64(slot->tts_values[SORTED_TIME]),
+				   {DatumGetInt64(slot->tts_values[SORTED_MARKS])}};
+	Token label;
+	const Token *if_any = NULL;
+
+	if (slot->tts_nvalid <= SORTED_LABEL)
+		return event;
+	if (!slot->tts_isnull[SORTED_LABEL])
+	{
+		const bytea *stored = DatumGetByteaPP(slot->tts_values[SORTED_LABEL]);
+
+		label = token_of_string((const uint8 *) VARDATA_ANY(stored), VARSIZE_ANY_EXHDR(stored));
+		if_any = &label;
+	}
+
+	size_t size = detail_size_for(event.value, if_any) + DETAIL_SLACK;
+	uint8 *detail = palloc(size);
+
+	detail_write(detail, event.value, if_any);
+	*bytes += size;
+	return (Event){event.at, .detail = detail};
+}
+
 /* A RecordReader that gives the largest user to the sort, and the others to new buckets. */
 static void
 split_records(void *arg, const uint8 *records, size_t size)
@@ -134,16 +201,10 @@ split_records(void *arg, const uint8 *records, size_t size)
 		Token user = token_with_tag(&format->user, record.user);
 
 		next = record.end;
-		if (!tokens_equal(&format->user, user, split->largest))
-		{
+		if (tokens_equal(&format->user, user, split->largest))
+			sort_event(split, record.event, format->shape.details);
+		else
 			user_rows_put(split->others, format, &user, record.event);
-			continue;
-		}
-		ExecClearTuple(split->slot);
-		split->slot->tts_values[0] = Int64GetDatum(record.event.at);
-		split->slot->tts_values[1] = Int64GetDatum(record.event.value);
-		split->slot->tts_isnull[0] = split->slot->tts_isnull[1] = false;
-		tuplesort_puttupleslot(split->sort, ExecStoreVirtualTuple(split->slot));
 		CHECK_FOR_INTERRUPTS();
 	}
 	MemoryContextSwitchTo(caller);
@@ -151,41 +212,52 @@ split_records(void *arg, const uint8 *records, size_t size)
 }
 
 static void
-begin_sort(BucketSplit *split)
+begin_sort(BucketSplit *split, bool details, bool latest_first)
 {
-	TupleDesc columns = CreateTemplateTupleDesc(2);
-	AttrNumber column = 1;
+	TupleDesc columns = CreateTemplateTupleDesc(details ? SORTED_COLUMNS : SORTED_LABEL);
+	AttrNumber keys[] = {SORTED_TIME + 1, SORTED_LABEL + 1};
 	Oid less = Int8LessOperator;
-	Oid collation = InvalidOid;
-	bool nulls_first = false;
+	Oid operators[] = {latest_first ? get_commutator(less) : less,
+					   lookup_type_cache(BYTEAOID, TYPECACHE_LT_OPR)->lt_opr};
+	Oid collations[] = {InvalidOid, InvalidOid};
+	bool nulls_first[] = {false, false};
 
-	TupleDescInitBuiltinEntry(columns, 1, "at", INT8OID, -1, 0);
-	TupleDescInitBuiltinEntry(columns, 2, "marks", INT8OID, -1, 0);
+	TupleDescInitEntry(columns, SORTED_TIME + 1, "at", INT8OID, -1, 0);
+	TupleDescInitEntry(columns, SORTED_MARKS + 1, "marks", INT8OID, -1, 0);
+	if (details)
+		TupleDescInitEntry(columns, SORTED_LABEL + 1, "label", BYTEAOID, -1, 0);
 	split->slot = MakeSingleTupleTableSlot(columns, &TTSOpsMinimalTuple);
-	split->sort = tuplesort_begin_heap(columns, 1, &column, &less, &collation, &nulls_first,
-									   work_mem, NULL, TUPLESORT_NONE);
+	split->sort = tuplesort_begin_heap(columns, details ? 2 : 1, keys, operators, collations,
+									   nulls_first, work_mem, NULL, TUPLESORT_NONE);
 }
 
+/* Each batch is in time order, also where the batches come latest first. */
 static void
 count_sorted_user(BucketSplit *split, UserCounter *counter)
 {
 	Event *batch = palloc(SORTED_BATCH * sizeof(Event));
-	size_t count = 0;
+	const bool backward = counter->latest_first;
 
 	tuplesort_performsort(split->sort);
-	while (tuplesort_gettupleslot(split->sort, true, false, split->slot, NULL))
+
+	MemoryContext caller = MemoryContextSwitchTo(split->scratch);
+	bool more = tuplesort_gettupleslot(split->sort, true, false, split->slot, NULL);
+
+	Assert(more);
+	while (more)
 	{
-		if (count == SORTED_BATCH)
+		size_t count = 0;
+
+		for (size_t bytes = 0; more && count < SORTED_BATCH && bytes < SORTED_BATCH_BYTES; count++)
 		{
-			counter->count(counter, batch, count, false);
-			count = 0;
-			CHECK_FOR_INTERRUPTS();
+			batch[backward ? SORTED_BATCH - 1 - count : count] = sorted_event(split->slot, &bytes);
+			more = tuplesort_gettupleslot(split->sort, true, false, split->slot, NULL);
 		}
-		slot_getallattrs(split->slot);
-		batch[count++] = (Event){DatumGetInt64(split->slot->tts_values[0]),
-								 DatumGetInt64(split->slot->tts_values[1])};
+		counter->count(counter, backward ? batch + SORTED_BATCH - count : batch, count, !more);
+		MemoryContextReset(split->scratch);
+		CHECK_FOR_INTERRUPTS();
 	}
-	counter->count(counter, batch, count, true);
+	MemoryContextSwitchTo(caller);
 	ExecDropSingleTupleTableSlot(split->slot);
 	tuplesort_end(split->sort);
 }
@@ -195,16 +267,16 @@ split_again(UserRows *rows, const UserBucket *bucket, size_t limit, UserCounter 
 {
 	RowPool *pool = row_pool_create(rows->pool->format.shape, false);
 	size_t parts = Min(4 * grouping_bytes(bucket) / limit, MAX_BUCKETS);
-	BucketSplit split = {
-		.others = user_rows_create(pool),
-		.scratch = AllocSetContextCreate(CurrentMemoryContext, "tokens", ALLOCSET_SMALL_SIZES)};
+	BucketSplit split = {.others = user_rows_create(pool),
+						 .scratch = AllocSetContextCreate(CurrentMemoryContext, "split bucket",
+														  ALLOCSET_DEFAULT_SIZES)};
 
 	check_stack_depth();
 	row_pool_evict(rows->pool);
 	split.others->multiplier = next_multiplier(rows->multiplier);
 	user_rows_split(split.others, pg_nextpower2_32(parts));
 
-	begin_sort(&split);
+	begin_sort(&split, pool->format.shape.details, counter->latest_first);
 	bucket_read(bucket, split_records, &split);
 	count_sorted_user(&split, counter);
 	for (uint32 i = 0; i < split.others->nbuckets; i++)

@@ -29,6 +29,12 @@ files_after() {
 is "$(sql -c "SELECT $funnel FROM events")" "$counts" "a funnel large enough to be finished by workers"
 is "$(sql -c "SELECT string_agg(users::text, ' ') FROM unnest((SELECT cohort_retention(u, day + u % 2, 'day', 1) FROM events))")" \
     "150000 150000 150000 150000" "and a cohort table"
+# Users take 1 to 7 days for each step, so 4 days in the median of any segment.
+is "$(sql -c "SELECT string_agg(concat_ws(' ', segment, users, median_time), ', ') FROM unnest((
+    SELECT funnel_by(nullif(u % 3, 2), NULL, u, date '2024-01-01' + (day - '2024-01-01') * (1 + u % 7), e = 0, e = 1, e > 1)
+    FROM events)) WHERE step = 3")" "0 100000 8 days, 1 100000 8 days, 100000 8 days" "and a breakdown with its medians"
+is "$(sql -c "SELECT string_agg(concat(path, users), ' ') FROM unnest((SELECT paths(u, day, e, true, 2, NULL) FROM events))")" \
+    "{0}200000 {0,1}200000 {3}100000 {3,0}100000" "and paths"
 contains "$(cat "$SCRATCH/files.log")" ".warehouse/" "workers hand their rows over in files"
 for setting in "parallel_leader_participation = off" "max_parallel_workers = 0" "max_parallel_workers_per_gather = 0" \
     "work_mem = '1GB'" "temp_tablespaces = space"; do
@@ -67,6 +73,11 @@ if [ -f /proc/self/status ] && [ -z "${BUILD_NAME:-}" ]; then
     is "$(($(growth_mb "SELECT $funnel FROM $rows GROUP BY u % 100 = 0, e, copy") < 16))" 1 "so do many groups"
     is "$(($(growth_mb "SELECT ${funnel/u,/1,} FROM $rows") < 16))" 1 "and a single user"
     is "$(($(growth_mb "SELECT cohort_retention(u, day, 'day', 3) FROM $rows") < 16))" 1 "and cohorts"
+    by="funnel_by(u % 100, '3 days', u, day, true, true, true, true, true, true, true, true, true, true, true, true)"
+    is "$(($(growth_mb "SELECT $by FROM $rows") < 16))" 1 "and the times of a breakdown"
+    is "$(($(growth_mb "SELECT ${by/ u,/ 1,} FROM events") < 16))" 1 "and a single user's entries"
+    is "$(($(growth_mb "SELECT paths(u, day, CASE e WHEN 0 THEN '' ELSE repeat(u::text, 9) END, e = 0, 1, NULL) FROM events") < 16))" 1 \
+        "and names that are on no path"
 fi
 
 sql << 'SQL'

@@ -59,6 +59,16 @@ FROM unnest('{day,week,month}'::text[]) AS unit;
 SELECT plans_agree(name, query)
 FROM (VALUES
     ('cohort_retention by group', $$SELECT e, cohort_retention(u::text, day, 'week', 20) FROM events GROUP BY e$$),
+    ('unless', $$SELECT funnel('9 days', u, at, n % 7 = 0, unless(e = 0), n % 7 = 1, e = 2, unless(e = 5), e = 3) FROM events$$),
+    ('any_order', $$SELECT funnel('0 h', u, at, 'any_order', e = 1, e IN (2, 3), e = 3, e = 1, n % 99 = 0) FROM events$$),
+    ('funnel_by', $$SELECT funnel_by(nullif(day, '1999-12-05'), '9 days', u, at, e = 1, e IN (1, 2), unless(e = 0), e = 3) FROM events$$),
+    ('funnel_by of long ties', $$SELECT n % 2, funnel_by(round(n % 900, n % 3), '9 days', (u % 3)::text, day, e < 2, e = 1, n % 300 = 0)
+                                 FROM events WHERE n < 30000 GROUP BY 1$$),
+    ('cohorts with their own events', $$SELECT cohort_retention(u, at, 'week', 5, n % 700 < 20, e = 2),
+                                               cohort_retention(u, at, 'day', 50, n % 700 < 20, n % 9 = 0, 'unbounded') FROM events$$),
+    ('paths', $$SELECT paths(u, at, e, n % 50 < 5, 32, '5 days') FROM events$$),
+    ('paths of long ties', $$SELECT paths(u % 3, day, repeat('x', n % 100) || n % 7, day > '1999-12-09' AND n % 11 = 0, 32, NULL)
+                             FROM events WHERE n < 50000$$),
     ('cohort_retention of daysets', $$SELECT cohort_retention(days, 'day', 30) FROM stored$$),
     ('window_funnel', $$SELECT u % 50, window_funnel('2 h', at, e = 1, e = 2, e = 3, e = 4) FROM events GROUP BY 1$$),
     ('funnel_times', $$SELECT e, funnel_times('9 h', at, 'consecutive', u < -1900, u > 1900) FROM events GROUP BY 1$$),
@@ -71,7 +81,8 @@ FROM (VALUES
     ('funnel_sum', 'SELECT funnel_sum(ARRAY[n, e]) FROM events'),
     ('two calls', $$SELECT funnel('1 day', u, at, e = 1, e = 2), funnel('2 days', u, at, e = 2, e = 1) FROM events$$),
     ('no rows', $$SELECT funnel('1 day', u, at, e = 1), cohort_retention(u, day, 'day', 1), trail_agg(at, e),
-                         dayset_agg(day), window_funnel('1 day', at, e = 1) FROM events WHERE n + e < 0$$)
+                         dayset_agg(day), window_funnel('1 day', at, e = 1), funnel_by(e, '1 day', u, at, e = 1),
+                         paths(u, at, e, true, 2, NULL) FROM events WHERE n + e < 0$$)
     ) AS v (name, query);
 
 CALL use_plan(0, '64kB');
@@ -88,6 +99,13 @@ SELECT set_eq(
     $$SELECT a, (SELECT (funnel('9 days', u, at, n % 3 = 0, n % 3 = 1))[2] FROM events WHERE e <= a)
       FROM generate_series(0, 5) AS a$$,
     'a running window goes on after each result');
+
+SELECT set_eq(
+    $$SELECT DISTINCT e, funnel_by(n % 2, '9 days', u, at, n % 3 = 0, n % 3 = 1) OVER w, paths(u, at, n % 3, true, 2, NULL) OVER w
+      FROM events WHERE n < 9000 WINDOW w AS (ORDER BY e)$$,
+    $$SELECT a, funnel_by(n % 2, '9 days', u, at, n % 3 = 0, n % 3 = 1), paths(u, at, n % 3, true, 2, NULL)
+      FROM generate_series(0, 5) AS a JOIN events ON e <= a WHERE n < 9000 GROUP BY a$$,
+    'so do those of funnel_by and paths');
 
 -- The large user's level hangs on ties that lie across the batches of the sort.
 SELECT is(funnel(0, 1, n / 3000, n % 3000 = 0, n % 3000 = 2999, n = 7500, n = 12000), '{1,1,1,0}',

@@ -33,7 +33,15 @@ CALL distribute('stored', 'user_id');" "events are distributed by something else
 
 over_rows=("$funnel" "$cohorts" "retention(event = 1)" "retention(event = 1, event = 2, at < '2024-01-02')"
     "window_funnel('2 days', at, event = 1, event = 2)" "funnel_times('2 days', at, 'consecutive', event = 1, event = 2)"
-    "trail_agg(at, event)" "dayset_agg(at::date)" "funnel_sum(ARRAY[user_id, 1])")
+    "trail_agg(at, event)" "dayset_agg(at::date)" "funnel_sum(ARRAY[user_id, 1])"
+    "funnel('2 days', user_id, at, event = 1, unless(event = 3), event = 2, unless(false), event = 1)"
+    "window_funnel('2 days', at, event = 1, unless(event = 3), event = 2)"
+    "funnel('2 days', user_id, at, 'any_order', event = 1, event = 2, event = 3)"
+    "funnel_by(at::date, '2 days', user_id, at, event = 1, unless(event = 3), event = 2)"
+    "funnel_by('all', '2 days', user_id, at, 'strict_increase', event = 1, event = 2)"
+    "cohort_retention(user_id, at, 'week', 3, event = 1, event = 2)"
+    "cohort_retention(user_id, at::timestamptz, 'week', 3, event = 1, event = 2, 'unbounded')"
+    "paths(user_id, at, event, event = 1, 3, '2 days')" "paths(user_id, at, 'e' || event, true, 2, NULL)")
 over_users=("funnel(trail, '2 days', '{1,2,3}')" "funnel(trail, '2 days', '{1,2,3}', 'strict_increase')"
     "funnel(trail, NULL, '{1,2,3}', NULL)" "cohort_retention(days, 'week', 3)" "trail_union(trail)" "dayset_union(days)"
     "funnel_sum(counts)" "cohort_sum(cells, last_day, 'week', 3)")
