@@ -21,7 +21,7 @@ typedef struct BlockWatch
 	Relation heap;
 	BufferAccessStrategy strategy;
 	Buffer map;
-	bool may_be_new; /* this transaction may have made its file */
+	bool may_be_new;		/* this transaction may have made its file */
 	bool has_better_stamps; /* storing the advanced stamps would spare reading pages next time */
 
 	/* The stamp that is being made. */

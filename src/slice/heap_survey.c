@@ -28,6 +28,7 @@
 
 #include "slice/heap_survey.h"
 #include "slice/proof.h"
+#include "slice/slicer.h"
 #include "table/relation.h"
 
 #define MIN_RANGE_BLOCKS 32
@@ -40,7 +41,7 @@
 
 struct HeapSurvey
 {
-	const Survey *job;
+	const SurveyOrder *order;
 	Snapshot snapshot;
 	uint64 next_xid;
 	uint64 key;	   /* of its proofs */
@@ -101,18 +102,18 @@ heap_survey_later_xid(const HeapSurvey *survey, TransactionId a, TransactionId b
 }
 
 HeapSurvey *
-heap_survey_begin(const Survey *job, Relation table)
+heap_survey_begin(const SurveyOrder *order, Relation table)
 {
 	HeapSurvey *survey = palloc(sizeof(HeapSurvey));
 
 	*survey = (HeapSurvey){
-		.job = job,
+		.order = order,
 		.snapshot = GetActiveSnapshot(),
 		.next_xid = U64FromFullTransactionId(ReadNextFullTransactionId()),
-		.key = hash_combine64(GetSystemIdentifier(), survey_signature(job)),
-		.remembers = job->remember && !XactReadOnly && !IsInParallelMode(),
-		.columns = slicer_columns(job->slicing, job->home),
-		.slicer = slicer_create(job->slicing, job->home, RelationGetDescr(table)),
+		.key = hash_combine64(GetSystemIdentifier(), survey_signature(order)),
+		.remembers = order->remember && !XactReadOnly && !IsInParallelMode(),
+		.columns = survey_columns(order),
+		.slicer = slicer_create(order, RelationGetDescr(table)),
 		.of_table = slice_sums_create(),
 		.of_section = slice_sums_create(),
 		.of_range = slice_sums_create(),
@@ -373,7 +374,7 @@ take_layout(HeapSurvey *survey, Relation heap)
 	TupleDesc columns = RelationGetDescr(heap);
 
 	if (!slicer_fits(survey->slicer, columns))
-		survey->slicer = slicer_create(survey->job->slicing, survey->job->home, columns);
+		survey->slicer = slicer_create(survey->order, columns);
 	survey->needed_columns = slicer_column_count(survey->slicer);
 	survey->row = MakeSingleTupleTableSlot(columns, &TTSOpsHeapTuple);
 }
@@ -413,7 +414,7 @@ heap_survey_add(HeapSurvey *survey, Relation heap, TransactionId attached_by)
 List *
 heap_survey_end(HeapSurvey *survey)
 {
-	List *slices = slice_sums_take(survey->of_table, survey->job->days);
+	List *slices = slice_sums_take(survey->of_table, survey->order->days);
 	uint64 oldest_running = widen_xid(survey, survey->snapshot->xmin);
 	ListCell *cell;
 

@@ -4,7 +4,7 @@
 
 #include "utils/relcache.h"
 
-#include "slice/slicer.h"
+#include "slice/survey_order.h"
 
 typedef struct HeapSurvey HeapSurvey;
 
@@ -12,7 +12,7 @@ typedef struct HeapSurvey HeapSurvey;
 extern bool heap_can_be_surveyed(Relation heap, List *columns);
 
 /* Reads with the active snapshot.  "table" is the one that the slicing names. */
-extern HeapSurvey *heap_survey_begin(const Survey *survey, Relation table);
+extern HeapSurvey *heap_survey_begin(const SurveyOrder *order, Relation table);
 
 /* Adds the table or one of its partitions, which "attached_by" made a part of it. */
 extern void heap_survey_add(HeapSurvey *survey, Relation heap, TransactionId attached_by);

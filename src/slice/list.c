@@ -11,32 +11,17 @@
 #include "table/relation.h"
 #include "table/snapshot.h"
 
-static List *
-all_columns(Relation table)
-{
-	List *names = NIL;
-
-	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
-	{
-		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), i);
-
-		if (!column->attisdropped)
-			names = lappend(names, pstrdup(NameStr(column->attname)));
-	}
-	return names;
-}
-
 PG_FUNCTION_INFO_V1(warehouse_slices);
 Datum
 warehouse_slices(PG_FUNCTION_ARGS)
 {
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	Relation table = source_require(DatumGetObjectId(argument_require(fcinfo, 0, "source")));
 	Slicing slicing = {
 		.table = RelationGetRelid(table),
 		.day_column = argument_text(fcinfo, 1),
 		.zone = session_timezone,
-		.columns = PG_ARGISNULL(2) ? all_columns(table) : argument_names(fcinfo, 2, "columns"),
+		.columns = PG_ARGISNULL(2) ? names_of_columns(RelationGetDescr(table))
+								   : argument_names(fcinfo, 2, "columns"),
 	};
 	DayRange days = {argument_day(fcinfo, 3, "first_day", DATEVAL_NOBEGIN),
 					 argument_day(fcinfo, 4, "last_day", DATEVAL_NOEND)};
@@ -52,7 +37,7 @@ warehouse_slices(PG_FUNCTION_ARGS)
 						  PointerGetDatum(&slice->fingerprint)};
 		bool nulls[lengthof(values)] = {slice->day == NO_DAY_SLICE};
 
-		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+		result_put_row(fcinfo, values, nulls);
 	}
 	PopActiveSnapshot();
 	return (Datum) 0;

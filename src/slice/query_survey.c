@@ -10,6 +10,7 @@
 #include "catalog/access.h"
 #include "compat.h"
 #include "slice/query_survey.h"
+#include "slice/slicer.h"
 #include "table/arguments.h"
 #include "table/day_lookup.h"
 #include "table/day_tally.h"
@@ -18,7 +19,7 @@
 
 typedef struct RowStream
 {
-	const Survey *survey;
+	const SurveyOrder *order;
 	Slicer *slicer;
 	SliceSums *sums;
 	MemoryContext row_memory;
@@ -37,28 +38,28 @@ typedef enum SliceWord
 
 /* The FROM and WHERE clauses.  They may pass rows of other days too. */
 static char *
-rows_of(const Survey *survey)
+rows_of(const SurveyOrder *order)
 {
-	const Slicing *slicing = survey->slicing;
+	const Slicing *slicing = &order->slicing;
 	const char *condition = "true";
 
 	if (slicing->day_column != NULL)
 	{
 		Relation table = relation_open(slicing->table, NoLock);
-		DateADT first = slicing->end_column ? DATEVAL_NOBEGIN : survey->days.first;
+		DateADT first = slicing->end_column ? DATEVAL_NOBEGIN : order->days.first;
 		DayColumn column;
 
 		day_column_init(&column, table, slicing->day_column, slicing->zone);
 		relation_close(table, NoLock);
-		condition = day_ranges_condition(&column, list_make1(day_range(first, survey->days.last)));
+		condition = day_ranges_condition(&column, list_make1(day_range(first, order->days.last)));
 	}
 	return psprintf("FROM %s WHERE %s", relation_sql_name(slicing->table), condition);
 }
 
 static char *
-columns_of(const Survey *survey)
+columns_of(const SurveyOrder *order)
 {
-	return names_to_sql(slicer_columns(survey->slicing, survey->home), "");
+	return names_to_sql(survey_columns(order), "");
 }
 
 static void
@@ -66,7 +67,7 @@ begin_rows(void *state, TupleDesc columns)
 {
 	RowStream *stream = state;
 
-	stream->slicer = slicer_create(stream->survey->slicing, stream->survey->home, columns);
+	stream->slicer = slicer_create(stream->order, columns);
 }
 
 static void
@@ -83,22 +84,22 @@ add_row(void *state, TupleTableSlot *row)
 }
 
 List *
-query_survey(const Survey *survey)
+query_survey(const SurveyOrder *order)
 {
 	RowStream stream = {
-		.survey = survey,
+		.order = order,
 		.sums = slice_sums_create(),
 		.row_memory =
 			AllocSetContextCreate(CurrentMemoryContext, "warehouse row", ALLOCSET_DEFAULT_SIZES),
 	};
 
 	query_stream(&(QueryStream){
-		.sql = psprintf("SELECT %s %s", columns_of(survey), rows_of(survey)),
+		.sql = psprintf("SELECT %s %s", columns_of(order), rows_of(order)),
 		.begin = begin_rows,
 		.row = add_row,
 		.state = &stream,
 	});
-	return slice_sums_take(stream.sums, survey->days);
+	return slice_sums_take(stream.sums, order->days);
 }
 
 /* A sum of bigints is a numeric, of which a fingerprint keeps the lowest 64 bits. */
@@ -132,7 +133,7 @@ add_group(void *sums, TupleTableSlot *group)
 
 /* Citus can split only some aggregates among its workers, so this uses the plainest ones. */
 List *
-query_survey_on_workers(const Survey *survey)
+query_survey_on_workers(const SurveyOrder *order)
 {
 	static const char *const aggregates[] = {
 		[WORD_DAY] = "",
@@ -142,25 +143,24 @@ query_survey_on_workers(const Survey *survey)
 		[WORD_HOME_FIRST] = "pg_catalog.min",
 		[WORD_HOME_LAST] = "pg_catalog.max",
 	};
-	Slicing slicing = *survey->slicing;
-	Survey copy = *survey;
+	SurveyOrder copy = *order;
 	Wire *request = wire_for_writing();
 	SliceSums *sums = slice_sums_create();
 	StringInfoData sql;
 	char *literal;
 
-	Assert(slicing.end_column == NULL);
-	wire_survey(request, &copy, &slicing);
+	Assert(order->slicing.end_column == NULL);
+	wire_survey(request, &copy);
 	literal =
 		quote_literal_cstr(DatumGetCString(DirectFunctionCall1(byteaout, wire_message(request))));
 	initStringInfo(&sql);
 	appendStringInfoString(&sql, "SELECT ");
 	for (int word = 0; word < lengthof(aggregates); word++)
 		appendStringInfo(&sql, "%s(" CATALOG_SCHEMA ".slice_word(%s, %d, ROW(%s))), ",
-						 aggregates[word], literal, word, columns_of(survey));
-	appendStringInfo(&sql, "pg_catalog.count(*) %s GROUP BY 1", rows_of(survey));
+						 aggregates[word], literal, word, columns_of(order));
+	appendStringInfo(&sql, "pg_catalog.count(*) %s GROUP BY 1", rows_of(order));
 	query_stream(&(QueryStream){.sql = sql.data, .row = add_group, .state = sums});
-	return slice_sums_take(sums, survey->days);
+	return slice_sums_take(sums, order->days);
 }
 
 /* What one call of slice_word() in a query keeps from row to row. */
@@ -178,13 +178,12 @@ static WordSite *
 word_site_create(Datum request, HeapTupleHeader row, bool hashes)
 {
 	WordSite *site = palloc(sizeof(WordSite));
-	Slicing *slicing = palloc0(sizeof(Slicing));
-	Survey survey = {0};
+	SurveyOrder order = {0};
 	List *names;
 	ListCell *cell;
 
-	wire_survey(wire_for_reading(request), &survey, slicing);
-	names = slicer_columns(slicing, survey.home);
+	wire_survey(wire_for_reading(request), &order);
+	names = survey_columns(&order);
 	site->type = HeapTupleHeaderGetTypeId(row);
 	site->typmod = HeapTupleHeaderGetTypMod(row);
 	site->columns = lookup_rowtype_tupdesc_copy(site->type, site->typmod);
@@ -193,8 +192,8 @@ word_site_create(Datum request, HeapTupleHeader row, bool hashes)
 		namestrcpy(&TupleDescAttr(site->columns, foreach_current_index(cell))->attname,
 				   lfirst(cell));
 	if (!hashes)
-		slicing->columns = NIL;
-	site->slicer = slicer_create(slicing, survey.home, site->columns);
+		order.slicing.columns = NIL;
+	site->slicer = slicer_create(&order, site->columns);
 	site->values = palloc(sizeof(Datum) * site->columns->natts);
 	site->nulls = palloc(sizeof(bool) * site->columns->natts);
 	return site;

@@ -2,12 +2,12 @@
 #ifndef WAREHOUSE_QUERY_SURVEY_H
 #define WAREHOUSE_QUERY_SURVEY_H
 
-#include "slice/slicer.h"
+#include "slice/survey_order.h"
 
 /* Both read with the active snapshot. */
-extern List *query_survey(const Survey *survey);
+extern List *query_survey(const SurveyOrder *order);
 
 /* For a view over sharded tables: the workers hash and add up the rows. */
-extern List *query_survey_on_workers(const Survey *survey);
+extern List *query_survey_on_workers(const SurveyOrder *order);
 
 #endif

@@ -24,7 +24,7 @@
 #include "slice/receipt_book.h"
 #include "slice/row_hash.h"
 #include "slice/sealed.h"
-#include "slice/slicer.h"
+#include "slice/survey_order.h"
 #include "table/day_tally.h"
 #include "table/relation.h"
 
@@ -133,11 +133,10 @@ pass_receipt(ReceiptPart *part, Receipt *receipt)
 static uint64
 columns_signature(const Slicing *slicing)
 {
-	Slicing hashed = {.columns = slicing->columns};
 	uint64 signature = 0;
 	ListCell *cell;
 
-	foreach (cell, slicer_columns(&hashed, (HomeColumn){0}))
+	foreach (cell, slicing_hashed_columns(slicing))
 		signature += fingerprint_bytes(lfirst(cell), strlen(lfirst(cell))).low;
 	return signature;
 }

@@ -15,8 +15,6 @@
 /* The rows whose day is NULL or unreadable; all rows, if there is no day column. */
 #define NO_DAY_SLICE DATEVAL_NOBEGIN
 
-#define ALL_DAYS ((DayRange){DATEVAL_NOBEGIN, DATEVAL_NOEND})
-
 typedef struct Slicing
 {
 	Oid table;				/* of any kind that a query can read */

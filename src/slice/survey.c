@@ -10,6 +10,7 @@
 
 #include "catalog/ledger.h"
 #include "citus/shards.h"
+#include "slice/slice_sums.h"
 #include "slice/table_survey.h"
 #include "table/day_lookup.h"
 #include "table/relation.h"
@@ -20,11 +21,11 @@
 
 /* Locks the table, and raises the errors of a slicing that does not fit it. */
 static void
-require_columns(const Survey *survey)
+require_columns(const SurveyOrder *order)
 {
-	const Slicing *slicing = survey->slicing;
+	const Slicing *slicing = &order->slicing;
 	Relation table = source_require(slicing->table);
-	const char *day_columns[] = {slicing->day_column, slicing->end_column, survey->home.name};
+	const char *day_columns[] = {slicing->day_column, slicing->end_column, order->home.name};
 	ListCell *cell;
 
 	for (int i = 0; i < lengthof(day_columns); i++)
@@ -54,17 +55,16 @@ PG_FUNCTION_INFO_V1(warehouse_survey_on_shard);
 Datum
 warehouse_survey_on_shard(PG_FUNCTION_ARGS)
 {
-	Slicing slicing = {.table = PG_GETARG_OID(0)};
-	Survey survey = {0};
+	SurveyOrder order = {.slicing.table = PG_GETARG_OID(0)};
 	Wire *reply = wire_for_writing();
 	List *slices;
 	ListCell *cell;
 
-	require_shard(slicing.table);
-	wire_survey(wire_for_reading(PG_GETARG_DATUM(1)), &survey, &slicing);
-	require_columns(&survey);
+	require_shard(order.slicing.table);
+	wire_survey(wire_for_reading(PG_GETARG_DATUM(1)), &order);
+	require_columns(&order);
 	snapshot_push_fresh();
-	slices = table_survey(&survey);
+	slices = table_survey(&order);
 	PopActiveSnapshot();
 	wire_int(reply, &(int){list_length(slices)});
 	foreach (cell, slices)
@@ -73,16 +73,15 @@ warehouse_survey_on_shard(PG_FUNCTION_ARGS)
 }
 
 static List *
-ask_shards(const Survey *survey)
+ask_shards(const SurveyOrder *order)
 {
-	Slicing slicing = *survey->slicing;
-	Survey copy = *survey;
+	SurveyOrder copy = *order;
 	Wire *request = wire_for_writing();
 	SliceSums *sums = slice_sums_create();
 	ListCell *cell;
 
-	wire_survey(request, &copy, &slicing);
-	foreach (cell, shards_call(slicing.table, "survey_on_shard", request))
+	wire_survey(request, &copy);
+	foreach (cell, shards_call(order->slicing.table, "survey_on_shard", request))
 	{
 		Wire *reply = ((ShardReply *) lfirst(cell))->wire;
 		int count = 0;
@@ -96,7 +95,7 @@ ask_shards(const Survey *survey)
 			slice_sums_add(sums, &slice);
 		}
 	}
-	return slice_sums_take(sums, survey->days);
+	return slice_sums_take(sums, order->days);
 }
 
 static bool
@@ -117,19 +116,19 @@ was_edited_since_snapshot(Oid root)
  * which is waited for.  If one commits after ours, the survey is made again.
  */
 static List *
-survey_shards(const Survey *survey)
+survey_shards(const SurveyOrder *order)
 {
-	Oid root = ledger_root(survey->slicing->table);
+	Oid root = ledger_root(order->slicing.table);
 
-	if (survey->remember)
-		shards_connect(survey->slicing->table);
+	if (order->remember)
+		shards_connect(order->slicing.table);
 	for (;;)
 	{
 		List *slices;
 
-		if (survey->remember)
+		if (order->remember)
 			ledger_await(root);
-		slices = ask_shards(survey);
+		slices = ask_shards(order);
 		if (!was_edited_since_snapshot(root))
 			return slices;
 		snapshot_replace();
@@ -142,14 +141,14 @@ slices_survey(const Slicing *slicing, DayRange days, bool remember)
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "warehouse survey", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext previous = MemoryContextSwitchTo(memory);
-	Survey survey = {slicing, other_home_column(slicing), slicing->day_column ? days : ALL_DAYS,
-					 remember && !XactReadOnly};
+	SurveyOrder order = {*slicing, other_home_column(slicing),
+						 slicing->day_column ? days : ALL_DAYS, remember && !XactReadOnly};
 	List *found = NIL, *slices = NIL;
 	ListCell *cell;
 
-	require_columns(&survey);
-	if (survey.days.first <= survey.days.last)
-		found = is_sharded(slicing->table) ? survey_shards(&survey) : table_survey(&survey);
+	require_columns(&order);
+	if (order.days.first <= order.days.last)
+		found = is_sharded(slicing->table) ? survey_shards(&order) : table_survey(&order);
 	MemoryContextSwitchTo(previous);
 	foreach (cell, found)
 		slices = lappend(slices, memcpy(palloc(sizeof(Slice)), lfirst(cell), sizeof(Slice)));

@@ -49,7 +49,7 @@ typedef enum WalkResult
 
 typedef struct Walk
 {
-	const Survey *survey;
+	const SurveyOrder *order;
 	List *columns;
 	HeapSurvey *heaps;
 	List *children_seen; /* a table can inherit from several others */
@@ -120,22 +120,22 @@ range_may_hold(DayColumn *key, PartitionBoundInfo bounds, int upper, DayRange da
 
 /* The OIDs of the partitions that may have rows of the days. */
 static List *
-partitions_for(const Survey *survey, Relation parent)
+partitions_for(const SurveyOrder *order, Relation parent)
 {
 	PartitionDesc partitions = RelationGetPartitionDesc(parent, true);
 	PartitionBoundInfo bounds = partitions->boundinfo;
-	const char *name = survey->slicing->day_column;
+	const char *name = order->slicing.day_column;
 	bool prunes = bounds != NULL && name != NULL && same_text(name, day_partition_key(parent));
 	bool *is_wanted = palloc0(sizeof(bool) * partitions->nparts);
-	DayRange days = survey->days;
+	DayRange days = order->days;
 	List *wanted = NIL;
 	DayColumn key;
 
 	/* A version of any age may have been closed on one of the days. */
-	if (survey->slicing->end_column != NULL)
+	if (order->slicing.end_column != NULL)
 		days.first = DATEVAL_NOBEGIN;
 	if (prunes)
-		day_column_init(&key, parent, name, survey->slicing->zone);
+		day_column_init(&key, parent, name, order->slicing.zone);
 	for (int i = 0; prunes && i < bounds->ndatums; i++)
 	{
 		DateADT day;
@@ -226,7 +226,7 @@ walk_table(Walk *walk, Relation table, TransactionId attached)
 			return WALK_NEEDS_SNAPSHOT;
 		heap_survey_add(walk->heaps, table, attached);
 	}
-	foreach (cell, is_partitioned ? partitions_for(walk->survey, table)
+	foreach (cell, is_partitioned ? partitions_for(walk->order, table)
 								  : find_inheritance_children(RelationGetRelid(table), NoLock))
 	{
 		if (!is_partitioned && list_member_oid(walk->children_seen, lfirst_oid(cell)))
@@ -241,13 +241,13 @@ walk_table(Walk *walk, Relation table, TransactionId attached)
 }
 
 static List *
-survey_by_query(const Survey *survey)
+survey_by_query(const SurveyOrder *order)
 {
 	bool reads_shards = false, is_stale = false;
 	ListCell *cell, *part;
 
-	lock_for_reading(survey->slicing->table);
-	foreach (cell, source_tables(survey->slicing->table))
+	lock_for_reading(order->slicing.table);
+	foreach (cell, source_tables(order->slicing.table))
 	{
 		reads_shards |= is_sharded(lfirst_oid(cell));
 		foreach (part, find_all_inheritors(lfirst_oid(cell), NoLock, NULL))
@@ -255,19 +255,19 @@ survey_by_query(const Survey *survey)
 	}
 	if (is_stale)
 		snapshot_replace();
-	if (reads_shards && survey->slicing->end_column == NULL)
+	if (reads_shards && order->slicing.end_column == NULL)
 	{
 		shards_share_settings();
-		return query_survey_on_workers(survey);
+		return query_survey_on_workers(order);
 	}
-	return query_survey(survey);
+	return query_survey(order);
 }
 
 List *
-table_survey(const Survey *survey)
+table_survey(const SurveyOrder *order)
 {
-	Relation table = relation_open(survey->slicing->table, NoLock);
-	List *columns = slicer_columns(survey->slicing, survey->home);
+	Relation table = relation_open(order->slicing.table, NoLock);
+	List *columns = survey_columns(order);
 	WalkResult result = WALK_NEEDS_QUERY;
 	Walk walk;
 
@@ -276,7 +276,7 @@ table_survey(const Survey *survey)
 		result = WALK_NEEDS_SNAPSHOT;
 	while (result == WALK_NEEDS_SNAPSHOT)
 	{
-		walk = (Walk){survey, columns, heap_survey_begin(survey, table)};
+		walk = (Walk){order, columns, heap_survey_begin(order, table)};
 		result = walk_table(&walk, table, InvalidTransactionId);
 		if (result == WALK_NEEDS_SNAPSHOT)
 		{
@@ -285,5 +285,5 @@ table_survey(const Survey *survey)
 		}
 	}
 	relation_close(table, NoLock);
-	return result == WALK_DONE ? heap_survey_end(walk.heaps) : survey_by_query(survey);
+	return result == WALK_DONE ? heap_survey_end(walk.heaps) : survey_by_query(order);
 }

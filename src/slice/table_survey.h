@@ -2,10 +2,10 @@
 #ifndef WAREHOUSE_TABLE_SURVEY_H
 #define WAREHOUSE_TABLE_SURVEY_H
 
-#include "slice/slicer.h"
+#include "slice/survey_order.h"
 
 /* As slices_survey(), for a table that is locked. */
-extern List *table_survey(const Survey *survey);
+extern List *table_survey(const SurveyOrder *order);
 
 extern void snapshot_replace(void);
 

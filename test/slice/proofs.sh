@@ -5,7 +5,7 @@ set -euo pipefail
 . "$(dirname "$0")/../../scripts/lib/tap.sh"
 
 cluster_start primary "fsync = off" "autovacuum = off" "jit = off" "client_min_messages = warning" \
-    "max_prepared_transactions = 2" "lock_timeout = 20s"
+    "max_prepared_transactions = 2" "lock_timeout = 20s" "wal_log_hints = on"
 new_database proofs
 sql -f "$ROOT/test/lib/slice.sql"
 
@@ -47,12 +47,24 @@ agrees events 'a survey does not wait for another that is storing proofs'
 sql -c "COMMIT PREPARED 'slow'"
 agrees events 'and finds its row once it commits'
 
-sql -c "CREATE TABLE mixed AS SELECT i AS id, date '2000-01-01' + i * 7 % 3000 AS dt FROM generate_series(1, 400000) i"
+sql -c "CREATE TABLE mixed AS SELECT i AS id, date '2000-01-01' + i * 7 % 3000 AS dt FROM generate_series(1, 400000) i" \
+    -c CHECKPOINT
 is "$(cost mixed) $(cost mixed) $(sql -c "SELECT sum(pg_column_size(summary) + pg_column_size(details)) * 20 <
     pg_relation_size('mixed') FROM warehouse_catalog.proofs WHERE heap = 'mixed'::regclass")" '400000 0 t' \
-    'proofs stay small where every block has many days'
+    'proofs outlast the hints that the survey sets, and stay small where every block has many days'
 sql -c 'DROP TABLE mixed' -c "SELECT FROM surveyed('events', 'dt', '{id}')"
 is "$(sql -c 'SELECT count(DISTINCT heap) FROM warehouse_catalog.proofs')" 1 'the proofs of a dropped table are swept away'
+
+sql > /dev/null << 'SQL'
+BEGIN;
+CREATE TABLE frozen (id int, dt date);
+CREATE VIEW frozen_view AS TABLE frozen;
+\copy frozen (id) FROM PROGRAM 'seq 1000' (FREEZE)
+SELECT surveyed('frozen', 'dt');
+\copy frozen (id) FROM PROGRAM 'seq 1' (FREEZE)
+COMMIT;
+SQL
+agrees frozen 'a frozen row is found, though it leaves the map as it was'
 
 # VACUUM cuts a range off, and the file grows again by pages that nobody writes.
 sql -c "CREATE TABLE regrown AS SELECT * FROM events; CREATE VIEW regrown_view AS TABLE regrown" \
