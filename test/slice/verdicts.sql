@@ -1,0 +1,115 @@
+-- Random writes to a source, against the rules for rows that leave as the manual states them.
+-- A daily model and a topic follow a day or keep it; a zipper loses a row only to a correction.
+SELECT plan(2);
+SET client_min_messages = error;
+
+CREATE TABLE faults (kind text, seed int, round int, story text);
+CREATE TABLE outcomes (outcome text);
+
+-- What the rules remember of each day.
+CREATE TABLE oracle (day date PRIMARY KEY, read text[] NOT NULL DEFAULT '{}', total bigint,
+                     expired bool NOT NULL DEFAULT false, kept bool NOT NULL DEFAULT false, overwritten_with bigint);
+CREATE SEQUENCE ids;
+
+-- The topic has a key g for each day.
+CREATE FUNCTION new_rows(day date, count int) RETURNS TABLE (id int, v int, g int, dt date) LANGUAGE sql AS $$
+    SELECT nextval('ids')::int, 1, day_id(day), day FROM generate_series(1, count)
+$$;
+
+CREATE FUNCTION random_write(INOUT past text, OUT story text) LANGUAGE plpgsql AS $$
+DECLARE
+    d date := current_date - 2 - floor(random() * 6)::int;
+    oldest date := (SELECT min(dt) FROM src WHERE dt < current_date - 1);
+    kind int := floor(random() * 12);
+    some_rows text := format('SELECT id, v, g FROM src WHERE dt = %L AND random() < %s', d, (ARRAY[0.5, 1])[kind % 2 + 1]);
+BEGIN
+    story := CASE
+        WHEN kind < 2 THEN format('INSERT INTO src SELECT * FROM new_rows(%L, 1)', d)
+        WHEN kind = 2 THEN format('UPDATE src SET v = v + 1 WHERE dt = %L AND random() < 0.5', d)
+        WHEN kind < 5 THEN format('DELETE FROM src WHERE id IN (SELECT id FROM (%s) s)', some_rows)
+        WHEN kind = 5 THEN format('DELETE FROM src WHERE dt = %L', oldest)
+        WHEN kind < 8 THEN format('SELECT partition_overwrite(''src'', %L, %L, force => true)', some_rows, d)
+        WHEN kind = 8 THEN format('INSERT INTO src SELECT * FROM new_rows(%L, 5)', d)
+        WHEN kind = 9 THEN 'CREATE TEMP TABLE held AS TABLE src; TRUNCATE src; INSERT INTO src TABLE held; DROP TABLE held'
+    END;
+    IF story IS NULL THEN
+        past := (ARRAY['careful', 'careful', 'follow', 'freeze'])[1 + floor(random() * 4)];
+        story := format('SELECT source_define(''src'', %L)', past);
+    END IF;
+    EXECUTE story;
+    IF kind IN (6, 7) THEN
+        UPDATE oracle SET overwritten_with = (SELECT count(*) FROM src WHERE dt = d) WHERE day = d;
+    END IF;
+END
+$$;
+
+CREATE FUNCTION apply_rules(past text) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    o oracle;
+    now text[];
+    is_oldest bool := true;
+    is_fewer bool;
+    outcome text;
+BEGIN
+    FOR o IN SELECT * FROM oracle ORDER BY day LOOP
+        SELECT coalesce(array_agg(id || ':' || v ORDER BY id), '{}') INTO now FROM src WHERE dt = o.day;
+        is_fewer := cardinality(now) < cardinality(o.read);
+        outcome := CASE
+            WHEN now = o.read THEN 'same'
+            WHEN cardinality(now) >= o.overwritten_with THEN 'corrected'
+            WHEN past = 'freeze' THEN 'frozen'
+            WHEN is_fewer AND (o.expired OR (is_oldest AND now = '{}')) THEN 'expired'
+            WHEN past = 'follow' THEN 'corrected'
+            WHEN is_fewer THEN 'lost'
+            ELSE 'followed' END;
+        INSERT INTO outcomes VALUES (outcome);
+        is_oldest := is_oldest AND (now = '{}' OR o.read = '{}' OR o.expired);
+        IF outcome IN ('same', 'corrected', 'followed') THEN
+            o.read := now;
+            o.total := (SELECT sum(v) FROM src WHERE dt = o.day);
+        END IF;
+        o.expired := outcome = 'expired' OR (outcome = 'frozen' AND o.expired AND is_fewer);
+        o.kept := outcome = 'lost' OR (outcome = 'expired' AND now <> '{}');
+        UPDATE oracle SET (read, total, expired, kept, overwritten_with) = (o.read, o.total, o.expired, o.kept, NULL)
+        WHERE day = o.day;
+    END LOOP;
+END
+$$;
+
+CREATE PROCEDURE play(seed int, rounds int) LANGUAGE plpgsql AS $$
+DECLARE
+    past text := 'careful';
+    story text := '';
+    step text;
+BEGIN
+    PERFORM setseed(seed / 1e6);
+    DROP TABLE IF EXISTS src, t;
+    TRUNCATE oracle;
+    CREATE TABLE src (id int, v int, g int, dt date) PARTITION BY RANGE (dt);
+    PERFORM partition_create('src', current_date - 7, current_date - 1);
+    INSERT INTO oracle SELECT current_date - n FROM generate_series(1, 7) n;
+    INSERT INTO src SELECT r.* FROM oracle, new_rows(day, 4) r;
+    PERFORM topic_define('t', 'src', '{g}', 'dt', '{v}');
+    FOR round IN 0 .. rounds LOOP
+        FOR i IN 1 .. CASE round WHEN 0 THEN 0 ELSE 1 + floor(random() * 3) END LOOP
+            SELECT * INTO past, step FROM random_write(past);
+            story := story || step || '; ';
+            COMMIT;
+        END LOOP;
+        story := story || E'run\n';
+        PERFORM apply_rules(past);
+        PERFORM topic_merge('t', current_date - 1);
+        INSERT INTO faults SELECT 'topic', seed, round, story || format('%s: %s for %s', day, v_total, total)
+        FROM oracle LEFT JOIN t ON g = day_id(day) WHERE v_total IS DISTINCT FROM total;
+        COMMIT;
+        EXIT WHEN EXISTS (SELECT FROM faults f WHERE f.seed = play.seed);
+    END LOOP;
+END
+$$;
+
+SELECT format('CALL play(%s, 12)', seed) FROM generate_series(1, 25) seed \gexec
+
+SELECT is_empty($$SELECT * FROM faults WHERE kind = 'topic' ORDER BY round LIMIT 3$$, 'a topic has the totals that the rules give');
+SELECT set_eq('SELECT outcome FROM outcomes GROUP BY 1 HAVING count(*) >= 5',
+              ARRAY['same', 'corrected', 'frozen', 'expired', 'lost', 'followed'], 'every rule was reached');
+SELECT * FROM finish();
