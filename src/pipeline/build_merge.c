@@ -128,11 +128,11 @@ build_zipper(Build *build)
 {
 	Step *step = build->step;
 	const Table *node = step->node;
-	MergeRequest request = {.day = step->day, .force = step->force};
+	MergeOrder request = {step->day, step->force ? (DayRange){step->day, step->day} : NO_DAYS};
 	bool only_passed =
 		ledger_newest_built(node->relid) == NULL && newest_done(node) != DATEVAL_NOBEGIN;
 	CheckFailure *held;
-	MergeResult result;
+	MergeOutcome result;
 	ListCell *cell;
 
 	if (!step->force && is_still_empty(step))
@@ -163,7 +163,7 @@ build_zipper(Build *build)
 	}
 
 	result = zipper_merge(node->relid, &request);
-	build->rows = result.inserted + result.changed + result.deleted;
+	build->rows = result.rows;
 
 	/* A first merge records no change, but here readers went ahead on an empty table. */
 	if (only_passed && result.days != NIL)

@@ -21,14 +21,13 @@ CutResult
 cut_history(Zipper *zipper, DateADT last_day)
 {
 	Moment cut = periods_first_moment(&zipper->periods, last_day + 1);
-	Moment changed_from = MOMENT_OPEN;
 	Leaves *leaves = leaves_open(zipper, ShareRowExclusiveLock);
 	LeafScan scan = leaf_scan_begin(leaves->items, leaves->count);
 	VersionEditor *editor = version_editor_begin(leaves, 0);
 	VersionSort *to_reopen = version_sort_begin(leaves, memory_share(0.75));
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zipper edit", ALLOCSET_DEFAULT_SIZES);
-	CutResult result = {.changed_from = DATEVAL_NOEND};
+	CutResult result = {0};
 
 	while (leaf_scan_next(&scan))
 	{
@@ -37,13 +36,11 @@ cut_history(Zipper *zipper, DateADT last_day)
 		if (version.period.start >= cut)
 		{
 			edit(editor, memory, EDIT_DELETE, &version);
-			changed_from = Min(changed_from, version.period.start);
 			result.removed++;
 		}
 		else if (version.period.end >= cut && version.period.end != MOMENT_OPEN)
 		{
 			version_sort_add(to_reopen, &version);
-			changed_from = Min(changed_from, version.period.end);
 			result.reopened++;
 		}
 	}
@@ -55,8 +52,5 @@ cut_history(Zipper *zipper, DateADT last_day)
 	version_editor_end(editor);
 	leaves_close(leaves);
 	MemoryContextDelete(memory);
-
-	if (changed_from != MOMENT_OPEN)
-		result.changed_from = periods_day_of(&zipper->periods, changed_from);
 	return result;
 }

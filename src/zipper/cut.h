@@ -8,7 +8,6 @@ typedef struct CutResult
 {
 	int64 removed;
 	int64 reopened;
-	DateADT changed_from; /* the first day whose answer differs, or DATEVAL_NOEND */
 } CutResult;
 
 extern CutResult cut_history(Zipper *zipper, DateADT last_day);

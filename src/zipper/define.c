@@ -14,6 +14,7 @@
 #include "table/day_lookup.h"
 #include "table/query.h"
 #include "table/relation.h"
+#include "zipper/compare.h"
 #include "zipper/dispatch.h"
 #include "zipper/drift.h"
 #include "zipper/source.h"
@@ -91,6 +92,7 @@ read_arguments(FunctionCallInfo fcinfo, Relation source)
 		.end_column = new_column_name(fcinfo, ARG_END_COLUMN, "end_column"),
 		.open_end = argument_text(fcinfo, ARG_OPEN_END),
 		.adopted_through = DATEVAL_NOBEGIN,
+		.inexact_from = DATEVAL_NOBEGIN,
 	};
 
 	definition.end_included = PG_ARGISNULL(ARG_BOUNDS)
@@ -278,10 +280,15 @@ define_table(ZipperDefinition *new, const ZipperDefinition *old, Relation target
 		keep_what_was_learnt(new, old, target);
 	relation_close(target, NoLock);
 
+	/* The new definition applies from the newest merged day on. */
 	if (newest != NULL && new->had_rows)
-		ledger_drop_fingerprints(relid);
+	{
+		new->inexact_from = old->inexact_from;
+		zipper_forget_reading(new, newest->day);
+	}
 	else
 	{
+		receipts_keep_only(relid, NIL);
 		ledger_unbuild(relid, DATEVAL_NOBEGIN, DATEVAL_NOEND);
 		new->adopted_through = latest;
 		if (new->had_rows)

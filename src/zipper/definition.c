@@ -29,7 +29,8 @@ enum
 	COLUMN_LEFT_OUT,
 	COLUMN_ADOPTED_THROUGH,
 	COLUMN_DAYS_AHEAD,
-	COLUMN_HAD_ROWS
+	COLUMN_HAD_ROWS,
+	COLUMN_INEXACT_FROM
 };
 
 static bool
@@ -69,6 +70,9 @@ zipper_definition_load(Oid target, ZipperDefinition *definition)
 									  : DatumGetDateADT(row.values[COLUMN_ADOPTED_THROUGH]);
 	definition->days_ahead = DatumGetInt32(row.values[COLUMN_DAYS_AHEAD]);
 	definition->had_rows = DatumGetBool(row.values[COLUMN_HAD_ROWS]);
+	definition->inexact_from = row.nulls[COLUMN_INEXACT_FROM]
+								   ? DATEVAL_NOBEGIN
+								   : DatumGetDateADT(row.values[COLUMN_INEXACT_FROM]);
 }
 
 void
@@ -86,6 +90,8 @@ zipper_definition_store(const ZipperDefinition *definition)
 		.nulls[COLUMN_ADOPTED_THROUGH] = DATE_IS_NOBEGIN(definition->adopted_through),
 		.values[COLUMN_DAYS_AHEAD] = Int32GetDatum(definition->days_ahead),
 		.values[COLUMN_HAD_ROWS] = BoolGetDatum(definition->had_rows),
+		.values[COLUMN_INEXACT_FROM] = DateADTGetDatum(definition->inexact_from),
+		.nulls[COLUMN_INEXACT_FROM] = DATE_IS_NOBEGIN(definition->inexact_from),
 	};
 
 	catalog_set_text(&row, COLUMN_SOURCE, definition->source);

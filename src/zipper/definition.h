@@ -31,6 +31,7 @@ typedef struct ZipperDefinition
 	DateADT adopted_through; /* DATEVAL_NOBEGIN if no history was adopted */
 	int days_ahead;			 /* the most that a row's moment was after its day */
 	bool had_rows;			 /* when the last call ended */
+	DateADT inexact_from; /* history changed there before a day that had gone; or DATEVAL_NOBEGIN */
 } ZipperDefinition;
 
 extern void zipper_definition_load(Oid target, ZipperDefinition *definition);

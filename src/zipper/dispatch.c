@@ -62,6 +62,8 @@ wire_job(Wire *wire, Job *job)
 	wire_ranges(wire, &job->pass.ranges);
 	wire_days(wire, &job->pass.held_days);
 	wire_days(wire, &job->pass.settled_days);
+	wire_ranges(wire, &job->pass.retracted);
+	wire_bool(wire, &job->pass.closes_missing);
 	wire_days(wire, &job->pass.empty_days);
 	wire_day(wire, &job->pass.holds_until);
 	wire_day(wire, &job->last_day);
@@ -70,6 +72,8 @@ wire_job(Wire *wire, Job *job)
 	wire_require(job->kind >= JOB_SPLICE && job->kind <= JOB_AUDIT &&
 				 job_reads_source(job) == (job->pass.ranges != NIL) &&
 				 !DATE_NOT_FINITE(job->last_day));
+	wire_require(!job->pass.closes_missing ||
+				 (job->definition.snapshots && job->pass.retracted == NIL));
 	foreach (cell, job->pass.empty_days)
 		wire_require(day_ranges_contain(job->pass.ranges, lfirst_int(cell)));
 }
@@ -88,7 +92,6 @@ wire_cut_result(Wire *wire, CutResult *result)
 {
 	wire_int64(wire, &result->removed);
 	wire_int64(wire, &result->reopened);
-	wire_day(wire, &result->changed_from);
 }
 
 /* A problem's name, key and detail.  A NULL name ends the list. */
@@ -170,27 +173,6 @@ close_empty_shards(Source *source, SpliceRequest pass, SpliceResult *total, List
 						   request_for(source->zipper, (Job){JOB_SPLICE, .pass = pass}), empty));
 }
 
-/* Only the shards that had a late row read the days before the pass, so their counts are short. */
-static void
-recount_earlier_days(Source *source, const SpliceRequest *pass, SpliceResult *total)
-{
-	DateADT first_day = ((DayRange *) linitial(pass->ranges))->first;
-	ListCell *cell;
-
-	if (source->day_position == NO_POSITION || total->changed_from >= first_day)
-		return;
-	foreach (cell,
-			 zipper_count_source(
-				 source->zipper->definition,
-				 day_ranges_without(total->changed_from + 1, first_day - 1, pass->held_days), NULL))
-	{
-		DayTally *counted = lfirst(cell);
-
-		((DayTally *) day_tally_enter(&total->days, counted->day, sizeof(SpliceDay)))->rows =
-			counted->rows;
-	}
-}
-
 SpliceResult
 dispatch_splice(Source *source, const SpliceRequest *request)
 {
@@ -200,9 +182,7 @@ dispatch_splice(Source *source, const SpliceRequest *request)
 	if (is_local(source->zipper))
 		return splice_days(source, request);
 	lacking = add_splices(&total, ask_shards(source->zipper, (Job){JOB_SPLICE, .pass = *request}));
-	if (!source->zipper->definition->snapshots)
-		recount_earlier_days(source, request, &total);
-	else if (lacking != NIL)
+	if (request->closes_missing && lacking != NIL)
 		close_empty_shards(source, *request, &total, lacking);
 	return total;
 }
@@ -248,7 +228,7 @@ dispatch_scan_cost(Source *source, List *ranges)
 CutResult
 dispatch_cut(Zipper *zipper, DateADT last_day)
 {
-	CutResult total = {.changed_from = DATEVAL_NOEND};
+	CutResult total = {0};
 	ListCell *cell;
 
 	if (is_local(zipper))
@@ -260,7 +240,6 @@ dispatch_cut(Zipper *zipper, DateADT last_day)
 		wire_cut_result(reply_at(cell), &part);
 		total.removed += part.removed;
 		total.reopened += part.reopened;
-		total.changed_from = Min(total.changed_from, part.changed_from);
 	}
 	return total;
 }

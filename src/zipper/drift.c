@@ -52,8 +52,8 @@ drift_match_columns(ZipperDefinition *definition, Relation target, Relation sour
 }
 
 /* A column that one side lost may have been renamed, and guessing would rewrite every key. */
-static void
-refuse_lost_columns(const ZipperDefinition *definition, Relation target, Relation source)
+void
+drift_refuse_losses(const ZipperDefinition *definition, Relation target, Relation source)
 {
 	const char *target_name = RelationGetRelationName(target);
 	ListCell *cell;
@@ -131,7 +131,7 @@ drift_follow(ZipperDefinition *definition, Relation target, Relation source)
 	List *carried = NIL;
 	ListCell *cell;
 
-	refuse_lost_columns(definition, target, source);
+	drift_refuse_losses(definition, target, source);
 	foreach (cell, offered_columns(definition, target, source))
 	{
 		char *name = lfirst(cell);

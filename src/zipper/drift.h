@@ -8,6 +8,8 @@
 #include "zipper/definition.h"
 
 extern void drift_match_columns(ZipperDefinition *definition, Relation target, Relation source);
+extern void drift_refuse_losses(const ZipperDefinition *definition, Relation target,
+								Relation source);
 extern Relation drift_follow(ZipperDefinition *definition, Relation target, Relation source);
 extern Relation drift_follow_types(const ZipperDefinition *definition, Relation target,
 								   Relation source, Occasion occasion);

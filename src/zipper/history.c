@@ -3,9 +3,10 @@
  *
  * A stored history is a series of events: each start, and each end that no
  * start follows at once.  Observations join that series, and win where both
- * have the same moment.  Events that repeat the one before are dropped, and the
- * rest are the new history.  A first load, a plain night, a catch-up and a late
- * file differ only in what is observed.
+ * have the same moment.  A stored event at a retracted moment stays only if it
+ * is observed again.  Events that repeat the one before are dropped, and the
+ * rest are the new history.  A first load, a plain night, a catch-up, a late
+ * file and a correction differ only in what is observed and retracted.
  */
 #include "postgres.h"
 
@@ -45,14 +46,14 @@ take_stored_event(StoredEvents *events)
 }
 
 static Outcome
-judge(const Row *known, const Row *observed, SameValues same, const void *context)
+judge(const Row *known, const Row *observed, const SpliceRules *rules)
 {
 	if (known == NULL)
 		return observed ? OUTCOME_INSERTED : OUTCOME_STILL_ABSENT;
 	if (observed == NULL)
 		return OUTCOME_DELETED;
-	return known == observed || same(known, observed, context) ? OUTCOME_UNCHANGED
-															   : OUTCOME_CHANGED;
+	return known == observed || rules->same(known, observed, rules->context) ? OUTCOME_UNCHANGED
+																			 : OUTCOME_CHANGED;
 }
 
 /*
@@ -61,8 +62,7 @@ judge(const Row *known, const Row *observed, SameValues same, const void *contex
  * start earlier than the first observation.  A period that stays keeps its Row.
  */
 History
-history_splice(History stored, Observation *observations, int count, SameValues same,
-			   const void *context)
+history_splice(History stored, Observation *observations, int count, const SpliceRules *rules)
 {
 	History result = {palloc(sizeof(Period) * (stored.count + count)), 0};
 	StoredEvents events = {stored};
@@ -86,17 +86,19 @@ history_splice(History stored, Observation *observations, int count, SameValues 
 		{
 			Observation *observation = &observations[next++];
 
-			observation->outcome = judge(row, observation->row, same, context);
+			observation->outcome = judge(row, observation->row, rules);
 			if (observation->outcome != OUTCOME_UNCHANGED)
 				row = observation->row;
 		}
+		else if (rules->is_retracted != NULL && rules->is_retracted(moment, rules->context))
+			row = current;
 		if (row == current)
 			continue;
 
 		/* An adopted table may hold repeats; only those that we cause are dropped. */
 		untouched = untouched && row == current_as_stored;
 		if (moment == stored_moment && !untouched && row != NULL && current != NULL &&
-			same(current, row, context))
+			rules->same(current, row, rules->context))
 			continue;
 
 		if (current != NULL)

@@ -40,10 +40,18 @@ typedef struct History
 	int count;
 } History;
 
-typedef bool (*SameValues)(const Row *a, const Row *b, const void *context);
+typedef bool (*SameValues)(const Row *a, const Row *b, void *context);
 
-extern History history_splice(History stored, Observation *observations, int count, SameValues same,
-							  const void *context);
+/* What a splice asks of its caller. */
+typedef struct SpliceRules
+{
+	SameValues same;
+	bool (*is_retracted)(Moment moment, void *context); /* may be NULL */
+	void *context;
+} SpliceRules;
+
+extern History history_splice(History stored, Observation *observations, int count,
+							  const SpliceRules *rules);
 extern Row *history_at(History history, Moment moment);
 
 #endif

@@ -22,12 +22,7 @@ enter_day(Intake *intake, DateADT day)
 static void
 tally_row(void *state, TupleTableSlot *slot, DateADT day)
 {
-	Intake *intake = state;
-	DayTally *tally = &enter_day(intake, day)->tally;
-
-	tally->rows++;
-	if (!intake->source->zipper->definition->snapshots)
-		fingerprint_add(&tally->fingerprint, fingerprint_stored_row(slot));
+	enter_day(state, day)->tally.rows++;
 }
 
 static void
@@ -168,6 +163,38 @@ list_versions_that_may_end(Intake *intake, Leaves *leaves)
 	}
 }
 
+static bool
+is_retracted(Intake *intake, Moment moment)
+{
+	return moment != MOMENT_OPEN && moment >= intake->retracted_from &&
+		   day_ranges_contain(intake->request->retracted,
+							  periods_day_of(&intake->source->zipper->periods, moment));
+}
+
+/* Their keys need their later rows too: one that was a repeat may now be a version. */
+static void
+list_retracted_versions(Intake *intake, Leaves *leaves)
+{
+	LeafScan scan = leaf_scan_begin(leaves->items, leaves->count);
+
+	intake->retracted_from = periods_first_moment(
+		&leaves->zipper->periods, ((DayRange *) linitial(intake->request->retracted))->first);
+	intake->earliest = Min(intake->earliest, intake->retracted_from);
+	intake->unconfirmed = version_sort_begin(leaves, memory_share(0.1));
+	while (leaf_scan_next(&scan))
+	{
+		Version version = leaf_version(leaves->zipper, scan.leaf);
+
+		if (is_retracted(intake, version.period.start) || is_retracted(intake, version.period.end))
+		{
+			Row key = row_in_slot(scan.leaf->slot, scan.leaf->positions);
+
+			intake_mark_key(intake, &key);
+			version_sort_add(intake->unconfirmed, &version);
+		}
+	}
+}
+
 static Intake
 intake_begin(Source *source, List *ranges)
 {
@@ -177,6 +204,7 @@ intake_begin(Source *source, List *ranges)
 		.last_day = ((DayRange *) llast(ranges))->last,
 		.memory = CurrentMemoryContext,
 		.earliest = MOMENT_OPEN,
+		.retracted_from = MOMENT_OPEN,
 	};
 }
 
@@ -193,7 +221,7 @@ Intake
 intake_read(Source *source, Leaves *leaves, const SpliceRequest *request)
 {
 	Intake intake = intake_begin(source, request->ranges);
-	bool may_close = source->zipper->definition->snapshots && leaves_have_storage(leaves);
+	bool may_close = request->closes_missing && leaves_have_storage(leaves);
 	ListCell *cell;
 
 	intake.request = request;
@@ -211,6 +239,8 @@ intake_read(Source *source, Leaves *leaves, const SpliceRequest *request)
 	begin_sort(&intake);
 	if (may_close)
 		intake.unconfirmed = version_sort_begin(leaves, memory_share(0.1));
+	else if (request->retracted != NIL)
+		list_retracted_versions(&intake, leaves);
 
 	if (intake.sieved)
 		read_through_sieve(&intake, leaves);
@@ -245,7 +275,14 @@ intake_end_sorts(Intake *intake)
 	intake->unconfirmed = NULL;
 }
 
-/* Counts the rows of some days, and takes their fingerprints. */
+static void
+fingerprint_as_stored(void *state, TupleTableSlot *slot, DateADT day)
+{
+	tally_row(state, slot, day);
+	fingerprint_add(&enter_day(state, day)->tally.fingerprint, fingerprint_stored_row(slot));
+}
+
+/* Counts the rows of some days, and takes the fingerprints that a ledger from 0.1.0 has. */
 List *
 splice_survey(Source *source, List *ranges)
 {
@@ -254,6 +291,6 @@ splice_survey(Source *source, List *ranges)
 	if (ranges == NIL)
 		return NIL;
 	intake = intake_begin(source, ranges);
-	day_reader_scan(source->reader, ranges, tally_row, &intake);
+	day_reader_scan(source->reader, ranges, fingerprint_as_stored, &intake);
 	return intake.days;
 }

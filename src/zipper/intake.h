@@ -19,10 +19,11 @@ typedef struct Intake
 	KeySort *rows;
 	int64 row_count;
 	Moment earliest;
-	List *days; /* SpliceDays */
+	Moment retracted_from; /* MOMENT_OPEN if nothing is */
+	List *days;			   /* SpliceDays */
 	int days_ahead;
 
-	/* In a snapshot, the versions that may have no row.  If sieved, the others had one. */
+	/* The versions that may change though their key has no row.  If sieved, the others had one. */
 	VersionSort *unconfirmed;
 	bool sieved;
 	int64 sieved_versions;

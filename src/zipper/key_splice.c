@@ -8,11 +8,20 @@
 #include "zipper/key_splice.h"
 
 static bool
-same_values(const Row *a, const Row *b, const void *context)
+same_values(const Row *a, const Row *b, void *splicer)
 {
-	const Zipper *zipper = context;
+	const Zipper *zipper = ((KeySplicer *) splicer)->zipper;
 
 	return rows_agree(zipper, a, b, zipper->key_end, zipper->compared_end);
+}
+
+static bool
+is_retracted(Moment moment, void *state)
+{
+	KeySplicer *splicer = state;
+
+	return day_ranges_contain(splicer->retracted,
+							  periods_day_of(&splicer->zipper->periods, moment));
 }
 
 static bool
@@ -265,7 +274,9 @@ splice_key(KeySplicer *splicer, const Row *key, SourceRow *rows, int count, bool
 	int observed = observe(splicer, rows, count, &observations);
 	int total = observed;
 	SourceRow *live = overwrites ? newest_live_row(zipper, rows, count) : NULL;
-	Versions stored = finder_find(splicer->finder, key, observations[0].moment);
+	Versions stored = finder_find(
+		splicer->finder, key,
+		Min(splicer->retracted_from, observed > 0 ? observations[0].moment : MOMENT_OPEN));
 	Row *newest_stored = stored.count > 0 ? stored.items[stored.count - 1].period.row : NULL;
 	History history;
 
@@ -281,7 +292,9 @@ splice_key(KeySplicer *splicer, const Row *key, SourceRow *rows, int count, bool
 		observations[total++] =
 			(Observation){splicer->holds_until, history_at(history, splicer->holds_until)};
 
-	history = history_splice(history, observations, total, same_values, zipper);
+	history = history_splice(
+		history, observations, total,
+		&(SpliceRules){same_values, splicer->retracted != NIL ? is_retracted : NULL, splicer});
 	count_outcomes(splicer, observations, observed, rows, count);
 	if (live != NULL && history.count > 0)
 		overwrite(zipper, history,

@@ -22,6 +22,8 @@ typedef struct KeySplicer
 	VersionEditor *editor;
 	List *snapshot_days; /* SpliceDays on which a key with no row is absent */
 	Moment holds_until;
+	List *retracted; /* see SpliceRequest */
+	Moment retracted_from;
 	List *days; /* the SpliceDays to count in */
 	Moment changed_from;
 } KeySplicer;

@@ -1,4 +1,10 @@
-/* zip_merge(): decides which days to read, applies the guards and keeps the ledger. */
+/*
+ * zip_merge(): turns the days that have changed into passes over the source,
+ * applies the guards, and keeps the receipts and the ledger.
+ *
+ * Changes are merged in one pass, from the oldest changed day on.  Snapshots are
+ * merged a day at a time, since each says all there is to say until the next.
+ */
 #include "postgres.h"
 
 #include "access/relation.h"
@@ -10,13 +16,10 @@
 #include "table/arguments.h"
 #include "table/query.h"
 #include "table/relation.h"
-#include "zipper/call.h"
+#include "zipper/compare.h"
 #include "zipper/dispatch.h"
 #include "zipper/drift.h"
 #include "zipper/merge.h"
-
-/* How far back a day that was empty is looked at again. */
-#define LATE_FILE_DAYS 30
 
 /* A snapshot may close any share of the open keys, if they are fewer than this. */
 #define GUARDED_CLOSINGS 10
@@ -26,13 +29,22 @@
 
 typedef struct Merge
 {
-	const MergeRequest *request;
+	MergeOrder order;
+	DateADT day;	/* the one asked for */
+	bool is_direct; /* the user named that day, so it is read whether it has changed or not */
+	bool force;		/* of a direct call: it lifts the guards, but makes no change a correction */
+
 	ZipperDefinition *definition;
 	Oid target;
 	Source *source;
-	LedgerDay *newest; /* NULL in a first merge */
-	DateADT changed_from;
-	MergeResult result;
+	LedgerDay *newest; /* built; NULL in a first merge */
+	ZipperComparison comparison;
+
+	int64 inserted;
+	int64 changed;
+	int64 deleted;
+	int64 unchanged;
+	List *days; /* merged, as an integer list */
 } Merge;
 
 static List *
@@ -41,24 +53,16 @@ one_day(DateADT day)
 	return list_make1(day_range(day, day));
 }
 
+static bool
+is_forced(const Merge *merge, DateADT day)
+{
+	return merge->force || days_include(merge->order.forced, day);
+}
+
 static List *
 days_to_read(const Merge *merge, DateADT first, DateADT last)
 {
-	return day_ranges_without(first, last, merge->request->held_days);
-}
-
-/* The recent days before the newest merged one that had no rows. */
-static List *
-recent_gaps(const Merge *merge)
-{
-	DateADT first =
-		Max(merge->request->day - LATE_FILE_DAYS, merge->definition->adopted_through + 1);
-	List *passed_over = list_copy(merge->request->held_days);
-	ListCell *cell;
-
-	foreach (cell, ledger_built_days(merge->target, first, merge->newest->day))
-		passed_over = lappend_int(passed_over, ((LedgerDay *) lfirst(cell))->day);
-	return day_ranges_without(first, merge->newest->day, passed_over);
+	return day_ranges_without(first, last, merge->order.held_days);
 }
 
 static void
@@ -75,179 +79,182 @@ refuse_mass_closing(const Merge *merge, const SpliceDay *day)
 				errhint("Check that the extract is complete. If it is, merge with force => true."));
 }
 
-/* Repeats are not stored, so history after a change can only be right if they are read again. */
 static void
-refuse_splice_over_lost_rows(const Merge *merge, const SpliceResult *spliced)
+record_day(Merge *merge, DateADT day, int64 rows)
 {
-	ListCell *cell;
+	LedgerDay *before = ledger_find(merge->target, day);
+	ChangedDay *changed = day_tally_find(merge->comparison.days, day);
 
-	if (DATE_IS_NOEND(spliced->changed_from))
-		return;
-	foreach (cell, ledger_built_days(merge->target, spliced->changed_from + 1, DATEVAL_NOEND))
-	{
-		LedgerDay *later = lfirst(cell);
-		int64 rows = day_tally_rows(spliced->days, later->day);
-
-		if (rows < later->rows)
-			ereport(
-				ERROR, errcode(ERRCODE_DATA_EXCEPTION),
-				errmsg("cannot change the history of \"%s\" on %s, because a later day has lost "
-					   "rows",
-					   merge->source->zipper->name, day_text(spliced->changed_from)),
-				errdetail("\"%s\" holds %lld rows for %s, and %lld were read.", merge->source->name,
-						  (long long) rows, day_text(later->day), (long long) later->rows),
-				errhint("Restore those rows, or merge with force => true to use what is left."));
-	}
+	/* The ledger keeps the greater count, for a rollback's question of what the source has lost. */
+	if (before != NULL && before->built &&
+		(changed == NULL || changed->treatment != TREAT_REPLACE) && !merge->force)
+		rows = Max(rows, before->rows);
+	ledger_record_built(merge->target, day, rows, NULL);
+	merge->days = list_append_unique_int(merge->days, day);
 }
 
-static void
-record_day(Merge *merge, const SpliceDay *day)
+static bool
+was_merged(const Merge *merge, DateADT day)
 {
-	const MergeRequest *request = merge->request;
-	const DayTally *tally = &day->tally;
-	LedgerDay *before = ledger_find(merge->target, tally->day);
-	bool was_merged = (before && before->built) || tally->day <= merge->definition->adopted_through;
-	int64 rows = tally->rows;
+	LedgerDay *before = ledger_find(merge->target, day);
 
-	if (tally->day == request->day || !was_merged)
-		merge->result.unchanged +=
-			rows - day->inserted - day->changed - (day->deleted - day->absent);
-
-	/* The ledger keeps the greater count, for the guards that ask what the source has lost. */
-	if (before != NULL && before->built && rows < before->rows && !merge->definition->snapshots)
-	{
-		if (tally->day == request->day)
-			ereport(NOTICE,
-					errmsg("\"%s\" holds %lld rows for %s, and %lld were read before",
-						   merge->source->name, (long long) rows, day_text(tally->day),
-						   (long long) before->rows),
-					errdetail("Versions whose rows have gone stay in \"%s\".",
-							  merge->source->zipper->name),
-					errhint("To retract them, roll back to the day before and merge again."));
-		if (!request->force)
-			rows = before->rows;
-	}
-	if (tally->rows == 0 && !was_merged && !request->force)
-		return;
-	ledger_record_built(merge->target, tally->day, rows,
-						merge->definition->snapshots ? NULL : &tally->fingerprint);
-	merge->result.days = lappend_int(merge->result.days, tally->day);
+	return (before != NULL && before->built) || day <= merge->definition->adopted_through;
 }
 
-/* Returns the SpliceDays of the pass. */
-static List *
+static SpliceResult
 run_pass(Merge *merge, const SpliceRequest *pass)
 {
 	ZipperDefinition *definition = merge->definition;
 	SpliceResult spliced = dispatch_splice(merge->source, pass);
 	ListCell *cell;
 
-	if (!definition->snapshots && !merge->request->force && definition->day_column != NULL)
-		refuse_splice_over_lost_rows(merge, &spliced);
-	if (!definition->snapshots)
-		day_tally_enter(&spliced.days, merge->request->day, sizeof(SpliceDay));
-
 	foreach (cell, spliced.days)
 	{
-		SpliceDay *day = lfirst(cell);
+		const SpliceDay *day = lfirst(cell);
+		const DayTally *tally = &day->tally;
+		const ChangedDay *changed = day_tally_find(merge->comparison.days, tally->day);
+		bool is_new = !was_merged(merge, tally->day);
 
-		if (definition->snapshots && !merge->request->force)
+		if (pass->closes_missing && !is_forced(merge, tally->day))
 			refuse_mass_closing(merge, day);
-		merge->result.inserted += day->inserted;
-		merge->result.changed += day->changed;
-		merge->result.deleted += day->deleted;
-		if (day_ranges_contain(pass->ranges, day->tally.day))
-			record_day(merge, day);
+		merge->inserted += day->inserted;
+		merge->changed += day->changed;
+		merge->deleted += day->deleted;
+		if (!day_ranges_contain(pass->ranges, tally->day))
+			continue;
+		if (is_new || tally->day == merge->day)
+			merge->unchanged +=
+				tally->rows - day->inserted - day->changed - (day->deleted - day->absent);
+		if (is_new || tally->day == merge->day || (changed != NULL && day_is_merged(changed)))
+			record_day(merge, tally->day, tally->rows);
 	}
-	merge->changed_from = Min(merge->changed_from, spliced.changed_from);
 	if (spliced.days_ahead > definition->days_ahead)
 	{
 		definition->days_ahead = spliced.days_ahead;
 		zipper_definition_store(definition);
 	}
-	return spliced.days;
+	return spliced;
 }
 
-/* The oldest day that a night must read: one that has changed since it was last seen. */
-static DateADT
-first_unsettled_day(const Merge *merge)
+/* Repeats are not stored, so history after a change is exact only if they were read again. */
+static void
+note_if_inexact(Merge *merge, DateADT changed_from)
 {
-	LedgerDay *newest = merge->newest;
-	List *ranges = recent_gaps(merge);
-	bool comparable =
-		newest->has_fingerprint && !list_member_int(merge->request->held_days, newest->day);
-	List *tallies = dispatch_survey(
-		merge->source, comparable ? list_concat(ranges, one_day(newest->day)) : ranges);
-	DayTally none = {.day = newest->day};
-	DayTally *first = tallies != NIL ? linitial(tallies) : &none;
+	ZipperDefinition *definition = merge->definition;
 
-	if (first->day == newest->day && comparable &&
-		fingerprints_equal(first->fingerprint, newest->fingerprint))
-		return newest->day + 1;
-	return first->day;
+	if (changed_from >= merge->comparison.newest_gone || is_forced(merge, merge->day) ||
+		(definition->inexact_from != DATEVAL_NOBEGIN && definition->inexact_from <= changed_from))
+		return;
+	ereport(WARNING,
+			errmsg("the history of \"%s\" has changed on %s, and a later day has lost rows",
+				   merge->source->zipper->name, day_text(changed_from)),
+			errdetail(
+				"If \"%s\" repeated a key's earlier values in those rows, that version is missing.",
+				merge->source->name),
+			errhint("The zipper counts as kept until warehouse_accept is called."));
+	definition->inexact_from = changed_from;
+	zipper_definition_store(definition);
 }
 
-/* The merged days after "first" whose rows are what they were. */
+/* Where any version may have come from a corrected day, all that can be made again are retracted.
+ */
 static List *
-settled_days(const Merge *merge, DateADT first)
+all_replayable_moments(const Merge *merge)
 {
-	List *later = days_to_read(merge, first + 1, merge->newest->day);
-	List *days = NIL;
-	ListCell *cell;
+	const ZipperDefinition *definition = merge->definition;
+	DateADT gone = merge->comparison.newest_gone;
+	DateADT last_kept =
+		Max(definition->adopted_through,
+			gone == DATEVAL_NOBEGIN ? FIRST_DAY - 1 : gone + definition->days_ahead);
 
-	foreach (cell, dispatch_survey(merge->source, later))
-	{
-		DayTally *tally = lfirst(cell);
-		LedgerDay *merged = ledger_find(merge->target, tally->day);
-
-		if (merged != NULL && merged->has_fingerprint &&
-			fingerprints_equal(tally->fingerprint, merged->fingerprint))
-			days = lappend_int(days, tally->day);
-	}
-	return days;
+	return last_kept < LAST_DAY ? list_make1(day_range(last_kept + 1, LAST_DAY)) : NIL;
 }
 
 static void
 merge_changes(Merge *merge)
 {
-	DateADT first = merge->request->day;
-	DateADT last = merge->request->day;
-	SpliceRequest pass = {.held_days = merge->request->held_days, .holds_until = DATEVAL_NOEND};
+	const ZipperDefinition *definition = merge->definition;
+	DateADT newest = merge->newest != NULL ? merge->newest->day : DATEVAL_NOBEGIN;
+	DateADT first = merge->newest == NULL ? DATEVAL_NOBEGIN
+					: merge->is_direct	  ? merge->day
+										  : DATEVAL_NOEND;
+	SpliceRequest pass = {.held_days = merge->order.held_days, .holds_until = DATEVAL_NOEND};
+	bool reads_all;
+	ListCell *cell;
 
-	if (merge->definition->day_column != NULL)
+	foreach (cell, merge->comparison.days)
 	{
-		if (merge->newest == NULL)
-			first = DATEVAL_NOBEGIN;
-		else if (last > merge->newest->day)
-			first = first_unsettled_day(merge);
-		else
-			last = merge->newest->day;
+		const ChangedDay *day = lfirst(cell);
 
-		/* A rollback may have cut versions that came from rows ahead of their day. */
-		if (merge->newest != NULL && !merge->newest->has_fingerprint)
-			first = Min(first, merge->newest->day + 1 - merge->definition->days_ahead);
-		else if (merge->newest != NULL && first < merge->newest->day)
-			pass.settled_days = settled_days(merge, first);
+		if (day_is_merged(day))
+			first = Min(first, day->change.day);
+		if (day->treatment == TREAT_REPLACE)
+			pass.retracted = day_ranges_append(pass.retracted, day->change.day, day->change.day);
 	}
-	pass.ranges = days_to_read(merge, first, last);
+
+	/* A retracted row may also have been the newest of its key, whose overwrite columns hold. */
+	reads_all = pass.retracted != NIL &&
+				(!moments_lie_in_their_day(definition) || definition->overwrite != NIL);
+	if (reads_all && merge->comparison.now != NIL)
+		first = Min(first, ((Slice *) linitial(merge->comparison.now))->day);
+	if (pass.retracted != NIL && !moments_lie_in_their_day(definition))
+		pass.retracted = all_replayable_moments(merge);
+	for (DateADT day = first; !reads_all && merge->newest != NULL && day <= newest; day++)
+	{
+		const ChangedDay *changed = day_tally_find(merge->comparison.days, day);
+
+		if ((changed == NULL || !day_is_merged(changed)) &&
+			!(merge->is_direct && day == merge->day) && !list_member_int(pass.held_days, day))
+			pass.settled_days = lappend_int(pass.settled_days, day);
+	}
+	pass.ranges = days_to_read(merge, first, Max(merge->day, merge->comparison.newest));
 	if (pass.ranges != NIL)
-		run_pass(merge, &pass);
+		note_if_inexact(merge, run_pass(merge, &pass).changed_from);
+}
+
+static SpliceRequest
+snapshot_pass(const Merge *merge, DateADT day)
+{
+	LedgerDay *next = ledger_next_built(merge->target, day);
+
+	return (SpliceRequest){
+		.ranges = one_day(day),
+		.closes_missing = merge->definition->snapshots,
+		.holds_until = day < merge->definition->adopted_through ? day + 1
+					   : next != NULL							? next->day
+																: DATEVAL_NOEND,
+	};
 }
 
 /* Returns false if the day had no rows, and so was not merged. */
 static bool
 merge_one_snapshot(Merge *merge, DateADT day, bool even_if_empty)
 {
-	LedgerDay *next = ledger_next_built(merge->target, day);
-	SpliceRequest pass = {
-		.ranges = one_day(day),
-		.empty_days = even_if_empty ? list_make1_int(day) : NIL,
-		.holds_until = day < merge->definition->adopted_through ? day + 1
-					   : next != NULL							? next->day
-																: DATEVAL_NOEND,
-	};
+	SpliceRequest pass = snapshot_pass(merge, day);
 
-	return run_pass(merge, &pass) != NIL;
+	pass.empty_days = even_if_empty ? list_make1_int(day) : NIL;
+	return run_pass(merge, &pass).days != NIL;
+}
+
+/* Rows that arrive in a snapshot are added to it.  One that is corrected to no rows becomes a gap.
+ */
+static void
+merge_old_snapshot(Merge *merge, const ChangedDay *changed)
+{
+	DateADT day = changed->change.day;
+	SpliceRequest pass = snapshot_pass(merge, day);
+
+	pass.closes_missing = changed->change.rows_now > 0 &&
+						  (changed->treatment == TREAT_REPLACE || changed->change.rows_read == 0);
+	if (changed->change.rows_now == 0)
+		pass.retracted = one_day(day);
+	run_pass(merge, &pass);
+	if (changed->change.rows_now == 0)
+	{
+		ledger_unbuild(merge->target, day, day);
+		ledger_record_passed(merge->target, day);
+		merge->days = lappend_int(merge->days, day);
+	}
 }
 
 static void
@@ -255,10 +262,10 @@ report_gaps(const Merge *merge, List *new_days)
 {
 	DateADT first = merge->newest ? merge->newest->day + 1
 					: new_days	  ? linitial_int(new_days)
-								  : merge->request->day;
+								  : merge->day;
 	ListCell *cell;
 
-	foreach (cell, day_ranges_without(first, merge->request->day - 1, new_days))
+	foreach (cell, day_ranges_without(first, merge->day - 1, new_days))
 	{
 		DayRange *gap = lfirst(cell);
 
@@ -282,69 +289,88 @@ merge_missed_snapshots(Merge *merge, List *days)
 		dispatch_scan_cost(merge->source, one_day(llast_int(days))) * list_length(days) >
 			dispatch_scan_cost(merge->source, ranges) * AFFORDABLE_SCANS)
 	{
-		run_pass(merge, &(SpliceRequest){
-							.ranges = ranges, .empty_days = days, .holds_until = DATEVAL_NOEND});
+		run_pass(merge, &(SpliceRequest){.ranges = ranges,
+										 .closes_missing = true,
+										 .empty_days = days,
+										 .holds_until = DATEVAL_NOEND});
 		return;
 	}
 	foreach (cell, days)
 		merge_one_snapshot(merge, lfirst_int(cell), false);
 }
 
+/* Only a user who names the day, with force, can say that every key has gone. */
 static void
-catch_up_snapshots(Merge *merge)
+merge_asked_snapshot(Merge *merge)
 {
-	DateADT newest = merge->newest ? merge->newest->day : DATEVAL_NOBEGIN;
-	List *ranges =
-		days_to_read(merge, merge->newest ? newest + 1 : newest, merge->request->day - 1);
-	List *new_days = NIL;
-	ListCell *cell;
+	const MergeOrder *order = &merge->order;
+	bool closes_all =
+		merge->force || (order->forced.first == merge->day && order->forced.last == merge->day);
 
-	if (merge->newest != NULL)
-		ranges = list_concat(recent_gaps(merge), ranges);
-	foreach (cell, zipper_count_source(merge->definition, ranges, NULL))
-	{
-		DateADT day = ((DayTally *) lfirst(cell))->day;
-
-		if (day < newest)
-			merge_one_snapshot(merge, day, false);
-		else
-			new_days = lappend_int(new_days, day);
-	}
-	report_gaps(merge, new_days);
-	if (new_days != NIL)
-		merge_missed_snapshots(merge, new_days);
-}
-
-static void
-merge_snapshots(Merge *merge)
-{
-	const MergeRequest *request = merge->request;
-
-	if (merge->definition->day_column != NULL &&
-		(merge->newest == NULL || request->day > merge->newest->day))
-		catch_up_snapshots(merge);
-	if (list_member_int(request->held_days, request->day))
-		return;
-	if (!merge_one_snapshot(merge, request->day, request->force) && !request->empty_is_a_gap)
+	if (!merge_one_snapshot(merge, merge->day, closes_all) && !order->empty_is_a_gap)
 		ereport(
 			ERROR, errcode(ERRCODE_NO_DATA_FOUND),
-			errmsg("\"%s\" has no rows for %s", merge->source->name, day_text(request->day)),
+			errmsg("\"%s\" has no rows for %s", merge->source->name, day_text(merge->day)),
 			errdetail("An empty snapshot would close every key in \"%s\".",
 					  merge->source->zipper->name),
 			errhint("Load the day first. If every key has really gone, merge with force => true."));
 }
 
 static void
+merge_snapshots(Merge *merge)
+{
+	DateADT newest = merge->newest != NULL ? merge->newest->day : DATEVAL_NOBEGIN;
+	bool reads_day = merge->is_direct || merge->day > newest;
+	List *new_days = NIL;
+	ListCell *cell;
+
+	foreach (cell, merge->comparison.days)
+	{
+		ChangedDay *changed = lfirst(cell);
+		DateADT day = changed->change.day;
+
+		if (day == merge->day && reads_day && (changed->change.rows_now > 0 || merge->force))
+			changed->treatment = changed->treatment == TREAT_HOLD ? TREAT_HOLD : TREAT_REPLACE;
+		else if (day_is_merged(changed) && day <= newest)
+		{
+			merge_old_snapshot(merge, changed);
+			reads_day &= day != merge->day;
+		}
+		else if (day_is_merged(changed))
+			new_days = lappend_int(new_days, day);
+	}
+	if (merge->day > merge->comparison.newest)
+		report_gaps(merge, new_days);
+	if (new_days != NIL)
+		merge_missed_snapshots(merge, new_days);
+	if (reads_day && !list_member_int(merge->order.held_days, merge->day))
+		merge_asked_snapshot(merge);
+}
+
+/* With no day column, the source is read whole as the day asked for. */
+static void
+merge_whole_source(Merge *merge)
+{
+	if (list_member_int(merge->order.held_days, merge->day))
+		return;
+	if (merge->definition->snapshots)
+		merge_asked_snapshot(merge);
+	else
+		run_pass(merge,
+				 &(SpliceRequest){.ranges = one_day(merge->day), .holds_until = DATEVAL_NOEND});
+}
+
+static void
 refuse_wrong_day(const Merge *merge)
 {
-	DateADT day = merge->request->day;
+	DateADT day = merge->day;
 	const char *name = merge->source->zipper->name;
 
 	if (day >= merge->source->zipper->periods.open_day)
 		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
 				errmsg("cannot merge %s into \"%s\": it is not before the open end", day_text(day),
 					   name));
-	if (day > day_today(merge->definition->common.zone) + 1 && !merge->request->force)
+	if (day > day_today(merge->definition->common.zone) + 1 && !is_forced(merge, day))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("cannot merge %s into \"%s\": it is after tomorrow", day_text(day), name),
 				errhint("Check the day. To merge it anyway, use force => true."));
@@ -361,13 +387,50 @@ refuse_wrong_day(const Merge *merge)
 static void
 start_over_if_emptied(Merge *merge)
 {
-	if (!merge->definition->had_rows || dispatch_has_rows(merge->source->zipper))
+	ZipperDefinition *definition = merge->definition;
+
+	if (!definition->had_rows || dispatch_has_rows(merge->source->zipper))
 		return;
 	ledger_unbuild(merge->target, DATEVAL_NOBEGIN, DATEVAL_NOEND);
-	merge->definition->adopted_through = DATEVAL_NOBEGIN;
-	merge->definition->had_rows = false;
-	zipper_definition_store(merge->definition);
-	merge->newest = NULL;
+	receipts_keep_only(merge->target, NIL);
+	definition->adopted_through = definition->inexact_from = DATEVAL_NOBEGIN;
+	definition->had_rows = false;
+	zipper_definition_store(definition);
+}
+
+static void
+record_merge(Merge *merge)
+{
+	LedgerDay *newest;
+	ListCell *cell;
+
+	foreach (cell, merge->comparison.days)
+	{
+		const ChangedDay *day = lfirst(cell);
+
+		if (day->treatment == TREAT_REPLACE)
+			receipts_take(merge->comparison.receipts, &day->change);
+		else if (day->treatment == TREAT_ADD || day->treatment == TREAT_NOTE)
+			receipts_note(merge->comparison.receipts, &day->change);
+		if (day->treatment == TREAT_REPLACE && day->change.rows_now == 0 &&
+			!merge->definition->snapshots)
+			record_day(merge, day->change.day, 0);
+	}
+	zipper_save_receipts(merge->target, merge->comparison.receipts);
+	list_sort(merge->days, list_int_cmp);
+
+	/* A day counts as merged once it had rows or was forced.  A run passes over an empty one. */
+	if (merge->force && !list_member_int(merge->days, merge->day))
+		record_day(merge, merge->day, 0);
+	else if (!merge->is_direct && merge->day > merge->comparison.newest)
+		ledger_record_passed(merge->target, merge->day);
+
+	/* The newest day's time tells readers of the current rows that these may have changed. */
+	newest = ledger_newest_built(merge->target);
+	if (newest != NULL && !list_member_int(merge->days, newest->day) &&
+		((merge->days != NIL && linitial_int(merge->days) < newest->day) ||
+		 (newest->day == merge->day && day_was_merged_early(merge->definition, newest->day))))
+		ledger_record_built(merge->target, newest->day, newest->rows, NULL);
 }
 
 static void
@@ -375,7 +438,6 @@ merge_in_call(ZipperCall *call, Merge *merge)
 {
 	Relation source = source_open(call->definition.source, merge->target);
 	Zipper *zipper;
-	bool is_first;
 	char *before;
 
 	lock_for_reading(RelationGetRelid(source));
@@ -385,69 +447,71 @@ merge_in_call(ZipperCall *call, Merge *merge)
 	zipper = zipper_open(call->table, &call->definition);
 	zipper_add_columns(zipper);
 	merge->source = source_prepare(zipper, source);
-	relation_close(source, NoLock);
 
 	/* We may have waited for a reload of the source, which an older snapshot would see as empty. */
 	PopActiveSnapshot();
 	snapshot_push_fresh();
 
-	merge->newest = ledger_newest_built(merge->target);
-	is_first = merge->newest == NULL && ledger_last_change(merge->target) == 0;
 	start_over_if_emptied(merge);
+	merge->newest = ledger_newest_built(merge->target);
 	refuse_wrong_day(merge);
-	if (call->definition.snapshots)
+	zipper_compare(&merge->comparison, call, source, &merge->order, true);
+	relation_close(source, NoLock);
+
+	/* Counting raises the error, which names the value. */
+	if (merge->comparison.has_undated_rows)
+		zipper_count_source(merge->definition, list_make1(day_range(DATEVAL_NOBEGIN, merge->day)),
+							NULL);
+	if (call->definition.day_column == NULL)
+		merge_whole_source(merge);
+	else if (call->definition.snapshots)
 		merge_snapshots(merge);
 	else
 		merge_changes(merge);
-	if (!is_first && !DATE_IS_NOEND(merge->changed_from))
-		ledger_record_change(merge->target, merge->changed_from, DATEVAL_NOEND);
+	record_merge(merge);
 	shards_end_writes(merge->target, before);
 	zipper_note_rows(zipper);
 }
 
 /* A day of DATEVAL_NOBEGIN is yesterday in the zipper's time zone. */
-static MergeResult
-merge_day(Oid target, MergeRequest request)
+static void
+run_merge(Merge *merge)
 {
 	ZipperCall call;
-	Merge merge = {&request, &call.definition, target, .changed_from = DATEVAL_NOEND};
 
-	zipper_call_begin(
-		&call, target_open_for_write(target, MERGE_RIGHTS, ShareRowExclusiveLock, "zip_merge"));
-	if (DATE_IS_NOBEGIN(request.day))
-		request.day = day_today(call.definition.common.zone) - 1;
-	merge_in_call(&call, &merge);
+	zipper_call_begin(&call, target_open_for_write(merge->target, MERGE_RIGHTS,
+												   ShareRowExclusiveLock, "zip_merge"));
+	if (DATE_IS_NOBEGIN(merge->order.through))
+		merge->order.through = day_today(call.definition.common.zone) - 1;
+	merge->day = merge->order.through;
+	merge->definition = &call.definition;
+	merge_in_call(&call, merge);
 	zipper_call_end(&call);
-	return merge.result;
 }
 
-MergeResult
-zipper_merge(Oid target, const MergeRequest *request)
+MergeOutcome
+zipper_merge(Oid target, const MergeOrder *order)
 {
-	day_require_valid(request->day, "day");
-	return merge_day(target, *request);
-}
+	Merge merge = {*order, .target = target};
 
-ZipperSource
-zipper_source(Oid target)
-{
-	ZipperDefinition definition;
-
-	zipper_definition_load(target, &definition);
-	return (ZipperSource){definition.source, definition.day_column, definition.snapshots};
+	run_merge(&merge);
+	return (MergeOutcome){merge.inserted + merge.changed + merge.deleted, merge.days};
 }
 
 PG_FUNCTION_INFO_V1(zip_merge);
 Datum
 zip_merge(PG_FUNCTION_ARGS)
 {
-	Oid target = DatumGetObjectId(argument_require(fcinfo, 0, "target"));
-	MergeRequest request = {.day = PG_ARGISNULL(1) ? DATEVAL_NOBEGIN : PG_GETARG_DATEADT(1),
-							.force = argument_flag(2)};
-	MergeResult result =
-		PG_ARGISNULL(1) ? merge_day(target, request) : zipper_merge(target, &request);
-	Datum values[] = {Int64GetDatum(result.inserted), Int64GetDatum(result.changed),
-					  Int64GetDatum(result.deleted), Int64GetDatum(result.unchanged)};
+	Merge merge = {
+		.target = DatumGetObjectId(argument_require(fcinfo, 0, "target")),
+		.order = {argument_day(fcinfo, 1, "day", DATEVAL_NOBEGIN), NO_DAYS},
+		.is_direct = true,
+		.force = argument_flag(2),
+	};
 
-	return result_row(fcinfo, values, (bool[lengthof(values)]){0});
+	run_merge(&merge);
+	return result_row(fcinfo,
+					  (Datum[]){Int64GetDatum(merge.inserted), Int64GetDatum(merge.changed),
+								Int64GetDatum(merge.deleted), Int64GetDatum(merge.unchanged)},
+					  (bool[4]){0});
 }

@@ -8,7 +8,7 @@
 #include "table/arguments.h"
 #include "table/day_tally.h"
 #include "table/relation.h"
-#include "zipper/call.h"
+#include "zipper/compare.h"
 #include "zipper/dispatch.h"
 
 /* Why the days could not be merged again, or NULL if they could. */
@@ -59,22 +59,22 @@ refuse_loss(const ZipperCall *call, DateADT day, List *undone)
 }
 
 static void
-record_rollback(ZipperDefinition *definition, DateADT day, DateADT changed_from)
+record_rollback(ZipperDefinition *definition, DateADT day)
 {
 	Oid target = definition->common.target;
 
 	ledger_unbuild(target, day + 1, DATEVAL_NOEND);
-	if (!DATE_IS_NOEND(changed_from))
-		ledger_record_change(target, changed_from, DATEVAL_NOEND);
+	if (day < definition->inexact_from)
+		definition->inexact_from = DATEVAL_NOBEGIN;
 	if (day < definition->adopted_through)
 	{
 		definition->adopted_through = day;
-		zipper_definition_store(definition);
 		ledger_record_built(target, day, ROWS_UNKNOWN, NULL);
 	}
+	zipper_definition_store(definition);
 
-	/* Rows of the days that stay may give something that has just gone. */
-	ledger_drop_fingerprints(target);
+	/* Rows of the days that stay may have been ahead of their day, and so given what was cut. */
+	zipper_forget_reading(definition, day + 1 - definition->days_ahead);
 }
 
 PG_FUNCTION_INFO_V1(zip_rollback);
@@ -101,7 +101,7 @@ zip_rollback(PG_FUNCTION_ARGS)
 	shards_end_writes(target, before);
 	if (cut.removed > 0)
 		zipper_note_rows(zipper);
-	record_rollback(&call.definition, day, cut.changed_from);
+	record_rollback(&call.definition, day);
 	zipper_call_end(&call);
 
 	return result_row(fcinfo, (Datum[]){Int64GetDatum(cut.removed), Int64GetDatum(cut.reopened)},

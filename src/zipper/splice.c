@@ -46,16 +46,16 @@ refuse_null_key(Source *source, const SourceRow *row)
 				errhint("Correct the row, or leave it out with a view."));
 }
 
-/* Rows of settled days count only from the first moment that the key's fresh rows have. */
+/* Rows of settled days count only from the first moment that the key's history may change. */
 static int
-drop_needless_rows(SourceRow *rows, int count, List *fresh_ranges)
+drop_needless_rows(SourceRow *rows, int count, const Intake *intake)
 {
-	Moment earliest = MOMENT_OPEN;
+	Moment earliest = intake->retracted_from;
 	int kept = 0;
 
 	for (int i = 0; i < count; i++)
 	{
-		if (day_ranges_contain(fresh_ranges, rows[i].day))
+		if (day_ranges_contain(intake->fresh_ranges, rows[i].day))
 			earliest = Min(earliest, rows[i].moment);
 	}
 	for (int i = 0; i < count; i++)
@@ -94,7 +94,7 @@ cursor_take_key(RowCursor *cursor, SourceRow **result)
 	} while (!cursor->rows->done && key_compare(source->zipper, &cursor->key, &rows[0].row) == 0);
 
 	*result = rows;
-	return drop_needless_rows(rows, count, cursor->intake->fresh_ranges);
+	return drop_needless_rows(rows, count, cursor->intake);
 }
 
 /* The next key is the lesser of the next row's and the next unconfirmed version's. */
@@ -140,7 +140,9 @@ splice_keys(Intake *intake, Leaves *leaves)
 		.finder =
 			finder_begin(leaves, intake->row_count, overwrites ? MOMENT_FIRST : intake->earliest),
 		.editor = version_editor_begin(leaves, intake->row_count),
-		.snapshot_days = zipper->definition->snapshots ? intake->days : NIL,
+		.snapshot_days = intake->request->closes_missing ? intake->days : NIL,
+		.retracted = intake->request->retracted,
+		.retracted_from = intake->retracted_from,
 		.holds_until = periods_first_moment(&zipper->periods, intake->request->holds_until),
 		.days = intake->days,
 		.changed_from = MOMENT_OPEN,
@@ -185,7 +187,7 @@ splice_days(Source *source, const SpliceRequest *request)
 	Moment changed_from = MOMENT_OPEN;
 	SpliceResult result = {.changed_from = DATEVAL_NOEND, .days_ahead = intake.days_ahead};
 
-	if (intake.days != NIL)
+	if (intake.days != NIL || request->retracted != NIL)
 		changed_from = splice_keys(&intake, leaves);
 	if (intake_read_marked_keys(&intake))
 	{

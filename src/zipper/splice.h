@@ -13,15 +13,18 @@ typedef struct SpliceRequest
 	List *ranges;		/* the DayRanges to read, in order */
 	List *held_days;	/* not to be read even for a late row's sake */
 	List *settled_days; /* in the ranges, but unchanged: only other days' keys need their rows */
+	List *
+		retracted; /* DayRanges in which a stored start or end stays only if a row gives it again */
 
 	/* For snapshots. */
+	bool closes_missing; /* a key with no row is absent */
 	List *empty_days;	 /* count as snapshots even with no rows; an integer list */
 	DateADT holds_until; /* the next merged day, or DATEVAL_NOEND */
 } SpliceRequest;
 
 typedef struct SpliceDay
 {
-	DayTally tally; /* with a fingerprint, in changes mode */
+	DayTally tally;
 	int64 inserted;
 	int64 changed;
 	int64 deleted;

@@ -19,6 +19,7 @@ CREATE TABLE warehouse_catalog.zipper_definitions (
     adopted_through date CHECK (isfinite(adopted_through)),
     days_ahead integer NOT NULL CHECK (days_ahead BETWEEN 0 AND 30),
     had_rows boolean NOT NULL,
+    inexact_from date CHECK (isfinite(inexact_from)), -- repeats may be missing from here on
     CHECK (grain = 'day' OR (changed_at IS NOT NULL AND mode = 'changes' AND bounds = '[)'))
 );
 CALL warehouse_catalog.register_table('warehouse_catalog.zipper_definitions');

@@ -31,10 +31,11 @@ CALL fresh();
 INSERT INTO src VALUES (1, 'a', d(1)), (2, 'a', d(40));
 SELECT is(merged(40), '(2,0,0,0)');
 INSERT INTO src VALUES (3, 'a', d(10)), (4, 'a', d(11));
-SELECT is(merged(41), '(1,0,0,0)', 'late files heal for 30 days');
 SELECT results_eq($$SELECT problem, detail FROM zip_check('zip')$$,
-                  $$VALUES ('unread rows', 'public.src holds 1 rows for 2024-01-10, and 0 were read')$$,
-                  'and zip_check finds an older one');
+                  $$VALUES ('unread rows', 'public.src holds 1 rows for 2024-01-10, and 0 were read'),
+                           ('unread rows', 'public.src holds 1 rows for 2024-01-11, and 0 were read')$$,
+                  'zip_check finds late files');
+SELECT is(merged(41), '(2,0,0,0)', 'and the next merge takes them in, however old');
 
 CALL fresh();
 INSERT INTO src VALUES (1, 'a', d(1)), (2, 'a', d(1)), (1, 'a', d(3)), (2, 'b', d(3));
@@ -42,10 +43,9 @@ SELECT is(merged(3), '(2,1,0,1)');
 DELETE FROM src WHERE dt = d(3) AND id = 2;
 SELECT is(merged(3), '(0,0,0,1)', 'a version whose row has left the source stays');
 INSERT INTO src VALUES (1, 'b', d(2));
-SELECT throws_like('SELECT merged(2)', '%a later day has lost rows', 'a splice before such a day is refused');
+SELECT is(merged(2), '(0,2,0,0)', 'a change before such a day is merged');
 SELECT throws_like('SELECT zip_rollback(''zip'', d(0))', '%cannot be merged again',
-                   'and so is a rollback that could not be replayed');
-SELECT is(merged(2, force => true), '(0,2,0,0)', 'unless forced');
+                   'a rollback that could not be replayed is refused');
 SELECT is(zip_rollback('zip', d(2))::text, '(2,2)', 'the newest day can always be rolled back');
 SELECT is(merged(3), '(0,1,0,0)');
 SELECT is(history(), '1:a[1,1] 1:b[2,2] 1:a[3,] 2:a[1,]', 'which retracts the version');
@@ -109,8 +109,8 @@ SELECT is(history(), '1:a[1,1] 1:b[2,] 2:a[1,]');
 SELECT is_empty($$SELECT * FROM zip_check('zip')$$);
 
 SELECT results_eq(
-    $$SELECT day, row_count, changed_through FROM warehouse_catalog.ledger WHERE target = 'zip'::regclass ORDER BY day$$,
-    $$VALUES (d(1), 2::bigint, NULL::date), (d(2), 1, 'infinity')$$,
-    'the ledger has both days, and no change for the first merge');
+    $$SELECT day, row_count FROM warehouse_catalog.ledger WHERE target = 'zip'::regclass ORDER BY day$$,
+    $$VALUES (d(1), 2::bigint), (d(2), 1)$$,
+    'the ledger has both days');
 
 SELECT * FROM finish();

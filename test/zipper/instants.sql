@@ -32,11 +32,13 @@ SELECT throws_like('SELECT merged(5)', '%conflicting rows for key (id)=(1) on 20
 
 DELETE FROM src WHERE dt = d(2);
 UPDATE src SET at = at + '1 hour' WHERE dt = d(5);
-SELECT throws_like('SELECT merged(5)', '%a later day has lost rows', 'a late row cannot be placed among expired days');
+SELECT is(merged(5), '(0,1,0,0)', 'a late row is placed among days that have gone');
+SELECT is(inexact_from, d(1), 'but a repeat may be missing after it') FROM warehouse_catalog.zipper_definitions
+WHERE target::oid = 'zip'::regclass;
 UPDATE src SET at = NULL WHERE dt = d(5);
 SELECT throws_ok('SELECT merged(5)', '22004', 'column "at" of "src" is NULL where a day is needed');
 
-SELECT is(zip_rollback('zip', d(1), force => true)::text || spans(), '(2,1)a[1d8h,1d12h) b[1d12h,1d20h) c[1d20h,)',
+SELECT is(zip_rollback('zip', d(1), force => true)::text || spans(), '(2,1)a[1d8h,1d12h) b[1d12h,1d20h) c[1d20h,1d21h) x[1d21h,)',
           'a rollback cuts at the end of the day');
 
 CALL fresh($$changed_at => 'at', grain => 'instant'$$, 'id int, val text, at text, dt int');
