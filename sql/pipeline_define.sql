@@ -16,7 +16,7 @@ SELECT model_define('dwd.orders', 'SELECT id, amount FROM ods.orders WHERE dt = 
 SELECT model_define('dwd."Daily ""sum"""', $$
     SELECT day_id($1) AS "日", sum(amount) FROM dwd.orders WHERE dt = $1 -- a comment$$,
     day_column => '日', period => 'month');
-SELECT model_define('dwd.latest', 'SELECT id, note FROM ods.orders', 'upsert', key => '{id}');
+SELECT model_define('dwd.latest', 'SELECT id, note FROM ods.orders WHERE dt = $1', 'upsert', key => '{id}');
 SELECT model_define('dwd.total', 'SELECT count(*) FROM dwd.orders, dwd.latest', 'TABLE');
 TABLE shape;
 SELECT * FROM warehouse_lineage();
@@ -44,8 +44,9 @@ CREATE TEMP TABLE passing (id integer);
 SELECT model_define('dwd.bad', 'TABLE passing');
 SELECT model_define('passing', 'SELECT 1 AS id');
 SELECT model_define('shape', 'SELECT 1 AS id');
-SELECT model_define('dwd.orders', 'SELECT note AS id FROM ods.orders');
-SELECT model_define('dwd.orders', 'SELECT 1 AS id, $1 AS day', day_column => 'day');
+SELECT model_define('dwd.orders', 'SELECT note AS id, amount, note FROM ods.orders');
+SELECT model_define('dwd.orders', 'SELECT 1 AS id, $1 AS day', day_column => 'day', force => true);
+SELECT model_define('dwd.orders', 'SELECT id, note FROM ods.orders WHERE dt = $1');
 SELECT check_define('dwd.orders', 'typo', 'SELECT FROM dwd.order');
 SELECT check_define('dwd.orders', '', 'SELECT');
 SELECT to_regclass('dwd.bad');
@@ -59,6 +60,11 @@ SELECT model_define('dwd.bad', 'SELECT 1 AS a', 'table', lookback_days => 1);
 SELECT model_define('dwd.bad', 'SELECT 1 AS a', 'upsert');
 SELECT model_define('dwd.bad', 'SELECT 1 AS a', 'upsert', key => '{b}');
 SELECT model_define('dwd.bad', 'SELECT 1 AS a', 'upsert', 'day', '{a}');
+SELECT model_define('dwd.bad', 'SELECT 1 AS a', deleted_column => 'a');
+SELECT model_define('dwd.bad', 'SELECT 1 AS a', 'upsert', key => '{a}', deleted_values => '{d}');
+SELECT model_define('dwd.bad', 'SELECT 1 AS a', 'upsert', key => '{a}', deleted_column => 'op');
+SELECT model_define('dwd.bad', 'SELECT 1 AS a', follows => '{ods.nothing}');
+SELECT warehouse_accept('ods.orders');
 
 -- Cycles.
 SELECT model_define('ods.orders', 'SELECT count AS id FROM dwd.total');
@@ -94,19 +100,17 @@ CALL warehouse_run('2024-09-01', targets => '{dwd.latest}');
 SELECT model_define('dwd.latest', 'SELECT id, note FROM ods.orders', 'table');
 SELECT model_define('dwd.latest', 'SELECT id, note FROM ods.orders', 'upsert', key => '{note}');
 
--- A hint says what to do in the terms of a run.
+-- A table is not emptied by a source that is.
 CREATE TABLE ods.live AS SELECT 1 AS id;
 SELECT model_define('dwd.copy', 'TABLE ods.live', 'table');
 CALL warehouse_run('2024-09-01', targets => '{dwd.copy}');
 SET client_min_messages = error;
 DELETE FROM ods.live;
 CALL warehouse_run('2024-09-02', targets => '{dwd.copy}');
-ALTER TABLE ods.live ADD note text;
-CALL warehouse_run('2024-09-02', targets => '{dwd.copy}');
 
 -- A definition goes with its table.
 DROP SCHEMA dwd CASCADE;
 SELECT (SELECT count(*) FROM warehouse_catalog.models) + (SELECT count(*) FROM warehouse_catalog.checks)
-     + (SELECT count(*) FROM warehouse_catalog.marks) + (SELECT count(*) FROM warehouse_catalog.cursors)
+     + (SELECT count(*) FROM warehouse_catalog.marks) + (SELECT count(*) FROM warehouse_catalog.baselines)
      + (SELECT count(*) FROM warehouse_catalog.steps)
      + (SELECT count(*) FROM warehouse_catalog.step_errors) AS rows_left;

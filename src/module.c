@@ -5,7 +5,7 @@
 
 #include "behavior/spill_file.h"
 #include "partition/maintain.h"
-#include "pipeline/status.h"
+#include "pipeline/retention.h"
 
 PG_MODULE_MAGIC;
 

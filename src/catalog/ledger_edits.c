@@ -142,7 +142,6 @@ void
 ledger_record_overwrite(Oid target, DateADT day, int64 rows)
 {
 	ledger_record_built(target, day, rows, NULL);
-	ledger_record_change(target, day, day);
 	record_edit(target, LEDGER_CORRECTION, (DayRange){day, day}, rows);
 }
 

@@ -1,50 +1,60 @@
-/* Keeps a node's agenda, and its stored part: warehouse_catalog.marks and cursors. */
+/* Keeps a node's agenda in memory, and its marks in warehouse_catalog.marks. */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "storage/lmgr.h"
-#include "utils/array.h"
 #include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
 
 #include "catalog/access.h"
+#include "catalog/ledger.h"
 #include "pipeline/agenda.h"
+#include "table/arguments.h"
 
 enum
 {
-	MARKS_TARGET,
-	MARKS_DAY,
-	MARKS_STATE
+	COLUMN_TARGET,
+	COLUMN_DAY,
+	COLUMN_STATE,
+	COLUMN_CAUSE,
+	COLUMN_CORRECTED,
+	COLUMN_PARTIAL,
+	COLUMN_PIN,
+	COLUMN_FLAW
 };
 
-enum
-{
-	CURSORS_TARGET,
-	CURSORS_INPUTS,
-	CURSORS_CHANGE_NUMBERS
+static const char *const standing_names[] = {
+	[DAY_FRESH] = "fresh",	   [DAY_KEPT] = "kept",		  [DAY_STALE] = "stale",
+	[DAY_WAITING] = "waiting", [DAY_BLOCKED] = "blocked", [DAY_HELD] = "held",
+	[DAY_FAILED] = "failed",
 };
 
-static const char *const mark_names[] = {
-	[MARK_STALE] = "stale", [MARK_WAITING] = "waiting", [MARK_BLOCKED] = "blocked",
-	[MARK_HELD] = "held",	[MARK_FAILED] = "failed",
-};
+static const char *const pin_names[] = {
+	[PIN_ACCEPTED] = "accepted", [PIN_DEFINITION] = "definition", [PIN_LIVE] = "live"};
 
+/* It lives in the current memory context. */
 Agenda *
-agenda_create(const Table *table)
+agenda_create(Oid target, pg_tz *zone)
 {
-	Agenda *agenda = palloc0(sizeof(Agenda));
+	Agenda *agenda = palloc(sizeof(Agenda));
 
-	agenda->capacity = 4;
-	agenda->days = palloc(sizeof(AgendaDay) * agenda->capacity);
-	agenda->cursors = palloc0(sizeof(int64) * list_length(table->inputs));
-	agenda->pretend_cursors = palloc0(sizeof(int) * list_length(table->inputs));
-	agenda->pretend_newest = DATEVAL_NOBEGIN;
+	*agenda = (Agenda){
+		.target = target,
+		.zone = zone,
+		.memory = CurrentMemoryContext,
+		.days = palloc(sizeof(AgendaDay)),
+		.capacity = 1,
+		.oldest = DATEVAL_NOEND,
+		.newest = DATEVAL_NOBEGIN,
+		.asked = NO_DAYS,
+		.needed_from = DATEVAL_NOEND,
+		.compared_at = DT_NOBEGIN,
+		.first = DATEVAL_NOEND,
+	};
 	return agenda;
 }
 
 /* The index of the first entry that is not before the day. */
-static int
-locate(const Agenda *agenda, DateADT day)
+int
+agenda_locate(const Agenda *agenda, DateADT day)
 {
 	int low = 0;
 	int high = agenda->count;
@@ -64,7 +74,7 @@ locate(const Agenda *agenda, DateADT day)
 AgendaDay *
 agenda_find(const Agenda *agenda, DateADT day)
 {
-	int i = locate(agenda, day);
+	int i = agenda_locate(agenda, day);
 
 	return i < agenda->count && agenda->days[i].day == day ? &agenda->days[i] : NULL;
 }
@@ -73,7 +83,7 @@ agenda_find(const Agenda *agenda, DateADT day)
 AgendaDay *
 agenda_day(Agenda *agenda, DateADT day)
 {
-	int i = locate(agenda, day);
+	int i = agenda_locate(agenda, day);
 
 	if (i < agenda->count && agenda->days[i].day == day)
 		return &agenda->days[i];
@@ -87,18 +97,23 @@ agenda_day(Agenda *agenda, DateADT day)
 	return &agenda->days[i];
 }
 
-/* From the oldest marked day to the newest; with none, from infinity to -infinity. */
-DayRange
-agenda_marked(const Agenda *agenda)
+/* A copy that lasts as long as the agenda. */
+const char *
+agenda_text(const Agenda *agenda, const char *text)
 {
-	DayRange marked = {DATEVAL_NOEND, DATEVAL_NOBEGIN};
+	return text != NULL ? MemoryContextStrdup(agenda->memory, text) : NULL;
+}
 
-	for (int i = 0; i < agenda->count; i++)
+/* The cause must last as long as the agenda. */
+void
+mark_stale(AgendaDay *entry, const char *cause, bool corrected)
+{
+	if (entry->mark.standing < DAY_STALE)
 	{
-		if (agenda->days[i].mark != MARK_NONE)
-			marked = (DayRange){Min(marked.first, agenda->days[i].day), agenda->days[i].day};
+		entry->mark.standing = DAY_STALE;
+		entry->mark.cause = cause;
 	}
-	return marked;
+	entry->mark.corrected |= corrected;
 }
 
 /* Keeps other runs off the node until the transaction ends.  Take it before the table's lock. */
@@ -108,159 +123,164 @@ agenda_lock(Oid target)
 	LockDatabaseObject(catalog_relid("marks"), target, 0, ExclusiveLock);
 }
 
-static Mark
-parse_mark(const char *name)
+static bool
+built_before_its_end(const LedgerDay *day, pg_tz *zone)
 {
-	Mark mark = MARK_FAILED;
-
-	while (mark > MARK_STALE && strcmp(name, mark_names[mark]) != 0)
-		mark--;
-	return mark;
+	/* Looking the zone up is slow, and none is a whole day behind. */
+	return day->built && day->built_at < (day->day + 2) * USECS_PER_DAY &&
+		   day->built_at < day_first_instant(day->day + 1, zone);
 }
 
-static void
-load_marks(Table *node)
+/* A day that somebody has built since the last call is no longer due. */
+void
+agenda_load_ledger(Agenda *agenda, DayRange days)
 {
-	Agenda *agenda = node->agenda;
+	ListCell *cell;
+
+	foreach (cell, ledger_days(agenda->target, days.first, days.last))
+	{
+		const LedgerDay *recorded = lfirst(cell);
+		bool built = recorded->built || recorded->passed;
+		AgendaDay *entry;
+
+		if (!built && !recorded->expired)
+			continue;
+		entry = agenda_day(agenda, recorded->day);
+		if (built != entry->built || recorded->built_at != entry->built_at)
+			entry->due = NULL;
+		entry->built = built;
+		entry->unfinished = built_before_its_end(recorded, agenda->zone);
+		entry->expired = recorded->expired;
+		entry->rows = recorded->rows;
+		entry->built_at = recorded->built_at;
+		agenda->oldest = Min(agenda->oldest, entry->day);
+		if (built)
+			agenda->newest = Max(agenda->newest, entry->day);
+	}
+}
+
+/* The table's constraints admit no other names; NULL is the first. */
+static int
+number_of(const char *name, const char *const *names, int count)
+{
+	while (--count > 0 && !same_text(name, names[count]))
+		;
+	return count;
+}
+
+static Mark
+mark_from_row(const CatalogRow *row)
+{
+	return (Mark){
+		.standing = number_of(catalog_get_text(row, COLUMN_STATE), standing_names,
+							  lengthof(standing_names)),
+		.cause = catalog_get_text(row, COLUMN_CAUSE),
+		.corrected = DatumGetBool(row->values[COLUMN_CORRECTED]),
+		.partial = DatumGetBool(row->values[COLUMN_PARTIAL]),
+		.pin = number_of(catalog_get_text(row, COLUMN_PIN), pin_names, lengthof(pin_names)),
+		.flaw = catalog_get_text(row, COLUMN_FLAW),
+	};
+}
+
+static bool
+marks_equal(const Mark *a, const Mark *b)
+{
+	return a->standing == b->standing && same_text(a->cause, b->cause) &&
+		   a->corrected == b->corrected && a->partial == b->partial && a->pin == b->pin &&
+		   same_text(a->flaw, b->flaw);
+}
+
+/* Replaces the marks with the stored ones. */
+void
+agenda_load_marks(Agenda *agenda)
+{
 	CatalogScan scan;
 
 	for (int i = 0; i < agenda->count; i++)
-		agenda->days[i].mark = agenda->days[i].stored_mark = MARK_NONE;
-	catalog_scan_target(&scan, "marks", node->relid, false);
+		agenda->days[i].mark = (Mark){0};
+	catalog_scan_target(&scan, "marks", agenda->target, false);
 	while (catalog_scan_next(&scan, ForwardScanDirection))
 	{
-		AgendaDay *entry = agenda_day(agenda, DatumGetDateADT(scan.row.values[MARKS_DAY]));
+		AgendaDay *entry = agenda_day(agenda, DatumGetDateADT(scan.row.values[COLUMN_DAY]));
+		Mark mark = mark_from_row(&scan.row);
 
-		entry->mark = entry->stored_mark = parse_mark(catalog_get_text(&scan.row, MARKS_STATE));
+		/* A long turn loads them again for each step, and must not pile up their texts. */
+		if (marks_equal(&mark, &entry->stored_mark))
+			mark = entry->stored_mark;
+		else
+		{
+			mark.cause = agenda_text(agenda, mark.cause);
+			mark.flaw = agenda_text(agenda, mark.flaw);
+		}
+		entry->mark = mark;
 	}
 	catalog_scan_end(&scan);
+	for (int i = 0; i < agenda->count; i++)
+		agenda->days[i].stored_mark = agenda->days[i].mark;
 }
 
-/* Returns how many there are.  The table's constraint keeps out NULLs and unequal lengths. */
-static int
-read_cursors(Oid target, Oid **inputs, int64 **numbers)
+/* The oldest day that the stored marks have a run build, or DATEVAL_NOEND. */
+DateADT
+agenda_oldest_owed(Oid target)
 {
-	CatalogRow row;
-	ArrayType *array;
+	Agenda *agenda = agenda_create(target, NULL);
 
-	if (!catalog_find("cursors", target, &row))
-		return 0;
-	array = DatumGetArrayTypeP(row.values[CURSORS_INPUTS]);
-	*inputs = (Oid *) ARR_DATA_PTR(array);
-	*numbers = (int64 *) ARR_DATA_PTR(DatumGetArrayTypeP(row.values[CURSORS_CHANGE_NUMBERS]));
-	return ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
-}
-
-static void
-load_cursors(Table *node)
-{
-	Oid *inputs = NULL;
-	int64 *numbers = NULL;
-	int count = read_cursors(node->relid, &inputs, &numbers);
-	ListCell *cell;
-
-	foreach (cell, node->inputs)
+	agenda_load_marks(agenda);
+	for (int i = 0; i < agenda->count; i++)
 	{
-		int64 *cursor = &node->agenda->cursors[foreach_current_index(cell)];
-
-		*cursor = NO_CURSOR;
-		for (int i = 0; i < count; i++)
-		{
-			if (inputs[i] == ((Table *) lfirst(cell))->relid)
-				*cursor = numbers[i];
-		}
+		if (agenda->days[i].mark.standing >= DAY_STALE)
+			return agenda->days[i].day;
 	}
-	node->agenda->cursors_moved = false;
-}
-
-/* Replaces the marks and cursors with the stored ones. */
-void
-agenda_load(Table *node)
-{
-	load_marks(node);
-	load_cursors(node);
-}
-
-/* The OIDs of what the node read when it last ran. */
-List *
-agenda_stored_inputs(Oid target)
-{
-	Oid *inputs = NULL;
-	int64 *numbers;
-	int count = read_cursors(target, &inputs, &numbers);
-	List *relids = NIL;
-
-	for (int i = 0; i < count; i++)
-		relids = lappend_oid(relids, inputs[i]);
-	return relids;
+	return DATEVAL_NOEND;
 }
 
 bool
-agenda_is_dirty(const Table *node)
+agenda_is_dirty(const Agenda *agenda)
 {
-	const Agenda *agenda = node->agenda;
-
 	for (int i = 0; i < agenda->count; i++)
 	{
-		if (agenda->days[i].mark != agenda->days[i].stored_mark)
+		if (!marks_equal(&agenda->days[i].mark, &agenda->days[i].stored_mark))
 			return true;
 	}
-	return agenda->cursors_moved;
+	return false;
 }
 
 static void
 save_mark(Oid target, AgendaDay *entry)
 {
-	CatalogRow row = {.values = {ObjectIdGetDatum(target), DateADTGetDatum(entry->day)}};
+	const Mark *mark = &entry->mark;
+	CatalogRow row = {
+		.values[COLUMN_TARGET] = ObjectIdGetDatum(target),
+		.values[COLUMN_DAY] = DateADTGetDatum(entry->day),
+		.values[COLUMN_CORRECTED] = BoolGetDatum(mark->corrected),
+		.values[COLUMN_PARTIAL] = BoolGetDatum(mark->partial),
+	};
 	CatalogScan scan;
 	ScanKeyData keys[2];
 
-	ScanKeyInit(&keys[0], MARKS_TARGET + 1, BTEqualStrategyNumber, F_OIDEQ,
-				row.values[MARKS_TARGET]);
-	ScanKeyInit(&keys[1], MARKS_DAY + 1, BTEqualStrategyNumber, F_DATE_EQ, row.values[MARKS_DAY]);
-	catalog_set_text(&row, MARKS_STATE, mark_names[entry->mark]);
+	ScanKeyInit(&keys[0], COLUMN_TARGET + 1, BTEqualStrategyNumber, F_OIDEQ,
+				row.values[COLUMN_TARGET]);
+	ScanKeyInit(&keys[1], COLUMN_DAY + 1, BTEqualStrategyNumber, F_DATE_EQ, row.values[COLUMN_DAY]);
+	catalog_set_text(&row, COLUMN_STATE, standing_names[mark->standing]);
+	catalog_set_text(&row, COLUMN_CAUSE, mark->cause);
+	catalog_set_text(&row, COLUMN_PIN, pin_names[mark->pin]);
+	catalog_set_text(&row, COLUMN_FLAW, mark->flaw);
 	catalog_scan_begin(&scan, "marks", NULL, keys, lengthof(keys), true);
 	if (catalog_scan_next(&scan, ForwardScanDirection))
 		catalog_scan_delete(&scan);
-	if (entry->mark != MARK_NONE)
+	if (!marks_equal(mark, &(Mark){0}))
 		catalog_scan_insert(&scan, &row);
 	catalog_scan_end(&scan);
-	entry->stored_mark = entry->mark;
+	entry->stored_mark = *mark;
 }
 
-static void
-save_cursors(Table *node)
-{
-	int count = list_length(node->inputs);
-	Datum *inputs = palloc(sizeof(Datum) * count);
-	Datum *numbers = palloc(sizeof(Datum) * count);
-	Oid table_id = get_atttype(catalog_relid("cursors"), CURSORS_TARGET + 1);
-	CatalogRow row = {.values[CURSORS_TARGET] = ObjectIdGetDatum(node->relid)};
-
-	for (int i = 0; i < count; i++)
-	{
-		inputs[i] = ObjectIdGetDatum(((Table *) list_nth(node->inputs, i))->relid);
-		numbers[i] = Int64GetDatum(node->agenda->cursors[i]);
-	}
-	row.values[CURSORS_INPUTS] =
-		PointerGetDatum(construct_array(inputs, count, table_id, sizeof(Oid), true, TYPALIGN_INT));
-	row.values[CURSORS_CHANGE_NUMBERS] = PointerGetDatum(
-		construct_array(numbers, count, INT8OID, sizeof(int64), FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
-	catalog_store("cursors", &row);
-	node->agenda->cursors_moved = false;
-}
-
-/* The caller took agenda_lock() before agenda_load(). */
+/* The caller took agenda_lock() before agenda_load_marks(). */
 void
-agenda_save(Table *node)
+agenda_save(Agenda *agenda)
 {
-	Agenda *agenda = node->agenda;
-
 	for (int i = 0; i < agenda->count; i++)
 	{
-		if (agenda->days[i].mark != agenda->days[i].stored_mark)
-			save_mark(node->relid, &agenda->days[i]);
+		if (!marks_equal(&agenda->days[i].mark, &agenda->days[i].stored_mark))
+			save_mark(agenda->target, &agenda->days[i]);
 	}
-	if (agenda->cursors_moved)
-		save_cursors(node);
 }

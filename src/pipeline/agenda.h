@@ -1,85 +1,140 @@
-/* What a node has left to do: the days that are owed, and those that one run wishes for. */
+/* A node's agenda: how each of its days stands, and what a run has to do about it. */
 #ifndef WAREHOUSE_PIPELINE_AGENDA_H
 #define WAREHOUSE_PIPELINE_AGENDA_H
 
-#include "pipeline/graph.h"
+#include "nodes/pg_list.h"
 
-/* A mark is stored, and stays until a run settles the day. */
-typedef enum Mark
+#include "day/day.h"
+
+/* From best to worst.  Every run takes up a day that is worse than fresh. */
+typedef enum Standing
 {
-	MARK_NONE,
-	MARK_STALE,
-	MARK_WAITING, /* for an input to be built */
-	MARK_BLOCKED, /* by a failure */
-	MARK_HELD,	  /* by the check of a table that is not a node */
-	MARK_FAILED
+	DAY_FRESH,
+	DAY_KEPT, /* stale, but building it would destroy history */
+	DAY_STALE,
+	DAY_WAITING, /* for an input to be built */
+	DAY_BLOCKED, /* by an input's failure */
+	DAY_HELD,	 /* by the check of a source */
+	DAY_FAILED
+} Standing;
+
+/* Why a day must stay as it is, should it be stale. */
+typedef enum Pin
+{
+	PIN_NONE,
+	PIN_ACCEPTED,	/* no reason, but it counts as built and finished */
+	PIN_DEFINITION, /* an earlier definition built it; "rebuild" lifts this */
+	PIN_LIVE		/* it shows a live table as that was; only "force" lifts this */
+} Pin;
+
+/* What is stored of a day, beside its ledger row. */
+typedef struct Mark
+{
+	Standing standing;
+	const char *cause;
+	bool corrected; /* it is stale through a correction, so rows may be retracted */
+	bool partial;	/* it was built after slices that it reads had gone */
+	Pin pin;
+	const char *flaw; /* why it counts as kept though nothing is owed; or NULL */
 } Mark;
-
-#define mark_is_failure(mark) ((mark) >= MARK_BLOCKED)
-
-/* A wish follows from the days that a run was asked for. */
-typedef enum Wish
-{
-	WISH_NONE,
-	WISH_MISSING,
-	WISH_CATCH_UP,
-	WISH_UNFINISHED,
-	WISH_LOOKBACK,
-	WISH_RETRY,
-	WISH_REBUILD,
-	WISH_REDEFINED
-} Wish;
 
 typedef struct AgendaDay
 {
 	DateADT day;
+
+	/* From the ledger. */
+	bool built;
+	bool unfinished; /* built before it ended */
+	bool expired;
+	int64 rows;
+	TimestampTz built_at;
+
 	Mark mark;
 	Mark stored_mark;
-	const Table *cause; /* the input that made it stale, if this run saw that */
-	Wish wish;
-	TimestampTz wished_over; /* when the day had been built; a later build grants the wish */
-	bool visited;
-	bool left;
-	bool pretend_built;
+
+	/* For this run only. */
+	const char *due;  /* why to build it, whatever its mark; or NULL */
+	bool retry;		  /* it came out empty, and only rows would be news */
+	bool has_rows;	  /* in the source, that a merge has yet to take in */
+	const char *kept; /* why a merge leaves it as it is */
 } AgendaDay;
 
-#define NO_CURSOR (-1)
+/* A day that readers cannot count on. */
+typedef struct Trouble
+{
+	DateADT day;
+	Standing standing;
+	bool missing; /* nobody has tried to build it */
+} Trouble;
 
 typedef struct Agenda
 {
+	Oid target;
+	pg_tz *zone;
+	MemoryContext memory;
+
 	AgendaDay *days; /* in order; adding one moves the others */
 	int count;
 	int capacity;
+	DateADT oldest; /* built or expired; DATEVAL_NOEND if none is */
+	DateADT newest; /* built; DATEVAL_NOBEGIN if none is */
 
-	/* Per input, the number of the last change that the marks account for. */
-	int64 *cursors;
-	bool cursors_moved;
-
-	TimestampTz began; /* later builds are this run's, or those of a run beside it */
-	bool selected;	   /* the request covers it */
-	bool permitted;	   /* the caller has its owner's rights */
-	bool outdated;	   /* its model was defined anew after the graph was loaded */
+	/* What the request asks of the node. */
+	bool selected;
+	bool permitted; /* the caller has its owner's rights */
 	bool rebuild;
 	bool force;
-	bool in_group;
+	bool fills_holes; /* no day was given */
 	DayRange asked;
-	DayRange wanted; /* with the days to catch up on */
+	DateADT needed_from; /* by its readers */
 
-	/* What a plan supposes that its steps have done. */
-	DateADT pretend_newest;
-	List *pretend_changes;
-	int *pretend_cursors;
+	/* The node's turn. */
+	bool has_news;			 /* the comparison found something to store */
+	TimestampTz compared_at; /* days built before this were never compared with their inputs */
+	DateADT first;			 /* earlier days are empty, and nobody waits for them */
+	DateADT visited;		 /* the last day that has had its step */
+	int days_at_once;
+	DateADT stuck;	 /* the first day that later ones cannot pass; DATEVAL_NOEND if none */
+	List *held_days; /* of its sources, by their checks; an integer list */
+	bool outdated;	 /* it was defined anew after the graph was loaded */
+
+	/* What its turn leaves for its readers. */
+	List *troubles;		 /* in order of day */
+	List *supposed_days; /* that a plan takes for built; an ascending integer list */
 } Agenda;
 
-extern Agenda *agenda_create(const Table *table);
+extern Agenda *agenda_create(Oid target, pg_tz *zone);
+extern int agenda_locate(const Agenda *agenda, DateADT day);
 extern AgendaDay *agenda_find(const Agenda *agenda, DateADT day);
 extern AgendaDay *agenda_day(Agenda *agenda, DateADT day);
-extern DayRange agenda_marked(const Agenda *agenda);
+extern const char *agenda_text(const Agenda *agenda, const char *text);
+extern void mark_stale(AgendaDay *entry, const char *cause, bool corrected);
 
 extern void agenda_lock(Oid target);
-extern void agenda_load(Table *node);
-extern bool agenda_is_dirty(const Table *node);
-extern void agenda_save(Table *node);
-extern List *agenda_stored_inputs(Oid target);
+extern void agenda_load_ledger(Agenda *agenda, DayRange days);
+extern void agenda_load_marks(Agenda *agenda);
+extern DateADT agenda_oldest_owed(Oid target);
+extern bool agenda_is_dirty(const Agenda *agenda);
+extern void agenda_save(Agenda *agenda);
+
+static inline bool
+day_is_open(const AgendaDay *entry)
+{
+	return entry->due != NULL || entry->retry || entry->mark.standing != DAY_FRESH;
+}
+
+/* An earlier run has left it and said why, and nothing has happened to it since. */
+static inline bool
+day_was_kept(const AgendaDay *entry)
+{
+	return entry->mark.standing == DAY_KEPT && (entry->due == NULL || entry->unfinished);
+}
+
+/* Such a day is history: it is never given up for something worse. */
+static inline bool
+day_is_finished(const AgendaDay *entry)
+{
+	return entry->built && !entry->unfinished && !entry->expired;
+}
 
 #endif

@@ -179,6 +179,16 @@ checks_run(const Table *table, List *days)
 	return NULL;
 }
 
+CheckFailure *
+checks_run_all(List *tables, List *days)
+{
+	CheckFailure *failure = NULL;
+
+	for (int i = 0; failure == NULL && i < list_length(tables); i++)
+		failure = checks_run(list_nth(tables, i), days);
+	return failure;
+}
+
 /* A check reads with its owner's rights, so only those who have them see what it found. */
 ErrorData *
 check_error_for(const CheckFailure *failure, Oid role)

@@ -2,7 +2,7 @@
 #ifndef WAREHOUSE_PIPELINE_CHECK_H
 #define WAREHOUSE_PIPELINE_CHECK_H
 
-#include "pipeline/graph.h"
+#include "pipeline/node.h"
 
 typedef struct Check
 {
@@ -23,6 +23,7 @@ typedef struct CheckFailure
 extern List *checks_of(Oid target);
 extern Definition check_settings(const Table *table, const Check *check);
 extern CheckFailure *checks_run(const Table *table, List *days);
+extern CheckFailure *checks_run_all(List *tables, List *days);
 extern ErrorData *check_error_for(const CheckFailure *failure, Oid role);
 
 #endif

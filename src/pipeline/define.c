@@ -7,7 +7,6 @@
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
-#include "nodes/makefuncs.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -18,14 +17,16 @@
 #include "citus/shards.h"
 #include "partition/define.h"
 #include "pipeline/agenda.h"
-#include "pipeline/build.h"
+#include "pipeline/columns.h"
+#include "pipeline/redefine.h"
 #include "pipeline/validate.h"
+#include "slice/receipt.h"
 #include "table/arguments.h"
 #include "table/day_lookup.h"
 #include "table/day_tally.h"
 #include "table/query.h"
 #include "table/relation.h"
-#include "table/row_writer.h"
+#include "upsert/upsert.h"
 
 #define DEFAULT_DAY_COLUMN "dt"
 
@@ -58,6 +59,19 @@ argument_period(FunctionCallInfo fcinfo, int number)
 			errhint("Use 'day', 'week', 'month' or 'year', or NULL for no partitions."));
 }
 
+/* By name, as the tables of the query are remembered. */
+static List *
+argument_followed(FunctionCallInfo fcinfo, int number)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, argument_names(fcinfo, number, "follows"))
+		names = lappend(names, relation_sql_name(RangeVarGetRelid(relation_parse_name(lfirst(cell)),
+																  AccessShareLock, false)));
+	return names;
+}
+
 static Model
 model_from_arguments(FunctionCallInfo fcinfo)
 {
@@ -69,24 +83,33 @@ model_from_arguments(FunctionCallInfo fcinfo)
 		.period = argument_period(fcinfo, 5),
 		.lookback_days = argument_days(fcinfo, 6, "lookback_days", 0),
 		.reads_days = argument_days(fcinfo, 7, "reads_days", READS_DAYS_FROM_QUERY),
-		.first_day = PG_ARGISNULL(8) ? DATEVAL_NOBEGIN : PG_GETARG_DATEADT(8),
+		.first_day = argument_day(fcinfo, 8, "first_day", DATEVAL_NOBEGIN),
+		.follows = argument_followed(fcinfo, 9),
+		.since = argument_day(fcinfo, 10, "since", DATEVAL_NOBEGIN),
+		.deleted_column = argument_text(fcinfo, 12),
+		.deleted_values = argument_names(fcinfo, 13, "deleted_values"),
 	};
 
-	if (!PG_ARGISNULL(8))
-		day_require_valid(model.first_day, "first_day");
-	if (model.kind == NODE_DAILY)
+	if (model.deleted_column != NULL && model.kind != MODEL_UPSERT)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("only an upsert model takes \"deleted_column\""));
+	if (model.deleted_values != NIL && model.deleted_column == NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("\"deleted_values\" needs \"deleted_column\""));
+	if (model.kind == MODEL_DAILY)
 		argument_require(fcinfo, 3, "day_column");
 	else
 		model.period = NULL;
-	if (model.kind == NODE_UPSERT && model.key == NIL)
+	if (model.kind == MODEL_UPSERT && model.key == NIL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("an upsert model needs a key"),
 				errhint("Name the columns that identify a row, as in key => '{id}'."));
-	if (model.kind == NODE_TABLE && (model.lookback_days > 0 || !PG_ARGISNULL(8)))
+	if (model.kind == MODEL_TABLE &&
+		(model.lookback_days > 0 || !PG_ARGISNULL(8) || !PG_ARGISNULL(10)))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("a table model has no days"),
-				errhint("Leave out \"lookback_days\" and \"first_day\"."));
-	if (model.kind == NODE_TABLE)
+				errhint("Leave out \"lookback_days\", \"first_day\" and \"since\"."));
+	if (model.kind == MODEL_TABLE)
 		model.day_column = NULL;
 	return model;
 }
@@ -117,12 +140,7 @@ query_columns(const Query *query)
 static bool
 returns_column(TupleDesc columns, const char *name)
 {
-	for (int i = 0; i < columns->natts; i++)
-	{
-		if (strcmp(NameStr(TupleDescAttr(columns, i)->attname), name) == 0)
-			return true;
-	}
-	return false;
+	return names_contain(names_of_columns(columns), name);
 }
 
 static void
@@ -140,7 +158,7 @@ resolve_columns(Model *model, TupleDesc columns)
 {
 	ListCell *cell;
 
-	if (model->kind == NODE_UPSERT && model->day_column != NULL)
+	if (model->kind == MODEL_UPSERT && model->day_column != NULL)
 	{
 		if (strcmp(model->day_column, DEFAULT_DAY_COLUMN) == 0 &&
 			!returns_column(columns, DEFAULT_DAY_COLUMN))
@@ -148,9 +166,11 @@ resolve_columns(Model *model, TupleDesc columns)
 		else
 			require_returned(columns, model->day_column, "day");
 	}
+	if (model->deleted_column != NULL)
+		require_returned(columns, model->deleted_column, "deletion");
 	foreach (cell, model->key)
 	{
-		if (model->kind != NODE_DAILY || strcmp(lfirst(cell), model->day_column) != 0)
+		if (model->kind != MODEL_DAILY || strcmp(lfirst(cell), model->day_column) != 0)
 			require_returned(columns, lfirst(cell), "key");
 	}
 }
@@ -166,9 +186,12 @@ create_table(RangeVar *name, const Model *model, TupleDesc columns)
 	appendStringInfo(&sql, "CREATE TABLE %s (",
 					 quote_qualified_identifier(get_namespace_name_or_temp(schema), name->relname));
 	for (int i = 0; i < columns->natts; i++)
-		appendStringInfo(&sql, "%s%s", i > 0 ? ", " : "",
-						 column_declaration(TupleDescAttr(columns, i)));
-	if (model->kind == NODE_DAILY)
+	{
+		if (!same_text(NameStr(TupleDescAttr(columns, i)->attname), model->deleted_column))
+			appendStringInfo(&sql, "%s%s", sql.data[sql.len - 1] != '(' ? ", " : "",
+							 column_declaration(TupleDescAttr(columns, i)));
+	}
+	if (model->kind == MODEL_DAILY)
 	{
 		if (!returns_column(columns, model->day_column))
 			appendStringInfo(&sql, "%s%s pg_catalog.date", columns->natts > 0 ? ", " : "",
@@ -185,42 +208,6 @@ create_table(RangeVar *name, const Model *model, TupleDesc columns)
 	return get_relname_relid(name->relname, schema);
 }
 
-/* Adds the columns that the table lacks, and checks that the others can take the query's values. */
-static void
-match_columns(Oid target, TupleDesc columns)
-{
-	Relation table = relation_open(target, NoLock);
-	StringInfoData additions;
-
-	initStringInfo(&additions);
-	for (int i = 0; i < columns->natts; i++)
-	{
-		Form_pg_attribute given = TupleDescAttr(columns, i);
-		Form_pg_attribute column = column_find(table, NameStr(given->attname));
-
-		if (column == NULL)
-		{
-			ereport(NOTICE, errmsg("adding column \"%s\" to \"%s\"", NameStr(given->attname),
-								   RelationGetRelationName(table)));
-			appendStringInfo(&additions, "%s ADD COLUMN %s", additions.len > 0 ? "," : "",
-							 column_declaration(given));
-		}
-		else if (column->attgenerated)
-			ereport(ERROR, errcode(ERRCODE_GENERATED_ALWAYS),
-					errmsg("column \"%s\" of \"%s\" is generated", NameStr(column->attname),
-						   RelationGetRelationName(table)),
-					errhint("Leave it out of the query."));
-		else
-			assignment_cast(
-				(Expr *) makeVar(1, 1, given->atttypid, given->atttypmod, given->attcollation, 0),
-				table, column);
-	}
-	relation_close(table, NoLock);
-	if (additions.len > 0)
-		query_execute(psprintf("ALTER TABLE %s%s", relation_sql_name(target), additions.data),
-					  NULL);
-}
-
 static void
 change_shape(Oid target, const char *what)
 {
@@ -230,6 +217,7 @@ change_shape(Oid target, const char *what)
 					   get_rel_name(target)),
 				errhint("Empty or drop the table first, or keep its rows with warehouse_forget."));
 	ledger_unbuild(target, DATEVAL_NOBEGIN, DATEVAL_NOEND);
+	receipts_keep_only(target, NIL);
 }
 
 /* A row of an upsert may be dated ahead, which says nothing about the days that were run. */
@@ -237,14 +225,14 @@ static void
 check_days(const Model *model, const Definition *definition, bool adopt)
 {
 	Relation table = relation_open(model->target, NoLock);
-	DateADT last = model->kind == NODE_UPSERT ? day_today(definition->zone) : DATEVAL_NOEND;
+	DateADT last = model->kind == MODEL_UPSERT ? day_today(definition->zone) : DATEVAL_NOEND;
 	char *partition_key = presumed_day_column(table);
 	DayColumn column;
 	ListCell *cell;
 
 	day_column_init(&column, table, model->day_column, definition->zone);
 	relation_close(table, NoLock);
-	if (model->kind == NODE_DAILY && partition_key != NULL &&
+	if (model->kind == MODEL_DAILY && partition_key != NULL &&
 		strcmp(partition_key, model->day_column) != 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("\"%s\" is partitioned on \"%s\", not on \"%s\"", column.table,
@@ -261,33 +249,6 @@ check_days(const Model *model, const Definition *definition, bool adopt)
 		if (tally->day <= last && (recorded == NULL || !recorded->built))
 			ledger_record_built(model->target, tally->day, tally->rows, NULL);
 	}
-}
-
-/* What its inputs did before now is no news to the model. */
-static void
-join_graph(Oid target, bool new_query)
-{
-	Graph *graph = graph_load_upstream(target);
-	Table *node = graph_find(graph, target);
-	ErrorData *cycle = cycle_through(graph, node);
-	LedgerDay *newest = ledger_newest_built(target);
-
-	if (cycle != NULL)
-		ThrowErrorData(cycle);
-	node->agenda = agenda_create(node);
-	agenda_load(node);
-	for (int i = 0; i < list_length(node->inputs); i++)
-	{
-		if (node->agenda->cursors[i] == NO_CURSOR)
-			node->agenda->cursors[i] =
-				ledger_last_change(((Table *) list_nth(node->inputs, i))->relid);
-	}
-	node->agenda->cursors_moved = true;
-
-	/* A table has no later day that the new query could wait for. */
-	if (new_query && node->kind == NODE_TABLE && newest != NULL)
-		agenda_day(node->agenda, newest->day)->mark = MARK_STALE;
-	agenda_save(node);
 }
 
 static void
@@ -324,7 +285,7 @@ store_model(Model *model, const Model *old, bool created)
 		!same_text(model->period, old && old->period ? old->period : "day"))
 		partition_define_period(model->target, model->period);
 	model_store(model);
-	join_graph(model->target, old != NULL && !same_text(old->query, model->query));
+	model_join_graph(model);
 }
 
 PG_FUNCTION_INFO_V1(warehouse_model_define);
@@ -334,6 +295,7 @@ warehouse_model_define(PG_FUNCTION_ARGS)
 	RangeVar *name = relation_parse_name(argument_require_text(fcinfo, 0, "target"));
 	Model model = model_from_arguments(fcinfo);
 	Model *old = NULL;
+	List *old_columns = NIL;
 	Definition settings;
 	TupleDesc columns;
 	bool created;
@@ -348,6 +310,8 @@ warehouse_model_define(PG_FUNCTION_ARGS)
 	{
 		lock_existing(model.target);
 		old = model_find(model.target);
+		if (old != NULL)
+			old_columns = model_leave_graph(old, &model);
 	}
 	else if (name->schemaname == NULL)
 		name->schemaname = get_namespace_name_or_temp(RangeVarGetCreationNamespace(name));
@@ -367,19 +331,21 @@ warehouse_model_define(PG_FUNCTION_ARGS)
 		model.target = create_table(name, &model, columns);
 		shards_follow_query(model.target, query_analyze(model.query, NULL), model.key);
 	}
-	if (model.kind == NODE_UPSERT)
+	if (model.kind == MODEL_UPSERT)
 		shards_require_key(model.target, model.key);
 	require_table(model.target);
-	match_columns(model.target, columns);
+	columns_fit(&model, columns, old_columns, argument_flag(11));
 	input_types_follow(model.target, columns, old ? AT_REDEFINITION : AT_FIRST_DEFINITION);
-	if (model.kind == NODE_UPSERT)
+	if (model.kind == MODEL_UPSERT)
 	{
-		UpsertOrder order = upsert_order(&model, settings.zone);
+		UpsertOrder order = model_upsert_order(&model, settings.zone);
 
 		upsert_validate(&order);
 	}
 	if (old == NULL || !model_equals(old, &model))
 		store_model(&model, old, created);
+	else if (model.since != DATEVAL_NOBEGIN || argument_flag(11))
+		model_join_graph(&model);
 
 	PopActiveSnapshot();
 	definition_leave(level);

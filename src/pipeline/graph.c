@@ -5,35 +5,35 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "catalog/namespace.h"
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 
 #include "catalog/access.h"
 #include "citus/as_owner.h"
-#include "day/day_column.h"
-#include "pipeline/agenda.h"
 #include "pipeline/check.h"
 #include "pipeline/graph.h"
+#include "pipeline/kinds.h"
+#include "pipeline/order.h"
+#include "slice/receipt.h"
+#include "table/arguments.h"
 #include "table/day_lookup.h"
-#include "table/query.h"
 #include "table/relation.h"
-#include "topic/merge.h"
-#include "zipper/definition.h"
 
-/* What a node's source, its query or one of its checks reads. */
-typedef struct Reading
+/* The day column of slices that do not come from a survey. */
+#define MADE_UP_DAYS "*"
+
+/* What run_as_owner() needs to look at a table's query, its source or one of its checks. */
+typedef struct Inspection
 {
-	Table *node;
-	const char *sql; /* NULL for a source */
-	bool uses_day;
-	bool day_is_label; /* $1 does nothing but fill the day column */
-	List *relids;
-} Reading;
+	Graph *graph;
+	Table *table;
+	const Check *check;
+} Inspection;
 
 static Graph *
 graph_create(void)
@@ -66,44 +66,18 @@ graph_find(const Graph *graph, Oid relid)
 	return hash_search(graph->by_relid, &relid, HASH_FIND, NULL);
 }
 
-static bool
-defined_as(const Table *table, const char *kind)
+static char *
+partition_day_column(const Table *table)
 {
-	return table->definition.kind != NULL && strcmp(table->definition.kind, kind) == 0;
-}
+	Relation relation;
+	char *column;
 
-static void
-read_definition(Table *table)
-{
-	if (definition_find(table->relid, &table->definition))
-		table->checks = checks_of(table->relid);
-
-	if (defined_as(table, "zipper"))
-	{
-		ZipperDefinition zipper;
-
-		zipper_definition_load(table->relid, &zipper);
-		table->kind = NODE_ZIPPER;
-		table->source = zipper.source;
-		table->source_day_column = zipper.day_column;
-		if (zipper.adopted_through != DATEVAL_NOBEGIN)
-			table->first_day = zipper.adopted_through + 1;
-		table->snapshots = zipper.snapshots;
-	}
-	else if (defined_as(table, "topic"))
-	{
-		TopicSource source = topic_source(table->relid);
-
-		table->kind = NODE_TOPIC;
-		table->source = source.name;
-		table->source_day_column = source.day_column;
-		table->redefined = source.redefined;
-	}
-	else if (defined_as(table, "model") && (table->model = model_find(table->relid)) != NULL)
-	{
-		table->kind = table->model->kind;
-		table->first_day = table->model->first_day;
-	}
+	if (table->relkind != RELKIND_PARTITIONED_TABLE ||
+		(relation = try_relation_open(table->relid, AccessShareLock)) == NULL)
+		return NULL;
+	column = presumed_day_column(relation);
+	relation_close(relation, AccessShareLock);
+	return column;
 }
 
 /* Returns NULL for a table that was dropped meanwhile. */
@@ -111,63 +85,38 @@ static Table *
 add_table(Graph *graph, Oid relid)
 {
 	Table *table = graph_find(graph, relid);
+	MemoryContext previous;
 	char relkind;
 
 	if (table != NULL || (relkind = get_rel_relkind(relid)) == '\0')
 		return table;
+	previous = MemoryContextSwitchTo(graph->memory);
 	table = hash_search(graph->by_relid, &relid, HASH_ENTER, NULL);
-	*table = (Table){.relid = relid,
-					 .name = relation_sql_name(relid),
-					 .relkind = relkind,
-					 .first_day = DATEVAL_NOBEGIN};
-	read_definition(table);
+	*table = (Table){.relid = relid, .name = relation_sql_name(relid), .relkind = relkind};
+	if (definition_find(relid, &table->definition))
+		table->checks = checks_of(relid);
+	table->agenda = agenda_create(relid, table->definition.zone);
 	graph->tables = lappend(graph->tables, table);
-	if (table->kind != NOT_A_NODE)
+	if (node_load(table))
 		graph->nodes = lappend(graph->nodes, table);
+	else
+		table->shape.day_column = partition_day_column(table);
+	MemoryContextSwitchTo(previous);
 	return table;
 }
 
-static bool
-find_relations(void *state)
+/* A partition belongs to the nearest table above it that has a definition, or else to the top. */
+static Table *
+add_whole_table(Graph *graph, Oid relid)
 {
-	Reading *reading = state;
-
-	if (reading->sql != NULL)
-	{
-		const Model *model = reading->node->model;
-		Query *query = query_analyze(reading->sql, &reading->uses_day);
-
-		reading->relids = relations_read(query);
-		reading->day_is_label =
-			model != NULL && model->kind == NODE_DAILY && day_is_only_in(query, model->day_column);
-	}
-	else
-	{
-		Relation source = source_open(reading->node->source, reading->node->relid);
-
-		reading->uses_day = reading->node->source_day_column != NULL;
-		reading->relids = relations_under(RelationGetRelid(source));
-		relation_close(source, NoLock);
-	}
-	return false;
-}
-
-/* A partition's days are in the ledger of the table that it belongs to. */
-static Oid
-ledger_owner(Oid relid)
-{
-	Definition definition;
-
-	while (get_rel_relispartition(relid) && !definition_find(relid, &definition))
+	while (get_rel_relispartition(relid) && !list_member_oid(graph->defined, relid))
 		relid = get_partition_parent(relid, true);
-	return relid;
+	return add_table(graph, relid);
 }
 
 static List *
-append_table(Graph *graph, List *tables, Oid relid)
+append_table(List *tables, Table *table)
 {
-	Table *table = add_table(graph, relid);
-
 	return table != NULL ? list_append_unique_ptr(tables, table) : tables;
 }
 
@@ -179,72 +128,293 @@ add_tables(Graph *graph, List *tables, List *relids)
 
 	foreach (cell, relids)
 	{
-		tables = append_table(graph, tables, ledger_owner(lfirst_oid(cell)));
+		tables = append_table(tables, add_whole_table(graph, lfirst_oid(cell)));
 		foreach (part, graph->parts)
 		{
 			if (relation_is_part_of(lfirst_oid(part), lfirst_oid(cell)))
-				tables = append_table(graph, tables, lfirst_oid(part));
+				tables = append_table(tables, add_table(graph, lfirst_oid(part)));
 		}
 	}
 	return tables;
 }
 
-/* Parse trees go to "scratch". */
-static ErrorData *
-read_as_owner(const Definition *definition, Reading *reading, MemoryContext scratch)
+static InputShape
+shape_of(Oid relid, void *graph)
 {
-	MemoryContext previous = MemoryContextSwitchTo(scratch);
-	ErrorData *error = run_as_owner(definition, find_relations, reading);
-
-	MemoryContextSwitchTo(previous);
-	return error;
+	return add_whole_table(graph, relid)->shape;
 }
 
-/* Returns whether "scratch" now holds something that the node points to. */
+/* Whether a view that the node reads lies over the table. */
 static bool
-add_inputs(Graph *graph, Table *node, MemoryContext scratch)
+is_view_over(const Table *view, Oid relid)
 {
-	Reading reading = {.node = node, .sql = node->model ? node->model->query : NULL};
-	bool reads_nodes = false;
+	return view->relkind == RELKIND_VIEW &&
+		   list_member_oid(relation_and_inputs(view->relid), relid);
+}
+
+static bool
+is_checked_source(const Table *table)
+{
+	return table->methods == NULL && table->checks != NIL;
+}
+
+static Input *
+add_input(Graph *graph, Table *node, ReadingKind kind, Slicing slicing)
+{
+	Input *input = palloc0(sizeof(Input));
+	List *under = add_tables(graph, NIL, relation_and_inputs(slicing.table));
 	ListCell *cell;
 
-	node->problem = read_as_owner(&node->definition, &reading, scratch);
-	node->uses_day = reading.uses_day || node->problem != NULL;
-
-	/* A node that is broken for now still needs what it read before. */
-	if (node->problem != NULL)
-		reading.relids = agenda_stored_inputs(node->relid);
-	node->inputs = add_tables(graph, NIL, reading.relids);
-	foreach (cell, node->inputs)
+	input->table = add_whole_table(graph, slicing.table);
+	input->under = under;
+	input->kind = kind;
+	input->slicing = slicing;
+	input->slicing.zone = node->definition.zone;
+	input->changed = psprintf("%s changed", input->table->name);
+	input->oldest = DATEVAL_NOEND;
+	foreach (cell, node->reads)
 	{
-		Table *input = lfirst(cell);
+		Table *table = lfirst(cell);
+		bool supplies = list_member_ptr(under, table);
 
-		node->reads_itself |= input == node && node->kind != NODE_TABLE && !node_merges(node);
-		node->reads_outside |= input->kind == NOT_A_NODE && input->relkind != RELKIND_VIEW;
-		node->reads_foreign |= input->relkind == RELKIND_FOREIGN_TABLE;
-		reads_nodes |= input->kind != NOT_A_NODE;
+		if (supplies && table->methods != NULL && table != node)
+			input->builders = lappend(input->builders, table);
+		else if (is_checked_source(table) && (supplies || is_view_over(table, slicing.table)))
+			input->checked = lappend(input->checked, table);
+	}
+	node->inputs = lappend(node->inputs, input);
+	return input;
+}
+
+/* An unpartitioned source has the day column that its checks filter by $1. */
+static bool
+find_checked_column(void *state)
+{
+	const Inspection *inspection = state;
+	Table *source = inspection->table;
+	Definition settings = check_settings(source, inspection->check);
+	ListCell *cell;
+
+	foreach (
+		cell,
+		query_reads(inspection->check->query, &settings, shape_of, inspection->graph)->readings)
+	{
+		const Reading *reading = lfirst(cell);
+
+		if (reading->table == source->relid && reading->kind == READS_DAYS)
+			source->checked_column = reading->day_column;
+	}
+	return false;
+}
+
+/* The column whose days the table is corrected and checked by, or NULL. */
+static const char *
+own_day_column(Graph *graph, Table *table)
+{
+	ListCell *cell;
+
+	if (table->shape.day_column != NULL || !is_checked_source(table))
+		return table->shape.day_column;
+	foreach (cell, table->checks)
+	{
+		Definition settings = check_settings(table, lfirst(cell));
+
+		if (table->checked_column == NULL)
+			run_as_owner(&settings, find_checked_column, &(Inspection){graph, table, lfirst(cell)});
+	}
+	return table->checked_column;
+}
+
+/* A check must see each changed day of its own column, whichever column the node goes by. */
+static void
+add_checked_input(Graph *graph, Table *node, Input *input, List *columns)
+{
+	const char *column = own_day_column(graph, input->table);
+
+	if (is_checked_source(input->table) && column != NULL && input->kind == READS_DAYS &&
+		!same_text(column, input->slicing.day_column))
+	{
+		Slicing slicing = {input->slicing.table, column, .columns = columns};
+
+		add_input(graph, node, READS_DAYS, slicing)->only_checked = true;
+		input->checked = list_delete_ptr(input->checked, input->table);
+	}
+}
+
+static bool
+is_built_by_day(const Input *input)
+{
+	return input->builders != NIL && ((Table *) linitial(input->builders))->methods->has_days;
+}
+
+static void
+add_reading(Graph *graph, Table *node, Reading *reading, bool follows)
+{
+	Table *table = add_whole_table(graph, reading->table);
+	ReadingKind kind = follows && reading->kind != READS_FOREIGN ? READS_WHOLE : reading->kind;
+	Slicing slicing = kind == READS_HISTORY ? table->history : (Slicing){0};
+	Input *input;
+
+	slicing.table = reading->table;
+	slicing.columns = reading->columns;
+	if (kind == READS_DAYS)
+		slicing.day_column = reading->day_column;
+	else if (kind == READS_WHOLE)
+		slicing.day_column = own_day_column(graph, table);
+	else if (kind == READS_TOPIC)
+		slicing = (Slicing){reading->table, MADE_UP_DAYS};
+
+	/* Receipts are kept by table and column, so two such readings are one input. */
+	for (int i = 0; kind == READS_WHOLE && i < list_length(node->inputs); i++)
+	{
+		input = list_nth(node->inputs, i);
+		if (input->slicing.table == reading->table)
+		{
+			input->slicing.columns = names_union(input->slicing.columns, reading->columns);
+			return;
+		}
+	}
+	input = add_input(graph, node, kind, slicing);
+	input->reading = reading;
+	add_checked_input(graph, node, input, reading->columns);
+	if (kind == READS_LOOKUP && is_built_by_day(input))
+		add_input(graph, node, kind, (Slicing){reading->table, MADE_UP_DAYS})->watches_builds =
+			true;
+}
+
+/* An upsert replays its own days.  A daily model that names none of its own may read any. */
+static void
+add_own_reading(Graph *graph, Table *node, Reading *reading)
+{
+	const char *column = node->shape.day_column;
+
+	if (node->methods->has_days && !node->methods->accumulates)
+		add_input(graph, node, READS_DAYS, (Slicing){node->relid, column})->reading =
+			same_text(reading->day_column, column) ? reading : NULL;
+}
+
+static List *
+column_names(Oid relid)
+{
+	Relation relation = relation_open(relid, AccessShareLock);
+	List *names = names_of_columns(RelationGetDescr(relation));
+
+	relation_close(relation, NoLock);
+	return names;
+}
+
+static void
+inspect_model(Graph *graph, Table *node)
+{
+	const Model *model = node->model;
+	QueryReads *query = query_reads(model->query, &node->definition, shape_of, graph);
+	List *followed = NIL;
+	List *readings = list_copy(query->readings);
+	ListCell *cell;
+
+	node->reads = add_tables(graph, NIL, query->relations);
+	foreach (cell, model->follows)
+	{
+		Oid relid = RangeVarGetRelid(relation_parse_name(lfirst(cell)), AccessShareLock, false);
+		List *under = relation_and_inputs(relid);
+
+		/* What lineage cannot see is read whole. */
+		if (!list_member_oid(query->relations, relid))
+		{
+			Reading *reading = palloc0(sizeof(Reading));
+
+			*reading = (Reading){relid, READS_WHOLE, .columns = column_names(relid)};
+			readings = lappend(readings, reading);
+		}
+		followed = list_concat(followed, under);
+		node->reads = add_tables(graph, node->reads, under);
 	}
 
-	/* A copy of live tables shows the present, whatever day it is labelled with. */
-	if (reading.day_is_label && node->reads_outside && !reads_nodes)
-		node->uses_day = false;
-	return node->problem != NULL;
+	node->is_picture = node->methods->has_days && query->day_is_label && readings != NIL;
+	foreach (cell, readings)
+	{
+		Reading *reading = lfirst(cell);
+		bool follows = !node->methods->has_days || list_member_oid(followed, reading->table);
+
+		if (reading->table == node->relid)
+			add_own_reading(graph, node, reading);
+		else
+			add_reading(graph, node, reading, follows);
+		node->is_picture &=
+			reading->kind == READS_FOREIGN || (reading->kind == READS_LOOKUP && !follows);
+	}
+	node->reads_itself = node->methods->has_days && list_member_ptr(node->reads, node);
+	node->query = query;
+}
+
+static void
+inspect_source(Graph *graph, Table *node)
+{
+	Relation relation = source_open(node->source, node->relid);
+	Oid source = RelationGetRelid(relation);
+	ReadingKind kind = node->source_day_column != NULL ? READS_DAYS : READS_LOOKUP;
+	ListCell *cell;
+
+	relation_close(relation, NoLock);
+	node->reads = add_tables(graph, NIL, relation_and_inputs(source));
+	node->is_picture = kind == READS_LOOKUP;
+	foreach (cell, node->reads)
+	{
+		if (((Table *) lfirst(cell))->relkind == RELKIND_FOREIGN_TABLE)
+			kind = READS_FOREIGN;
+	}
+	add_checked_input(graph, node,
+					  add_input(graph, node, kind, (Slicing){source, node->source_day_column}),
+					  column_names(source));
+}
+
+static bool
+inspect_node(void *state)
+{
+	const Inspection *inspection = state;
+
+	if (inspection->table->model != NULL)
+		inspect_model(inspection->graph, inspection->table);
+	else if (inspection->table->source != NULL)
+		inspect_source(inspection->graph, inspection->table);
+	return false;
+}
+
+static void
+add_inputs(Graph *graph, Table *node)
+{
+	node->problem = run_as_owner(&node->definition, inspect_node, &(Inspection){graph, node});
+	if (node->problem == NULL)
+		return;
+
+	/* A node that is broken for now still needs what it read before. */
+	node->inputs = NIL;
+	node->is_picture = false;
+	node->reads = list_delete_ptr(add_tables(graph, NIL, receipts_tables(node->relid)), node);
+}
+
+static bool
+inspect_check(void *state)
+{
+	const Inspection *inspection = state;
+	Table *node = inspection->table;
+
+	node->check_reads =
+		add_tables(inspection->graph, node->check_reads, query_relations(inspection->check->query));
+	return false;
 }
 
 /* A check that cannot be read is left to fail when it runs. */
 static void
-add_check_inputs(Graph *graph, Table *node, MemoryContext scratch)
+add_check_reads(Graph *graph, Table *node)
 {
 	ListCell *cell;
 
 	foreach (cell, node->checks)
 	{
-		Check *check = lfirst(cell);
-		Definition settings = check_settings(node, check);
-		Reading reading = {.node = node, .sql = check->query};
+		Definition settings = check_settings(node, lfirst(cell));
 
-		read_as_owner(&settings, &reading, scratch);
-		node->check_inputs = add_tables(graph, node->check_inputs, reading.relids);
+		run_as_owner(&settings, inspect_check, &(Inspection){graph, node, lfirst(cell)});
 	}
 }
 
@@ -256,18 +426,14 @@ add_edges(Graph *graph, bool with_checks)
 
 	foreach (cell, graph->nodes)
 	{
-		MemoryContext scratch =
-			AllocSetContextCreate(graph->memory, "warehouse lineage", ALLOCSET_DEFAULT_SIZES);
-
 		CHECK_FOR_INTERRUPTS();
 		if (with_checks)
-			add_check_inputs(graph, lfirst(cell), scratch);
-		if (!add_inputs(graph, lfirst(cell), scratch))
-			MemoryContextDelete(scratch);
+			add_check_reads(graph, lfirst(cell));
+		add_inputs(graph, lfirst(cell));
 	}
 }
 
-/* Every node, in order.  The graph lives in the current memory context. */
+/* Every node, in order. */
 Graph *
 graph_load(void)
 {
@@ -277,11 +443,11 @@ graph_load(void)
 	foreach (cell, graph->defined)
 		add_table(graph, lfirst_oid(cell));
 	add_edges(graph, true);
-	graph_order(graph);
+	graph->nodes = nodes_in_order(graph->nodes);
 	return graph;
 }
 
-/* One node and all that it depends on, in no order. */
+/* One node and all that it depends on, in order. */
 Graph *
 graph_load_upstream(Oid relid)
 {
@@ -289,20 +455,6 @@ graph_load_upstream(Oid relid)
 
 	add_table(graph, relid);
 	add_edges(graph, false);
+	graph->nodes = nodes_in_order(graph->nodes);
 	return graph;
-}
-
-/* The column that the table's days in the ledger refer to, or NULL. */
-char *
-table_day_column(const Table *table)
-{
-	Relation relation;
-	char *column;
-
-	if (table->kind != NOT_A_NODE)
-		return table->model ? table->model->day_column : NULL;
-	relation = relation_open(table->relid, AccessShareLock);
-	column = presumed_day_column(relation);
-	relation_close(relation, NoLock);
-	return column;
 }

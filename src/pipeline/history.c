@@ -4,6 +4,7 @@
 #include "utils/timestamp.h"
 
 #include "catalog/access.h"
+#include "pipeline/check.h"
 #include "pipeline/history.h"
 #include "table/relation.h"
 
@@ -53,21 +54,22 @@ record_error(const Build *build, CatalogRow row)
 }
 
 void
-history_record(const Build *build, const char *outcome, TimestampTz started)
+history_record(const Build *build, const char *outcome, TimestampTz run_started,
+			   TimestampTz started)
 {
 	const Step *step = build->step;
 	CatalogRow row = {
 		.values[COLUMN_TARGET] = ObjectIdGetDatum(step->node->relid),
 		.values[COLUMN_STARTED_AT] = TimestampTzGetDatum(started),
 		.values[COLUMN_DAY] = DateADTGetDatum(step->day),
-		.values[COLUMN_RUN_STARTED_AT] = TimestampTzGetDatum(step->graph->loaded_at),
+		.values[COLUMN_RUN_STARTED_AT] = TimestampTzGetDatum(run_started),
 		.values[COLUMN_ROW_COUNT] = Int64GetDatum(build->rows),
-		.nulls[COLUMN_ROW_COUNT] = build->days_read == NIL || build->error != NULL,
+		.nulls[COLUMN_ROW_COUNT] = build->days == NIL || build->error != NULL,
 		.values[COLUMN_FINISHED_AT] = TimestampTzGetDatum(GetCurrentTimestamp()),
 	};
 
 	catalog_set_text(&row, COLUMN_OUTCOME, outcome);
-	catalog_set_text(&row, COLUMN_REASON, build->gap ? build->gap : step->reason);
+	catalog_set_text(&row, COLUMN_REASON, step->reason);
 	catalog_set_text(&row, COLUMN_FAILED_CHECK,
 					 build->failed_check ? build->failed_check->check->name : NULL);
 	insert("steps", &row);

@@ -2,8 +2,9 @@
 #ifndef WAREHOUSE_PIPELINE_HISTORY_H
 #define WAREHOUSE_PIPELINE_HISTORY_H
 
-#include "pipeline/build.h"
+#include "pipeline/node.h"
 
-extern void history_record(const Build *build, const char *outcome, TimestampTz started);
+extern void history_record(const Build *build, const char *outcome, TimestampTz run_started,
+						   TimestampTz started);
 
 #endif

@@ -7,6 +7,8 @@
 #include "utils/lsyscache.h"
 
 #include "pipeline/graph.h"
+#include "pipeline/input.h"
+#include "table/arguments.h"
 
 /* Views are looked through. */
 static List *
@@ -15,7 +17,7 @@ sources_of(const Table *node)
 	List *sources = NIL;
 	ListCell *cell;
 
-	foreach (cell, node->inputs)
+	foreach (cell, node->reads)
 	{
 		if (((Table *) lfirst(cell))->relkind != RELKIND_VIEW)
 			sources = lappend(sources, lfirst(cell));
@@ -27,7 +29,6 @@ PG_FUNCTION_INFO_V1(warehouse_lineage);
 Datum
 warehouse_lineage(PG_FUNCTION_ARGS)
 {
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	ListCell *node, *source;
 
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
@@ -35,11 +36,12 @@ warehouse_lineage(PG_FUNCTION_ARGS)
 	{
 		foreach (source, sources_of(lfirst(node)))
 		{
+			char *reads = node_describe_reading(lfirst(node), lfirst(source));
 			Datum values[] = {ObjectIdGetDatum(((Table *) lfirst(node))->relid),
-							  ObjectIdGetDatum(((Table *) lfirst(source))->relid)};
-			bool nulls[] = {false, false};
+							  ObjectIdGetDatum(((Table *) lfirst(source))->relid),
+							  CStringGetTextDatum(reads ? reads : "")};
 
-			tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+			result_put_row(fcinfo, values, (bool[]){false, false, reads == NULL});
 		}
 	}
 	return (Datum) 0;
@@ -62,7 +64,7 @@ append_label(StringInfo chart, const char *name)
 static int
 draw_table(StringInfo chart, List **drawn, Table *table)
 {
-	bool is_node = table->kind != NOT_A_NODE;
+	bool is_node = table->methods != NULL;
 	ListCell *cell;
 
 	foreach (cell, *drawn)
@@ -75,7 +77,7 @@ draw_table(StringInfo chart, List **drawn, Table *table)
 	append_label(chart, psprintf("%s.%s", get_namespace_name(get_rel_namespace(table->relid)),
 								 get_rel_name(table->relid)));
 	if (is_node)
-		appendStringInfo(chart, " (%s)\"]", node_kind_name(table->kind));
+		appendStringInfo(chart, " (%s)\"]", table->methods->name);
 	else
 		appendStringInfoString(chart, "\")]");
 	return list_length(*drawn);

@@ -15,26 +15,21 @@ enum
 	COLUMN_PERIOD,
 	COLUMN_LOOKBACK_DAYS,
 	COLUMN_READS_DAYS,
-	COLUMN_FIRST_DAY
+	COLUMN_FIRST_DAY,
+	COLUMN_FOLLOWS,
+	COLUMN_DELETED_COLUMN,
+	COLUMN_DELETED_VALUES
 };
 
-const char *
-node_kind_name(NodeKind kind)
-{
-	static const char *const names[] = {
-		[NODE_ZIPPER] = "zipper", [NODE_TOPIC] = "topic",	[NODE_DAILY] = "daily",
-		[NODE_TABLE] = "table",	  [NODE_UPSERT] = "upsert",
-	};
+static const char *const kind_names[] = {
+	[MODEL_DAILY] = "daily", [MODEL_TABLE] = "table", [MODEL_UPSERT] = "upsert"};
 
-	return names[kind];
-}
-
-NodeKind
+ModelKind
 model_kind_parse(const char *name)
 {
-	for (NodeKind kind = NODE_DAILY; kind <= NODE_UPSERT; kind++)
+	for (ModelKind kind = MODEL_DAILY; kind <= MODEL_UPSERT; kind++)
 	{
-		if (pg_strcasecmp(name, node_kind_name(kind)) == 0)
+		if (pg_strcasecmp(name, kind_names[kind]) == 0)
 			return kind;
 	}
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -50,7 +45,7 @@ model_changed_shape(const Model *old, const Model *new)
 		return "kind";
 	if (!same_text(old->day_column, new->day_column))
 		return "day column";
-	if (new->kind == NODE_UPSERT && !names_same_set(old->key, new->key))
+	if (new->kind == MODEL_UPSERT && !names_same_set(old->key, new->key))
 		return "key";
 	return NULL;
 }
@@ -61,7 +56,18 @@ model_equals(const Model *old, const Model *new)
 	return model_changed_shape(old, new) == NULL && same_text(old->query, new->query) &&
 		   names_same_set(old->key, new->key) && same_text(old->period, new->period) &&
 		   old->lookback_days == new->lookback_days && old->reads_days == new->reads_days &&
-		   old->first_day == new->first_day;
+		   old->first_day == new->first_day &&names_same_set(old->follows, new->follows) &&
+		   same_text(old->deleted_column, new->deleted_column) &&
+		   names_same_set(old->deleted_values, new->deleted_values);
+}
+
+/* With no days yet. */
+UpsertOrder
+model_upsert_order(const Model *model, pg_tz *zone)
+{
+	return (UpsertOrder){
+		model->target,		   model->query,		  model->key, model->day_column,
+		model->deleted_column, model->deleted_values, zone,		  .built = NO_DAYS};
 }
 
 Model *
@@ -85,6 +91,10 @@ model_find(Oid target)
 												   : DatumGetInt32(row.values[COLUMN_READS_DAYS]),
 		.first_day = row.nulls[COLUMN_FIRST_DAY] ? DATEVAL_NOBEGIN
 												 : DatumGetDateADT(row.values[COLUMN_FIRST_DAY]),
+		.since = DATEVAL_NOBEGIN,
+		.follows = names_from_array(row.values[COLUMN_FOLLOWS], "follows"),
+		.deleted_column = catalog_get_text(&row, COLUMN_DELETED_COLUMN),
+		.deleted_values = names_from_array(row.values[COLUMN_DELETED_VALUES], "deleted_values"),
 	};
 	return model;
 }
@@ -100,11 +110,14 @@ model_store(const Model *model)
 		.nulls[COLUMN_READS_DAYS] = model->reads_days == READS_DAYS_FROM_QUERY,
 		.values[COLUMN_FIRST_DAY] = DateADTGetDatum(model->first_day),
 		.nulls[COLUMN_FIRST_DAY] = model->first_day == DATEVAL_NOBEGIN,
+		.values[COLUMN_FOLLOWS] = names_to_array(model->follows),
+		.values[COLUMN_DELETED_VALUES] = names_to_array(model->deleted_values),
 	};
 
 	catalog_set_text(&row, COLUMN_QUERY, model->query);
-	catalog_set_text(&row, COLUMN_KIND, node_kind_name(model->kind));
+	catalog_set_text(&row, COLUMN_KIND, kind_names[model->kind]);
 	catalog_set_text(&row, COLUMN_DAY_COLUMN, model->day_column);
 	catalog_set_text(&row, COLUMN_PERIOD, model->period);
+	catalog_set_text(&row, COLUMN_DELETED_COLUMN, model->deleted_column);
 	catalog_store("models", &row);
 }

@@ -5,15 +5,14 @@
 #include "nodes/pg_list.h"
 #include "utils/date.h"
 
-typedef enum NodeKind
+#include "upsert/order.h"
+
+typedef enum ModelKind
 {
-	NOT_A_NODE,
-	NODE_ZIPPER,
-	NODE_TOPIC,
-	NODE_DAILY,
-	NODE_TABLE,
-	NODE_UPSERT
-} NodeKind;
+	MODEL_DAILY,
+	MODEL_TABLE,
+	MODEL_UPSERT
+} ModelKind;
 
 #define READS_DAYS_FROM_QUERY (-1)
 
@@ -24,19 +23,23 @@ typedef struct Model
 {
 	Oid target;
 	char *query;
-	NodeKind kind;
+	ModelKind kind;
 	char *day_column; /* NULL if its rows have no day */
 	List *key;
 	char *period; /* NULL if a table made for it is not partitioned */
 	int lookback_days;
 	int reads_days;
 	DateADT first_day; /* DATEVAL_NOBEGIN if any day may be built */
+	List *follows;	   /* the quoted and qualified names of tables that every day follows */
+	char *deleted_column;
+	List *deleted_values;
+	DateADT since; /* not stored: the first day that a new definition applies to */
 } Model;
 
-extern const char *node_kind_name(NodeKind kind);
-extern NodeKind model_kind_parse(const char *name);
+extern ModelKind model_kind_parse(const char *name);
 extern const char *model_changed_shape(const Model *old, const Model *new);
 extern bool model_equals(const Model *old, const Model *new);
+extern UpsertOrder model_upsert_order(const Model *model, pg_tz *zone);
 extern Model *model_find(Oid target);
 extern void model_store(const Model *model);
 

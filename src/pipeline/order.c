@@ -4,7 +4,7 @@
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
 
-#include "pipeline/graph.h"
+#include "pipeline/order.h"
 
 /* Tarjan's search for strongly connected components, along the "after" edges. */
 typedef struct Search
@@ -15,11 +15,11 @@ typedef struct Search
 } Search;
 
 static void
-clear_visits(Graph *graph)
+clear_visits(List *nodes)
 {
 	ListCell *cell;
 
-	foreach (cell, graph->tables)
+	foreach (cell, nodes)
 		((Table *) lfirst(cell))->visit = 0;
 }
 
@@ -52,13 +52,13 @@ search_from(Search *search, Table *node)
 }
 
 static List *
-components(Graph *graph)
+components(List *nodes)
 {
 	Search search = {0};
 	ListCell *cell;
 
-	clear_visits(graph);
-	foreach (cell, graph->nodes)
+	clear_visits(nodes);
+	foreach (cell, nodes)
 	{
 		if (((Table *) lfirst(cell))->visit == 0)
 			search_from(&search, lfirst(cell));
@@ -86,9 +86,9 @@ path_to(Table *node, const Table *goal)
 }
 
 static List *
-find_path(Graph *graph, Table *node, const Table *goal)
+find_path(List *nodes, Table *node, const Table *goal)
 {
-	clear_visits(graph);
+	clear_visits(nodes);
 	return path_to(node, goal);
 }
 
@@ -98,27 +98,21 @@ compare_names(const ListCell *a, const ListCell *b)
 	return strcmp(((Table *) lfirst(a))->name, ((Table *) lfirst(b))->name);
 }
 
-static int
-compare_positions(const ListCell *a, const ListCell *b)
-{
-	return ((Table *) lfirst(a))->position - ((Table *) lfirst(b))->position;
-}
-
 static void
-follow_inputs(Graph *graph)
+follow_inputs(List *nodes)
 {
 	ListCell *cell, *input_cell;
 
-	foreach (cell, graph->nodes)
+	foreach (cell, nodes)
 	{
 		Table *node = lfirst(cell);
 
 		node->after = NIL;
-		foreach (input_cell, node->inputs)
+		foreach (input_cell, node->reads)
 		{
 			Table *input = lfirst(input_cell);
 
-			if (input->kind != NOT_A_NODE && !(input == node && node->reads_itself))
+			if (input->methods != NULL && !(input == node && node->reads_itself))
 				node->after = lappend(node->after, input);
 		}
 		list_sort(node->after, compare_names);
@@ -126,9 +120,9 @@ follow_inputs(Graph *graph)
 }
 
 static ErrorData *
-describe_cycle(Graph *graph, Table *node)
+describe_cycle(List *nodes, Table *node)
 {
-	List *path = find_path(graph, node, node);
+	List *path = find_path(nodes, node, node);
 	ErrorData *error;
 	StringInfoData shown;
 
@@ -149,100 +143,59 @@ describe_cycle(Graph *graph, Table *node)
 	return error;
 }
 
-/* An error that shows a cycle through the node, or NULL if there is none. */
-ErrorData *
-cycle_through(Graph *graph, Table *node)
-{
-	follow_inputs(graph);
-	return describe_cycle(graph, node);
-}
-
 /* A replaced view, or a zipper's new source, can close a cycle that no model_define saw. */
 static void
-refuse_cycles(Graph *graph)
+refuse_cycles(List *nodes)
 {
 	ListCell *cell, *member;
 
-	foreach (cell, components(graph))
+	foreach (cell, components(nodes))
 	{
 		foreach (member, (List *) lfirst(cell))
 		{
 			Table *node = lfirst(member);
 
 			if (list_length(lfirst(cell)) > 1 || list_member_ptr(node->after, node))
-				node->problem = describe_cycle(graph, node);
+				node->problem = describe_cycle(nodes, node);
 		}
 	}
 }
 
 /* A check may compare its table with any other, which is then built first if it can be. */
 static void
-follow_checks(Graph *graph)
+follow_checks(List *nodes)
 {
 	ListCell *cell, *other_cell;
 
-	foreach (cell, graph->nodes)
+	foreach (cell, nodes)
 	{
 		Table *node = lfirst(cell);
 
-		foreach (other_cell, node->check_inputs)
+		foreach (other_cell, node->check_reads)
 		{
 			Table *other = lfirst(other_cell);
 
-			if (other->kind != NOT_A_NODE && other != node &&
-				!list_member_ptr(node->after, other) && find_path(graph, other, node) == NIL)
+			if (other->methods != NULL && other != node && !list_member_ptr(node->after, other) &&
+				find_path(nodes, other, node) == NIL)
 				node->after = lappend(node->after, other);
 		}
 	}
 }
 
-/* A topic holds one day at a time, so it waits for its readers as they do for it. */
-static void
-tie_topics_to_readers(Graph *graph)
-{
-	ListCell *cell, *input_cell;
-
-	foreach (cell, graph->nodes)
-	{
-		Table *node = lfirst(cell);
-
-		foreach (input_cell, node->inputs)
-		{
-			Table *input = lfirst(input_cell);
-
-			if (input->kind == NODE_TOPIC && node->kind != NODE_TABLE)
-				input->after = lappend(input->after, node);
-		}
-	}
-}
-
-static void
-number_nodes(Graph *graph, List *groups)
-{
-	ListCell *cell;
-
-	graph->nodes = NIL;
-	foreach (cell, groups)
-		graph->nodes = list_concat(graph->nodes, lfirst(cell));
-	foreach (cell, graph->nodes)
-		((Table *) lfirst(cell))->position = foreach_current_index(cell);
-}
-
 /* Names break ties, so that the order is the same after a dump and restore. */
-void
-graph_order(Graph *graph)
+List *
+nodes_in_order(List *nodes)
 {
+	List *ordered = NIL;
 	ListCell *cell;
 
-	list_sort(graph->nodes, compare_names);
-	follow_inputs(graph);
-	refuse_cycles(graph);
-	follow_checks(graph);
-	number_nodes(graph, components(graph));
-
-	tie_topics_to_readers(graph);
-	graph->groups = components(graph);
-	foreach (cell, graph->groups)
-		list_sort(lfirst(cell), compare_positions);
-	number_nodes(graph, graph->groups);
+	list_sort(nodes, compare_names);
+	follow_inputs(nodes);
+	refuse_cycles(nodes);
+	follow_checks(nodes);
+	foreach (cell, components(nodes))
+		ordered = list_concat(ordered, lfirst(cell));
+	foreach (cell, ordered)
+		((Table *) lfirst(cell))->position = foreach_current_index(cell);
+	return ordered;
 }

@@ -1,208 +1,401 @@
-/* Walks the agendas in order, and plans a whole run by supposing that each step succeeds. */
+/*
+ * Nodes take turns, each after its inputs.  In its turn a node
+ *
+ * 1. loads its agenda, and compares its inputs, which marks the stale days;
+ * 2. adds the days that are due for another reason;
+ * 3. takes a step for each open day, oldest first: it builds the day, waits for
+ *    an input, or leaves the day as it is;
+ * 4. lists the days that are still not fresh, for its readers.
+ *
+ * A run carries the steps out.  A plan only supposes that they succeed, and that
+ * each changes its day, so it may show steps that a run finds it can spare.
+ * This file changes nothing but agendas in memory.
+ */
 #include "postgres.h"
 
 #include "miscadmin.h"
-#include "utils/memutils.h"
 
+#include "catalog/ledger.h"
+#include "citus/as_owner.h"
+#include "pipeline/check.h"
+#include "pipeline/due.h"
+#include "pipeline/input.h"
+#include "pipeline/keep.h"
 #include "pipeline/plan.h"
+#include "pipeline/trouble.h"
+#include "table/relation.h"
 
-/* The newest day that is built or passed, or DATEVAL_NOBEGIN. */
-DateADT
-newest_done(const Table *table)
+typedef struct Comparison
 {
-	LedgerDay *newest = ledger_newest_done(table->relid);
-
-	return Max(newest ? newest->day : DATEVAL_NOBEGIN, table->agenda->pretend_newest);
-}
-
-bool
-day_is_done(const Table *table, DateADT day)
-{
-	AgendaDay *entry = agenda_find(table->agenda, day);
-	LedgerDay *recorded;
-
-	if (entry != NULL && entry->pretend_built)
-		return true;
-	recorded = ledger_find(table->relid, day);
-	return recorded != NULL && (recorded->built || recorded->passed);
-}
-
-/* DT_NOBEGIN if the day is not built. */
-TimestampTz
-built_at(const Table *table, DateADT day)
-{
-	LedgerDay *recorded = ledger_find(table->relid, day);
-
-	return recorded != NULL && recorded->built ? recorded->built_at : DT_NOBEGIN;
-}
+	Table *node;
+	Storing storing;
+} Comparison;
 
 static bool
-is_open(const AgendaDay *entry)
+compare_as_owner(void *state)
 {
-	return !entry->visited && (entry->mark != MARK_NONE || entry->wish != WISH_NONE);
+	const Comparison *comparison = state;
+
+	comparison->node->methods->compare(comparison->node, comparison->storing);
+	return comparison->storing != STORE_NOTHING;
 }
 
-/* The oldest open day of the group, and the first node that has it. */
-bool
-plan_next(List *group, Table **node, DateADT *day)
+static char *
+lasting(const Table *node, const char *text)
 {
-	ListCell *cell;
+	return (char *) agenda_text(node->agenda, text);
+}
 
-	CHECK_FOR_INTERRUPTS();
-	*day = DATEVAL_NOEND;
-	foreach (cell, group)
+/* A node that cannot be compared is broken for the rest of the run. */
+void
+turn_compare(Table *node, Storing storing)
+{
+	ErrorData *error;
+
+	if (node->problem != NULL || (error = run_as_owner(&node->definition, compare_as_owner,
+													   &(Comparison){node, storing})) == NULL)
+		return;
+	node->problem = MemoryContextAllocZero(node->agenda->memory, sizeof(ErrorData));
+	node->problem->sqlerrcode = error->sqlerrcode;
+	node->problem->message = lasting(node, error->message);
+	node->problem->detail = lasting(node, error->detail);
+	node->problem->hint = lasting(node, error->hint);
+	agenda_load_marks(node->agenda);
+}
+
+void
+turn_begin(Table *node, Storing storing)
+{
+	Agenda *agenda = node->agenda;
+	LedgerDay *newest = node->methods->has_days ? NULL : ledger_newest_built(node->relid);
+
+	agenda->count = 0;
+	agenda->oldest = agenda->stuck = DATEVAL_NOEND;
+	agenda->newest = agenda->visited = DATEVAL_NOBEGIN;
+	agenda->days_at_once = node->is_picture ? 1 : node->methods->days_at_once;
+	agenda->has_news = false;
+	agenda->held_days = agenda->supposed_days = NIL;
+	agenda_load_ledger(agenda, newest != NULL ? (DayRange){newest->day, newest->day} : ALL_DAYS);
+	agenda_load_marks(agenda);
+	turn_compare(node, storing);
+	agenda->first = node_first_day(node);
+}
+
+static const char *
+reason_to_build(const AgendaDay *entry)
+{
+	static const char *const reasons[] = {
+		[DAY_FRESH] = "was empty",		 [DAY_KEPT] = "was kept",
+		[DAY_STALE] = "stale",			 [DAY_WAITING] = "waited before",
+		[DAY_BLOCKED] = "waited before", [DAY_HELD] = "held back before",
+		[DAY_FAILED] = "failed before",
+	};
+	const Mark *mark = &entry->mark;
+
+	if (mark->standing == DAY_STALE && mark->cause != NULL)
+		return mark->cause;
+	return entry->due != NULL && mark->standing <= DAY_STALE ? entry->due : reasons[mark->standing];
+}
+
+/* An earlier day of the node itself may be in the way too. */
+static Obstacle
+own_obstacle(const Table *node, DateADT day)
+{
+	const Agenda *agenda = node->agenda;
+	ListCell *held, *cell;
+
+	if (agenda->stuck < day)
+		return (Obstacle){node, agenda->stuck, agenda_find(agenda, agenda->stuck)->mark.standing};
+	foreach (held, agenda->held_days)
 	{
-		const Agenda *agenda = ((Table *) lfirst(cell))->agenda;
-
-		for (int i = 0; agenda->selected && i < agenda->count && agenda->days[i].day < *day; i++)
+		foreach (cell, node->inputs)
 		{
-			if (is_open(&agenda->days[i]))
-			{
-				*node = lfirst(cell);
-				*day = agenda->days[i].day;
-			}
+			const Input *input = lfirst(cell);
+
+			if (input->checked != NIL && input_covers(node, input, day, lfirst_int(held)))
+				return (Obstacle){node, lfirst_int(held), DAY_HELD};
 		}
 	}
-	return *day != DATEVAL_NOEND;
+	return (Obstacle){0};
 }
 
-int
-plan_open_days(List *group)
+static Step
+instead(Step step, Action action, Standing standing, const char *reason)
 {
-	int count = 0;
-	ListCell *cell;
-
-	foreach (cell, group)
-	{
-		const Agenda *agenda = ((Table *) lfirst(cell))->agenda;
-
-		for (int i = 0; agenda->selected && i < agenda->count; i++)
-			count += is_open(&agenda->days[i]);
-	}
-	return count;
+	step.action = action;
+	step.standing = standing;
+	step.reason = reason;
+	return step;
 }
 
-/* The step is over, and leaves its day with this mark.  A success settles all the days it read. */
-void
-plan_settle(const Step *step, Mark mark)
+static Step
+decide(Table *node, const AgendaDay *entry)
+{
+	const Agenda *agenda = node->agenda;
+	Step step = {
+		.node = node,
+		.days = list_make1_int(entry->day),
+		.day = entry->day,
+		.action = ACTION_BUILD,
+		.reason = reason_to_build(entry),
+		.force =
+			agenda->force && (!node->methods->has_days || days_include(agenda->asked, entry->day)),
+		.retry = entry->due == NULL && entry->mark.standing == DAY_FRESH,
+	};
+	const char *kept = node->problem == NULL ? reason_to_keep(node, entry) : NULL;
+	Obstacle obstacle;
+
+	/* Nothing is owed for a day that was only asked for again. */
+	if (kept != NULL)
+		return instead(
+			step, ACTION_LEAVE,
+			entry->mark.standing != DAY_FRESH || entry->unfinished ? DAY_KEPT : DAY_FRESH, kept);
+	if (!agenda->permitted)
+		return instead(step, ACTION_SKIP, Max(entry->mark.standing, DAY_WAITING),
+					   psprintf("it needs the rights of its owner, \"%s\"",
+								GetUserNameFromId(owner_of(node->relid), false)));
+	if (agenda->outdated)
+		return instead(step, ACTION_WAIT, DAY_WAITING, "it was defined anew during this run");
+
+	obstacle = node->problem == NULL ? obstacle_to(node, entry->day) : (Obstacle){0};
+	if (obstacle.standing < DAY_STALE)
+		obstacle = own_obstacle(node, entry->day);
+	if (obstacle.standing >= DAY_STALE)
+		return instead(step, ACTION_WAIT, Max(standing_behind(obstacle), DAY_WAITING),
+					   obstacle_describe(obstacle));
+	return step;
+}
+
+/* A node that accumulates takes its stale days together, and as many new ones as it may. */
+static bool
+has_room_for(const Step *step, DateADT day)
+{
+	const Agenda *agenda = step->node->agenda;
+
+	return step->node->methods->accumulates && step->action == ACTION_BUILD &&
+		   (!step->retry || step->node->model == NULL) &&
+		   (day <= agenda->newest || list_length(step->days) < agenda->days_at_once);
+}
+
+/* Returns false when no day is left.  The step stays the next until it is settled. */
+bool
+turn_next_step(Table *node, Step *step)
+{
+	Agenda *agenda = node->agenda;
+
+	*step = (Step){0};
+	for (int i = agenda_locate(agenda, agenda->visited + 1); i < agenda->count; i++)
+	{
+		const AgendaDay *entry = &agenda->days[i];
+		Step next;
+
+		CHECK_FOR_INTERRUPTS();
+		if (!day_is_open(entry))
+			continue;
+		if (step->days != NIL && !has_room_for(step, entry->day))
+			break;
+		next = decide(node, entry);
+
+		/* A day that is only being tried again takes no step if it cannot be built. */
+		if (next.retry && next.action != ACTION_BUILD)
+			continue;
+		if (step->days != NIL &&
+			(next.action != ACTION_BUILD || (next.retry && node->model != NULL)))
+			break;
+		if (step->days == NIL || step->retry)
+			*step = next;
+		else
+		{
+			step->days = lappend_int(step->days, entry->day);
+			step->day = entry->day;
+			step->force |= next.force;
+		}
+	}
+	return step->days != NIL;
+}
+
+/* After a step of several days has failed, half as many are tried, to find the day at fault. */
+bool
+turn_split_step(const Step *step)
 {
 	Agenda *agenda = step->node->agenda;
-	bool built = step->action == ACTION_BUILD && mark == MARK_NONE && !step->retry;
 
-	for (int i = 0; i < agenda->count; i++)
+	if (list_length(step->days) == 1 || step->day <= agenda->newest)
+		return false;
+	agenda->days_at_once = list_length(step->days) / 2;
+	return true;
+}
+
+/* What reads the rebuilt day is stale in turn. */
+static void
+mark_built_readers(Table *node, const Input *input, DateADT changed)
+{
+	Agenda *agenda = node->agenda;
+
+	if (node->model == NULL)
+	{
+		if (changed <= agenda->newest && input->kind == READS_DAYS)
+			agenda_day(agenda, changed)->due = input->changed;
+		return;
+	}
+	for (int i = 0; i < agenda->count && agenda->days[i].day <= agenda->newest; i++)
 	{
 		AgendaDay *entry = &agenda->days[i];
 
-		if (step->action == ACTION_SKIP)
-			entry->visited = true;
-		else if (entry->day == step->day || (built && days_include(step->days, entry->day)))
+		if (entry->built && !entry->expired && input_covers(node, input, entry->day, changed))
+			mark_stale(entry, input->changed, false);
+	}
+}
+
+static void
+settle_built_day(const Build *build, DateADT day)
+{
+	Table *node = build->step->node;
+	Agenda *agenda = node->agenda;
+	AgendaDay *entry = agenda_day(agenda, day);
+	ListCell *cell;
+
+	/* No later step undoes an edit to a table that accumulates. */
+	entry->mark = (Mark){.flaw = node->methods->accumulates ? entry->mark.flaw : NULL};
+	entry->built = true;
+	entry->expired = entry->has_rows = false;
+	agenda->oldest = Min(agenda->oldest, day);
+	agenda->newest = Max(agenda->newest, day);
+	if (build->flaw != NULL && day == linitial_int(build->step->days))
+		entry->mark.flaw = agenda_text(agenda, build->flaw);
+	if (!node->methods->accumulates)
+		note_what_was_gone(node, entry, build->step->force);
+	foreach (cell, build->changed && day < agenda->newest ? node->inputs : NIL)
+	{
+		if (((Input *) lfirst(cell))->table == node)
+			mark_built_readers(node, lfirst(cell), day);
+	}
+}
+
+static Standing
+standing_after(const Build *build)
+{
+	const CheckFailure *failure = build->failed_check;
+
+	if (build->error == NULL)
+		return build->step->standing;
+	return failure != NULL && failure->table != build->step->node ? DAY_HELD : DAY_FAILED;
+}
+
+static void
+settle_unbuilt_day(const Build *build)
+{
+	const Step *step = build->step;
+	Agenda *agenda = step->node->agenda;
+	AgendaDay *entry = agenda_day(agenda, step->day);
+	Standing standing = standing_after(build);
+	MemoryContext previous = MemoryContextSwitchTo(agenda->memory);
+
+	entry->mark.standing = standing;
+	entry->mark.cause =
+		standing == DAY_FRESH || build->error != NULL ? NULL : pstrdup(step->reason);
+	if (standing == DAY_HELD)
+		agenda->held_days = lappend_int(agenda->held_days, build->failed_check->day);
+	if (node_is_sequential(step->node) && standing >= DAY_WAITING &&
+		(standing >= DAY_BLOCKED || step->day > agenda->newest))
+		agenda->stuck = Min(agenda->stuck, step->day);
+	MemoryContextSwitchTo(previous);
+}
+
+void
+turn_settle(const Build *build)
+{
+	const Step *step = build->step;
+	Agenda *agenda = step->node->agenda;
+	ListCell *cell;
+
+	agenda->visited = step->day;
+	if (step->action != ACTION_BUILD || build->error != NULL)
+	{
+		Assert(list_length(step->days) == 1);
+		settle_unbuilt_day(build);
+		return;
+	}
+	foreach (cell, build->days != NIL ? step->days : NIL)
+		settle_built_day(build, lfirst_int(cell));
+	foreach (cell, build->held_days)
+	{
+		AgendaDay *entry = agenda_day(agenda, lfirst_int(cell));
+
+		entry->mark = (Mark){DAY_HELD, agenda_text(agenda, build->gap)};
+		entry->has_rows = true;
+	}
+}
+
+int
+turn_steps_left(const Table *node)
+{
+	const Agenda *agenda = node->agenda;
+	int days = 0;
+
+	for (int i = agenda_locate(agenda, agenda->visited + 1); i < agenda->count; i++)
+		days += agenda->days[i].due != NULL || agenda->days[i].mark.standing > DAY_KEPT;
+	return node->methods->accumulates && days > 0 ? (days - 1) / agenda->days_at_once + 1 : days;
+}
+
+void
+turn_end(Table *node)
+{
+	node->agenda->first = node_first_day(node);
+	troubles_collect(node, false);
+}
+
+static void
+suppose_inputs_changed(Table *node)
+{
+	ListCell *cell, *builder, *day;
+
+	foreach (cell, node->agenda->newest != DATEVAL_NOBEGIN ? node->inputs : NIL)
+	{
+		const Input *input = lfirst(cell);
+
+		foreach (builder, input->builders)
 		{
-			entry->visited = true;
-			entry->left = step->action == ACTION_LEAVE;
-			entry->wish = WISH_NONE;
-			entry->mark = mark;
+			foreach (day, ((Table *) lfirst(builder))->agenda->supposed_days)
+			{
+				CHECK_FOR_INTERRUPTS();
+				mark_built_readers(node, input, lfirst_int(day));
+			}
 		}
 	}
 }
 
-static void
-pretend_change(Graph *graph, Table *table, DateADT first, DateADT last)
-{
-	MemoryContext previous = MemoryContextSwitchTo(graph->memory);
-	LedgerDay *change = palloc0(sizeof(LedgerDay));
-
-	change->day = first;
-	change->changed_through = last;
-	change->changed_at = DT_NOEND;
-	table->agenda->pretend_changes = lappend(table->agenda->pretend_changes, change);
-	MemoryContextSwitchTo(previous);
-}
-
-/* Only a run can know which days a merge or an upsert changes, or whether a late file came. */
-static void
-pretend_build(const Step *step)
-{
-	Table *node = step->node;
-	Agenda *agenda = node->agenda;
-
-	if (step->retry)
-		return;
-	if (node->kind == NODE_TABLE || (node_merges(node) && newest_done(node) == DATEVAL_NOBEGIN))
-		pretend_change(step->graph, node, step->day, step->day - 1);
-	else
-		pretend_change(step->graph, node, step->day, node_merges(node) ? DATEVAL_NOEND : step->day);
-
-	for (DateADT day = step->day; day <= step->days.last; day++)
-		agenda_day(agenda, day)->pretend_built = true;
-	agenda->pretend_newest = Max(agenda->pretend_newest, step->day);
-}
-
-static List *
-append_step(List *steps, const Step *step)
-{
-	MemoryContext previous = MemoryContextSwitchTo(step->graph->memory);
-	Step *copy = palloc(sizeof(Step));
-
-	*copy = *step;
-	copy->reason = pstrdup(step->reason);
-	steps = lappend(steps, copy);
-	MemoryContextSwitchTo(previous);
-	return steps;
-}
-
-/* Resets the current memory context as it goes. */
-static List *
-pretend_group(Graph *graph, List *group, List *steps)
-{
-	Table *node;
-	DateADT day;
-	ListCell *cell;
-
-	foreach (cell, group)
-	{
-		plan_absorb(graph, lfirst(cell));
-		plan_wishes(lfirst(cell));
-	}
-	while (plan_next(group, &node, &day))
-	{
-		Step step = plan_decide(graph, node, day);
-
-		if (step.action != ACTION_NONE)
-			steps = append_step(steps, &step);
-		if (step.action == ACTION_BUILD && node->problem != NULL)
-			step.mark = MARK_FAILED;
-		else if (step.action == ACTION_BUILD)
-			pretend_build(&step);
-		plan_settle(&step, step.mark);
-		for (int i = 0; group_feeds_back(group) && i < list_length(group); i++)
-			plan_absorb(graph, list_nth(group, i));
-		MemoryContextReset(CurrentMemoryContext);
-	}
-	return steps;
-}
-
-/* Returns the Steps of a run in which only the broken nodes fail. */
+/* Only the broken nodes fail.  The steps are in the current memory context. */
 List *
-plan_pretend(Graph *graph, const Request *request)
+turn_suppose(Table *node, Storing storing)
 {
-	MemoryContext scratch =
-		AllocSetContextCreate(graph->memory, "warehouse plan", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext previous;
+	Agenda *agenda = node->agenda;
 	List *steps = NIL;
-	ListCell *cell;
+	Step step;
 
-	plan_begin(graph, request);
-	foreach (cell, graph->tables)
+	turn_begin(node, storing);
+	suppose_inputs_changed(node);
+	add_due_days(node);
+	while (turn_next_step(node, &step))
 	{
-		Table *table = lfirst(cell);
+		Build build = {.step = &step, .days = step.retry ? NIL : step.days, .changed = true};
+		bool was_kept = step.action == ACTION_LEAVE && day_was_kept(agenda_find(agenda, step.day));
 
-		if (table->agenda->rebuild)
-			pretend_change(graph, table, table->agenda->asked.first, table->agenda->asked.last);
+		if (step.action == ACTION_BUILD && (build.error = node->problem) != NULL)
+			step_narrow_to_first_day(&step);
+		else if (step.action == ACTION_BUILD)
+		{
+			MemoryContext previous = MemoryContextSwitchTo(agenda->memory);
+
+			agenda->supposed_days = list_concat(agenda->supposed_days, build.days);
+			MemoryContextSwitchTo(previous);
+		}
+		agenda->has_news |= !was_kept;
+		if (!was_kept && !(step.retry && node->model == NULL))
+			steps = lappend(steps, memcpy(palloc(sizeof(Step)), &step, sizeof(Step)));
+		turn_settle(&build);
 	}
-	previous = MemoryContextSwitchTo(scratch);
-	foreach (cell, graph->groups)
-		steps = pretend_group(graph, lfirst(cell), steps);
-	MemoryContextSwitchTo(previous);
-	MemoryContextDelete(scratch);
+	agenda->has_news |= agenda_is_dirty(agenda);
+	turn_end(node);
 	return steps;
 }

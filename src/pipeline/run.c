@@ -1,4 +1,14 @@
-/* warehouse_run(): carries out the planner's steps, and reports on them. */
+/*
+ * warehouse_run(): carries out the planner's steps.
+ *
+ * The run first plans every turn.  That counts the steps, and shows which nodes
+ * have nothing to do.  The others then take their turn in earnest, comparing
+ * again, since their inputs have now been built.
+ *
+ * Each step is a transaction, which holds the node's agenda_lock() and stores
+ * its marks, ledger and history together with its rows.  Two runs can therefore
+ * share a node: each reads what the other has stored before it takes a step.
+ */
 #include "postgres.h"
 
 #include "access/xact.h"
@@ -6,308 +16,237 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "catalog/ledger.h"
 #include "citus/shards.h"
+#include "pipeline/build.h"
+#include "pipeline/commits.h"
+#include "pipeline/due.h"
 #include "pipeline/history.h"
+#include "pipeline/messages.h"
+#include "pipeline/plan.h"
+#include "pipeline/rewind.h"
 #include "pipeline/run.h"
 #include "table/relation.h"
 
-#define FAILURES_LISTED 20
+/* A topic's way back and forth is paid once a transaction, but its dead rows pile up in one. */
+#define REWOUND_STEPS_AT_ONCE 64
 
 typedef struct Run
 {
 	Graph *graph;
-	MemoryContext step_memory;
-	int steps_after_group; /* as planned */
-	int failed;
-	int waiting;
-	ErrorData *first_failure;
-	StringInfoData other_failures;
+	Failures failures;
+	int later_steps; /* of the nodes after this one, as planned */
+
+	/* Of the node whose turn it is. */
+	uint64 commits_at_comparison;
+	uint64 commits_at_step;
+	int uncommitted_steps;
 } Run;
 
 static void
-commit(Run *run)
+commit(Run *run, const Table *node)
 {
-	SPI_commit();
-	MemoryContextSwitchTo(run->step_memory);
-	MemoryContextReset(run->step_memory);
+	topics_restore(node);
+	commit_own(true);
+	run->uncommitted_steps = 0;
 }
 
-static void
-refresh(Run *run, Table *node)
-{
-	agenda_load(node);
-	plan_absorb(run->graph, node);
-}
-
-/* Another run may have been at the node.  Returns false if it was dropped or forgotten. */
+/* Returns false if the node was dropped or forgotten meanwhile. */
 static bool
-take_node(Run *run, Table *node)
+lock_node(Table *node)
 {
 	Definition definition;
-	ListCell *cell;
+	Model *model;
 
 	agenda_lock(node->relid);
 	if (!definition_find(node->relid, &definition) || definition.kind == NULL)
-	{
-		node->agenda->selected = false;
 		return false;
-	}
-
 	if (node->model != NULL)
-	{
-		Model *model = model_find(node->relid);
-
-		node->agenda->outdated = model == NULL || !model_equals(node->model, model);
-	}
-
-	/* A topic must stay on the day that we are about to find it on. */
-	foreach (cell, node->inputs)
-	{
-		if (((Table *) lfirst(cell))->kind == NODE_TOPIC)
-			ledger_hold(((Table *) lfirst(cell))->relid);
-	}
-	refresh(run, node);
+		node->agenda->outdated =
+			(model = model_find(node->relid)) == NULL || !model_equals(node->model, model);
 	return true;
 }
 
-/* Without naming the step's own table and day a second time. */
+/* Another run may have been at the node since our last step. */
+static bool
+take_node(Run *run, Table *node)
+{
+	uint64 commits;
+
+	if (!lock_node(node))
+		return false;
+	commits = others_commits();
+	if (commits != run->commits_at_step)
+	{
+		agenda_load_ledger(node->agenda, node->methods->has_days
+											 ? ALL_DAYS
+											 : (DayRange){node->agenda->newest, DATEVAL_NOEND});
+		agenda_load_marks(node->agenda);
+	}
+	run->commits_at_step = commits;
+	return true;
+}
+
+/* The word for the history, or NULL if nothing happened that an earlier run has not told. */
 static const char *
-cause_of_failure(const Build *build)
-{
-	const CheckFailure *failure = build->failed_check;
-
-	if (failure != NULL && failure->returned_rows && failure->table == build->step->node &&
-		failure->day == build->step->day)
-		return psprintf("check \"%s\" failed", failure->check->name);
-	return build->error->message;
-}
-
-/* The hints of a direct call, put in the terms of a run. */
-static char *
-hint_for_failure(const Build *build)
-{
-	const ErrorData *error = build->error;
-	const Table *node = build->step->node;
-
-	if (error->hint == NULL)
-		return NULL;
-	if (error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN && node->model != NULL &&
-		error != node->problem && build->failed_check == NULL)
-		return "The columns of the query or of the table have changed. Call model_define again.";
-	if (strstr(error->hint, "force => true") != NULL)
-		return psprintf("%s A run forces only the tables in \"rebuild\".", error->hint);
-	return pstrdup(error->hint);
-}
-
-static void
-note_failure(Run *run, const Build *build)
-{
-	MemoryContext previous = MemoryContextSwitchTo(run->graph->memory);
-	const Step *step = build->step;
-	const ErrorData *error = build->error;
-	char *message = psprintf("could not build %s for %s: %s", step->node->name, day_text(step->day),
-							 cause_of_failure(build));
-	ErrorData *shown = palloc0(sizeof(ErrorData));
-
-	shown->sqlerrcode = error->sqlerrcode;
-	shown->message = message;
-	shown->detail = error->detail ? pstrdup(error->detail) : NULL;
-	shown->hint = hint_for_failure(build);
-	if (++run->failed == 1)
-		run->first_failure = shown;
-	else if (run->failed <= FAILURES_LISTED)
-		appendStringInfo(&run->other_failures, "\nAlso %s", message);
-	MemoryContextSwitchTo(previous);
-
-	shown->elevel = WARNING;
-	ThrowErrorData(shown);
-}
-
-static void
-report_step(Run *run, const Build *build, List *group, TimestampTz started)
+outcome_of(const Build *build, const AgendaDay *entry)
 {
 	const Step *step = build->step;
-	const char *name = step->node->name;
-	const char *day = day_text(step->day);
-	int remaining = run->steps_after_group + plan_open_days(group);
 
-	if (build->error != NULL)
-		note_failure(run, build);
-	else if (step->action == ACTION_SKIP)
-		ereport(NOTICE, errmsg("%s: skipped: %s", name, step->reason));
-	else if (step->action == ACTION_LEAVE)
-		ereport(NOTICE, errmsg("%s %s: left as it is: %s", name, day, step->reason));
-	else if (step->action == ACTION_WAIT)
-		ereport(NOTICE, errmsg("%s %s: skipped for now: %s", name, day, step->reason));
-	else if (build->gap != NULL)
-		ereport(NOTICE, errmsg("%s %s: passed over: %s", name, day, build->gap));
-	else
-		ereport(NOTICE, errmsg("%s %s: %lld row%s in %ld ms (%s), %d step%s left", name, day,
-							   (long long) build->rows, build->rows == 1 ? "" : "s",
-							   TimestampDifferenceMilliseconds(started, GetCurrentTimestamp()),
-							   step->reason, remaining, remaining == 1 ? "" : "s"));
-}
-
-static Mark
-mark_after(const Build *build)
-{
-	if (build->error == NULL)
-		return build->step->mark;
-	if (build->failed_check != NULL && build->failed_check->table != build->step->node)
-		return MARK_HELD;
-	return MARK_FAILED;
-}
-
-/* The word for the history, or NULL if nothing happened. */
-static const char *
-outcome_of(const Build *build)
-{
-	switch (build->step->action)
+	switch (step->action)
 	{
 		case ACTION_BUILD:
-			if (build->error != NULL)
-				return "failed";
-			if (build->days_read != NIL)
-				return "built";
-			return build->step->retry ? NULL : "passed";
+			return build->error != NULL					   ? "failed"
+				   : build->days != NIL && !build->is_idle ? "built"
+														   : NULL;
 		case ACTION_WAIT:
-			return "skipped";
+			return entry->stored_mark.standing != step->standing ? "skipped" : NULL;
 		case ACTION_LEAVE:
-			return "left";
+			return day_was_kept(entry) ? NULL : "left";
 		default:
 			return NULL;
 	}
 }
 
+/* Each day that a zipper passes over is told once, like a step of its own. */
 static void
-run_step(Run *run, List *group, Table *node, DateADT day)
+tell_of_gaps(Run *run, const Build *build, TimestampTz started)
 {
-	TimestampTz started;
-	Step step;
-	Build build = {.step = &step};
+	Table *node = build->step->node;
+	ListCell *cell;
+
+	foreach (cell, build->error == NULL ? build->held_days : NIL)
+	{
+		Step step = {node, list_make1_int(lfirst_int(cell)), lfirst_int(cell), ACTION_BUILD,
+					 build->gap};
+
+		if (agenda_find(node->agenda, step.day)->stored_mark.cause != NULL)
+			continue;
+		history_record(&(Build){.step = &step}, "passed", run->graph->loaded_at, started - 1);
+		report_step(&run->failures, &(Build){.step = &step}, started, 0);
+	}
+}
+
+static void
+compare_again(Run *run, Table *node)
+{
+	topics_restore(node);
+	run->commits_at_comparison = others_commits();
+	turn_compare(node, STORE_ALL);
+}
+
+static void
+take_step(Run *run, Step *step)
+{
+	Table *node = step->node;
+	Agenda *agenda = node->agenda;
+	TimestampTz started = GetCurrentTimestamp();
+	Build build = {.step = step, .others_commits = run->commits_at_comparison};
 	const char *outcome;
-	bool waited_before;
 
-	if (node->agenda->permitted && !take_node(run, node))
-		return;
-	started = GetCurrentTimestamp();
-	step = plan_decide(run->graph, node, day);
-	waited_before =
-		step.action == ACTION_WAIT && agenda_find(node->agenda, day)->stored_mark == step.mark;
-	if (step.action == ACTION_BUILD)
+	if (step->action == ACTION_BUILD)
 		build_step(&build);
-	if (build.days_read == NIL)
-		step.days.last = day;
-	plan_settle(&step, mark_after(&build));
-
-	outcome = outcome_of(&build);
-	if (node->agenda->permitted && OidIsValid(owner_of(node->relid)))
+	if (!OidIsValid(owner_of(node->relid)))
+		build.inputs_changed = false;
+	else if (build.error != NULL && turn_split_step(step))
+		return;
+	else if (build.inputs_lost)
 	{
-		agenda_save(node);
-		if (outcome != NULL && !waited_before)
-			history_record(&build, outcome, started);
+		compare_again(run, node);
+		agenda_save(agenda);
+		return;
 	}
-	run->waiting += step.action == ACTION_WAIT;
 
-	/* What is reported as built must be there to see. */
-	SPI_commit();
-	MemoryContextSwitchTo(run->step_memory);
-	if (outcome != NULL || step.action == ACTION_SKIP)
-		report_step(run, &build, group, started);
+	if (build.error != NULL)
+		step_narrow_to_first_day(step);
+	outcome = outcome_of(&build, agenda_find(agenda, step->day));
+	if (build.error == NULL && build.days != NIL)
+		agenda_load_ledger(agenda, (DayRange){linitial_int(step->days), step->day});
+	turn_settle(&build);
+	if (build.inputs_changed)
+		compare_again(run, node);
+	if (OidIsValid(owner_of(node->relid)))
+	{
+		tell_of_gaps(run, &build, started);
+		agenda_save(agenda);
+		if (outcome != NULL)
+			history_record(&build, outcome, run->graph->loaded_at, started);
+	}
+
+	/* What is reported as built must be there to see, unless a topic keeps the transaction open. */
+	if (!topics_are_rewound(node) || ++run->uncommitted_steps == REWOUND_STEPS_AT_ONCE)
+		commit(run, node);
+	if (outcome != NULL || step->action == ACTION_WAIT)
+		report_step(&run->failures, &build, started, run->later_steps + turn_steps_left(node));
 }
 
-/* Nothing is stored for a node that the caller may not build, so its agenda is read once. */
 static void
-refresh_group(Run *run, List *group)
+take_turn(Run *run, Table *node)
 {
-	ListCell *cell;
+	Step step;
 
-	foreach (cell, group)
+	if (!lock_node(node))
+		return;
+	run->commits_at_comparison = run->commits_at_step = others_commits();
+	turn_begin(node, node->agenda->outdated ? STORE_PROOFS : STORE_ALL);
+	add_due_days(node);
+	agenda_save(node->agenda);
+
+	/* This frees the comparison's locks.  Should a crash undo it, the next run does it again. */
+	commit_own(false);
+	while (turn_next_step(node, &step) && take_node(run, node) && turn_next_step(node, &step))
 	{
-		Table *node = lfirst(cell);
-
-		if (node->agenda->permitted && group_feeds_back(group))
-			refresh(run, node);
+		take_step(run, &step);
+		MemoryContextReset(CurrentMemoryContext);
 	}
+	turn_end(node);
+	commit(run, node);
 }
 
+/* Its days count as owed, so that its readers wait for them. */
 static void
-run_group(Run *run, List *group)
+pass_turn(Run *run, Table *node)
 {
-	Table *node;
-	DateADT day;
+	List *steps = turn_suppose(node, STORE_NOTHING);
 	ListCell *cell;
 
-	foreach (cell, group)
+	foreach (cell, steps)
 	{
-		refresh(run, lfirst(cell));
-		plan_wishes(lfirst(cell));
-	}
-	while (plan_next(group, &node, &day))
-	{
-		MemoryContextReset(run->step_memory);
-		run_step(run, group, node, day);
-		refresh_group(run, group);
-	}
-
-	/* Changes that made no day stale need not be read again. */
-	foreach (cell, group)
-	{
-		node = lfirst(cell);
-		if (node->agenda->selected && node->agenda->permitted && agenda_is_dirty(node))
+		if (((Step *) lfirst(cell))->action == ACTION_SKIP)
 		{
-			if (take_node(run, node))
-				agenda_save(node);
-			commit(run);
+			report_step(&run->failures, &(Build){.step = lfirst(cell)}, 0, 0);
+			break;
 		}
 	}
 }
 
-/* Each day gets a change of its own, since a day's later changes keep the span of its earlier. */
+/* With "force", whatever a source now has for the days is right, fewer rows or none. */
 static void
-mark_rebuilt(Run *run, Table *table)
+record_forced_corrections(const Graph *graph)
 {
-	DayRange days = table->agenda->asked;
-	bool has_days = table->kind != NOT_A_NODE && table->kind != NODE_TABLE;
+	ListCell *cell;
 
-	/* Stored, so that any later run finishes a rebuild that is interrupted. */
-	if (has_days && take_node(run, table))
+	foreach (cell, graph->tables)
 	{
-		for (DateADT day = days.first; day <= days.last; day++)
-		{
-			AgendaDay *entry = agenda_day(table->agenda, day);
+		const Table *table = lfirst(cell);
+		DayRange days = table->agenda->asked;
 
-			entry->mark = Max(entry->mark, MARK_STALE);
-		}
-		agenda_save(table);
+		if (table->methods == NULL && table->agenda->force && days.first <= days.last)
+			ledger_record_correction(table->relid, days.first, days.last);
 	}
-	for (DateADT day = days.first; day <= days.last; day++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		ledger_record_change(table->relid, day, day);
-	}
-	commit(run);
 }
 
-static ErrorData *
-summarize_failures(Run *run)
+static bool
+reads_a_busy_node(const Table *node)
 {
-	ErrorData *error = run->first_failure;
-	StringInfoData detail;
+	ListCell *cell;
 
-	if (error == NULL)
-		return NULL;
-	initStringInfo(&detail);
-	appendStringInfoString(&detail, error->detail ? error->detail : "");
-	appendStringInfoString(&detail, run->other_failures.data);
-	if (run->failed > 1 || run->waiting > 0)
-		appendStringInfo(&detail, "\nSteps that failed: %d; skipped: %d.", run->failed,
-						 run->waiting);
-	error->elevel = ERROR;
-	error->detail = detail.len == 0 ? NULL : detail.data + (detail.data[0] == '\n');
-	if (error->hint == NULL)
-		error->hint = "What was built is committed. The next run tries the rest again.";
-	return error;
+	foreach (cell, node->reads)
+	{
+		if (((Table *) lfirst(cell))->agenda->has_news)
+			return true;
+	}
+	return false;
 }
 
 /* Commits as it goes.  Returns an error for the caller to raise if any step failed. */
@@ -315,35 +254,41 @@ ErrorData *
 run_request(const Request *request)
 {
 	MemoryContext memory = CurrentMemoryContext;
-	Run run = {
-		.graph = graph_load(),
-		.step_memory = AllocSetContextCreate(memory, "warehouse step", ALLOCSET_DEFAULT_SIZES),
-	};
-	List *planned = plan_pretend(run.graph, request);
-	int next_planned = 0;
+	MemoryContext scratch = AllocSetContextCreate(memory, "warehouse step", ALLOCSET_DEFAULT_SIZES);
+	Run run = {.graph = graph_load()};
+	int *planned = palloc0(sizeof(int) * list_length(run.graph->nodes));
 	ListCell *cell;
 
-	initStringInfo(&run.other_failures);
-	plan_begin(run.graph, request);
-	commit(&run);
-	foreach (cell, run.graph->tables)
+	failures_begin(&run.failures);
+	request_apply(request, run.graph);
+	record_forced_corrections(run.graph);
+	MemoryContextSwitchTo(scratch);
+	foreach (cell, run.graph->nodes)
 	{
-		if (((Table *) lfirst(cell))->agenda->rebuild)
-			mark_rebuilt(&run, lfirst(cell));
-	}
-	foreach (cell, run.graph->groups)
-	{
-		List *group = lfirst(cell);
+		Table *node = lfirst(cell);
 
-		while (next_planned < list_length(planned) &&
-			   list_member_ptr(group, ((Step *) list_nth(planned, next_planned))->node))
-			next_planned++;
-		run.steps_after_group = list_length(planned) - next_planned;
-		run_group(&run, group);
+		if (!node->agenda->selected)
+			continue;
+		planned[node->position] = list_length(turn_suppose(node, STORE_PROOFS));
+		run.later_steps += planned[node->position];
+		commit_own(false);
+		MemoryContextReset(scratch);
+	}
+	foreach (cell, run.graph->nodes)
+	{
+		Table *node = lfirst(cell);
+
+		run.later_steps -= planned[node->position];
+		if (node->agenda->selected && (node->agenda->has_news || reads_a_busy_node(node)))
+		{
+			(node->agenda->permitted ? take_turn : pass_turn)(&run, node);
+			node->agenda->has_news = true;
+		}
+		MemoryContextReset(scratch);
 	}
 	MemoryContextSwitchTo(memory);
-	MemoryContextDelete(run.step_memory);
-	return summarize_failures(&run);
+	MemoryContextDelete(scratch);
+	return failures_summarize(&run.failures);
 }
 
 /* The opening steps of a procedure that commits.  End it with SPI_finish(). */

@@ -2,7 +2,7 @@
 #ifndef WAREHOUSE_PIPELINE_RUN_H
 #define WAREHOUSE_PIPELINE_RUN_H
 
-#include "pipeline/plan.h"
+#include "pipeline/request.h"
 
 extern void run_connect(FunctionCallInfo fcinfo, const char *procedure);
 extern ErrorData *run_request(const Request *request);

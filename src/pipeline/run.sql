@@ -14,13 +14,28 @@ COMMENT ON VIEW warehouse_catalog.runs IS
 CREATE FUNCTION warehouse_catalog.node_status()
 RETURNS TABLE (target regclass, kind text, state text, newest_day date, days_behind integer,
                stale_days integer, failed_days integer, blocked_days integer,
-               missing_days integer, built_at timestamptz)
+               missing_days integer, built_at timestamptz, kept_days integer, detail text)
     AS 'MODULE_PATHNAME', 'warehouse_node_status' LANGUAGE c ROWS 100;
 COMMENT ON FUNCTION warehouse_catalog.node_status() IS 'the rows of the view "status"';
 
 CREATE VIEW warehouse_catalog.status AS SELECT * FROM warehouse_catalog.node_status();
 GRANT SELECT ON warehouse_catalog.status TO PUBLIC;
 COMMENT ON VIEW warehouse_catalog.status IS 'how fresh each node is, in the order of a run';
+
+CREATE FUNCTION warehouse_catalog.source_states()
+RETURNS TABLE (source regclass, past text, watch_days integer, day_column text, newest_day date,
+               days_behind integer)
+    AS 'MODULE_PATHNAME', 'warehouse_source_states' LANGUAGE c ROWS 100;
+COMMENT ON FUNCTION warehouse_catalog.source_states() IS 'the rows of the view "sources"';
+
+CREATE VIEW warehouse_catalog.sources AS SELECT * FROM warehouse_catalog.source_states();
+GRANT SELECT ON warehouse_catalog.sources TO PUBLIC;
+COMMENT ON VIEW warehouse_catalog.sources IS 'the tables that nodes read, and their newest days';
+
+CREATE FUNCTION warehouse_accept(target regclass, through date DEFAULT NULL) RETURNS void
+    AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION warehouse_accept(regclass, date) IS
+    'has the kept days of a node count as fresh, until their inputs change again';
 
 CREATE FUNCTION warehouse_catalog.first_needed_day(target regclass) RETURNS date
     AS 'MODULE_PATHNAME', 'warehouse_first_needed_day' LANGUAGE c STRICT COST 10000;

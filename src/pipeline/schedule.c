@@ -150,18 +150,14 @@ try_lock_night(LOCKTAG *tag)
 
 /* A night that is cut short does not count as attempted, so the next call resumes it. */
 static void
-run_night(DateADT yesterday, pg_tz *zone)
+run_night(DateADT yesterday)
 {
-	DateADT last = last_attempted();
-	Request request = {
-		.days = {last == NEVER ? yesterday : Max(last + 1, yesterday - MAX_DAYS), yesterday},
-		.night_zone = zone,
-		.first_night = last == NEVER,
-	};
+	Request request = NIGHTLY_REQUEST;
 	ErrorData *failure;
 
-	if (last >= yesterday)
+	if (last_attempted() >= yesterday)
 		return;
+	request.latest = yesterday;
 	failure = run_request(&request);
 	set_last_attempted(yesterday);
 	SPI_commit();
@@ -181,7 +177,7 @@ warehouse_nightly(PG_FUNCTION_ARGS)
 	run_connect(fcinfo, "warehouse_nightly");
 	if (now >= today * USECS_PER_DAY + at && try_lock_night(&tag))
 	{
-		run_night(today - 1, zone);
+		run_night(today - 1);
 		LockRelease(&tag, ExclusiveLock, true);
 	}
 	SPI_finish();

@@ -17,7 +17,7 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
-#include "pipeline/build.h"
+#include "pipeline/statistics.h"
 #include "table/query.h"
 #include "table/relation.h"
 
@@ -61,11 +61,11 @@ has_outgrown_statistics(Oid leaf)
 }
 
 void
-analyze_new_rows(const Table *node)
+analyze_new_rows(Oid table)
 {
 	ListCell *cell;
 
-	foreach (cell, find_all_inheritors(node->relid, NoLock, NULL))
+	foreach (cell, find_all_inheritors(table, NoLock, NULL))
 	{
 		Oid leaf = lfirst_oid(cell);
 

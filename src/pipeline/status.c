@@ -1,130 +1,177 @@
-/* What the planner can tell without building: the plan, freshness, and the days still needed. */
+/* The view warehouse_catalog.status: each node's worst day, and what to do about it. */
 #include "postgres.h"
 
 #include "funcapi.h"
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 
-#include "pipeline/plan.h"
-#include "pipeline/reach.h"
-#include "pipeline/status.h"
+#include "pipeline/request.h"
+#include "pipeline/review.h"
+#include "pipeline/trouble.h"
+#include "table/arguments.h"
 
-static const Request ONLY_OWED = {.only_owed = true};
-
-static void
-put_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls)
+/* Some days of a node, and the first of them. */
+typedef struct Faults
 {
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	int days;
+	DateADT first;
+	const char *cause;
+} Faults;
 
-	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
-}
-
-PG_FUNCTION_INFO_V1(warehouse_plan);
-Datum
-warehouse_plan(PG_FUNCTION_ARGS)
+typedef struct Summary
 {
-	static const char *const actions[] = {
-		[ACTION_BUILD] = "build",
-		[ACTION_WAIT] = "wait",
-		[ACTION_LEAVE] = "leave",
-		[ACTION_SKIP] = "skip",
-	};
-	Request request = request_from_arguments(fcinfo);
-	ListCell *cell;
+	Faults failed;
+	Faults blocked;
+	Faults stale;
+	Faults missing;
+	Faults kept;
+	TimestampTz built_at;	   /* of the newest day */
+	DateADT newest_uncompared; /* or DATEVAL_NOBEGIN */
+} Summary;
 
-	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-	foreach (cell, plan_pretend(graph_load(), &request))
-	{
-		const Step *step = lfirst(cell);
-		const Table *node = step->node;
-		bool broken = step->action == ACTION_BUILD && node->problem != NULL;
-		Datum values[] = {
-			Int32GetDatum(foreach_current_index(cell) + 1),
-			ObjectIdGetDatum(node->relid),
-			DateADTGetDatum(step->day),
-			CStringGetTextDatum(broken ? "fail" : actions[step->action]),
-			CStringGetTextDatum(broken ? node->problem->message : step->reason),
-		};
-		bool nulls[lengthof(values)] = {false};
-
-		put_row(fcinfo, values, nulls);
-	}
-	return (Datum) 0;
-}
-
-typedef struct Freshness
+static Faults *
+faults_of(Summary *summary, const Trouble *trouble)
 {
-	int failed_days;
-	int blocked_days;
-	int stale_days;
-	DateADT oldest_owed;
-} Freshness;
-
-/* The steps include the days that go stale once the node's inputs are brought up to date. */
-static Freshness
-freshness_of(const Table *node, List *steps)
-{
-	Freshness freshness = {.oldest_owed = DATEVAL_NOEND};
-	ListCell *cell;
-
-	foreach (cell, steps)
-	{
-		const Step *step = lfirst(cell);
-
-		if (step->node != node || step->action == ACTION_LEAVE)
-			continue;
-		freshness.oldest_owed = Min(freshness.oldest_owed, step->day);
-		freshness.stale_days += !mark_is_failure(agenda_find(node->agenda, step->day)->stored_mark);
-	}
-	for (int i = 0; i < node->agenda->count; i++)
-	{
-		freshness.failed_days += node->agenda->days[i].stored_mark > MARK_BLOCKED;
-		freshness.blocked_days += node->agenda->days[i].stored_mark == MARK_BLOCKED;
-	}
-	return freshness;
-}
-
-/* The days between a daily model's oldest and newest that no run was asked for, and one could be.
- */
-static int
-missing_days_of(const Table *node, const LedgerDay *newest)
-{
-	LedgerDay *expired, *oldest;
-	int missing;
-
-	if (node->kind != NODE_DAILY || !node->uses_day || node->agenda->in_group || newest == NULL)
-		return 0;
-	expired = ledger_newest_expired(node->relid, newest->day);
-	oldest = ledger_next_built(node->relid, expired ? expired->day : DATEVAL_NOBEGIN);
-	if (oldest == NULL)
-		return 0;
-	missing = newest->day - oldest->day + 1 -
-			  list_length(ledger_built_days(node->relid, oldest->day, newest->day));
-	for (int i = 0; i < node->agenda->count; i++)
-	{
-		const AgendaDay *entry = &node->agenda->days[i];
-
-		missing -= entry->stored_mark != MARK_NONE && entry->day > oldest->day &&
-				   entry->day < newest->day && built_at(node, entry->day) == DT_NOBEGIN;
-	}
-	return missing;
+	if (trouble->standing == DAY_KEPT)
+		return &summary->kept;
+	if (trouble->missing)
+		return &summary->missing;
+	if (trouble->standing < DAY_BLOCKED)
+		return &summary->stale;
+	return trouble->standing == DAY_BLOCKED ? &summary->blocked : &summary->failed;
 }
 
 static const char *
-state_of(const Table *node, const Freshness *freshness, const LedgerDay *newest, int missing_days)
+cause_of(const Agenda *agenda, const Trouble *trouble)
 {
+	const AgendaDay *entry = trouble->missing ? NULL : agenda_find(agenda, trouble->day);
+
+	if (entry != NULL && entry->mark.cause != NULL)
+		return entry->mark.cause;
+	if (trouble->missing)
+		return trouble->standing == DAY_KEPT ? "no picture was taken of it" : "it is not built";
+	if (trouble->standing >= DAY_HELD)
+		return trouble->standing == DAY_HELD ? "a check holds it back" : "its build failed";
+	return "an input changed";
+}
+
+static Summary
+summarize(const Table *node)
+{
+	const Agenda *agenda = node->agenda;
+	Summary summary = {.built_at = DT_NOBEGIN, .newest_uncompared = DATEVAL_NOBEGIN};
+	ListCell *cell;
+
+	foreach (cell, agenda->troubles)
+	{
+		const Trouble *trouble = lfirst(cell);
+		Faults *faults = faults_of(&summary, trouble);
+
+		if (faults->days++ == 0)
+			*faults = (Faults){1, trouble->day, cause_of(agenda, trouble)};
+	}
+	for (int i = 0; i < agenda->count; i++)
+	{
+		const AgendaDay *entry = &agenda->days[i];
+
+		if (entry->built && entry->built_at != 0)
+			summary.built_at = entry->built_at;
+		if (entry->built && !entry->expired && entry->built_at < agenda->compared_at)
+			summary.newest_uncompared = entry->day;
+	}
+	return summary;
+}
+
+static char *
+describe(const Faults *faults, const char *remedy)
+{
+	return psprintf("%s: %s. %s", day_text(faults->first), faults->cause, remedy);
+}
+
+static const char *
+state_of(const Table *node, const Summary *summary, const char **detail)
+{
+	const char *run = "CALL warehouse_run()";
+	const char *mend = psprintf("See warehouse_catalog.runs for the error, mend it, and %s", run);
+	const char *name = quote_literal_cstr(node->name);
+	DateADT newest = node->agenda->newest;
+
 	if (node->problem != NULL)
+	{
+		*detail =
+			psprintf("%s. %s", problem_describe(node),
+					 node->problem->hint ? node->problem->hint : "Mend that, or define it again");
 		return "broken";
-	if (freshness->failed_days > 0)
-		return "failed";
-	if (freshness->blocked_days > 0)
-		return "blocked";
-	if (newest == NULL)
+	}
+	if (summary->failed.days + summary->blocked.days > 0)
+	{
+		*detail = describe(summary->failed.days > 0 ? &summary->failed : &summary->blocked, mend);
+		return summary->failed.days > 0 ? "failed" : "blocked";
+	}
+	if (newest == DATEVAL_NOBEGIN && summary->stale.days == 0)
+	{
+		*detail = run;
 		return "not built";
-	if (freshness->stale_days > 0)
+	}
+	if (summary->stale.days > 0)
+	{
+		*detail = describe(&summary->stale, run);
 		return "stale";
-	if (newest->day < node_yesterday(node))
+	}
+	if (newest < node_yesterday(node))
+	{
+		*detail = describe(&(Faults){1, newest + 1, "it is not built"}, run);
 		return "behind";
-	return missing_days > 0 ? "incomplete" : "fresh";
+	}
+	if (summary->missing.days > 0)
+	{
+		*detail = describe(&summary->missing, run);
+		return "incomplete";
+	}
+	if (summary->kept.days > 0)
+	{
+		*detail = describe(
+			&summary->kept,
+			psprintf("To leave it so, SELECT warehouse_accept(%s); to build it from what "
+					 "is there, CALL warehouse_run('%s', rebuild => ARRAY[%s], force => true)",
+					 name, day_text(summary->kept.first), name));
+		return "kept";
+	}
+	*detail =
+		summary->newest_uncompared == DATEVAL_NOBEGIN
+			? NULL
+			: psprintf("Days up to %s were taken over as they were, and never compared with what "
+					   "they read",
+					   day_text(summary->newest_uncompared));
+	return "fresh";
+}
+
+static void
+put_status(FunctionCallInfo fcinfo, const Table *node)
+{
+	DateADT newest = node->agenda->newest;
+	bool unbuilt = newest == DATEVAL_NOBEGIN;
+	Summary summary = summarize(node);
+	const char *detail;
+	const char *state = state_of(node, &summary, &detail);
+	Datum values[] = {
+		ObjectIdGetDatum(node->relid),
+		CStringGetTextDatum(node->methods->name),
+		CStringGetTextDatum(state),
+		DateADTGetDatum(newest),
+		Int32GetDatum(unbuilt ? 0 : Max(node_yesterday(node) - newest, 0)),
+		Int32GetDatum(summary.stale.days),
+		Int32GetDatum(summary.failed.days),
+		Int32GetDatum(summary.blocked.days),
+		Int32GetDatum(summary.missing.days),
+		TimestampTzGetDatum(summary.built_at),
+		Int32GetDatum(summary.kept.days),
+		CStringGetTextDatum(detail ? detail : ""),
+	};
+	bool nulls[lengthof(values)] = {
+		[3] = unbuilt, [4] = unbuilt, [9] = summary.built_at == DT_NOBEGIN, [11] = detail == NULL};
+
+	result_put_row(fcinfo, values, nulls);
 }
 
 PG_FUNCTION_INFO_V1(warehouse_node_status);
@@ -132,88 +179,20 @@ Datum
 warehouse_node_status(PG_FUNCTION_ARGS)
 {
 	Graph *graph = graph_load();
-	List *steps = plan_pretend(graph, &ONLY_OWED);
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "warehouse status", ALLOCSET_DEFAULT_SIZES);
 	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+	request_a_look(graph);
+	MemoryContextSwitchTo(scratch);
 	foreach (cell, graph->nodes)
 	{
-		const Table *node = lfirst(cell);
-		Freshness freshness = freshness_of(node, steps);
-		LedgerDay *done = ledger_newest_done(node->relid);
-		LedgerDay *built = ledger_newest_built(node->relid);
-		int missing_days = missing_days_of(node, built);
-		Datum values[] = {
-			ObjectIdGetDatum(node->relid),
-			CStringGetTextDatum(node_kind_name(node->kind)),
-			CStringGetTextDatum(state_of(node, &freshness, done, missing_days)),
-			DateADTGetDatum(done ? done->day : 0),
-			Int32GetDatum(done ? Max(node_yesterday(node) - done->day, 0) : 0),
-			Int32GetDatum(freshness.stale_days),
-			Int32GetDatum(freshness.failed_days),
-			Int32GetDatum(freshness.blocked_days),
-			Int32GetDatum(missing_days),
-			TimestampTzGetDatum(built ? built->built_at : 0),
-		};
-		bool nulls[] = {false, false, false, !done, !done, false, false, false, false, !built};
-
-		put_row(fcinfo, values, nulls);
+		review_node(lfirst(cell), STORE_NOTHING);
+		review_inherit(lfirst(cell));
+		put_status(fcinfo, lfirst(cell));
+		MemoryContextReset(scratch);
 	}
+	MemoryContextSwitchTo(graph->memory);
 	return (Datum) 0;
-}
-
-/* A window with no start does not count: it would keep retention from ever removing a day. */
-static DateADT
-first_day_needed_by(Graph *graph, Table *reader, const Table *input, List *steps)
-{
-	LedgerDay *newest = ledger_newest_done(reader->relid);
-	DateADT day;
-	Reach reach;
-
-	if (newest == NULL)
-		return DATEVAL_NOBEGIN;
-	day = newest->day + !built_before_its_end(reader, newest);
-	if (reader->model != NULL)
-		day -= reader->model->lookback_days;
-	day = Min(day, freshness_of(reader, steps).oldest_owed);
-	reach = reach_of(graph, reader, input, day);
-	return reach.first == DATEVAL_NOBEGIN ? day - (reader == input) : reach.first;
-}
-
-DateADT
-first_needed_day(Oid relid, Oid *needed_by)
-{
-	Graph *graph = graph_load();
-	Table *table = graph_find(graph, relid);
-	List *steps = table ? plan_pretend(graph, &ONLY_OWED) : NIL;
-	DateADT first = DATEVAL_NOEND;
-	ListCell *cell;
-
-	foreach (cell, graph->nodes)
-	{
-		Table *reader = lfirst(cell);
-		DateADT needed;
-
-		if (reader->kind == NODE_TABLE || !list_member_ptr(reader->inputs, table))
-			continue;
-		needed = first_day_needed_by(graph, reader, table, steps);
-		if (needed < first)
-		{
-			first = needed;
-			*needed_by = reader->relid;
-		}
-	}
-	return first;
-}
-
-PG_FUNCTION_INFO_V1(warehouse_first_needed_day);
-Datum
-warehouse_first_needed_day(PG_FUNCTION_ARGS)
-{
-	Oid reader;
-	DateADT first = first_needed_day(PG_GETARG_OID(0), &reader);
-
-	if (first == DATEVAL_NOEND)
-		PG_RETURN_NULL();
-	PG_RETURN_DATEADT(first);
 }

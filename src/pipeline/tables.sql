@@ -7,7 +7,10 @@ CREATE TABLE warehouse_catalog.models (
     period text,
     lookback_days integer NOT NULL CHECK (lookback_days BETWEEN 0 AND 36525),
     reads_days integer CHECK (reads_days BETWEEN 0 AND 36525),
-    first_day date CHECK (first_day BETWEEN '0001-01-01' AND '9999-12-31')
+    first_day date CHECK (first_day BETWEEN '0001-01-01' AND '9999-12-31'),
+    follows text[] NOT NULL DEFAULT '{}',
+    deleted_column text,
+    deleted_values text[] NOT NULL DEFAULT '{}'
 );
 CALL warehouse_catalog.register_table('warehouse_catalog.models');
 COMMENT ON TABLE warehouse_catalog.models IS 'the arguments of model_define';
@@ -25,11 +28,17 @@ COMMENT ON TABLE warehouse_catalog.checks IS 'the arguments of check_define';
 CREATE TABLE warehouse_catalog.marks (
     target warehouse_catalog.table_id,
     day date CHECK (day BETWEEN '0001-01-01' AND '9999-12-31'),
-    state text NOT NULL CHECK (state IN ('stale', 'waiting', 'blocked', 'held', 'failed')),
+    state text NOT NULL
+        CHECK (state IN ('fresh', 'kept', 'stale', 'waiting', 'blocked', 'held', 'failed')),
+    cause text,
+    corrected boolean NOT NULL DEFAULT false, -- so rows may be retracted
+    partial boolean NOT NULL DEFAULT false,   -- it was built after slices that it reads had gone
+    pin text CHECK (pin IN ('accepted', 'definition', 'live')), -- why it stays, should it be stale
+    flaw text,                                -- why it counts as kept, though it is not stale
     PRIMARY KEY (target, day)
 );
 CALL warehouse_catalog.register_table('warehouse_catalog.marks');
-COMMENT ON TABLE warehouse_catalog.marks IS 'the days that every run takes up until they are built';
+COMMENT ON TABLE warehouse_catalog.marks IS 'what is known of a day that is not simply built';
 
 CREATE TABLE warehouse_catalog.cursors (
     target warehouse_catalog.table_id PRIMARY KEY,
@@ -41,7 +50,7 @@ CREATE TABLE warehouse_catalog.cursors (
 );
 CALL warehouse_catalog.register_table('warehouse_catalog.cursors');
 COMMENT ON TABLE warehouse_catalog.cursors IS
-    'the last change to each input that the marks of a node account for';
+    'from 0.1.0: the last change to each input that a node had seen';
 
 CREATE TABLE warehouse_catalog.steps (
     target warehouse_catalog.table_id,

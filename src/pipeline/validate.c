@@ -8,7 +8,7 @@
 #include "utils/snapmgr.h"
 
 #include "citus/as_owner.h"
-#include "pipeline/graph.h"
+#include "pipeline/reading.h"
 #include "pipeline/validate.h"
 #include "table/query.h"
 
@@ -28,7 +28,7 @@ try_query(void *state)
 	QueryDesc *run;
 	ListCell *cell;
 
-	foreach (cell, relations_read(query))
+	foreach (cell, query_relations(sql))
 	{
 		if (get_rel_persistence(lfirst_oid(cell)) == RELPERSISTENCE_TEMP)
 			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),

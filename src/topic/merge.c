@@ -448,12 +448,6 @@ write_ledger(TopicMerge *merge)
 	if (merge->written > 0 && through < topic->as_of &&
 		!list_member_int(merge->order->held_days, topic->as_of))
 		record_as_it_stands(topic->target, topic->as_of);
-
-	if (merge->written > 0 && !DATE_IS_NOBEGIN(merge->old_as_of))
-		ledger_record_change(topic->target,
-							 Min(merge->taken_days ? linitial_int(merge->taken_days) : topic->as_of,
-								 merge->old_as_of + 1),
-							 DATEVAL_NOEND);
 }
 
 /* The call is open.  The outcome is in the caller's memory. */

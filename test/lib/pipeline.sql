@@ -52,3 +52,32 @@ BEGIN
     PERFORM put('src', sept(n), n) FROM generate_series(1, 10) n;
 END
 $$;
+
+CREATE FUNCTION ago(days integer) RETURNS date LANGUAGE sql STABLE RETURN current_date - days;
+
+-- Starts over with a plain table "src" that has one row, of amount 1, for each of the last few days.
+CREATE PROCEDURE start_recent(days integer, partitioned boolean = false) LANGUAGE plpgsql AS $$
+BEGIN
+    DROP SCHEMA IF EXISTS w CASCADE;
+    CREATE SCHEMA w;
+    SET search_path = w, public;
+    EXECUTE 'CREATE TABLE src (id integer, amount integer, dt date)'
+            || CASE WHEN partitioned THEN ' PARTITION BY RANGE (dt)' ELSE '' END;
+    IF partitioned THEN
+        PERFORM partition_create('src', ago(days), ago(0));
+    END IF;
+    INSERT INTO src SELECT 1, 1, ago(n) FROM generate_series(1, days) n;
+END
+$$;
+
+-- 'a fresh, b kept'
+CREATE FUNCTION states() RETURNS text LANGUAGE sql
+RETURN (SELECT string_agg(target::text || ' ' || state, ', ') FROM warehouse_catalog.status);
+
+-- A table's column "amount", by day: '1 3 6'.
+CREATE FUNCTION amounts(target regclass, OUT list text) LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format($q$SELECT string_agg(coalesce(amount::text, '-'), ' ' ORDER BY dt, amount) FROM %s$q$, target)
+    INTO list;
+END
+$$;

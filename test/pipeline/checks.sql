@@ -1,7 +1,7 @@
 -- Checks, failures, and what they hold up.  Runs that fail are followed by a look at their error.
 \ir ../lib/pipeline.sql
 \set ON_ERROR_STOP off
-SELECT plan(44);
+SELECT plan(46);
 
 CALL start_over();
 SELECT model_define('a', 'SELECT id, amount FROM src WHERE dt = $1');
@@ -27,11 +27,11 @@ SELECT results_eq(
     $$VALUES ('failed', 1, 0), ('blocked', 0, 2), ('blocked', 0, 1), ('behind', 0, 0),
              ('blocked', 0, 3)$$, 'the status tells failed from blocked');
 CALL warehouse_run(sept(5));
-SELECT is(steps(), 'a 2:failed 5, b 5, c 5:skipped, free 5, u 5:skipped',
+SELECT is(steps(), 'a 2:failed 5, b 5, free 5, u 5:skipped',
           'every run tries the failed day again');
 UPDATE src SET amount = 2 WHERE dt = sept(2);
 CALL warehouse_run(sept(1));
-SELECT is(steps(), 'a 2, b 2 3, c 5, u 2 3 4 5', 'once it passes, all that waited is built');
+SELECT is(steps(), 'a 2, b 2 3, c 5, free 2, u 5', 'once it passes, all that waited is built');
 SELECT is((SELECT total FROM c), 25::numeric, 'to the right result');
 
 SELECT put('src', sept(3), -3);
@@ -74,33 +74,44 @@ CALL warehouse_run(sept(4));
 SELECT is(steps(), 'a 2, b 2, pair 2 3', 'until the file has arrived');
 SELECT check_define('src_view', 'never', 'SELECT 1');
 CALL warehouse_run(sept(1), rebuild => '{a}');
-SELECT is(steps(), 'a 1:failed, b 1:skipped', 'a view can have checks too');
+SELECT is(steps() || ', ' || states(), 'a 1:failed, a failed, b blocked, pair behind',
+          'a view can have checks too');
 
 CALL start_over();
 SELECT check_define('src', 'positive', 'SELECT * FROM src WHERE dt = $1 AND amount < 0');
 SELECT model_define('whole', 'SELECT sum(amount) FROM src', 'table');
-SELECT model_define('recent', 'SELECT sum(amount) FROM src WHERE dt > $1 - 2', 'table');
 CALL warehouse_run(sept(5));
 SELECT steps();
 SELECT put('src', sept(2), -2);
 CALL warehouse_run(sept(5));
 CALL warehouse_run(sept(6));
-SELECT is(steps(), 'recent 5, whole 5:failed, recent 6, whole 6:failed',
-          'a table is held back by an old day that it reads');
-UPDATE warehouse_catalog.ledger SET built_at = now() + '1 day' WHERE target = 'whole'::regclass;
-CALL warehouse_run(sept(6));
-SELECT is(steps(), 'whole 6:failed', 'also after the clock was put back');
+SELECT is(steps(), 'whole 5:failed 6:failed', 'a table is held back by an old day that it reads');
+
+-- A changed day is checked again, by the column that the check goes by.
+CALL start_over();
+CREATE TABLE loads AS SELECT amount, dt AS happened, dt FROM src;
+SELECT check_define('loads', 'positive', 'SELECT * FROM loads WHERE dt = $1 AND amount < 0');
+SELECT model_define('whole', 'SELECT sum(amount) FROM loads', 'table'),
+       model_define('m', 'SELECT sum(amount) AS amount FROM loads WHERE happened = $1');
+CALL warehouse_run(sept(1), sept(3));
+INSERT INTO loads VALUES (-5, sept(1), sept(2));
+SELECT steps();
+CALL warehouse_run(sept(3));
+SELECT is(steps(), 'm 1:failed, whole 3:failed', 'in a source with no partitions too');
+UPDATE loads SET amount = abs(amount);
+CALL warehouse_run(sept(3));
+SELECT is(steps() || ', ' || amounts('m'), 'm 1, whole 3, 6 2 3', 'and is taken in once it passes');
 
 -- The guard against replacing rows with none.
 CALL start_over();
-SELECT model_define('a', 'SELECT amount FROM src WHERE dt = $1');
-SELECT model_define('b', 'SELECT amount FROM a WHERE dt = $1');
-SELECT model_define('c', 'SELECT amount FROM src WHERE dt = $1');
+SELECT model_define('a', 'SELECT amount FROM src', 'table');
+SELECT model_define('b', 'SELECT amount FROM a', 'table');
+SELECT model_define('c', 'SELECT amount FROM src', 'table');
 CALL warehouse_run(sept(1));
 SELECT steps();
-DELETE FROM src WHERE dt = sept(1);
-CALL warehouse_run(sept(1), rebuild => '{src}');
-SELECT is(steps(), 'a 1:failed, c 1:failed', 'it holds for models that read from outside');
+DELETE FROM src;
+CALL warehouse_run(sept(1));
+SELECT is(steps(), 'a 1:failed, c 1:failed', 'it holds for tables that read a source');
 CALL warehouse_run(sept(1), rebuild => '{a}', force => true);
 SELECT is(steps(), 'a 1, b 1, c 1:failed', 'force lifts it for the tables in rebuild only');
 SELECT is((SELECT count(*) FROM b), 0::bigint, 'a model that reads only nodes may become empty');
@@ -112,21 +123,22 @@ SELECT model_define('as_of', 'SELECT amount FROM z WHERE $1 BETWEEN start_dt AND
 SELECT check_define('z', 'small', 'SELECT * FROM z WHERE start_dt = $1 AND amount > 99');
 SELECT put('src', sept(1), 100);
 CALL warehouse_run(sept(2), sept(3));
-SELECT is(steps(), 'z 2:failed 3:skipped, as_of 2:skipped 3:skipped',
+SELECT is(steps(), 'z 1:failed 2:skipped 3:skipped, as_of 2:skipped 3:skipped',
           'a zipper never passes a failed day');
-SELECT alike(:'LAST_ERROR_MESSAGE'::text, '%"small" of w.z failed for 2024-09-01',
+SELECT alike(:'LAST_ERROR_MESSAGE'::text, '%w.z for 2024-09-01: check "small" failed',
              'a first merge is checked for every day that it read');
 SELECT is_empty('TABLE z', 'and leaves nothing');
 SELECT put('src', sept(1), 1);
 CALL warehouse_run(sept(5));
-SELECT is(steps(), 'z 2 3 4 5, as_of 2 3 5', 'then it catches up');
+SELECT is(steps(), 'z 5, as_of 2 3 5', 'then it catches up');
 
 SELECT check_define('src', 'positive', 'SELECT * FROM src WHERE dt = $1 AND amount < 0');
 UPDATE src SET amount = -6 WHERE dt = sept(6);
 CALL warehouse_run(sept(6));
 SELECT is(steps(), 'z 6:failed, as_of 6:skipped', 'a held-back day fails while it is the last');
 CALL warehouse_run(sept(7), sept(8));
-SELECT is(steps(), 'z 6:passed 7 8, as_of 6 7 8', 'and is a gap once a later day has rows');
+SELECT is(steps(), 'z 6:passed 8, as_of 6 7 8', 'and is a gap once a later day has rows');
+SELECT is(states(), 'z failed, as_of blocked', 'which neither it nor its readers call fresh');
 SELECT is_empty('SELECT FROM z WHERE amount < 0', 'later merges do not take it in');
 SELECT is((SELECT amount FROM as_of WHERE dt = sept(6)), 5, 'the version before it holds');
 UPDATE src SET amount = 6 WHERE dt = sept(6);
@@ -143,9 +155,9 @@ CALL warehouse_run(sept(3));
 SELECT results_eq('SELECT amount FROM z ORDER BY 1', 'VALUES (2), (3)',
                   'a first merge leaves out held-back days');
 CALL warehouse_run(sept(4));
-SELECT is(steps(), 'z 3 4:failed', 'an empty snapshot fails');
+SELECT is(steps(), 'z 1:passed 3 4:failed', 'an empty snapshot fails');
 CALL warehouse_run(sept(5));
-SELECT is(steps(), 'z 4:passed 5', 'until a later day has rows');
+SELECT is(steps(), 'z 5', 'until a later day has rows');
 CALL warehouse_run(sept(3), sept(5));
 SELECT is(steps(), '', 'a gap counts as done');
 
@@ -156,7 +168,7 @@ SELECT check_define('src', 'positive', 'SELECT * FROM src WHERE dt = $1 AND amou
 SELECT check_define('t', 'small', 'SELECT * FROM t WHERE amount_total > 10');
 UPDATE src SET amount = -1 WHERE dt = sept(1);
 CALL warehouse_run(sept(3));
-SELECT is(steps(), 't 3:failed', 'a topic is held back by any day that it would read');
+SELECT is(steps(), 't 1:failed 2:skipped 3:skipped', 'a topic is held back by any day that it would read');
 UPDATE src SET amount = 1 WHERE dt = sept(1);
 CALL warehouse_run(sept(6));
 SELECT is(steps(), 't 3 4 5:failed 6:skipped', 'and never passes a failed day');

@@ -11,14 +11,14 @@ SELECT model_define('copy', 'TABLE live');
 SELECT model_define('reader', 'SELECT amount FROM copy WHERE dt = $1');
 SELECT zip_define('z', 'live', '{id}', mode => 'snapshot');
 CALL warehouse_run(current_date - 3, current_date - 1, rebuild => '{copy}');
-SELECT is(steps(), 'copy -3:left -2:left -1, reader -3 -2:left -1, z -3:left -2:left -1',
+SELECT is(steps(), 'copy -3:left -2:left -1, reader -3 -2 -1, z -3:left -2:left -1',
           'a backfill copies the live table for yesterday only');
 SELECT results_eq('SELECT amount FROM reader ORDER BY dt', 'VALUES (3), (100)',
                   'old days keep their rows, and none is invented');
-SELECT alike(last_reason('copy', current_date - 3), '%has no $1%', 'the run says why');
+SELECT alike(last_reason('copy', current_date - 3), '%picture of the present%', 'the run says why');
 SELECT is(planned(), '', 'a day that was left is not owed');
 CALL warehouse_run(current_date - 2, rebuild => '{copy}', force => true);
-SELECT is(steps(), 'copy -2, reader -2, z -2:left', 'force lifts the rule for those in rebuild');
+SELECT is(steps(), 'copy -2, reader -2', 'force lifts the rule for those in rebuild');
 
 CALL start_over();
 CREATE TABLE live AS SELECT 1 AS id, 100 AS amount;
@@ -44,8 +44,8 @@ CALL warehouse_run(sept(2));
 SELECT is(steps(), 'pull 2', 'unless it had no rows');
 CALL warehouse_run(sept(1), rebuild => '{pull}', force => true);
 SELECT is((SELECT sum(amount) FROM pull), -3::bigint, 'or is forced');
-CALL warehouse_run();
-CALL warehouse_run(rebuild => '{pull}');
+CALL warehouse_run(ago(1));
+CALL warehouse_run(ago(1), rebuild => '{pull}');
 SELECT is(steps(), 'pull 1 -1 -1', 'yesterday may be pulled again');
 
 -- Retention.
@@ -56,15 +56,16 @@ CALL warehouse_run(sept(2), sept(6));
 SELECT steps();
 SELECT partition_retain('src', 7, sept(10));
 CALL warehouse_run(sept(1), sept(2), rebuild => '{day}', targets => '{day}');
-SELECT is(steps(), 'day 1:left 2:left', 'a day that an input has lost is left, built or not');
+SELECT is(steps(), 'day 1 2:left', 'a day that an input has lost is left, if it was built');
+SELECT is((SELECT kept_days FROM warehouse_catalog.status LIMIT 1), 1, 'and else does not count as fresh');
 SELECT is((SELECT total FROM day WHERE dt = sept(2)), 2::bigint, 'the summary is kept');
-SELECT is(last_reason('day', sept(2)), 'retention has removed 2024-09-02 from w.src', 'and why');
+SELECT is(last_reason('day', sept(2)), 'the rows of w.src for 2024-09-02 have expired', 'and why');
 SELECT put('src', sept(3), 30);
 CALL warehouse_run(sept(6));
 SELECT is(steps(), 'day 3, three 3:left 4:left 5', 'so is a sum that has lost part of its window');
 SELECT partition_retain('day', 5, sept(10));
 SELECT put('src', sept(4), 40);
-CALL warehouse_run(sept(6), targets => '{day}');
+CALL warehouse_run(sept(4), targets => '{day}', rebuild => '{day}');
 SELECT is(steps(), 'day 4:left', 'a day that the node has lost does not come back');
 CALL warehouse_run(sept(4), rebuild => '{day}', targets => '{day}', force => true);
 SELECT is((SELECT total FROM day WHERE dt = sept(4)), 40::bigint, 'unless it is forced');
@@ -76,17 +77,16 @@ SELECT model_define('late', 'SELECT amount FROM src WHERE dt - $1 = 0 AND amount
 CALL warehouse_run(sept(6));
 SELECT steps(), partition_retain('src', 7, sept(10)), put('src', sept(6), 60);
 CALL warehouse_run(sept(6));
-SELECT is(steps(), 'late 6, month 6:left', 'a day whose window is unknown is left, unless it is empty');
+SELECT is(steps(), 'late 6, month 6:left', 'only the day whose window holds expired days is left');
 SELECT is((SELECT sum FROM month), 21::bigint, 'and keeps the days that have gone');
-SELECT alike(last_reason('month', sept(6)), '%"reads_days"%', 'the run names the remedy');
 
 CALL start_over();
 SELECT model_define('u', 'SELECT id, amount FROM src WHERE dt = $1 AND amount < 3', 'upsert', key => '{id}');
 CALL warehouse_run(sept(1), sept(4));
-SELECT steps(), partition_retain('src', 7, sept(10)), put('src', sept(1), 1);
+SELECT steps(), partition_retain('src', 7, sept(10)), put('src', sept(1), 0);
 CALL warehouse_run(sept(4));
-SELECT is(steps(), 'u 1:left', 'an upsert is not replayed across a day that has gone');
-SELECT is((SELECT amount FROM u), 2, 'which would undo that day');
+SELECT is(steps(), 'u 1', 'an upsert takes a correction from before a day that has gone');
+SELECT is((SELECT amount FROM u), 2, 'without undoing that day');
 
 -- Maintenance keeps what readers need.
 CALL start_over();
@@ -122,47 +122,35 @@ SELECT model_define('r', 'SELECT amount_last_2d AS amount, $1 AS dt FROM t');
 SELECT model_define('s', 'SELECT amount + amount_total AS amount FROM r, t WHERE dt = $1');
 SELECT model_define('after', 'SELECT amount FROM s WHERE dt = $1');
 SELECT model_define('now', 'TABLE t', 'table');
-SELECT is(planned(sept(1), sept(2)), 't 1, r 1, s 1, t 2, r 2, s 2, after 1 2, now 2', 'the plan');
+SELECT is(planned(sept(1), sept(2)), 't 2, r 1 2, s 1 2, after 1 2, now 2', 'the plan');
 CALL warehouse_run(sept(1), sept(3));
-SELECT is(steps(), 't 1, r 1, s 1, t 2, r 2, s 2, t 3, r 3, s 3, after 1 2 3, now 3',
-          'a topic and its readers advance together');
-SELECT results_eq('SELECT amount::integer FROM after ORDER BY dt', 'VALUES (2), (6), (11)',
-                  'so each day sees the topic of that day');
+SELECT is(steps(), 't 3, r 1 2 3, s 1 2 3, after 1 2 3, now 3', 'a topic is merged in one step');
+SELECT is(amounts('after'), '2 6 11', 'and each day of a reader sees the topic of that day');
 SELECT put('src', sept(2), 20);
 CALL warehouse_run(sept(4), targets => '{r}');
-SELECT is(steps(), 't 2, r 2:left 3, t 4, r 4', 'a correction reaches the day that the topic is on');
-SELECT is(last_reason('r', sept(2)), 'w.t has moved on to 2024-09-03', 'and says why not the others');
-SELECT results_eq('SELECT amount::integer FROM r ORDER BY dt', 'VALUES (1), (3), (23), (7)',
-                  'which keep their rows');
+SELECT is(steps() || ', ' || amounts('r'), 't 4, r 2 3 4, 1 21 23 7', 'a correction reaches past days');
 SELECT topic_define('t', 'src', '{id}', 'dt', '{amount}', '{2, 3}');
 CALL warehouse_run(sept(4), targets => '{t}');
 SELECT is((SELECT amount_last_3d::integer FROM t), 27, 'a topic that was defined anew is merged');
-SELECT steps();
-CALL warehouse_run(sept(6), targets => '{r}');
-SELECT is(steps(), 'r 4, t 5, r 5, t 6, r 6', 'a reader keeps pace with a topic that catches up');
+SELECT steps(), topic_merge('t', sept(6));
+CALL warehouse_run(sept(5), targets => '{r}');
+SELECT is(steps() || ', ' || amounts('r'), 'r 5, 1 21 23 7 9', 'a reader may lag behind its topic');
+SELECT is((SELECT amount_last_2d::integer FROM t), 11, 'which stays on its own day');
 
-CALL start_over();
-SELECT topic_define('t', 'src', '{id}', 'dt', '{amount}');
-SELECT model_define('between', 'SELECT amount_total AS total FROM t', 'table');
-SELECT model_define('r', 'SELECT total + amount_total AS amount, $1 AS dt FROM t, "between"');
-CALL warehouse_run(sept(1), sept(3));
-SELECT results_eq('SELECT amount::integer FROM r ORDER BY dt', 'VALUES (2), (6), (12)',
-                  'a table between a topic and its reader keeps pace');
-
--- Direct calls write the ledger too.
+-- Direct calls.
 CALL start_over();
 SELECT zip_define('z', 'src', '{id}');
 SELECT model_define('as_of', 'SELECT amount FROM z WHERE $1 BETWEEN start_dt AND end_dt');
 SELECT model_define('versions', 'SELECT count(*) FROM z', 'table');
 SELECT zip_merge('z', sept(3));
 CALL warehouse_run(sept(1), sept(5));
-SELECT is(steps(), 'z 4 5, as_of 1 2 3 4 5, versions 5', 'days merged by hand are not merged again');
+SELECT is(steps(), 'z 5, as_of 1 2 3 4 5, versions 5', 'days merged by hand are not merged again');
 SELECT zip_rollback('z', sept(3));
 CALL warehouse_run(sept(3));
 SELECT is(steps(), 'as_of 4:skipped 5:skipped, versions 5', 'stale days wait for their inputs');
 CALL warehouse_run(sept(5));
-SELECT is(steps(), 'z 4 5, as_of 4 5, versions 5', 'and are built after them');
-SELECT put('src', sept(2), 2);
+SELECT is(steps(), 'z 5, as_of 4 5, versions 5', 'and are built after them');
+INSERT INTO src VALUES (1, 2, sept(2));
 CALL warehouse_run(sept(5), targets => '{as_of}');
 SELECT is(steps(), 'z 2', 'a merge that changes nothing makes nothing stale');
 

@@ -43,7 +43,7 @@ BEGIN
                + coalesce(sum(level), 0) AS total
         FROM lines WHERE dt = $1$$);
     PERFORM topic_define('buyers', 'lines', '{id}', 'dt', '{value}', '{3, 30}');
-    PERFORM model_define('active', 'SELECT $1 AS dt, sum(value_last_3d) AS total FROM buyers',
+    PERFORM model_define('active', 'SELECT $1 AS dt, coalesce(sum(value_last_3d), 0) AS total FROM buyers',
                          period => NULL);
     PERFORM model_define('loan', 'SELECT id, value, sept(id) AS opened FROM loans WHERE dt = $1',
                          'upsert', 'opened', '{id}');
@@ -64,7 +64,7 @@ CREATE FUNCTION file_query(feed text, day date, sign integer) RETURNS text LANGU
 RETURN format('SELECT id, value * %s AS value, dt FROM files WHERE feed = %L AND dt = %L',
               sign, feed, day);
 
--- A late file may come by a plain INSERT, which no ledger hears of.
+-- A late file may come by a plain INSERT.
 CREATE FUNCTION deliver(feed text, day date) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     late boolean;
@@ -168,21 +168,20 @@ BEGIN
         ('buyers', 'SELECT id, value_total, value_last_30d, value_last_day FROM buyers',
          format('SELECT id, sum(value), coalesce(sum(value) FILTER (WHERE dt > %L), 0), max(dt)
                  FROM true_lines GROUP BY id', sept(n - 30))),
-        ('active', format('SELECT total FROM active WHERE dt = %L', sept(n)),
-         format('SELECT coalesce(sum(value), 0) FROM true_lines WHERE dt > %L', sept(n - 3))),
+        ('active', 'TABLE active',
+         $$SELECT dt, (SELECT coalesce(sum(value), 0) FROM true_lines WHERE dt BETWEEN d.dt - 2 AND d.dt)
+           FROM days d$$),
         ('loan', 'TABLE loan', 'TABLE true_loan'),
         ('lent', 'TABLE lent', 'SELECT (SELECT sum(value) FROM true_loan WHERE opened = dt), dt FROM days'),
         ('totals', 'TABLE totals',
          'SELECT (SELECT sum(total) FROM true_week) AS weeks, (SELECT sum(value) FROM true_loan)')
     ) AS tables(what, have, want);
-    RETURN NEXT is_empty(
-        format($$SELECT * FROM warehouse_plan(%L, %L) WHERE reason <> 'was empty'
-                 AND target <> 'active'::regclass$$, sept(1), sept(n)),
-        label || ': nothing is left to do');
+    RETURN NEXT is_empty(format('SELECT * FROM warehouse_plan(%L, %L)', sept(1), sept(n)),
+                         label || ': nothing is left to do');
 END
 $body$;
 
--- A night in five is missed; the next asks for the days since, as the schedule does.
+-- A night in five is missed; the next asks for the days since.
 SELECT setseed(0.5);
 CREATE TABLE script AS
 SELECT seed, n, n % 12 = 0 AS settle, n % 12 = 0 OR pick(5) > 0 AS runs
@@ -197,9 +196,9 @@ SELECT CASE WHEN n = 1 THEN format('CALL set_up(%s)', seed) END,
        CASE WHEN n = :nights THEN $$
            SELECT is(bad_rows_seen, 0, 'no bad row was ever visible') FROM state
            UNION ALL
-           SELECT ok((SELECT count(DISTINCT outcome) FROM warehouse_catalog.runs) = 5 AND
+           SELECT ok((SELECT array_agg(outcome) @> '{built, failed, skipped}' FROM warehouse_catalog.runs) AND
                      (SELECT bool_or(expired) FROM warehouse_catalog.ledger),
-                     'the nights met every outcome, and expiry')$$ END
+                     'the nights met failures, waits and expiry')$$ END
 FROM script
 WINDOW earlier AS (PARTITION BY seed ORDER BY n ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ORDER BY seed, n \gexec

@@ -14,11 +14,12 @@ CREATE TABLE src (id integer, amount integer, dt date) PARTITION BY RANGE (dt);
 SELECT partition_overwrite('src', $$
     SELECT 1 AS id, n AS amount, date '2024-08-31' + n AS dt FROM generate_series(1, 9) n$$);
 CREATE TABLE stall (day date);
-CREATE FUNCTION go(date) RETURNS boolean LANGUAGE sql
-    AS 'SELECT count(pg_sleep(600)::text) = 0 FROM public.stall WHERE day = $1';
-SELECT model_define('a', 'SELECT id, amount FROM src WHERE dt = $1');
+-- Through EXECUTE, so that "stall" is no input.
+CREATE FUNCTION go(date) RETURNS boolean LANGUAGE plpgsql
+    AS 'BEGIN EXECUTE ''SELECT pg_sleep(600) FROM public.stall WHERE day = $1'' USING $1; RETURN true; END';
+SELECT model_define('a', 'SELECT id, amount FROM src WHERE dt = $1 AND go($1)');
 SELECT topic_define('t', 'a', '{id}', 'dt', '{amount}');
-SELECT model_define('r', 'SELECT amount_total AS total FROM t WHERE go($1)');
+SELECT model_define('r', 'SELECT amount_total AS total FROM t WHERE go($1 + 100)');
 SELECT check_define('a', 'positive', 'SELECT * FROM a WHERE dt = $1 AND amount < 0');
 SQL
 
@@ -32,25 +33,27 @@ stall_at() {
 }
 
 stall_at 2024-09-03
-is "$(sql -c 'SELECT count(*) FROM r')" 2 "each step is committed as the run goes"
+is "$(sql -c 'SELECT count(*) FROM a')" 2 "each step is committed as the run goes"
 contains "$(sed 's/in [0-9]* ms/in N ms/' "$SCRATCH/run.out")" \
-    'public.r 2024-09-02: 1 row in N ms (missing), 12 steps left' "and reported"
+    'public.a 2024-09-02: 1 row in N ms (missing), 15 steps left' "and reported"
 sql -c "SELECT pg_cancel_backend(pid) FROM ($stalled) s" > /dev/null
 wait $! || true
 contains "$(cat "$SCRATCH/run.out")" 'canceling statement' "a cancellation ends the run"
 is "$(sql -c "SELECT count(*) FROM warehouse_catalog.runs WHERE outcome <> 'built'")" 0 \
     "and is not taken for a failed step"
 
-stall_at 2024-09-06
+stall_at 2024-12-15
+is "$(sql -c 'SELECT amount_total FROM t')" 36 "nobody sees a topic on the past day of its reader"
 cluster_stop resume immediate
 wait $! || true
 cluster_start resume
 export PGUSER=etl PGDATABASE=first
 sql -c 'TRUNCATE stall'
+is "$(sql -c 'SELECT amount_total FROM t')" 36 "nor after a crash"
 sql -c "$backfill" 2> /dev/null
 is "$(sql -c "SELECT string_agg(total::text, ' ' ORDER BY dt) FROM r")" '1 3 6 10 15 21 28 36' \
-    "after a crash, the reader of a topic resumes on the topic's day"
-is "$(sql -c 'SELECT count(*), count(DISTINCT (target, day)) FROM warehouse_catalog.runs')" '24|24' \
+    "after a crash, the reader of a topic is built all the same"
+is "$(sql -c 'SELECT count(*), count(DISTINCT (target, day)) FROM warehouse_catalog.runs')" '17|17' \
     "no step was taken twice"
 
 sql > /dev/null <<'SQL'

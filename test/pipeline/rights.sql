@@ -36,13 +36,13 @@ SELECT throws_ok($$SELECT model_define('spy', 'TABLE secret', 'table')$$, '42501
 RESET ROLE;
 
 CALL warehouse_run(sept(1), sept(2));
-SELECT put('src', sept(1), 1);
+INSERT INTO src VALUES (2, 1, sept(1));
 SELECT lives_ok('SELECT warehouse_graph(); TABLE warehouse_catalog.status; SELECT warehouse_plan()',
                 'the owner''s code runs as the owner when the query is only looked at');
 CALL warehouse_run(sept(2));
 SELECT is(steps(), 'a 1 2 1 2', 'and in a build, its checks and its deferred triggers');
 SELECT is((SELECT DISTINCT who FROM a), 'pipeline_ann', 'a superuser''s run builds as the owner');
-SELECT throws_ok($$SELECT model_define('a', 'SELECT amount::text AS who FROM secret', period => NULL)$$,
+SELECT throws_ok($$SELECT model_define('a', 'SELECT amount::text AS who FROM secret', force => true)$$,
                  '42501', 'permission denied for table secret', 'whoever defines the model');
 SELECT lives_ok($$SELECT model_define('a', query, period => NULL) FROM warehouse_catalog.models$$,
                 'and when another role defines it again');

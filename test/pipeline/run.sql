@@ -40,22 +40,22 @@ SELECT results_eq(
 UPDATE src SET amount = 30 WHERE dt = sept(3);
 SELECT is(planned(sept(3), rebuild => '{src}'), 'c 3, b 3, a 5, other 3', 'a plan with rebuild');
 CALL warehouse_run(sept(3), rebuild => '{src}');
-SELECT is(steps(), 'c 3, b 3, a 5, other 3', 'rebuild marks days of a table that is not a node');
+SELECT is(steps(), 'c 3, b 3, a 5, other 3', 'rebuild of a source builds its readers');
 CALL warehouse_run(sept(1), sept(2), rebuild => '{b}');
-SELECT is(steps(), 'b 1 2, a 5', 'rebuild builds a node again, and what reads it');
+SELECT is(steps(), 'b 1 2', 'rebuild builds a node again, and equal rows go no further');
 CALL warehouse_run(sept(1), rebuild => '{a}');
 SELECT is(steps(), 'a 5', 'a table is rebuilt for its newest day');
 CALL warehouse_run(sept(1), sept(5), rebuild => '{src}');
 SELECT steps();
-SELECT put('src', sept(1), 1);
+SELECT put('src', sept(1), 11);
 SELECT is(planned(sept(5)), 'c 1, b 1, a 5, other 1', 'a wide rebuild does not widen later changes');
 CALL warehouse_run(sept(5));
 SELECT steps();
 
 SELECT model_define('b', 'SELECT sum(amount) AS total, count(*) AS n FROM c_view WHERE dt = $1');
 CALL warehouse_run(sept(1), sept(6));
-SELECT is(steps(), 'c 6, b 6, a 6, other 6', 'a changed query rebuilds no old day');
-SELECT results_eq('SELECT dt FROM b WHERE n = 1', 'SELECT sept(6)', 'and fills its new column');
+SELECT is(steps(), 'c 6, b 1 2 3 4 5 6, a 6, other 6', 'a changed query builds its past again');
+SELECT is((SELECT sum(n) FROM b), 6::numeric, 'and fills its new column');
 SELECT model_define('a', 'SELECT -sum(total) AS total, $1 AS newest FROM b', kind => 'table');
 SELECT is(planned(sept(6)), 'a 6', 'a table with a new query is stale');
 CALL warehouse_run(sept(6));
@@ -113,7 +113,7 @@ CALL start_over();
 SELECT model_define('c', 'SELECT $1 AS dt');
 SELECT check_define('c', 'not that day', 'SELECT WHERE $1 = current_date - 3');
 CALL warehouse_run(current_date - 5);
-CALL warehouse_run();
+CALL warehouse_run(current_date - 1);
 CREATE VIEW holes AS SELECT state, missing_days, failed_days FROM warehouse_catalog.status;
 SELECT results_eq('TABLE holes', $$VALUES ('incomplete', 3, 0)$$, 'the status counts missed days');
 \set ON_ERROR_STOP off
@@ -129,12 +129,12 @@ SELECT steps();
 CALL start_over();
 SELECT model_define('t1', 'SELECT sum(amount) AS total FROM src', kind => 'table');
 SELECT model_define('t2', 'SELECT total * 2 AS total FROM t1', kind => 'table');
-SELECT model_define('user_of_t1', 'SELECT total, $1 AS dt FROM t1');
+SELECT model_define('user_of_t1', 'SELECT total FROM t1, src WHERE dt = $1');
 CALL warehouse_run(sept(1), sept(2));
 SELECT steps();
 SELECT put('src', sept(9), 109);
 CALL warehouse_run(sept(2));
-SELECT is(steps(), 't1 2, t2 2', 'a change on any day reaches tables, and through them no day');
+SELECT is(steps(), 't1 2, t2 2', 'a change on any day reaches tables, but not the past of a lookup');
 SELECT is((SELECT total FROM t2), 310::bigint, 'the second table is right');
 
 -- Windows.
@@ -151,10 +151,12 @@ SELECT is((SELECT total FROM week WHERE dt = sept(10)), 149::bigint, 'with the r
 
 -- Lookback.
 CALL start_over();
-SELECT model_define('m', 'SELECT amount, $1 AS seen FROM src WHERE dt = $1', lookback_days => 2);
+CREATE TABLE factor AS SELECT 1 AS times;
+SELECT model_define('m', 'SELECT amount * times AS amount, $1 AS seen FROM src, factor WHERE dt = $1',
+                    lookback_days => 2);
 CALL warehouse_run(sept(2), sept(4));
 SELECT is(steps(), 'm 2 3 4', 'lookback builds no day twice, and none that was never built');
-UPDATE src SET amount = amount * 10;
+UPDATE factor SET times = 10;
 CALL warehouse_run(sept(5));
 SELECT is(steps(), 'm 3 4 5', 'a new day rebuilds the days before it');
 SELECT results_eq('SELECT amount, seen = dt FROM m ORDER BY dt',
@@ -164,12 +166,12 @@ SELECT is(steps(), '', 'a repeat does not look back again');
 DO $$
 BEGIN
     CALL warehouse_run(sept(6));
-    UPDATE src SET amount = 66 WHERE dt = sept(6);
+    UPDATE factor SET times = 11;
     CALL warehouse_run(sept(7));
 END
 $$;
 SELECT is(steps(), 'm 4 5 6 5 6 7', 'two runs in one statement are two runs');
-SELECT is((SELECT amount FROM m WHERE dt = sept(6)), 66, 'and the second sees the late row');
+SELECT is((SELECT amount FROM m WHERE dt = sept(6)), 66, 'and the second sees the late change');
 
 -- A model that reads itself.
 CALL start_over();
@@ -197,31 +199,21 @@ SELECT is(steps(), 'old 2', 'days with rows count as built');
 SELECT is((SELECT sum(amount) FROM old), 402::bigint, 'and keep them');
 
 -- A day that has not ended.
-CALL start_over();
+CALL start_recent(2, true);
 SELECT model_define('c', 'SELECT id, amount FROM src WHERE dt = $1');
 SELECT model_define('u', 'SELECT id, amount, dt FROM src WHERE dt = $1', 'upsert', key => '{id}');
-SELECT put('src', current_date, 1);
-CALL warehouse_run(current_date);
-INSERT INTO src VALUES (2, 2, current_date);
-CALL warehouse_run(current_date);
-SELECT is(steps(), 'c 0, u 0, c 0, u 0', 'today is built each time it is asked for');
-SELECT is((SELECT count(*) FROM c), 2::bigint, 'with the rows that came since');
-
-CALL start_over();
-SELECT model_define('c', 'SELECT id, amount FROM src WHERE dt = $1');
-SELECT model_define('u', 'SELECT id, amount, dt FROM src WHERE dt = $1', 'upsert', key => '{id}');
-SELECT put('src', current_date - n, 1) FROM generate_series(1, 2) n;
-CALL warehouse_run(current_date - 2);
+CALL warehouse_run(ago(2));
 SELECT steps();
 UPDATE warehouse_catalog.ledger SET built_at = day + time '12:00' WHERE target <> 'src'::regclass;
-INSERT INTO src VALUES (2, 2, current_date - 2);
 CALL warehouse_run();
-SELECT is(steps(), 'c -1, u -2 -1', 'an omitted day is yesterday; an upsert first finishes its own');
-CALL warehouse_run(current_date - 2);
-CALL warehouse_run(current_date - 2);
-SELECT is(steps(), 'c -2', 'a day built at noon is built again once, when asked for');
-SELECT is((SELECT count(*) FROM c WHERE dt = current_date - 2), 2::bigint, 'and is whole');
-SELECT is((SELECT array_agg(DISTINCT state) FROM warehouse_catalog.status), '{fresh}', 'all fresh');
+SELECT is(steps(), 'c -2 -1, u -1', 'a day built at noon is built again');
+CALL warehouse_run(ago(2));
+SELECT is(steps() || states(), 'c fresh, u fresh', 'once');
+INSERT INTO src VALUES (1, 1, ago(0));
+CALL warehouse_run(ago(0));
+INSERT INTO src VALUES (2, 2, ago(0));
+CALL warehouse_run(ago(0));
+SELECT is(steps(), 'c 0, u 0, c 0, u 0', 'today is built as its rows come');
 
 SELECT is(planned(current_date + 5, rebuild => '{c}', force => true), 'c 5',
           'only the tables in rebuild can be forced past tomorrow');
@@ -233,9 +225,9 @@ SELECT model_define('u', $$
     'upsert', key => '{id}', first_day => sept(4));
 SELECT model_define('d', 'SELECT id FROM u WHERE dt = $1', first_day => sept(2));
 SELECT model_define('e', 'SELECT count(*) FROM d WHERE dt = $1');
-SELECT is(planned(sept(5)), 'u 4 5, d 5, e 5', 'an upsert catches up from its first day');
+SELECT is(planned(sept(5)), 'u 5, d 5, e 5', 'an upsert catches up from its first day');
 CALL warehouse_run(sept(1), sept(5), rebuild => '{u}');
-SELECT is(steps(), 'u 4 5, d 2 3 4 5, e 1 2 3 4 5', 'earlier days are not built, or waited for');
+SELECT is(steps(), 'u 5, d 2 3 4 5, e 1 2 3 4 5', 'earlier days are not built, or waited for');
 SELECT is(planned(sept(1), sept(5)), '', 'or owed');
 
 -- Late files.
@@ -248,9 +240,8 @@ SELECT steps();
 CALL warehouse_run(sept(4));
 SELECT is(steps(), 'c 4, d 4', 'a day that is still empty changes nothing');
 INSERT INTO src VALUES (1, 2, sept(2));
-SELECT is(planned(sept(33)), 'c 33, d 33', 'it is given up after 30 days');
-CALL warehouse_run(sept(32));
-SELECT is(steps(), 'c 2 32, d 2 32', 'until then its rows are taken in when they come');
+CALL warehouse_run(sept(100));
+SELECT is(steps(), 'c 2 100, d 2 100', 'its rows are taken in whenever they come');
 
 -- Settings.
 CALL start_over();

@@ -1,0 +1,450 @@
+/*
+ * Compares the slices of a model's input with the model's receipts.
+ *
+ * A slice that differs makes stale every built day that reads it.  The marks
+ * that say so are stored in the transaction that updates the receipts, so a
+ * change is at all times either ahead of the receipts or recorded in the marks.
+ * A slice that has gone marks nothing: it is listed in Input.gone for as long
+ * as it stays gone, and the days that read it are judged when they are needed.
+ *
+ * The comparison comes before the build, which may see later rows.  So if
+ * anybody has committed in between, the build's days are compared again before
+ * it is kept.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/snapmgr.h"
+
+#include "catalog/ledger.h"
+#include "citus/shards.h"
+#include "pipeline/commits.h"
+#include "pipeline/compare.h"
+#include "pipeline/cursors.h"
+#include "slice/source.h"
+#include "table/snapshot.h"
+#include "topic/merge.h"
+
+/* A lookup's yesterday counts as corrected when its node builds anything that goes into that day.
+ */
+static List *
+build_stamps(const Input *input, DateADT day)
+{
+	Slice *stamp = palloc0(sizeof(Slice));
+	ListCell *cell, *built;
+
+	stamp->day = day;
+	stamp->rows = 1;
+	foreach (cell, input->builders)
+	{
+		const Table *builder = lfirst(cell);
+
+		foreach (built, ledger_built_days(builder->relid,
+										  builder->methods->accumulates ? FIRST_DAY : day, day))
+			stamp->fingerprint.low += (uint64) ((LedgerDay *) lfirst(built))->built_at;
+	}
+	return list_make1(stamp);
+}
+
+static int
+compare_flags(const Table *node, const Input *input)
+{
+	if (input->only_checked || (input->kind != READS_DAYS && input->kind != READS_WHOLE))
+		return COMPARE_FOLLOWS_ALL;
+	return node->methods->accumulates ? COMPARE_ACCUMULATES : 0;
+}
+
+/* Sets "slices" to what is there, and returns the SliceChanges. */
+static List *
+find_changes(const Table *node, const Input *input, Receipts *receipts, DayRange days,
+			 Storing storing, List **slices)
+{
+	List *changes;
+
+	snapshot_push_fresh();
+	if (input->watches_builds)
+		*slices = build_stamps(input, days.first);
+	else if (input->kind == READS_TOPIC)
+		*slices = topic_slices(input->table->relid);
+	else
+	{
+		days = receipts_watched(receipts, days);
+		*slices = slices_survey(&input->slicing, days, storing != STORE_NOTHING);
+	}
+	changes = receipts_compare(receipts, *slices, days, compare_flags(node, input));
+	PopActiveSnapshot();
+	return changes;
+}
+
+/* Only today follows a lookup, so on most nights nobody has to look. */
+static DayRange
+days_to_compare(const Table *node, const Input *input)
+{
+	const Agenda *agenda = node->agenda;
+
+	if (input->watches_builds)
+		return input_span(node, input, node_yesterday(node));
+	if (input->kind == READS_LOOKUP || input->kind == READS_FOREIGN)
+		return input_span(node, input, Max(agenda->newest, agenda->asked.last));
+	return ALL_DAYS;
+}
+
+/* What its builder has yet to build again says nothing, and least of all that it has gone. */
+static bool
+is_pending(const Input *input, DateADT day)
+{
+	ListCell *cell;
+
+	foreach (cell, input->builders)
+	{
+		const Table *builder = lfirst(cell);
+		const AgendaDay *entry = agenda_find(builder->agenda, day);
+
+		if (input_shares_days(input, builder) && entry != NULL && !entry->built &&
+			entry->mark.standing >= DAY_STALE)
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_read_by_finished_day(const Table *node, const Input *input, DateADT input_day)
+{
+	for (int i = node->agenda->count - 1; i >= 0; i--)
+	{
+		const AgendaDay *entry = &node->agenda->days[i];
+
+		if (day_is_finished(entry) && input_covers(node, input, entry->day, input_day))
+			return true;
+	}
+	return false;
+}
+
+/* Only history needs protecting: what no finished day has read is simply followed. */
+static void
+judge(const Table *node, const Input *input, SliceChange *change)
+{
+	bool follows_all = compare_flags(node, input) != 0;
+
+	if (change->verdict == SLICE_CHANGED && !change->corrected && !change->is_back &&
+		!follows_all && input_is_frozen(input))
+		change->verdict = SLICE_FROZEN;
+	if (change->verdict == SLICE_CHANGED)
+		return;
+	if (!node->methods->has_days || change->day > node_yesterday(node) ||
+		((change->verdict != SLICE_EXPIRED || follows_all) &&
+		 !is_read_by_finished_day(node, input, change->day)))
+		change->verdict = SLICE_CHANGED;
+}
+
+/* A daily model with no lower bound may be a nightly copy of a table that is updated in place. */
+static bool
+may_overwrite_a_copy(const Table *node, const Input *input, const SliceChange *change)
+{
+	return input->kind == READS_DAYS && input->reading != NULL && input->table != node &&
+		   !input->reading->has_lower_bound && !node->methods->accumulates &&
+		   node->model->reads_days == READS_DAYS_FROM_QUERY && !change->deliberate &&
+		   change->verdict == SLICE_CHANGED && change->rows_now <= change->rows_read;
+}
+
+/* An upsert also takes in rows that arrive before its oldest day. */
+static void
+mark_early_arrival(Table *node, const Input *input, const SliceChange *change)
+{
+	Agenda *agenda = node->agenda;
+
+	if (agenda->newest == DATEVAL_NOBEGIN || change->day == NO_DAY_SLICE)
+		return;
+	for (DateADT day = Max(change->day, node->model->first_day); day < agenda->oldest; day++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (input_covers(node, input, day, change->day))
+		{
+			mark_stale(agenda_day(agenda, day), input->changed, false);
+			return;
+		}
+	}
+}
+
+/* Returns whether a day must now be kept that did not have to be before. */
+static bool
+mark_readers(Table *node, const Input *input, const SliceChange *change)
+{
+	Agenda *agenda = node->agenda;
+	bool pins = may_overwrite_a_copy(node, input, change);
+	bool corrected = node->methods->has_days ? change->corrected : change->deliberate;
+	bool keeps = change->verdict == SLICE_LOST;
+
+	/* Days that were built while it was away are partial, and so will be built again. */
+	if (change->is_back && !node->methods->accumulates && node->methods->has_days)
+		return false;
+	for (int i = node->methods->has_days ? 0 : agenda_locate(agenda, agenda->newest);
+		 i < agenda->count; i++)
+	{
+		AgendaDay *entry = &agenda->days[i];
+
+		if (!entry->built || entry->expired || !input_covers(node, input, entry->day, change->day))
+			continue;
+		if (change->verdict == SLICE_CHANGED ||
+			(entry->unfinished && change->verdict != SLICE_EXPIRED))
+			mark_stale(entry, input->changed, corrected && change->rows_read > 0);
+		else if (change->verdict == SLICE_LOST && entry->mark.partial && entry->mark.flaw == NULL)
+			entry->mark.flaw = agenda_text(agenda, gone_slice_describe((GoneSlice){input, change}));
+		if (pins && !entry->unfinished && entry->mark.pin != PIN_LIVE)
+		{
+			entry->mark.pin = PIN_LIVE;
+			keeps = true;
+		}
+	}
+	if (node->methods->accumulates && input_names_days(input) && change->verdict == SLICE_CHANGED &&
+		change->rows_now > 0)
+		mark_early_arrival(node, input, change);
+	return keeps;
+}
+
+static void
+warn_of_keeping(const Table *node, const Input *input, const SliceChange *change)
+{
+	if (change->verdict == SLICE_LOST)
+		warn_of_loss(node->relid, &input->slicing, change);
+	else
+		ereport(
+			WARNING,
+			errmsg("%s keeps its past days, though old rows of %s have changed", node->name,
+				   input->table->name),
+			errdetail(
+				"Each of its days reads all days before, so it may be a nightly copy of a live table."),
+			errhint("Call source_define(%s, past => 'follow') if such changes are corrections, or "
+					"'freeze' if the table shows only the present.",
+					quote_literal_cstr(input->table->name)));
+}
+
+static List *
+append_lasting(const Table *node, List *changes, const SliceChange *change)
+{
+	MemoryContext previous = MemoryContextSwitchTo(node->agenda->memory);
+
+	changes = lappend(changes, memcpy(palloc(sizeof(SliceChange)), change, sizeof(SliceChange)));
+	MemoryContextSwitchTo(previous);
+	return changes;
+}
+
+static void
+forget_comparison(Input *input)
+{
+	list_free_deep(input->gone);
+	list_free_deep(input->unchecked);
+	input->gone = input->unchecked = NIL;
+}
+
+/* For a model that reads itself, the changes of its own table serve as those of the input. */
+void
+mark_readers_of(Table *node, Input *input, List *changes)
+{
+	ListCell *cell;
+
+	forget_comparison(input);
+	foreach (cell, changes)
+	{
+		const SliceChange *change = lfirst(cell);
+
+		if (change->verdict == SLICE_EXPIRED)
+			input->gone = append_lasting(node, input->gone, change);
+		else if (change->is_news)
+			mark_readers(node, input, &(SliceChange){.day = change->day, .verdict = SLICE_CHANGED});
+	}
+}
+
+static DateADT
+oldest_day(List *slices)
+{
+	int first = slices != NIL && ((Slice *) linitial(slices))->day == NO_DAY_SLICE;
+
+	return first < list_length(slices) ? ((Slice *) list_nth(slices, first))->day : DATEVAL_NOEND;
+}
+
+/* A gone slice that judge() has let through is forgotten as it was. */
+static void
+note(Receipts *receipts, const SliceChange *change)
+{
+	if (change->verdict == SLICE_CHANGED && change->judged != SLICE_CHANGED)
+		receipts_take(receipts, change);
+	else
+		receipts_note(receipts, change);
+}
+
+/*
+ * Returns a list of the input's Receipts, or NIL if it needs none now.  Where
+ * built days have no receipts, they are taken to have read what is there.
+ */
+List *
+compare_input(Table *node, Input *input, Storing storing)
+{
+	Agenda *agenda = node->agenda;
+	DayRange days = days_to_compare(node, input);
+	Receipts *receipts;
+	List *slices, *changes;
+	bool is_baseline;
+	bool warned = storing != STORE_ALL;
+	ListCell *cell;
+
+	forget_comparison(input);
+	if (days.first > days.last)
+		return NIL;
+	receipts = receipts_load(node->relid, &input->slicing);
+	is_baseline = !receipts_exist(receipts) && agenda->newest != DATEVAL_NOBEGIN;
+	changes = find_changes(node, input, receipts, days, storing, &slices);
+	input->oldest = oldest_day(slices);
+	if (receipts_watched(receipts, days).first != days.first)
+		input->oldest = Min(input->oldest, oldest_day(receipts_slices(receipts)));
+	if (is_baseline && input->kind != READS_LOOKUP && !input->only_checked)
+	{
+		agenda->compared_at = GetCurrentTimestamp();
+		foreach (cell, cursor_pending_changes(node->relid, input->table->relid))
+			mark_readers(node, input, lfirst(cell));
+	}
+
+	foreach (cell, changes)
+	{
+		SliceChange *change = lfirst(cell);
+
+		CHECK_FOR_INTERRUPTS();
+		if (is_pending(input, change->day))
+			continue;
+		if (is_baseline && change->rows_now > 0)
+			change->verdict = SLICE_CHANGED;
+		else if (change->is_news)
+			judge(node, input, change);
+		if (change->verdict != SLICE_CHANGED)
+			input->gone = append_lasting(node, input->gone, change);
+		if (!change->is_news)
+			continue;
+
+		if (!is_baseline && !input->only_checked && mark_readers(node, input, change) && !warned)
+		{
+			warn_of_keeping(node, input, change);
+			warned = true;
+		}
+		if (input->checked != NIL && change->verdict == SLICE_CHANGED && change->rows_now > 0 &&
+			change->day != NO_DAY_SLICE && input->kind != READS_LOOKUP && !is_baseline)
+			input->unchecked = append_lasting(node, input->unchecked, change);
+		else
+			note(receipts, change);
+	}
+	agenda->has_news |= receipts_have_news(receipts);
+	if (storing == STORE_ALL)
+		receipts_save(receipts);
+	return list_make1(receipts);
+}
+
+/* Those of Input.unchecked that any of the node's days reads. */
+List *
+input_unchecked_by(const Table *node, const Input *input, List *days)
+{
+	List *changes = NIL;
+	ListCell *cell, *day;
+
+	foreach (cell, input->unchecked)
+	{
+		SliceChange *change = lfirst(cell);
+
+		/* A day after the run's last is not expected to be whole. */
+		if (input->only_checked && change->day > Max(llast_int(days), node->agenda->asked.last))
+			break;
+		foreach (day, days)
+		{
+			if (input_covers(node, input, lfirst_int(day), change->day))
+			{
+				changes = lappend(changes, change);
+				break;
+			}
+		}
+	}
+	return changes;
+}
+
+/* The changes are among Input.unchecked, and leave it. */
+void
+input_note_checked(Table *node, Input *input, List *changes)
+{
+	Receipts *receipts;
+	ListCell *cell;
+
+	if (changes == NIL)
+		return;
+	receipts = receipts_load(node->relid, &input->slicing);
+	foreach (cell, changes)
+	{
+		note(receipts, lfirst(cell));
+		input->unchecked = list_delete_ptr(input->unchecked, lfirst(cell));
+	}
+	receipts_save(receipts);
+}
+
+void
+input_accept(Table *node, Input *input, DateADT through)
+{
+	Receipts *receipts;
+
+	if (input->gone == NIL || input->table == node)
+		return;
+	receipts = receipts_load(node->relid, &input->slicing);
+	receipts_accept(receipts, through);
+	receipts_save(receipts);
+}
+
+static DayRange
+span_of_days(const Table *node, const Input *input, List *days)
+{
+	DayRange hull = NO_DAYS;
+	ListCell *cell;
+
+	foreach (cell, days)
+	{
+		DayRange span = input_span(node, input, lfirst_int(cell));
+
+		if (input_covers(node, input, lfirst_int(cell), NO_DAY_SLICE))
+			span.first = NO_DAY_SLICE;
+		if (span.first <= span.last)
+			hull = (DayRange){Min(hull.first, span.first), Max(hull.last, span.last)};
+	}
+	return hull;
+}
+
+/* Sets inputs_changed and inputs_lost.  Nothing counts the commits of other machines. */
+void
+compare_built_inputs(Build *build)
+{
+	const Step *step = build->step;
+	const Table *node = step->node;
+	bool is_quiet = others_commits() == build->others_commits;
+	bool is_history = day_is_finished(agenda_find(node->agenda, linitial_int(step->days)));
+	ListCell *cell, *change_cell;
+
+	foreach (cell, node->inputs)
+	{
+		const Input *input = lfirst(cell);
+		DayRange days;
+
+		if (input->table == node || input->only_checked ||
+			(is_quiet && !is_sharded(input->slicing.table)))
+			continue;
+		days = input->kind == READS_TOPIC ? ALL_DAYS : span_of_days(node, input, step->days);
+		if (days.first > days.last)
+			continue;
+		foreach (change_cell, find_changes(node, input, receipts_load(node->relid, &input->slicing),
+										   days, STORE_PROOFS, &(List *){NIL}))
+		{
+			SliceChange *change = lfirst(change_cell);
+
+			if (!change->is_news)
+				continue;
+			judge(node, input, change);
+			build->inputs_changed = true;
+			build->inputs_lost |=
+				is_history && !step->force &&
+				(change->verdict != SLICE_CHANGED || may_overwrite_a_copy(node, input, change));
+		}
+	}
+}

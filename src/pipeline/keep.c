@@ -1,0 +1,129 @@
+/* A day is built again only if all that it was made from is still there.  Otherwise it is kept. */
+#include "postgres.h"
+
+#include "pipeline/input.h"
+#include "pipeline/keep.h"
+#include "pipeline/trouble.h"
+#include "topic/merge.h"
+
+static const char *
+topic_that_has_moved_on(const Table *node, DateADT day)
+{
+	ListCell *cell;
+
+	foreach (cell, node->inputs)
+	{
+		const Input *input = lfirst(cell);
+
+		if (input->kind == READS_TOPIC && day < input->table->agenda->newest &&
+			day < topic_first_past_day(input->table->relid))
+			return psprintf("%s can no longer show that day", input->table->name);
+	}
+	return NULL;
+}
+
+/* Yesterday may still be taken from a live table, unless that has nothing left for it. */
+static bool
+spoils_yesterday(const Input *input, const SliceChange *change, DateADT day)
+{
+	return change->verdict != SLICE_FROZEN || (change->day >= day && change->rows_now == 0);
+}
+
+/* Without this, a day that is not history yet would stay at whatever its first build found. */
+static bool
+spoils_own_day(const Input *input, const SliceChange *change, DateADT day)
+{
+	return change->day >= day && spoils_yesterday(input, change, day);
+}
+
+static const char *
+input_that_has_gone(const Table *node, const AgendaDay *entry)
+{
+	bool is_recent = entry->day >= node_yesterday(node);
+	bool is_provisional = is_recent && (entry->unfinished || entry->mark.partial);
+	GoneSlice gone = gone_slice_read(node, entry->day,
+									 is_provisional ? spoils_own_day
+									 : is_recent	? spoils_yesterday
+													: NULL);
+	const Input *lost = day_lost_its_input(node, entry);
+
+	if (gone.input != NULL)
+		return gone_slice_describe(gone);
+	if (lost != NULL && !is_provisional)
+		return psprintf("%s no longer goes back as far as it may have read", lost->table->name);
+	return NULL;
+}
+
+/* Why the day must not be built, or NULL.  Zippers and topics protect their own past. */
+const char *
+reason_to_keep(const Table *node, const AgendaDay *entry)
+{
+	const Agenda *agenda = node->agenda;
+	const char *topic = topic_that_has_moved_on(node, entry->day);
+
+	if (topic != NULL || !node->methods->has_days ||
+		(agenda->force && days_include(agenda->asked, entry->day)))
+		return topic;
+	if (entry->expired)
+		return psprintf("retention has removed it from %s", node->name);
+	if (day_is_unbuildable(node, entry->day) ||
+		(node->is_picture && node->methods->accumulates && entry->day < agenda->newest))
+		return "it is a picture of the present, so it would get today's rows";
+	if (!entry->built || node->model == NULL)
+		return NULL;
+
+	if (entry->mark.pin == PIN_DEFINITION)
+		return "an earlier definition built it";
+	if (entry->mark.pin == PIN_LIVE)
+		return "it shows a live table as that was";
+	if (node_reads(node, READS_FOREIGN) && entry->rows != 0 && entry->day < node_yesterday(node))
+		return "it came from a foreign table, which may have changed since";
+
+	/* An upsert only adds rows, unless it retracts. */
+	if (node->methods->accumulates && !entry->mark.corrected)
+		return NULL;
+	return input_that_has_gone(node, entry);
+}
+
+static bool
+is_lost(const Input *input, const SliceChange *change, DateADT day)
+{
+	return change->verdict == SLICE_LOST;
+}
+
+/* Why a day that is not stale counts as kept all the same, or NULL. */
+const char *
+reason_not_fresh(const Table *node, const AgendaDay *entry)
+{
+	GoneSlice lost = {0};
+
+	if (entry->mark.flaw != NULL || entry->kept != NULL)
+		return entry->mark.flaw != NULL ? entry->mark.flaw : entry->kept;
+	if (entry->built && !entry->mark.partial)
+		lost = gone_slice_read(node, entry->day, is_lost);
+	return lost.input != NULL ? gone_slice_describe(lost) : NULL;
+}
+
+static bool
+can_come_back(const Input *input, const SliceChange *change, DateADT day)
+{
+	return change->verdict != SLICE_FROZEN;
+}
+
+static bool
+is_named(const Input *input, const SliceChange *change, DateADT day)
+{
+	return can_come_back(input, change, day) && input_names_days(input);
+}
+
+/* For a day that has just been built from what remains. */
+void
+note_what_was_gone(const Table *node, AgendaDay *entry, bool forced)
+{
+	GoneSlice named = gone_slice_read(node, entry->day, is_named);
+
+	entry->mark.partial = gone_slice_read(node, entry->day, can_come_back).input != NULL;
+	if (named.input != NULL && !forced)
+		entry->mark.flaw = agenda_text(node->agenda, psprintf("it was built from what remained: %s",
+															  gone_slice_describe(named)));
+}

@@ -1,0 +1,197 @@
+/*
+ * Compares and builds zippers and topics.
+ *
+ * They can be merged without a run, so they keep their own receipts, and write
+ * them as they merge.  Their stale days are therefore never marked: they are
+ * due for as long as the receipts differ.
+ */
+#include "postgres.h"
+
+#include "pipeline/check.h"
+#include "pipeline/compare.h"
+#include "pipeline/merge_nodes.h"
+#include "pipeline/statistics.h"
+#include "topic/merge.h"
+#include "zipper/merge.h"
+#include "zipper/state.h"
+
+void
+zipper_node_load(Table *node)
+{
+	ZipperSource source = zipper_source(node->relid);
+
+	node->source = source.name;
+	node->source_day_column = source.day_column;
+	node->history = source.history;
+	node->shape = (InputShape){INPUT_ZIPPER, .start_column = (char *) source.history.day_column,
+							   .end_column = (char *) source.history.end_column};
+}
+
+void
+topic_node_load(Table *node)
+{
+	TopicSource source = topic_source(node->relid);
+
+	node->source = source.name;
+	node->source_day_column = source.day_column;
+	node->shape.kind = INPUT_TOPIC;
+}
+
+static DateADT
+last_day_in_view(const Table *node)
+{
+	return Max(node->agenda->newest, node->agenda->asked.last);
+}
+
+static void
+enter_state(Table *node, MergeState state, Storing storing)
+{
+	Agenda *agenda = node->agenda;
+	Input *source = linitial(node->inputs);
+	ListCell *cell;
+
+	for (int i = 0; i < agenda->count; i++)
+	{
+		AgendaDay *entry = &agenda->days[i];
+
+		/* The receipts tell whether rows came later, so only a picture can be unfinished. */
+		entry->unfinished &= entry->day == agenda->newest;
+		entry->expired = entry->has_rows = false;
+		entry->kept = NULL;
+	}
+	foreach (cell, list_concat_copy(state.stale_days, state.new_days))
+	{
+		AgendaDay *entry = agenda_day(agenda, lfirst_int(cell));
+
+		entry->has_rows = true;
+		if (entry->day <= agenda->newest)
+			entry->due = source->changed;
+	}
+	source->oldest = state.new_days != NIL ? linitial_int(state.new_days) : DATEVAL_NOEND;
+	foreach (cell, state.kept_days)
+		agenda_day(agenda, lfirst_int(cell))->kept = agenda_text(agenda, state.kept_cause);
+	if (state.restart != NULL && agenda->newest != DATEVAL_NOBEGIN)
+		agenda_day(agenda, agenda->newest)->due = agenda_text(agenda, state.restart);
+	else if (state.has_news && state.stale_days == NIL && agenda->newest != DATEVAL_NOBEGIN)
+		agenda_day(agenda, agenda->newest)->retry = true;
+
+	for_each_from (cell, node->inputs, 1)
+		compare_input(node, lfirst(cell), storing);
+}
+
+void
+zipper_node_compare(Table *node, Storing storing)
+{
+	enter_state(node, zipper_state(node->relid, last_day_in_view(node), storing != STORE_NOTHING),
+				storing);
+}
+
+void
+topic_node_compare(Table *node, Storing storing)
+{
+	enter_state(node, topic_state(node->relid, last_day_in_view(node), storing != STORE_NOTHING),
+				storing);
+}
+
+/* Days that the run was not asked for do not count: today's rows may be trickling in. */
+static bool
+has_later_rows(const Agenda *agenda, DateADT day)
+{
+	for (int i = agenda_locate(agenda, day + 1); i < agenda->count; i++)
+	{
+		if (agenda->days[i].has_rows)
+			return true;
+	}
+	return day < agenda->newest;
+}
+
+/*
+ * Runs the source's checks for each day that the merge would take in.  Returns
+ * false, with the failure in the build, if one of them stops it.
+ */
+static bool
+hold_back_days(Build *build, MergeOrder *order)
+{
+	const Step *step = build->step;
+	const Table *node = step->node;
+	const Agenda *agenda = node->agenda;
+	const Input *source = linitial(node->inputs);
+
+	for (int i = 0; source->checked != NIL && i < agenda->count; i++)
+	{
+		const AgendaDay *entry = &agenda->days[i];
+		CheckFailure *failure;
+
+		if (entry->day > order->through ||
+			(!entry->has_rows && !list_member_int(step->days, entry->day)) ||
+			(failure = checks_run_all(source->checked, list_make1_int(entry->day))) == NULL)
+			continue;
+		if (!node->methods->passes_held_days || !has_later_rows(agenda, entry->day))
+		{
+			build->failed_check = failure;
+			return false;
+		}
+		order->held_days = lappend_int(order->held_days, entry->day);
+		if (entry->has_rows && build->held_days == NIL)
+			build->gap = psprintf("check \"%s\" of %s holds it back", failure->check->name,
+								  failure->table->name);
+		if (entry->has_rows)
+			build->held_days = lappend_int(build->held_days, entry->day);
+	}
+	return true;
+}
+
+static bool
+build_merged(Build *build, MergeOutcome (*merge)(Oid target, const MergeOrder *order))
+{
+	const Step *step = build->step;
+	const Table *node = step->node;
+	const Agenda *agenda = node->agenda;
+	MergeOrder order = {
+		.through = Max(step->day, agenda->newest),
+		.forced = agenda->force ? agenda->asked : NO_DAYS,
+	};
+	MergeOutcome outcome;
+
+	order.empty_is_a_gap = order.through == agenda->newest || has_later_rows(agenda, order.through);
+	if (!hold_back_days(build, &order))
+		return false;
+	outcome = merge(node->relid, &order);
+	build->rows = outcome.rows;
+	if (build->rows > 0)
+		analyze_new_rows(node->relid);
+	build->is_idle =
+		outcome.days == NIL && order.through == agenda->newest && build->held_days != NIL;
+	if (!step->retry || outcome.days != NIL)
+		build->days = list_append_unique_int(list_copy(outcome.days), order.through);
+	return true;
+}
+
+bool
+zipper_node_build(Build *build)
+{
+	return build_merged(build, zipper_merge);
+}
+
+/* A topic shows one day, so that is the one to check. */
+bool
+topic_node_build(Build *build)
+{
+	if (!build_merged(build, topic_merge))
+		return false;
+	if (build->days != NIL)
+		build->days = list_make1_int(Max(build->step->day, build->step->node->agenda->newest));
+	return true;
+}
+
+void
+zipper_node_accept(Table *node, DateADT through)
+{
+	zipper_accept(node->relid, through);
+}
+
+void
+topic_node_accept(Table *node, DateADT through)
+{
+	topic_accept(node->relid, through);
+}
