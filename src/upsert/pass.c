@@ -31,8 +31,6 @@
 #define INSERTS "_edit = 'insert'"
 #define REMOVES_A_ROW "_edit IN ('delete', 'update')"
 #define ADDS_A_ROW "_edit IN ('update', 'insert')"
-#define ORIGIN_CHANGES                                                                             \
-	"(_new_last <> _last OR _new_first <> _first OR _new_withdrawn <> _withdrawn)"
 
 typedef struct Pass
 {
@@ -196,35 +194,54 @@ joined_rows(const Pass *pass, const char *newest)
 }
 
 /*
- * A decision has the new values, the "_edit" of the stored row, and the key's origin as it will
- * be.  A row that a correction changes, and not a later day, is one that "_corrects".
+ * Whether a gone day, and a later one, may have given a key that has no origin.  It may
+ * if the key has a row, or if days can delete it.  Such a key is left without an origin.
+ */
+static char *
+overtaken_test(const Pass *pass)
+{
+	if (DATE_IS_NOBEGIN(pass->upsert->presumed_day))
+		return "false";
+	return psprintf("_last IS NULL AND _day < '%s' AND %s", day_text(pass->upsert->presumed_day),
+					pass->columns->order->deleted_column ? "true" : "_found");
+}
+
+/*
+ * A decision has the new values, the "_edit" of the stored row, and the key's origin as it
+ * will be.  "_corrects" says that a correction changes the row, and not a later day.
  */
 static char *
 decisions_query(const Pass *pass, const char *joined)
 {
-	DateADT presumed_day = pass->upsert->presumed_day;
-	const char *presumed =
-		psprintf("CASE WHEN _found THEN '%s'::pg_catalog.date END",
-				 DATE_IS_NOBEGIN(presumed_day) ? "-infinity" : day_text(presumed_day));
+	const char *overtaken = overtaken_test(pass);
 	const char *wins = pass->kind == PASS_TAKE
-						   ? psprintf("_day >= coalesce(_last, %s, _day)", presumed)
-					   : pass->kind == PASS_RESTORE ? "_withdrawn"
+						   ? psprintf("_day >= coalesce(_last, _day) AND NOT (%s)", overtaken)
+					   : pass->kind == PASS_RESTORE ? "true"
 													: "false";
-	const char *weighed = psprintf(
-		"SELECT *, %s AS _wins, CASE WHEN _deleted THEN CASE WHEN _found THEN 'delete' END"
-		" WHEN NOT _found THEN 'insert' WHEN _differs THEN 'update' END AS _wanted FROM (%s) joined WHERE %s",
-		wins, joined, pass->kind == PASS_RESTORE ? "_withdrawn" : "true");
-	const char *decided = psprintf(
-		"SELECT %s, _tid, _old_day, _old_partition_day, _withdrawn AND _day <= _last AS _corrects,"
-		" CASE WHEN _wins THEN _wanted WHEN _last IS NULL AND _wanted IS NOT NULL THEN 'doubt' END AS _edit,"
-		" _origin_tid, _last, _first, _withdrawn,"
-		" CASE WHEN _wins THEN _day ELSE coalesce(_last, greatest(_day, %s)) END AS _new_last,"
-		" least(coalesce(_first, CASE WHEN _found THEN '-infinity'::pg_catalog.date END), _oldest) AS _new_first,"
-		" _withdrawn AND NOT _wins AS _new_withdrawn FROM (%s) weighed",
-		pass->value_list, presumed, weighed);
+	const char *weighed =
+		psprintf("SELECT *, %s AS _wins, CASE"
+				 " WHEN _deleted THEN CASE WHEN _found THEN 'delete' END"
+				 " WHEN NOT _found THEN 'insert'"
+				 " WHEN _differs THEN 'update' END AS _wanted"
+				 " FROM (%s) joined WHERE %s",
+				 wins, joined, pass->kind == PASS_RESTORE ? "_withdrawn" : "true");
+	const char *decided =
+		psprintf("SELECT %s, _tid, _old_day, _old_partition_day, _origin_tid,"
+				 " CASE WHEN _wins THEN _wanted"
+				 " WHEN _last IS NULL AND _wanted IS NOT NULL THEN 'doubt' END AS _edit,"
+				 " _withdrawn AND _day <= _last AS _corrects,"
+				 " _last IS NULL AND NOT (%s) AS _origin_is_new,"
+				 " _oldest < _first OR _wins AND (_day <> _last OR _withdrawn) AS _origin_changes,"
+				 " CASE WHEN _wins THEN _day ELSE coalesce(_last, _day) END AS _new_last,"
+				 " CASE WHEN _first IS NULL AND _found THEN '-infinity'"
+				 " ELSE least(_first, _oldest) END AS _new_first,"
+				 " _withdrawn AND NOT _wins AS _new_withdrawn"
+				 " FROM (%s) weighed",
+				 pass->value_list, overtaken, weighed);
 
-	return psprintf("SELECT * FROM (%s) decided WHERE _edit IS NOT NULL%s", decided,
-					pass->upsert->origins ? " OR " ORIGIN_CHANGES " IS NOT FALSE" : "");
+	return psprintf(
+		"SELECT * FROM (%s) decided WHERE _edit IS NOT NULL OR _origin_is_new OR _origin_changes",
+		decided);
 }
 
 static void
@@ -374,8 +391,8 @@ write_origins(const Pass *pass)
 					   .tid = "_origin_tid",
 					   .match = same_key(pass->columns, "t", key, "e", pass->key)};
 
-	apply(pass, origins, CMD_UPDATE, "_last IS NOT NULL AND " ORIGIN_CHANGES, names, values);
-	apply(pass, origins, CMD_INSERT, "_last IS NULL", list_concat_copy(key, names),
+	apply(pass, origins, CMD_UPDATE, "_origin_changes", names, values);
+	apply(pass, origins, CMD_INSERT, "_origin_is_new", list_concat_copy(key, names),
 		  list_concat_copy(pass->key, values));
 	if (pass->kind == PASS_LEARN || !DATE_IS_NOBEGIN(upsert->presumed_day))
 		upsert->doubtful += (int64) query_execute(
