@@ -29,3 +29,9 @@ $$;
 REVOKE ALL ON PROCEDURE warehouse_catalog.register_table(regclass) FROM PUBLIC;
 COMMENT ON PROCEDURE warehouse_catalog.register_table(regclass) IS
     'prepares a catalog table for dump and restore';
+CREATE FUNCTION warehouse_catalog.follow_topic_owner() RETURNS event_trigger
+    AS 'MODULE_PATHNAME', 'warehouse_follow_topic_owner' LANGUAGE c;
+COMMENT ON FUNCTION warehouse_catalog.follow_topic_owner() IS
+    'hands the private table of a topic or an upsert to its new owner';
+CREATE EVENT TRIGGER warehouse_follow_topic_owner ON ddl_command_end WHEN TAG IN ('ALTER TABLE')
+    EXECUTE FUNCTION warehouse_catalog.follow_topic_owner();

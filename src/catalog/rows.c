@@ -13,6 +13,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_depend.h"
 #include "catalog/pg_type.h"
+#include "commands/event_trigger.h"
 #include "commands/trigger.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
@@ -22,6 +23,7 @@
 
 #include "catalog/access.h"
 #include "catalog/rows.h"
+#include "table/private_table.h"
 #include "table/query.h"
 #include "table/relation.h"
 
@@ -213,4 +215,45 @@ catalog_hand_over(Oid old, Oid new)
 
 	foreach (cell, tables_by_target())
 		replace_in_catalog(lfirst(cell), old, new);
+}
+
+static void
+hand_private_table_to_owner(Oid target)
+{
+	ListCell *cell;
+
+	foreach (cell, tables_by_target())
+	{
+		CatalogScan scan;
+		Oid table = InvalidOid;
+
+		catalog_scan_any_version(&scan, lfirst(cell), &target, false);
+		if (catalog_scan_next(&scan, ForwardScanDirection))
+			table = private_table_of(scan.table, scan.tuple);
+		catalog_scan_end(&scan);
+		if (OidIsValid(owner_of(table)) && owner_of(table) != owner_of(target))
+			query_execute(owner_change(table, owner_of(target)), NULL);
+	}
+}
+
+/* Serves every node with a private table.  0.1.0's trigger calls it by this name until the update.
+ */
+PG_FUNCTION_INFO_V1(warehouse_follow_topic_owner);
+Datum
+warehouse_follow_topic_owner(PG_FUNCTION_ARGS)
+{
+	AlterTableStmt *statement;
+	ListCell *cell;
+
+	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
+		elog(ERROR, "must be called as an event trigger");
+	statement = (AlterTableStmt *) ((EventTriggerData *) fcinfo->context)->parsetree;
+	if (!IsA(statement, AlterTableStmt))
+		PG_RETURN_VOID();
+	foreach (cell, statement->cmds)
+	{
+		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_ChangeOwner)
+			hand_private_table_to_owner(RangeVarGetRelid(statement->relation, NoLock, true));
+	}
+	PG_RETURN_VOID();
 }

@@ -53,6 +53,8 @@ create_table(Relation target, const PrivateTable *shape)
 	query_execute(psprintf("CREATE %sTABLE %s (%s) USING heap", unlogged ? "UNLOGGED " : "",
 						   sql_name, column_declarations(shape->columns)),
 				  NULL);
+	if (shape->indexed)
+		query_execute(psprintf("CREATE INDEX ON %s (%s)", sql_name, shape->own_column), NULL);
 	query_execute(psprintf("ALTER TABLE %s %s", sql_name, shape->setup), NULL);
 	query_execute(
 		psprintf("COMMENT ON TABLE %s IS %s", sql_name, quote_literal_cstr(shape->comment)), NULL);

@@ -11,6 +11,7 @@ typedef struct PrivateTable
 	const char *comment;
 	TupleDesc columns;
 	const char *own_column; /* one by which it is told from any other table */
+	bool indexed;			/* on that column */
 	const char *setup;		/* subcommands of ALTER TABLE for a new one */
 } PrivateTable;
 

@@ -15,9 +15,3 @@ CREATE FUNCTION warehouse_catalog.topic_on_shard(shard regclass, request bytea) 
 COMMENT ON FUNCTION warehouse_catalog.topic_on_shard(regclass, bytea) IS
     'does one shard''s part of topic_merge';
 
-CREATE FUNCTION warehouse_catalog.follow_topic_owner() RETURNS event_trigger
-    AS 'MODULE_PATHNAME', 'warehouse_follow_topic_owner' LANGUAGE c;
-COMMENT ON FUNCTION warehouse_catalog.follow_topic_owner() IS
-    'hands the daily sums of a topic to its new owner';
-CREATE EVENT TRIGGER warehouse_follow_topic_owner ON ddl_command_end WHEN TAG IN ('ALTER TABLE')
-    EXECUTE FUNCTION warehouse_catalog.follow_topic_owner();

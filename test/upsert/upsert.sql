@@ -1,7 +1,7 @@
 -- Upsert models.
 \ir ../lib/pipeline.sql
 \set ON_ERROR_STOP off
-SELECT plan(25);
+SELECT plan(27);
 
 CALL start_over();
 CREATE TABLE pulled (id integer, status text, opened date, extra json, dt date)
@@ -132,5 +132,12 @@ CALL warehouse_run(sept(2), sept(3), '{big}');
 CALL warehouse_run(sept(1), targets => '{big}');
 SELECT is((SELECT count(*) FROM big WHERE md5 = md5(id || '2024-09-03')), 20000::bigint,
           'rows spill to disk');
+
+CREATE ROLE upsert_heir;
+ALTER TABLE big OWNER TO upsert_heir;
+SELECT table_owner_is('w', 'big_origins', 'upsert_heir', 'its origins follow it to a new owner');
+DROP TABLE big;
+SELECT hasnt_table('w', 'big_origins', 'and go with it');
+DROP ROLE upsert_heir;
 
 SELECT * FROM finish();
