@@ -6,7 +6,8 @@ set -euo pipefail
 
 ROWS=${ROWS:-1000000}
 PARTITIONS=${PARTITIONS:-1000}
-JOBS=${JOBS:-large small many upkeep}
+SIZES=${SIZES:-10 100 1000 10000}
+JOBS=${JOBS:-large small changed many upkeep}
 
 need_extensions partman
 bench_cluster "max_locks_per_transaction = 256"
@@ -67,7 +68,7 @@ overwrites_ms() {
 small() {
     local rows by_hand ours theirs result
 
-    for rows in 10 100 1000 10000; do
+    for rows in $SIZES; do
         new_source "source_$rows" "$rows"
         sql -c "$(new_table small)" -c "SELECT partition_create('small', '2020-01-15')" > /dev/null
         by_hand="BEGIN; DELETE FROM small WHERE dt = '2020-01-15';
@@ -77,6 +78,26 @@ small() {
         ours=$(overwrites_ms small "source_$rows")
         same "small overwrite" "$(digest small)" "$result"
         report "100 overwrites of $rows rows" "$ours" "DELETE + INSERT" "$theirs"
+    done
+}
+
+# Above, every row comes back as it was.  Here none does.
+changed() {
+    local rows by_hand call ours theirs result
+
+    for rows in 100 1000; do
+        new_source "even_$rows" "$rows"
+        new_source "odd_$rows" "$rows"
+        sql -c "UPDATE odd_$rows SET amount = amount + 1" -c "VACUUM FULL odd_$rows" \
+            -c "$(new_table small)" -c "SELECT partition_create('small', '2020-01-15')" > /dev/null
+        by_hand="BEGIN; DELETE FROM small WHERE dt = '2020-01-15';
+            INSERT INTO small SELECT *, '2020-01-15' FROM even_$rows; COMMIT"
+        call="SELECT partition_overwrite('small', 'TABLE even_$rows', '2020-01-15')"
+        theirs=$(best_ms "$(repeated 50 "${by_hand/even/odd}; $by_hand")" "VACUUM FULL small_p20200115; $by_hand")
+        result=$(digest small)
+        ours=$(best_ms "$(repeated 50 "${call/even/odd}; $call")" "VACUUM FULL small_p20200115; $call")
+        same "changing overwrite" "$(digest small)" "$result"
+        report "100 overwrites of $rows changed rows" "$ours" "DELETE + INSERT" "$theirs"
     done
 }
 

@@ -8,7 +8,8 @@
  */
 #include "postgres.h"
 
-#include "access/heapam.h"
+#include <math.h>
+
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
@@ -28,13 +29,11 @@
 #include "citus/shards.h"
 #include "compat.h"
 #include "partition/foreign_keys.h"
-#include "partition/rows.h"
 #include "partition/old_rows.h"
 #include "table/arguments.h"
 #include "table/day_filter.h"
 #include "table/query.h"
 #include "table/relation.h"
-#include "table/row_writer.h"
 
 /* Each leaf in a swap holds a batch of rows and a dozen locks. */
 #define MAX_SWAP_LEAVES 256
@@ -348,49 +347,6 @@ insert_statement(const OldRows *old, const char *source)
 					relation_sql_name(old->table), columns, columns, source);
 }
 
-static int64
-delete_directly(Oid leaf_id)
-{
-	Relation leaf = table_open(leaf_id, NoLock);
-	TableScanDesc scan;
-	HeapTuple row;
-	int64 deleted = 0;
-
-	CheckCmdReplicaIdentity(leaf, CMD_DELETE);
-	snapshot_push_fresh();
-	scan = table_beginscan(leaf, GetActiveSnapshot(), 0, NULL);
-	for (; (row = heap_getnext(scan, ForwardScanDirection)) != NULL; deleted++)
-		simple_heap_delete(leaf, &row->t_self);
-	table_endscan(scan);
-	PopActiveSnapshot();
-	table_close(leaf, NoLock);
-	return deleted;
-}
-
-static int64
-insert_directly(const OldRows *old, Tuplestorestate *rows)
-{
-	Relation leaf = table_open(linitial_oid(old->leaves), NoLock);
-	AttrNumber *map = columns_by_name(old->columns, RelationGetDescr(leaf));
-	TupleTableSlot *row = MakeSingleTupleTableSlot(old->columns, &TTSOpsMinimalTuple);
-	RowWriter *writer;
-	int64 written;
-
-	snapshot_push_fresh();
-	writer = writer_of_whole_rows(leaf, NULL, 0);
-	while (tuplestore_gettupleslot(rows, true, false, row))
-	{
-		copy_columns(row, map, row_writer_slot(writer));
-		row_writer_put(writer);
-	}
-	written = row_writer_end(writer);
-	PopActiveSnapshot();
-	ExecDropSingleTupleTableSlot(row);
-	table_close(leaf, NoLock);
-	CommandCounterIncrement();
-	return written;
-}
-
 static char *
 delete_statement(const OldRows *old)
 {
@@ -431,40 +387,43 @@ refuse_rows_sent_to_children(Oid table, int64 rows_not_stored)
 			errhint("Use PARTITION BY instead of inheritance."));
 }
 
-/* Returns the rows inserted.  Where it cannot count those deleted, it takes them for as many. */
-int64
-old_rows_delete_and_insert(const OldRows *old, Tuplestorestate *rows, int64 *deleted)
+/* Where it cannot count the rows deleted, it takes them for as many as those inserted. */
+RowChanges
+old_rows_delete_and_insert(const OldRows *old, Tuplestorestate *rows)
 {
 	NamedRows new_rows = {"new_rows", CreateTupleDescCopy(old->columns), rows};
-	int64 written;
+	RowChanges changes = {0};
 
 	/* Every new row must go to this leaf, and nothing watches it arrive. */
 	if (list_length(old->leaves) == 1 && old->default_leaves == NIL && leaves_are_plain(old))
 	{
-		*deleted = leaves_hold_nothing_else(old) ? delete_directly(linitial_oid(old->leaves))
-												 : old_rows_delete(old);
-		return insert_directly(old, rows);
+		bool is_whole_leaf = leaves_hold_nothing_else(old);
+		int64 deleted = is_whole_leaf ? 0 : old_rows_delete(old);
+
+		changes = replace_directly(linitial_oid(old->leaves), old->columns, rows, is_whole_leaf);
+		changes.deleted += deleted;
+		return changes;
 	}
 
 	/* Foreign keys act after a statement, and by then a key should be back. */
 	if (key_referring_to_leaves(old, ANY_KEY) != NULL && !is_sharded(old->table))
-		*deleted = written = (int64) execute_keeping_references(
+		changes.deleted = changes.inserted = (int64) execute_keeping_references(
 			psprintf("WITH old_rows AS (%s RETURNING 1) %s WHERE (SELECT pg_catalog.count(*) FROM "
 					 "old_rows) IS NOT NULL",
 					 delete_statement(old), insert_statement(old, new_rows.name)),
 			&new_rows);
 	else
 	{
-		*deleted = old_rows_delete(old);
-		written = (int64) query_execute(insert_statement(old, new_rows.name), &new_rows);
+		changes.deleted = old_rows_delete(old);
+		changes.inserted = (int64) query_execute(insert_statement(old, new_rows.name), &new_rows);
 	}
-	refuse_rows_sent_to_children(old->table, tuplestore_tuple_count(rows) - written);
-	return written;
+	refuse_rows_sent_to_children(old->table, tuplestore_tuple_count(rows) - changes.inserted);
+	return changes;
 }
 
 /* ANALYZE costs more than a small overwrite, so a few rows that replace as many go without. */
 bool
-old_rows_statistics_are_stale(const OldRows *old, int64 deleted, int64 written)
+old_rows_statistics_are_stale(const OldRows *old, RowChanges changes)
 {
 	double known_rows = 0;
 	ListCell *cell;
@@ -476,9 +435,9 @@ old_rows_statistics_are_stale(const OldRows *old, int64 deleted, int64 written)
 		known_rows += Max(leaf->rd_rel->reltuples, 0);
 		table_close(leaf, NoLock);
 	}
-	return written >= Min(1000 + known_rows / 10, ROWS_WORTH_ANALYZING) ||
-		   (double) Max(written - deleted, deleted - written) > known_rows / 10 ||
-		   (known_rows == 0 && written > 0);
+	return changes.inserted >= Min(1000 + known_rows / 10, ROWS_WORTH_ANALYZING) ||
+		   fabs((double) (changes.inserted - changes.deleted)) > known_rows / 10 ||
+		   (known_rows == 0 && changes.inserted + changes.unchanged > 0);
 }
 
 /* Leaves of other owners are left to autovacuum. */

@@ -6,6 +6,7 @@
 #include "utils/tuplestore.h"
 
 #include "partition/bounds.h"
+#include "partition/direct_rows.h"
 
 typedef struct OldRows
 {
@@ -29,9 +30,9 @@ extern BlockNumber old_rows_pages(const OldRows *old);
 extern bool old_rows_allow_swap(const OldRows *old);
 extern bool old_rows_lock_for_swap(const OldRows *old);
 extern int64 old_rows_delete(const OldRows *old);
-extern int64 old_rows_delete_and_insert(const OldRows *old, Tuplestorestate *rows, int64 *deleted);
+extern RowChanges old_rows_delete_and_insert(const OldRows *old, Tuplestorestate *rows);
 
-extern bool old_rows_statistics_are_stale(const OldRows *old, int64 deleted, int64 written);
+extern bool old_rows_statistics_are_stale(const OldRows *old, RowChanges changes);
 extern void old_rows_analyze(const OldRows *old);
 
 #endif

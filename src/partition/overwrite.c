@@ -237,13 +237,13 @@ replace_rows(Overwrite *overwrite)
 {
 	OldRows *old = &overwrite->old;
 	bool guarded = !overwrite->allow_empty;
-	int64 written, deleted;
+	RowChanges changes = {0};
 
 	if (overwrite->sharded != NULL)
 	{
 		/* How many rows there are shows only as they are written. */
-		written = sharded_rows_write(overwrite->sharded, &deleted);
-		if (guarded && written == 0 && deleted > 0)
+		changes.inserted = sharded_rows_write(overwrite->sharded, &changes.deleted);
+		if (guarded && changes.inserted == 0 && changes.deleted > 0)
 			refuse_emptying(overwrite);
 	}
 	else if (guarded && overwrite->row_count == 0 && old_rows_exist(old))
@@ -254,10 +254,10 @@ replace_rows(Overwrite *overwrite)
 		return overwrite->row_count;
 	}
 	else
-		written = old_rows_delete_and_insert(old, overwrite->rows, &deleted);
-	if (old_rows_statistics_are_stale(old, deleted, written))
+		changes = old_rows_delete_and_insert(old, overwrite->rows);
+	if (old_rows_statistics_are_stale(old, changes))
 		old_rows_analyze(old);
-	return written;
+	return changes.inserted + changes.unchanged;
 }
 
 int64

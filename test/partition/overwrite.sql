@@ -60,6 +60,36 @@ $$;
 SELECT check_columns(4);
 SELECT check_columns(4000);
 
+-- Seeded: small overwrites leave the rows that come back where they are, and write the rest.
+CREATE TABLE same (n integer, x numeric, body text, twice integer GENERATED ALWAYS AS (n * 2) STORED, dt date)
+    PARTITION BY LIST (dt);
+CREATE TABLE same_day (dt date, gone integer, body text, twice integer GENERATED ALWAYS AS (n * 2) STORED,
+                       x numeric, n integer);
+ALTER TABLE same_day DROP gone;
+ALTER TABLE same ATTACH PARTITION same_day FOR VALUES IN ('2024-01-01');
+CREATE FUNCTION check_unchanged() RETURNS SETOF text LANGUAGE plpgsql AS $$
+BEGIN
+    CREATE TABLE incoming AS
+        SELECT nullif((random() * 3)::integer, 0) AS n, (ARRAY[1.0, 1.00])[1 + (random() < 0.5)::integer] AS x,
+               (ARRAY['', repeat('long', 2000)])[(random() * 2)::integer] AS body
+        FROM generate_series(0, (random() * 30)::integer);
+    CREATE TABLE before AS SELECT ctid AS place, (n, x, md5(body))::text AS whole FROM same;
+    RETURN NEXT is(put('same', 'TABLE incoming'), count(*)::integer, 'every new row counts') FROM incoming;
+    RETURN NEXT bag_eq('SELECT n, x::text, md5(body), twice FROM same',
+                       'SELECT n, x::text, md5(body), n * 2 FROM incoming', 'the table has the new rows');
+    RETURN NEXT bag_eq('SELECT whole FROM before JOIN same ON same.ctid = place',
+                       'SELECT whole FROM before INTERSECT ALL SELECT (n, x, md5(body))::text FROM incoming',
+                       'those that it had were not written again');
+    DROP TABLE incoming, before;
+END
+$$;
+SELECT setseed(0.2) \gset
+SELECT check_unchanged() FROM generate_series(1, 8);
+SET work_mem = '64kB';
+SELECT is(put('same', 'SELECT generate_series(1, 1500) AS n'), 1500) FROM generate_series(1, 2);
+SELECT is(sum(n), 1500::bigint * 1501 / 2, 'also with too little memory to compare them') FROM same;
+RESET work_mem;
+
 -- Partitions that hold more than the day.
 CREATE TABLE months (id integer, dt timestamp) PARTITION BY RANGE (dt);
 CREATE TABLE months_old PARTITION OF months FOR VALUES FROM (MINVALUE) TO ('2024-01-01');
