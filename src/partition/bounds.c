@@ -177,6 +177,7 @@ describe_list(PartitionLayout *layout, PartitionBoundSpec *bound, Partition *par
 	partition->days = days;
 }
 
+/* A default partition, or one that has just been dropped or detached, has no days. */
 static Partition *
 partition_describe(PartitionLayout *layout, Oid table)
 {
@@ -446,6 +447,7 @@ fit_into_gap(GapSearch *search, int place, DateADT day)
 	return bound;
 }
 
+/* Walks from bound to bound through the days, and fills each stretch that no partition takes. */
 static void
 find_range_gaps(GapSearch *search, DayRange days)
 {

@@ -33,6 +33,7 @@
 #include "compat.h"
 #include "partition/create.h"
 #include "partition/waiting_rows.h"
+#include "table/alter.h"
 #include "table/arguments.h"
 #include "table/day_filter.h"
 #include "table/query.h"
@@ -48,11 +49,8 @@ typedef struct PartitionTemplate
 	const char *owner; /* NULL if it is the caller */
 	char replica_identity;
 	Oid replica_index;
-	StringInfoData options; /* for the leaves */
-
-	/* For ALTER TABLE: LIKE copies a NOT VALID check as valid, which rows that move in may belie.
-	 */
-	StringInfoData unvalidate;
+	List *options;
+	List *unvalidated_checks;
 } PartitionTemplate;
 
 static bool
@@ -78,68 +76,67 @@ unused_table_name(const char *name, const char *suffix, Oid schema, Oid other_sc
 	return chosen;
 }
 
-static const char *
-comma_after(const StringInfoData *list)
-{
-	return list->len > 0 ? ", " : "";
-}
-
-static void
-append_options(StringInfo sql, Oid table, const char *prefix)
+/* As "name = value".  "prefix" goes before the name. */
+static List *
+options_of(Oid table, const char *prefix)
 {
 	HeapTuple class = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(table));
 	bool isnull = true;
-	Datum options = class ? SysCacheGetAttr(RELOID, class, Anum_pg_class_reloptions, &isnull) : 0;
+	Datum stored = class ? SysCacheGetAttr(RELOID, class, Anum_pg_class_reloptions, &isnull) : 0;
+	List *options = isnull ? NIL : untransformRelOptions(stored);
 	ListCell *cell;
 
-	foreach (cell, isnull ? NIL : untransformRelOptions(options))
-		appendStringInfo(sql, "%s%s%s = %s", comma_after(sql), prefix,
-						 quote_identifier(lfirst_node(DefElem, cell)->defname),
-						 quote_literal_cstr(defGetString(lfirst(cell))));
+	foreach (cell, options)
+		lfirst(cell) =
+			psprintf("%s%s = %s", prefix, quote_identifier(lfirst_node(DefElem, cell)->defname),
+					 quote_literal_cstr(defGetString(lfirst(cell))));
+	if (class != NULL && OidIsValid(((Form_pg_class) GETSTRUCT(class))->reltoastrelid))
+		return list_concat(options,
+						   options_of(((Form_pg_class) GETSTRUCT(class))->reltoastrelid, "toast."));
+	return options;
 }
 
 /* A partitioned table can have no storage options, so they come from its newest partition. */
-static void
-take_options(PartitionTemplate *template)
+static List *
+newest_options(PartitionLayout *layout)
 {
-	List *newest = partitions_newest(template->layout, 1);
+	List *newest = partitions_newest(layout, 1);
 	List *leaves = newest ? leaves_of(((Partition *) linitial(newest))->table, NoLock) : NIL;
-	HeapTuple class =
-		leaves ? SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(linitial_oid(leaves))) : NULL;
 
-	initStringInfo(&template->options);
-	if (class == NULL)
-		return;
-	append_options(&template->options, linitial_oid(leaves), "");
-	append_options(&template->options, ((Form_pg_class) GETSTRUCT(class))->reltoastrelid, "toast.");
+	return leaves ? options_of(linitial_oid(leaves), "") : NIL;
 }
 
-static void
-take_unvalidated_checks(PartitionTemplate *template)
+/*
+ * LIKE copies a NOT VALID check as a valid one, which rows that move in may
+ * belie.  These subcommands of ALTER TABLE make each as it is in the parent.
+ */
+static List *
+unvalidated_checks(Oid parent)
 {
 	Relation constraints = relation_open(ConstraintRelationId, AccessShareLock);
+	List *changes = NIL;
 	ScanKeyData key;
 	SysScanDesc scan;
 	HeapTuple tuple;
 
-	initStringInfo(&template->unvalidate);
 	ScanKeyInit(&key, Anum_pg_constraint_conrelid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(template->layout->parent));
+				ObjectIdGetDatum(parent));
 	scan = systable_beginscan(constraints, ConstraintRelidTypidNameIndexId, true, NULL, 1, &key);
 	while ((tuple = systable_getnext(scan)) != NULL)
 	{
 		Form_pg_constraint check = (Form_pg_constraint) GETSTRUCT(tuple);
-		const char *name = quote_identifier(NameStr(check->conname));
+		Datum definition;
 
 		if (check->convalidated || check->contype == CONSTRAINT_FOREIGN)
 			continue;
-		appendStringInfo(&template->unvalidate, "%sDROP CONSTRAINT %s, ADD CONSTRAINT %s %s",
-						 comma_after(&template->unvalidate), name, name,
-						 TextDatumGetCString(DirectFunctionCall1(pg_get_constraintdef,
-																 ObjectIdGetDatum(check->oid))));
+		definition = DirectFunctionCall1(pg_get_constraintdef, ObjectIdGetDatum(check->oid));
+		changes = lappend(changes, psprintf("DROP CONSTRAINT %1$s, ADD CONSTRAINT %1$s %2$s",
+											quote_identifier(NameStr(check->conname)),
+											TextDatumGetCString(definition)));
 	}
 	systable_endscan(scan);
 	relation_close(constraints, AccessShareLock);
+	return changes;
 }
 
 static PartitionTemplate
@@ -153,6 +150,8 @@ template_of(PartitionLayout *layout)
 		.schema = class->relnamespace,
 		.storage = "",
 		.replica_identity = class->relreplident,
+		.options = newest_options(layout),
+		.unvalidated_checks = unvalidated_checks(layout->parent),
 	};
 
 	if (OidIsValid(class->relam))
@@ -170,16 +169,7 @@ template_of(PartitionLayout *layout)
 		column_require(parent, layout->settings.bucket_column);
 	}
 	relation_close(parent, NoLock);
-	take_options(&template);
-	take_unvalidated_checks(&template);
 	return template;
-}
-
-static void
-alter_table(Oid table, const char *changes)
-{
-	if (changes[0] != '\0')
-		query_execute(psprintf("ALTER TABLE %s %s", relation_sql_name(table), changes), NULL);
 }
 
 /* Returns the new table's OID.  "definition" is what follows its name. */
@@ -209,17 +199,15 @@ literal(const PartitionLayout *layout, Datum value)
 static char *
 bound_clause(const PartitionLayout *layout, const NewBound *bound)
 {
-	StringInfoData values;
+	List *values = NIL;
 	ListCell *cell;
 
 	if (!layout->is_list)
 		return psprintf("FROM (%s) TO (%s)", literal(layout, bound->lower),
 						literal(layout, bound->upper));
-	initStringInfo(&values);
 	foreach (cell, bound->listed)
-		appendStringInfo(&values, "%s%s", comma_after(&values),
-						 day_column_literal(&layout->key, lfirst_int(cell)));
-	return psprintf("IN (%s)", values.data);
+		values = lappend(values, day_column_literal(&layout->key, lfirst_int(cell)));
+	return psprintf("IN (%s)", join_with_commas(values));
 }
 
 /* The counterpart in a partition, at any depth, of an index of the parent. */
@@ -240,13 +228,17 @@ index_in(Oid table, const PartitionTemplate *template)
 static void
 set_options_and_identity(const PartitionTemplate *template, Oid leaf)
 {
-	if (template->options.len > 0)
-		alter_table(leaf, psprintf("SET (%s)", template->options.data));
+	List *changes = NIL;
+
+	if (template->options != NIL)
+		changes = list_make1(psprintf("SET (%s)", join_with_commas(template->options)));
 	if (template->replica_identity == REPLICA_IDENTITY_FULL)
-		alter_table(leaf, "REPLICA IDENTITY FULL");
+		changes = lappend(changes, "REPLICA IDENTITY FULL");
 	else if (OidIsValid(template->replica_index))
-		alter_table(leaf, psprintf("REPLICA IDENTITY USING INDEX %s",
-								   quote_identifier(get_rel_name(index_in(leaf, template)))));
+		changes =
+			lappend(changes, psprintf("REPLICA IDENTITY USING INDEX %s",
+									  quote_identifier(get_rel_name(index_in(leaf, template)))));
+	table_alter(leaf, changes);
 }
 
 static char *
@@ -287,12 +279,12 @@ create_partition(const PartitionTemplate *template, const NewBound *bound)
 		create_table(template, psprintf("%s_b%d", suffix, i),
 					 psprintf("PARTITION OF %s FOR VALUES WITH (MODULUS %d, REMAINDER %d)",
 							  relation_sql_name(partition), settings->buckets, i));
-	alter_table(partition, template->unvalidate.data);
+	table_alter(partition, template->unvalidated_checks);
 	waiting_rows_move_remote(template->layout, partition, bound_condition(template->layout, bound),
 							 bound->first_day);
-	alter_table(template->layout->parent,
-				psprintf("ATTACH PARTITION %s FOR VALUES %s", relation_sql_name(partition),
-						 bound_clause(template->layout, bound)));
+	query_execute(psprintf("ALTER TABLE %s ATTACH PARTITION %s FOR VALUES %s", template->parent,
+						   relation_sql_name(partition), bound_clause(template->layout, bound)),
+				  NULL);
 	foreach (leaf, leaves_of(partition, NoLock))
 		set_options_and_identity(template, lfirst_oid(leaf));
 	return partition;
@@ -379,16 +371,15 @@ PG_FUNCTION_INFO_V1(warehouse_partition_create);
 Datum
 warehouse_partition_create(PG_FUNCTION_ARGS)
 {
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	Oid table = DatumGetObjectId(argument_require(fcinfo, 0, "parent"));
 	DateADT first = DatumGetDateADT(argument_require(fcinfo, 1, "day"));
-	DateADT last = PG_ARGISNULL(2) ? first : PG_GETARG_DATEADT(2);
+	DateADT last;
 	PartitionLayout *layout;
 	List *bounds;
 	ListCell *cell;
 
 	day_require_valid(first, "day");
-	day_require_valid(last, "through");
+	last = argument_day(fcinfo, 2, "through", first);
 	if (last < first)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("\"through\" is %s, which is before \"day\", %s", day_text(last),
@@ -402,7 +393,7 @@ warehouse_partition_create(PG_FUNCTION_ARGS)
 		Datum partition = ObjectIdGetDatum(lfirst_oid(cell));
 		bool isnull = false;
 
-		tuplestore_putvalues(result->setResult, result->setDesc, &partition, &isnull);
+		result_put_row(fcinfo, &partition, &isnull);
 	}
 	return (Datum) 0;
 }

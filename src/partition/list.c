@@ -10,6 +10,7 @@
 
 #include "citus/shards.h"
 #include "partition/bounds.h"
+#include "table/arguments.h"
 
 enum
 {
@@ -56,7 +57,6 @@ PG_FUNCTION_INFO_V1(warehouse_partition_list);
 Datum
 warehouse_partition_list(PG_FUNCTION_ARGS)
 {
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	ListCell *cell, *leaf;
 
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
@@ -78,7 +78,7 @@ warehouse_partition_list(PG_FUNCTION_ARGS)
 		values[COLUMN_ESTIMATED_ROWS] = Int64GetDatum(size.rows);
 		nulls[COLUMN_ESTIMATED_ROWS] = size.rows_unknown;
 		values[COLUMN_BYTES] = Int64GetDatum(size.bytes);
-		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+		result_put_row(fcinfo, values, nulls);
 	}
 	return (Datum) 0;
 }

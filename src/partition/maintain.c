@@ -44,6 +44,7 @@ typedef struct MaintenanceFailures
 
 FirstNeededDay first_needed_day_hook;
 
+/* Makes the partitions from today through the defined number of periods ahead. */
 static bool
 premake(PartitionLayout *layout)
 {
@@ -60,6 +61,7 @@ premake(PartitionLayout *layout)
 	return list_length(bounds) < limit;
 }
 
+/* Removes the expired partitions that no reader needs. */
 static bool
 retain(PartitionLayout *layout)
 {

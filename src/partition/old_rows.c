@@ -212,6 +212,7 @@ replaces_partition(const OldRows *old, const Partition *partition)
 	return true;
 }
 
+/* Whether every row that the leaves can hold is one to be replaced. */
 static bool
 leaves_hold_nothing_else(const OldRows *old)
 {

@@ -48,7 +48,7 @@
 
 /* The size of a leaf, new or old, from which a swap's work on the catalogs pays. */
 #define SWAP_ROWS 2000
-#define SWAP_PAGES 128
+#define SWAP_PAGES 512
 
 #define OVERWRITE_RIGHTS (ACL_INSERT | ACL_DELETE)
 

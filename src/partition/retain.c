@@ -47,6 +47,7 @@ limit_lock_waits(long milliseconds)
 		setting_override("lock_timeout", psprintf("%ld", Max(milliseconds, 1)));
 }
 
+/* An error of our own if the lock is not had by the deadline. */
 static void
 lock_by(TimestampTz deadline, Oid table, LOCKMODE lock, Oid parent)
 {
@@ -284,10 +285,9 @@ static void
 drop_partitions(const PartitionLayout *layout, List *partitions)
 {
 	bool referenced = referring_tables(layout->parent) != NIL;
-	StringInfoData tables;
+	List *tables = NIL;
 	ListCell *cell;
 
-	initStringInfo(&tables);
 	foreach (cell, partitions)
 	{
 		Oid partition = ((Partition *) lfirst(cell))->table;
@@ -298,13 +298,13 @@ drop_partitions(const PartitionLayout *layout, List *partitions)
 		if (get_rel_relkind(partition) == RELKIND_FOREIGN_TABLE)
 			query_execute(psprintf("DROP FOREIGN TABLE %s", relation_sql_name(partition)), NULL);
 		else
-			appendStringInfo(&tables, "%s%s", tables.len > 0 ? ", " : "",
-							 relation_sql_name(partition));
+			tables = lappend(tables, relation_sql_name(partition));
 	}
-	if (tables.len > 0)
-		query_execute(psprintf("DROP TABLE %s", tables.data), NULL);
+	if (tables != NIL)
+		query_execute(psprintf("DROP TABLE %s", join_with_commas(tables)), NULL);
 }
 
+/* Drops or archives them, as the definition says, and marks their days in the ledger. */
 void
 partitions_remove(PartitionLayout *layout, List *partitions)
 {
@@ -344,7 +344,6 @@ PG_FUNCTION_INFO_V1(warehouse_partition_retain);
 Datum
 warehouse_partition_retain(PG_FUNCTION_ARGS)
 {
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	Oid table = DatumGetObjectId(argument_require(fcinfo, 0, "parent"));
 	bool dry_run = DatumGetBool(argument_require(fcinfo, 3, "dry_run"));
 	int guard_level = argument_flag(4) ? NO_GUARD : dry_run ? WARNING : ERROR;
@@ -355,8 +354,7 @@ warehouse_partition_retain(PG_FUNCTION_ARGS)
 
 	require_owner(table);
 	layout = dry_run ? layout_read(table) : retention_lock(table);
-	today = PG_ARGISNULL(2) ? day_today(layout->key.zone) : PG_GETARG_DATEADT(2);
-	day_require_valid(today, "today");
+	today = argument_day(fcinfo, 2, "today", day_today(layout->key.zone));
 	expired = partitions_expired(layout, first_day_kept(today, keep_days_for(fcinfo, layout)),
 								 guard_level);
 
@@ -369,7 +367,7 @@ warehouse_partition_retain(PG_FUNCTION_ARGS)
 						  DateADTGetDatum(partition->span.last)};
 		bool nulls[lengthof(values)] = {0};
 
-		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+		result_put_row(fcinfo, values, nulls);
 	}
 	if (!dry_run)
 		partitions_remove(layout, expired);

@@ -118,6 +118,7 @@ fixed_day(const DayColumn *column, const DateADT *day)
 							  day_column_value(column, *day), false, get_typbyval(type));
 }
 
+/* The expression for the day column.  Where the day needs converting, it sets up the shape. */
 static Expr *
 day_value_of(RowShape *shape, TargetEntry *entry, DayColumn *column, const PartitionLayout *layout)
 {
@@ -279,9 +280,8 @@ shape_as_sql(Relation table, List *given, DayColumn *column, const PartitionLayo
 			 const DateADT *day, List **names)
 {
 	TargetEntry **matches = match_columns(table, given);
-	StringInfoData sql;
+	List *values = NIL;
 
-	initStringInfo(&sql);
 	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
 	{
 		Form_pg_attribute target = TupleDescAttr(RelationGetDescr(table), i);
@@ -290,10 +290,10 @@ shape_as_sql(Relation table, List *given, DayColumn *column, const PartitionLayo
 		if (target->attgenerated || (matches[i] == NULL && !is_day))
 			continue;
 		*names = lappend(*names, pstrdup(NameStr(target->attname)));
-		appendStringInfo(&sql, "%s%s", sql.len > 0 ? ", " : "",
+		values = lappend(values,
 						 is_day ? day_sql(matches[i], column, layout, day) : value_sql(matches[i]));
 	}
-	return sql.data;
+	return join_with_commas(values);
 }
 
 enum

@@ -30,6 +30,7 @@ struct ShardedRows
 	Oid scratch;
 };
 
+/* Takes from the scratch table the text format, if that is open, and the days, if none is given. */
 static void
 read_days(ShardedRows *rows, List **days)
 {

@@ -25,7 +25,7 @@ step create { SELECT partition_create('t', '2024-01-03'); }
 step copy_day { SELECT partition_overwrite('t', 'SELECT id FROM t WHERE dt = $1 AND pause()', '2024-01-01'); }
 step copy_returned { SELECT partition_overwrite('t', $$SELECT * FROM t WHERE dt = '2024-01-01' AND pause()$$); }
 step empty { SELECT partition_overwrite('t', 'SELECT 1 AS id WHERE false', '2024-01-01', force => true); }
-step many { INSERT INTO t SELECT generate_series(1, 30000), '2024-01-01'; }
+step many { INSERT INTO t SELECT generate_series(1, 120000), '2024-01-01'; }
 step commit { COMMIT; }
 
 session other
