@@ -1,12 +1,4 @@
-/*
- * Keeps warehouse_catalog.ledger.
- *
- * A table's changes are numbered under a lock that lasts until commit, so a
- * reader that remembers the last number it saw can never miss one.  Clock
- * times would not do: they are not in commit order.  A table's first number
- * does come from the clock, so that numbers keep rising when its ledger is
- * forgotten and begun again.
- */
+/* Keeps warehouse_catalog.ledger. */
 #include "postgres.h"
 
 #include "access/xact.h"
@@ -57,12 +49,8 @@ day_from_row(const CatalogRow *row)
 		memcpy(&day->fingerprint, DatumGetPointer(row->values[COLUMN_FINGERPRINT]), UUID_LEN);
 	day->expired = DatumGetBool(row->values[COLUMN_EXPIRED]);
 	day->passed = DatumGetBool(row->values[COLUMN_PASSED]);
-	if (!row->nulls[COLUMN_CHANGE_NUMBER])
-	{
-		day->change_number = DatumGetInt64(row->values[COLUMN_CHANGE_NUMBER]);
-		day->changed_at = DatumGetTimestampTz(row->values[COLUMN_CHANGED_AT]);
+	if (!row->nulls[COLUMN_CHANGED_THROUGH])
 		day->changed_through = DatumGetDateADT(row->values[COLUMN_CHANGED_THROUGH]);
-	}
 	return day;
 }
 
@@ -146,29 +134,6 @@ ledger_newest_done(Oid target)
 		read_days(target, DATEVAL_NOBEGIN, DATEVAL_NOEND, BackwardScanDirection, DONE_DAY, 1));
 }
 
-static void
-init_expired_keys(ScanKeyData keys[4], Oid target, DayRange days)
-{
-	ScanKeyInit(&keys[0], COLUMN_TARGET + 1, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(target));
-	ScanKeyInit(&keys[1], COLUMN_EXPIRED + 1, BTEqualStrategyNumber, F_BOOLEQ, BoolGetDatum(true));
-	ScanKeyInit(&keys[2], COLUMN_DAY + 1, BTGreaterEqualStrategyNumber, F_DATE_GE,
-				DateADTGetDatum(days.first));
-	ScanKeyInit(&keys[3], COLUMN_DAY + 1, BTLessEqualStrategyNumber, F_DATE_LE,
-				DateADTGetDatum(days.last));
-}
-
-LedgerDay *
-ledger_newest_expired(Oid target, DateADT through)
-{
-	CatalogScan scan;
-	ScanKeyData keys[4];
-
-	init_expired_keys(keys, target, (DayRange){DATEVAL_NOBEGIN, through});
-	catalog_scan_begin(&scan, "ledger", "ledger_expired", keys, lengthof(keys), false);
-	return first_or_null(collect(&scan, BackwardScanDirection, ANY_DAY, 1));
-}
-
 /* An ascending integer list. */
 List *
 ledger_expired_days(Oid target, DayRange days)
@@ -177,7 +142,13 @@ ledger_expired_days(Oid target, DayRange days)
 	ScanKeyData keys[4];
 	List *expired = NIL;
 
-	init_expired_keys(keys, target, days);
+	ScanKeyInit(&keys[0], COLUMN_TARGET + 1, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(target));
+	ScanKeyInit(&keys[1], COLUMN_EXPIRED + 1, BTEqualStrategyNumber, F_BOOLEQ, BoolGetDatum(true));
+	ScanKeyInit(&keys[2], COLUMN_DAY + 1, BTGreaterEqualStrategyNumber, F_DATE_GE,
+				DateADTGetDatum(days.first));
+	ScanKeyInit(&keys[3], COLUMN_DAY + 1, BTLessEqualStrategyNumber, F_DATE_LE,
+				DateADTGetDatum(days.last));
 	catalog_scan_as_seen(&scan, "ledger", "ledger_expired", keys, lengthof(keys));
 	while (catalog_scan_next(&scan, ForwardScanDirection))
 		expired = lappend_int(expired, DatumGetDateADT(scan.row.values[COLUMN_DAY]));
@@ -192,55 +163,19 @@ ledger_next_built(Oid target, DateADT after)
 		read_days(target, after + 1, DATEVAL_NOEND, ForwardScanDirection, BUILT_DAY, 1));
 }
 
-static void
-scan_changes(CatalogScan *scan, Oid target, int64 after)
+/* The changes that 0.1.0 recorded, which its readers may not have followed yet. */
+List *
+ledger_changes_since(Oid target, int64 change_number)
 {
+	CatalogScan scan;
 	ScanKeyData keys[2];
 
 	ScanKeyInit(&keys[0], COLUMN_TARGET + 1, BTEqualStrategyNumber, F_OIDEQ,
 				ObjectIdGetDatum(target));
 	ScanKeyInit(&keys[1], COLUMN_CHANGE_NUMBER + 1, BTGreaterStrategyNumber, F_INT8GT,
-				Int64GetDatum(after));
-	catalog_scan_begin(scan, "ledger", "ledger_changes", keys, lengthof(keys), false);
-}
-
-static List *
-read_changes(Oid target, int64 after, ScanDirection direction, int limit)
-{
-	CatalogScan scan;
-
-	scan_changes(&scan, target, after);
-	return collect(&scan, direction, ANY_DAY, limit);
-}
-
-/* The number of the table's last change, or 0. */
-int64
-ledger_last_change(Oid target)
-{
-	LedgerDay *last = first_or_null(read_changes(target, 0, BackwardScanDirection, 1));
-
-	return last ? last->change_number : 0;
-}
-
-List *
-ledger_changes_since(Oid target, int64 change_number)
-{
-	return read_changes(target, change_number, ForwardScanDirection, PG_INT32_MAX);
-}
-
-/* Newest first. */
-List *
-ledger_changes_after(Oid target, TimestampTz time)
-{
-	CatalogScan scan;
-	List *changes = NIL;
-
-	scan_changes(&scan, target, 0);
-	while (catalog_scan_next(&scan, BackwardScanDirection) &&
-		   DatumGetTimestampTz(scan.row.values[COLUMN_CHANGED_AT]) > time)
-		changes = lappend(changes, day_from_row(&scan.row));
-	catalog_scan_end(&scan);
-	return changes;
+				Int64GetDatum(change_number));
+	catalog_scan_begin(&scan, "ledger", "ledger_changes", keys, lengthof(keys), false);
+	return collect(&scan, ForwardScanDirection, ANY_DAY, PG_INT32_MAX);
 }
 
 void
@@ -319,30 +254,6 @@ ledger_record_passed(Oid target, DateADT day)
 
 	begin_edit(&scan, target, day);
 	set_column(&scan.row, COLUMN_PASSED, BoolGetDatum(scan.row.nulls[COLUMN_BUILT_AT]), false);
-	end_edit(&scan);
-}
-
-/*
- * What the table says about first through last, which may be DATEVAL_NOEND, is
- * different now.  With last before first, it changed on no day in particular.
- */
-void
-ledger_record_change(Oid target, DateADT first, DateADT last)
-{
-	CatalogScan scan;
-	CatalogRow *row = &scan.row;
-	TimestampTz now = GetCurrentTimestamp();
-	int64 previous;
-
-	begin_edit(&scan, target, first);
-	previous = ledger_last_change(target);
-
-	/* Some reader may not have seen the change that this one replaces. */
-	if (!row->nulls[COLUMN_CHANGED_THROUGH])
-		last = Max(last, DatumGetDateADT(row->values[COLUMN_CHANGED_THROUGH]));
-	set_column(row, COLUMN_CHANGED_AT, TimestampTzGetDatum(now), false);
-	set_column(row, COLUMN_CHANGED_THROUGH, DateADTGetDatum(last), false);
-	set_column(row, COLUMN_CHANGE_NUMBER, Int64GetDatum(previous > 0 ? previous + 1 : now), false);
 	end_edit(&scan);
 }
 

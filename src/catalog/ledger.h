@@ -1,4 +1,4 @@
-/* The ledger: per table and day, when it was built and when it last changed. */
+/* The ledger: per table and day, when it was built, and why its rows changed. */
 #ifndef WAREHOUSE_LEDGER_H
 #define WAREHOUSE_LEDGER_H
 
@@ -20,10 +20,7 @@ typedef struct LedgerDay
 	bool expired;
 	bool passed; /* not built, because a run found nothing to merge */
 
-	/* The last change that began on this day; its number is 0 if there was none. */
-	int64 change_number;
-	TimestampTz changed_at;
-	DateADT changed_through;
+	DateADT changed_through; /* for ledger_changes_since(): where a change that began here ends */
 } LedgerDay;
 
 /* Why a table's rows changed, where one of our own calls knows. */
@@ -47,14 +44,11 @@ typedef struct LedgerEdit
 extern LedgerDay *ledger_find(Oid target, DateADT day);
 extern LedgerDay *ledger_newest_built(Oid target);
 extern LedgerDay *ledger_newest_done(Oid target);
-extern LedgerDay *ledger_newest_expired(Oid target, DateADT through);
 extern LedgerDay *ledger_next_built(Oid target, DateADT after);
 extern List *ledger_built_days(Oid target, DateADT first, DateADT last);
 extern List *ledger_days(Oid target, DateADT first, DateADT last);
 
-extern int64 ledger_last_change(Oid target);
 extern List *ledger_changes_since(Oid target, int64 change_number);
-extern List *ledger_changes_after(Oid target, TimestampTz time);
 
 /*
  * These read with the active snapshot.  A partitioned table and its partitions
@@ -73,7 +67,6 @@ extern void ledger_lock(Oid target);
 extern void ledger_record_built(Oid target, DateADT day, int64 rows,
 								const Fingerprint *fingerprint);
 extern void ledger_record_passed(Oid target, DateADT day);
-extern void ledger_record_change(Oid target, DateADT first, DateADT last);
 extern void ledger_record_overwrite(Oid target, DateADT day, int64 rows);
 extern void ledger_record_correction(Oid target, DateADT first, DateADT last);
 extern void ledger_record_moved_on(Oid target, DateADT first, DateADT last);

@@ -283,13 +283,8 @@ record_days(const Upsert *upsert, List *ranges,
 	ListCell *cell;
 
 	foreach (cell, ranges)
-	{
-		DayRange *days = lfirst(cell);
-
-		record(upsert->order->target, days->first, days->last);
-		for (DateADT day = days->first; upsert->columns->day != NULL && day <= days->last; day++)
-			ledger_record_change(upsert->order->target, day, day);
-	}
+		record(upsert->order->target, ((DayRange *) lfirst(cell))->first,
+			   ((DayRange *) lfirst(cell))->last);
 }
 
 static void
@@ -321,13 +316,10 @@ prepare_days(const Pass *pass)
 {
 	const UpsertColumns *columns = pass->columns;
 	const Spool *spool = pass->decisions;
-	List *days = new_days(pass, columns->day);
-	ListCell *cell;
 
-	foreach (cell, days)
-		for (DateADT day = ((DayRange *) lfirst(cell))->first;
-			 day <= ((DayRange *) lfirst(cell))->last; day++)
-			ledger_record_change(columns->order->target, day, day);
+	/* Finding them also refuses a new row that has no day. */
+	List *days = new_days(pass, columns->day);
+
 	record_days(pass->upsert,
 				old_days(columns, spool->name, spool->named, "_old_day",
 						 REMOVES_A_ROW " AND NOT _corrects"),

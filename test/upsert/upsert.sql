@@ -38,12 +38,12 @@ SELECT is(steps(), 'loans 1, summary 4', 'a replay changes only the rows that en
 SELECT results_eq('SELECT id, status FROM loans ORDER BY id',
                   $$VALUES (1, 'lent'), (2, 'new'), (3, 'new'), (9, 'lent')$$, 'later days win');
 
-SELECT check_define('loans', 'quiet fifth', 'SELECT WHERE $1 = sept(5)');
+SELECT check_define('loans', 'quiet third', 'SELECT WHERE $1 = sept(3)');
 SELECT pull(sept(3), $$(3, 'lent', 3)$$);
 CALL warehouse_run(sept(5), targets => '{loans}');
-SELECT is(steps(), 'loans 3:failed', 'a replay is checked for every day');
-SELECT is((SELECT status FROM loans WHERE id = 3), 'new', 'and is one transaction');
-SELECT warehouse_forget('loans', 'quiet fifth');
+SELECT is(steps(), 'loans 3:failed', 'an old day is checked again');
+SELECT is((SELECT status FROM loans WHERE id = 3), 'new', 'and is undone if that fails');
+SELECT warehouse_forget('loans', 'quiet third');
 
 SELECT pull(sept(6), $$(7, 'new', 6), (7, 'new', 6)$$), pull(sept(7), $$(NULL::integer, 'x', 7)$$);
 CALL warehouse_run(sept(7), targets => '{loans}');
@@ -100,7 +100,7 @@ SELECT model_define('best', $$
 SELECT model_define('copy', 'TABLE best', 'table');
 CALL warehouse_run(sept(1));
 CALL warehouse_run(sept(3));
-SELECT is(steps(), 'best 1, copy 1, best 2 3, copy 3', 'an upsert catches up');
+SELECT is(steps(), 'best 1, copy 1, best 3, copy 3', 'an upsert catches up');
 SELECT put('src', sept(2), 50);
 CALL warehouse_run(sept(3));
 SELECT is(steps(), 'best 2, copy 3', 'one that reads itself is replayed once');
@@ -124,7 +124,9 @@ ALTER TABLE u RENAME column1 TO id;
 ALTER TABLE u RENAME column2 TO amount;
 ALTER TABLE u RENAME column3 TO dt;
 SELECT model_define('u', 'SELECT id, amount, dt FROM src WHERE dt = $1', 'upsert', key => '{id}');
-SELECT is(planned(sept(4)), 'u 3 4', 'an existing table catches up from its newest past day');
+CALL warehouse_run(sept(4));
+SELECT results_eq($$SELECT day - sept(0) FROM warehouse_catalog.ledger WHERE target = 'u'::regclass ORDER BY 1$$,
+                  'VALUES (2), (3), (4)', 'an existing table catches up from its newest past day');
 SELECT model_define('big', 'SELECT g AS id, md5(g || $1::text) FROM generate_series(1, 20000) g',
                     'upsert', key => '{id}');
 SET work_mem = '64kB';
