@@ -8,8 +8,9 @@ set -euo pipefail
 
 cluster_start dump "fsync = off"
 warehouse_with_history original 20
+quietly -c "SELECT source_define('ods.prices', 'follow')"
 before=$(user_tables && catalog_tables)
-is "$(catalog_tables | grep '|0|' || true)" '' "the warehouse fills every catalog table"
+is "$(catalog_tables | grep '|0|')" 'warehouse_catalog.cursors|0|' "the warehouse fills every catalog table but 0.1.0's"
 
 pg_dump -U postgres -f "$SCRATCH/plain.sql"
 pg_dump -U postgres -F directory -j 3 -f "$SCRATCH/parallel"
@@ -40,7 +41,7 @@ restores_whole parallel pg_restore -U postgres -j 4 -d parallel "$SCRATCH/parall
 restores_whole by_owner pg_restore --single-transaction -d by_owner "$SCRATCH/owner.dump"
 
 restore slow_clock quietly -f "$SCRATCH/plain.sql"
-sql -U postgres -c "UPDATE warehouse_catalog.ledger SET built_at = built_at + '1 day', changed_at = changed_at + '1 day'"
+sql -U postgres -c "UPDATE warehouse_catalog.ledger SET built_at = built_at + '1 day'"
 is "$(differences "$(next_night)" "$after")" '' "on a server whose clock is behind, the night is the same"
 
 sql -U postgres -c 'CREATE ROLE heir LOGIN CREATEDB'

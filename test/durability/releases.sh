@@ -32,7 +32,7 @@ for dump in "$ROOT"/test/durability/fixtures/*.sql; do
     done
 
     night $((HISTORY + 1))
-    is "$(differences "$(released_tables)" "$(cat "${dump%.sql}.next_night")")" '' \
+    is "$(differences "$(released_tables)" "$(as_released < "${dump%.sql}.next_night")")" '' \
         "$release: the next night gives the rows that it gave then"
     is "$(problems $((HISTORY + 1)))" '' "$release: which agree with plain queries"
 done

@@ -34,9 +34,9 @@ copy_as released
 PGDATABASE=released
 stale_days=$(catch_up)
 contains "$stale_days" 'dwd.orders 2024-03-04 built' "$RELEASE has work in hand"
-rows_caught_up=$(user_tables)
+rows_caught_up=$(released_tables)
 night $((HISTORY + 1))
-rows_next_night=$(user_tables)
+rows_next_night=$(released_tables)
 
 PGDATABASE=in_place
 copy_as answers

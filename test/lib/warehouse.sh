@@ -55,15 +55,19 @@ user_tables() {
     digest_of "relnamespace::regnamespace::text !~ '^(pg_|information_schema|warehouse_catalog)'"
 }
 
-# Those that 0.1.0 would have too: its upserts kept no origins.
-released_tables() {
-    user_tables | grep -v '_origins|'
+# Filters user_tables for comparing with 0.1.0, whose upserts kept no origins and whose topics fewer sums.
+as_released() {
+    grep -v -e '_origins|' -e '_daily_sums|'
 }
 
-# The tables of the catalog but for those that are not dumped: error texts, a cache's stamp and Citus's copies.
+released_tables() {
+    user_tables | as_released
+}
+
+# The tables of the catalog but for those that are not dumped: error texts, proofs, a cache's stamp and Citus's copies.
 catalog_tables() {
     digest_of "relnamespace = 'warehouse_catalog'::regnamespace
-               AND relname !~ '^step_errors\$|^calendar_version\$|_copy\$'"
+               AND relname !~ '^step_errors\$|^proofs\$|^calendar_version\$|_copy\$'"
 }
 
 # All that does not depend on when, or in how many attempts, the nights ran.
