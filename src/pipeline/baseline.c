@@ -3,7 +3,7 @@
 
 #include "catalog/access.h"
 #include "pipeline/baseline.h"
-#include "pipeline/cursors.h"
+#include "pipeline/first_receipts.h"
 #include "pipeline/input.h"
 #include "table/arguments.h"
 #include "table/relation.h"
@@ -101,6 +101,9 @@ mark_redefined(Table *node, DateADT since)
 			continue;
 		if (entry->day >= since)
 			mark_stale(entry, "defined anew", true);
+
+		/* Yesterday is built from what a live table has left. */
+		entry->mark.partial |= past == PIN_LIVE && entry->day >= Max(since, yesterday);
 		if (entry->mark.pin != PIN_LIVE)
 			entry->mark.pin = entry->day < since	   ? Max(past, PIN_DEFINITION)
 							  : entry->day < yesterday ? past

@@ -21,7 +21,7 @@
 #include "citus/shards.h"
 #include "pipeline/commits.h"
 #include "pipeline/compare.h"
-#include "pipeline/cursors.h"
+#include "pipeline/first_receipts.h"
 #include "slice/source.h"
 #include "table/snapshot.h"
 #include "topic/merge.h"
@@ -188,7 +188,7 @@ mark_readers(Table *node, const Input *input, const SliceChange *change)
 			continue;
 		if (change->verdict == SLICE_CHANGED ||
 			(entry->unfinished && change->verdict != SLICE_EXPIRED))
-			mark_stale(entry, input->changed, corrected && change->rows_read > 0);
+			mark_stale(entry, input->changed, corrected && change->rows_read != 0);
 		else if (change->verdict == SLICE_LOST && entry->mark.partial && entry->mark.flaw == NULL)
 			entry->mark.flaw = agenda_text(agenda, gone_slice_describe((GoneSlice){input, change}));
 		if (pins && !entry->unfinished && entry->mark.pin != PIN_LIVE)
@@ -274,6 +274,19 @@ note(Receipts *receipts, const SliceChange *change)
 		receipts_note(receipts, change);
 }
 
+/* A slice before all that the node reads needs none, and its receipt shows where the old end is. */
+static bool
+awaits_check(const Table *node, const Input *input, const SliceChange *change)
+{
+	DateADT oldest = node->agenda->oldest;
+
+	return input->checked != NIL && input->kind != READS_LOOKUP &&
+		   change->verdict == SLICE_CHANGED && change->rows_now > 0 &&
+		   change->day != NO_DAY_SLICE &&
+		   (oldest == DATEVAL_NOEND ||
+			change->day >= Min(oldest, input_span(node, input, oldest).first));
+}
+
 /*
  * Returns a list of the input's Receipts, or NIL if it needs none now.  Where
  * built days have no receipts, they are taken to have read what is there.
@@ -301,8 +314,12 @@ compare_input(Table *node, Input *input, Storing storing)
 	if (is_baseline && input->kind != READS_LOOKUP && !input->only_checked)
 	{
 		agenda->compared_at = GetCurrentTimestamp();
-		foreach (cell, cursor_pending_changes(node->relid, input->table->relid))
+		foreach (cell, changes_before_receipts(node, input))
 			mark_readers(node, input, lfirst(cell));
+
+		/* A topic gets its own first receipts only when it is next merged. */
+		if (input->kind == READS_TOPIC && slices == NIL && input->table->agenda->has_news)
+			return NIL;
 	}
 
 	foreach (cell, changes)
@@ -316,7 +333,7 @@ compare_input(Table *node, Input *input, Storing storing)
 			change->verdict = SLICE_CHANGED;
 		else if (change->is_news)
 			judge(node, input, change);
-		if (change->verdict != SLICE_CHANGED)
+		if (change->verdict != SLICE_CHANGED || change->is_partial)
 			input->gone = append_lasting(node, input->gone, change);
 		if (!change->is_news)
 			continue;
@@ -326,8 +343,7 @@ compare_input(Table *node, Input *input, Storing storing)
 			warn_of_keeping(node, input, change);
 			warned = true;
 		}
-		if (input->checked != NIL && change->verdict == SLICE_CHANGED && change->rows_now > 0 &&
-			change->day != NO_DAY_SLICE && input->kind != READS_LOOKUP && !is_baseline)
+		if (!is_baseline && awaits_check(node, input, change))
 			input->unchecked = append_lasting(node, input->unchecked, change);
 		else
 			note(receipts, change);

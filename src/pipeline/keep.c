@@ -22,29 +22,19 @@ topic_that_has_moved_on(const Table *node, DateADT day)
 	return NULL;
 }
 
-/* Yesterday may still be taken from a live table, unless that has nothing left for it. */
-static bool
-spoils_yesterday(const Input *input, const SliceChange *change, DateADT day)
-{
-	return change->verdict != SLICE_FROZEN || (change->day >= day && change->rows_now == 0);
-}
-
 /* Without this, a day that is not history yet would stay at whatever its first build found. */
 static bool
-spoils_own_day(const Input *input, const SliceChange *change, DateADT day)
+empties_own_day(const Input *input, const SliceChange *change, DateADT day)
 {
-	return change->day >= day && spoils_yesterday(input, change, day);
+	return change->day >= day && (change->verdict != SLICE_FROZEN || change->rows_now == 0);
 }
 
 static const char *
 input_that_has_gone(const Table *node, const AgendaDay *entry)
 {
-	bool is_recent = entry->day >= node_yesterday(node);
-	bool is_provisional = is_recent && (entry->unfinished || entry->mark.partial);
-	GoneSlice gone = gone_slice_read(node, entry->day,
-									 is_provisional ? spoils_own_day
-									 : is_recent	? spoils_yesterday
-													: NULL);
+	bool is_provisional =
+		entry->day >= node_yesterday(node) && (entry->unfinished || entry->mark.partial);
+	GoneSlice gone = gone_slice_read(node, entry->day, is_provisional ? empties_own_day : NULL);
 	const Input *lost = day_lost_its_input(node, entry);
 
 	if (gone.input != NULL)

@@ -221,6 +221,11 @@ upsert_node_build(Build *build)
 	}
 	follow_types(node);
 	outcome = upsert_build(&order);
+
+	/* A day that it keeps is as finished as it will ever be. */
+	foreach (cell, list_difference_int(step->days, outcome.days))
+		ledger_record_built(node->relid, lfirst_int(cell),
+							agenda_find(agenda, lfirst_int(cell))->rows, NULL);
 	build->rows = outcome.rows;
 	build->flaw = outcome.kept;
 	if (build->rows > 0)

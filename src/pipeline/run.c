@@ -18,6 +18,7 @@
 
 #include "catalog/ledger.h"
 #include "citus/shards.h"
+#include "pipeline/baseline.h"
 #include "pipeline/build.h"
 #include "pipeline/commits.h"
 #include "pipeline/due.h"
@@ -180,6 +181,18 @@ take_step(Run *run, Step *step)
 		report_step(&run->failures, &build, started, run->later_steps + turn_steps_left(node));
 }
 
+/* Days that have no receipts count as having read what is there, so that must be noted before any
+ * build. */
+static void
+take_baseline(Table *node)
+{
+	if (node->model == NULL || !node->agenda->permitted || baseline_find(node->relid).exists ||
+		!lock_node(node) || node->agenda->outdated)
+		return;
+	turn_begin(node, STORE_ALL);
+	agenda_save(node->agenda);
+}
+
 static void
 take_turn(Run *run, Table *node)
 {
@@ -269,6 +282,7 @@ run_request(const Request *request)
 
 		if (!node->agenda->selected)
 			continue;
+		take_baseline(node);
 		planned[node->position] = list_length(turn_suppose(node, STORE_PROOFS));
 		run.later_steps += planned[node->position];
 		commit_own(false);
