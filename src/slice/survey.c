@@ -1,17 +1,22 @@
 /* Finds the slices of a table, on this server or beside each of its shards. */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/xact.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_index.h"
+#include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "catalog/ledger.h"
 #include "citus/shards.h"
 #include "slice/slice_sums.h"
 #include "slice/table_survey.h"
+#include "table/arguments.h"
 #include "table/day_lookup.h"
 #include "table/relation.h"
 #include "table/snapshot.h"
@@ -36,6 +41,44 @@ require_columns(const SurveyOrder *order)
 	foreach (cell, slicing->columns)
 		column_require(table, lfirst(cell));
 	relation_close(table, NoLock);
+}
+
+static bool
+index_leads_with(Oid index, AttrNumber column)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(index));
+	Form_pg_index entry = tuple ? (Form_pg_index) GETSTRUCT(tuple) : NULL;
+
+	return entry != NULL && entry->indisvalid && entry->indkey.values[0] == column &&
+		   heap_attisnull(tuple, Anum_pg_index_indpred, NULL);
+}
+
+/*
+ * watch_days is for tables that are written all over, where proofs spare little.
+ * Unless partitions keep its old days apart, only an index can pass them by.
+ */
+static bool
+is_watched_by_index(const SurveyOrder *order)
+{
+	const Slicing *slicing = &order->slicing;
+	Relation table;
+	List *indexes;
+	ListCell *cell;
+
+	if (order->days.first <= FIRST_DAY || slicing->end_column != NULL ||
+		source_settings(slicing->table, GetUserId()).watch_days == WATCH_ALL_DAYS)
+		return false;
+	table = relation_open(slicing->table, NoLock);
+	indexes = same_text(day_partition_key(table), slicing->day_column)
+				  ? NIL
+				  : RelationGetIndexList(table);
+	relation_close(table, NoLock);
+	foreach (cell, indexes)
+	{
+		if (index_leads_with(lfirst_oid(cell), get_attnum(slicing->table, slicing->day_column)))
+			return true;
+	}
+	return false;
 }
 
 /* Transaction IDs mean nothing on another server, so they stay behind. */
@@ -147,6 +190,7 @@ slices_survey(const Slicing *slicing, DayRange days, bool remember)
 	ListCell *cell;
 
 	require_columns(&order);
+	order.by_index = is_watched_by_index(&order);
 	if (order.days.first <= order.days.last)
 		found = is_sharded(slicing->table) ? survey_shards(&order) : table_survey(&order);
 	MemoryContextSwitchTo(previous);

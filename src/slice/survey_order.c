@@ -95,4 +95,5 @@ wire_survey(Wire *wire, SurveyOrder *order)
 	wire_int(wire, &order->days.first);
 	wire_int(wire, &order->days.last);
 	wire_bool(wire, &order->remember);
+	wire_bool(wire, &order->by_index);
 }

@@ -11,6 +11,7 @@ typedef struct SurveyOrder
 	HomeColumn home; /* no name if it is the day column, or there is none */
 	DayRange days;
 	bool remember;
+	bool by_index; /* a query is expected to read far less than the blocks that were written */
 } SurveyOrder;
 
 /* The names of the columns that fingerprints cover, in the order in which they are hashed. */

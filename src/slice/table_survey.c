@@ -272,7 +272,7 @@ table_survey(const SurveyOrder *order)
 	Walk walk;
 
 	/* Only a query takes the predicate locks that SERIALIZABLE needs. */
-	if (!IsolationIsSerializable() && may_read_all_rows(table, columns))
+	if (!order->by_index && !IsolationIsSerializable() && may_read_all_rows(table, columns))
 		result = WALK_NEEDS_SNAPSHOT;
 	while (result == WALK_NEEDS_SNAPSHOT)
 	{

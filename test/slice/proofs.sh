@@ -75,6 +75,11 @@ sql -c "DELETE FROM regrown WHERE ctid >= '(64,0)'" -c 'VACUUM regrown'
 truncate -s "$size" "$file"
 agrees regrown 'blank pages are not taken for those that were cut off'
 
+sql -c "CREATE TABLE live AS TABLE events; CREATE INDEX ON live (dt); ANALYZE live; SELECT FROM source_define('live', watch_days => 1)"
+is "$(sql -c "SELECT survey_cost('live', 'dt', NULL, '2024-01-10', '2024-01-10'),
+                     (SELECT row_count FROM warehouse_catalog.slices('live', 'dt', NULL, '2024-01-10', '2024-01-10'))")" '0|10000' \
+    'with watch_days, an index on the day takes the place of a scan'
+
 for key in "date|d" "timestamptz|d::timestamptz" "int|day_id(d)" "text|d::text"; do
     sql << SQL
 DROP TABLE IF EXISTS days CASCADE;
