@@ -41,6 +41,7 @@ typedef struct SliceChange
 	EditsSeen seen;
 	Verdict judged;	 /* what the verdict was at first */
 	bool expired;	 /* it stays so until it has as many rows as were read */
+	bool got_rows;	 /* it has rows that arrived after it expired */
 	bool is_partial; /* an accumulating reader takes its rows, but had read more */
 } SliceChange;
 

@@ -374,6 +374,8 @@ receipts_note(Receipts *receipts, const SliceChange *change)
 	receipt->flags &= RECEIPT_COUNTS_ONLY;
 	if (change->expired)
 		receipt->flags |= RECEIPT_EXPIRED;
+	if (change->got_rows)
+		receipt->flags |= RECEIPT_GOT_ROWS;
 	if (change->verdict != change->judged)
 		receipt->flags |= RECEIPT_IMPOSED;
 }
@@ -390,7 +392,7 @@ receipts_accept(Receipts *receipts, DateADT through)
 		if (receipt->read.day <= through && receipt->verdict == SLICE_LOST)
 		{
 			receipt->verdict = SLICE_EXPIRED;
-			receipt->flags |= RECEIPT_ACCEPTED;
+			receipt->flags = (receipt->flags & ~RECEIPT_GOT_ROWS) | RECEIPT_ACCEPTED;
 		}
 	}
 }

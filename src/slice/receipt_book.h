@@ -9,7 +9,8 @@ typedef enum ReceiptFlag
 	RECEIPT_COUNTS_ONLY = 1 << 0, /* its fingerprints were taken over other columns */
 	RECEIPT_EXPIRED = 1 << 1,
 	RECEIPT_ACCEPTED = 1 << 2,
-	RECEIPT_IMPOSED = 1 << 3 /* the reader, not the comparison, decided that it was gone */
+	RECEIPT_IMPOSED = 1 << 3, /* the reader, not the comparison, decided that it was gone */
+	RECEIPT_GOT_ROWS = 1 << 4
 } ReceiptFlag;
 
 /* It begins as a DayTally does. */

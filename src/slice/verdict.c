@@ -81,33 +81,37 @@ apply_rules(Comparison *comparison, const Receipt *receipt, Arrival arrival, Sli
 	if (had_expired && !change->is_news && !edits.overwritten)
 		edits.corrected = false;
 
+	/* These two explain only a new difference. */
+	edits.moved_on &= change->is_news;
+	edits.followed &= change->is_news;
+
 	if (edits.corrected)
 	{
 		change->corrected = change->deliberate = true;
 		return SLICE_CHANGED;
 	}
-	change->expired = had_expired;
+
+	/* Retention takes a home day whole, so whatever it has now came later. */
+	change->expired =
+		had_expired || by_retention ||
+		(has_fewer && may_expire && !edits.moved_on && evidence_of_old_end(evidence, read, now));
+	change->got_rows = change->expired && now->rows > 0 &&
+					   (arrival == ROWS_ARRIVED || (receipt->flags & RECEIPT_GOT_ROWS) ||
+						(by_retention && by_home && !had_expired));
+
 	if (!change->is_news && (receipt->flags & RECEIPT_ACCEPTED))
 		return SLICE_EXPIRED;
 	if (comparison->past == PAST_FREEZE &&
 		(read->rows > 0 || receipt_is_gone(receipt) || now->day < comparison->newest_read))
 		return SLICE_FROZEN;
-	if (edits.moved_on && change->is_news && !by_retention)
+	if (edits.moved_on && !by_retention)
 	{
 		change->deliberate = true;
 		return SLICE_CHANGED;
 	}
-	if (by_retention || had_expired ||
-		(has_fewer && may_expire && evidence_of_old_end(evidence, read, now)))
-	{
-		/* Retention takes a home day whole, so whatever it has now came later. */
-		bool got_rows = arrival == ROWS_ARRIVED || (by_retention && by_home && !had_expired) ||
-						(had_expired && receipt->verdict == SLICE_LOST);
-
-		change->expired = true;
-		return now->rows > 0 && got_rows ? SLICE_LOST : SLICE_EXPIRED;
-	}
-	if (comparison->past == PAST_FOLLOW || (edits.followed && change->is_news))
+	if (change->expired)
+		return change->got_rows ? SLICE_LOST : SLICE_EXPIRED;
+	if (comparison->past == PAST_FOLLOW || edits.followed)
 	{
 		change->corrected = change->deliberate = true;
 		return SLICE_CHANGED;

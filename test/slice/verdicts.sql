@@ -1,6 +1,6 @@
 -- Random writes to a source, against the rules for rows that leave as the manual states them.
 -- A daily model and a topic follow a day or keep it; a zipper loses a row only to a correction.
-SELECT plan(2);
+SELECT plan(5);
 SET client_min_messages = error;
 
 CREATE TABLE faults (kind text, seed int, round int, story text);
@@ -9,6 +9,7 @@ CREATE TABLE outcomes (outcome text);
 -- What the rules remember of each day.
 CREATE TABLE oracle (day date PRIMARY KEY, read text[] NOT NULL DEFAULT '{}', total bigint,
                      expired bool NOT NULL DEFAULT false, kept bool NOT NULL DEFAULT false, overwritten_with bigint);
+CREATE TABLE zipped (id int, day date); -- no id: the day was corrected
 CREATE SEQUENCE ids;
 
 -- The topic has a key g for each day.
@@ -49,16 +50,18 @@ DECLARE
     now text[];
     is_oldest bool := true;
     is_fewer bool;
+    has_expired bool;
     outcome text;
 BEGIN
     FOR o IN SELECT * FROM oracle ORDER BY day LOOP
         SELECT coalesce(array_agg(id || ':' || v ORDER BY id), '{}') INTO now FROM src WHERE dt = o.day;
         is_fewer := cardinality(now) < cardinality(o.read);
+        has_expired := is_fewer AND (o.expired OR (is_oldest AND now = '{}'));
         outcome := CASE
             WHEN now = o.read THEN 'same'
             WHEN cardinality(now) >= o.overwritten_with THEN 'corrected'
             WHEN past = 'freeze' THEN 'frozen'
-            WHEN is_fewer AND (o.expired OR (is_oldest AND now = '{}')) THEN 'expired'
+            WHEN has_expired THEN 'expired'
             WHEN past = 'follow' THEN 'corrected'
             WHEN is_fewer THEN 'lost'
             ELSE 'followed' END;
@@ -68,7 +71,7 @@ BEGIN
             o.read := now;
             o.total := (SELECT sum(v) FROM src WHERE dt = o.day);
         END IF;
-        o.expired := outcome = 'expired' OR (outcome = 'frozen' AND o.expired AND is_fewer);
+        o.expired := outcome IN ('expired', 'frozen') AND has_expired;
         o.kept := outcome = 'lost' OR (outcome = 'expired' AND now <> '{}');
         UPDATE oracle SET (read, total, expired, kept, overwritten_with) = (o.read, o.total, o.expired, o.kept, NULL)
         WHERE day = o.day;
@@ -83,13 +86,14 @@ DECLARE
     step text;
 BEGIN
     PERFORM setseed(seed / 1e6);
-    DROP TABLE IF EXISTS src, t;
+    DROP TABLE IF EXISTS src, t, m, z;
     TRUNCATE oracle;
     CREATE TABLE src (id int, v int, g int, dt date) PARTITION BY RANGE (dt);
     PERFORM partition_create('src', current_date - 7, current_date - 1);
     INSERT INTO oracle SELECT current_date - n FROM generate_series(1, 7) n;
     INSERT INTO src SELECT r.* FROM oracle, new_rows(day, 4) r;
-    PERFORM topic_define('t', 'src', '{g}', 'dt', '{v}');
+    PERFORM topic_define('t', 'src', '{g}', 'dt', '{v}'), zip_define('z', 'src', '{id}'),
+            model_define('m', 'SELECT sum(v) AS v_total FROM src WHERE dt = $1');
     FOR round IN 0 .. rounds LOOP
         FOR i IN 1 .. CASE round WHEN 0 THEN 0 ELSE 1 + floor(random() * 3) END LOOP
             SELECT * INTO past, step FROM random_write(past);
@@ -97,8 +101,25 @@ BEGIN
             COMMIT;
         END LOOP;
         story := story || E'run\n';
+        -- The zipper must hold all that is there.  Without a correction, it must also keep what it has.
+        TRUNCATE zipped;
+        INSERT INTO zipped SELECT id, dt FROM src;
+        IF round > 0 AND past <> 'follow' THEN
+            INSERT INTO zipped SELECT id, day FROM z JOIN oracle ON g = day_id(day)
+            WHERE overwritten_with IS NULL OR overwritten_with > (SELECT count(*) FROM src WHERE dt = day);
+        END IF;
+        INSERT INTO zipped SELECT NULL, day FROM oracle WHERE overwritten_with <= (SELECT count(*) FROM src WHERE dt = day);
         PERFORM apply_rules(past);
-        PERFORM topic_merge('t', current_date - 1);
+        COMMIT;
+        CALL warehouse_run();
+        INSERT INTO faults SELECT 'zipper', seed, round, story || 'lacks ' || id FROM zipped WHERE id NOT IN (SELECT id FROM z);
+        INSERT INTO faults SELECT 'zipper', seed, round, story || 'keeps ' || z.id
+        FROM z JOIN zipped ON zipped.id IS NULL AND g = day_id(day) WHERE z.id NOT IN (SELECT id FROM src);
+        INSERT INTO faults SELECT 'model', seed, round, story || format('%s: %s for %s', day, v_total, total)
+        FROM oracle LEFT JOIN m ON dt = day WHERE v_total IS DISTINCT FROM total;
+        INSERT INTO faults SELECT 'status', seed, round, story || status::text
+        FROM warehouse_catalog.status, (SELECT count(*) FILTER (WHERE kept) AS kept FROM oracle) o
+        WHERE (state, kept_days) IS DISTINCT FROM (CASE WHEN kept > 0 THEN 'kept' ELSE 'fresh' END, kept) AND target::text IN ('m', 't');
         INSERT INTO faults SELECT 'topic', seed, round, story || format('%s: %s for %s', day, v_total, total)
         FROM oracle LEFT JOIN t ON g = day_id(day) WHERE v_total IS DISTINCT FROM total;
         COMMIT;
@@ -110,6 +131,9 @@ $$;
 SELECT format('CALL play(%s, 12)', seed) FROM generate_series(1, 25) seed \gexec
 
 SELECT is_empty($$SELECT * FROM faults WHERE kind = 'topic' ORDER BY round LIMIT 3$$, 'a topic has the totals that the rules give');
+SELECT is_empty($$SELECT * FROM faults WHERE kind = 'model' ORDER BY round LIMIT 3$$, 'so has a daily model');
+SELECT is_empty($$SELECT * FROM faults WHERE kind = 'status' ORDER BY round LIMIT 3$$, 'and status counts the days that they keep');
+SELECT is_empty($$SELECT * FROM faults WHERE kind = 'zipper' ORDER BY round LIMIT 3$$, 'a zipper retracts on a correction, and only then');
 SELECT set_eq('SELECT outcome FROM outcomes GROUP BY 1 HAVING count(*) >= 5',
               ARRAY['same', 'corrected', 'frozen', 'expired', 'lost', 'followed'], 'every rule was reached');
 SELECT * FROM finish();
