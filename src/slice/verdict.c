@@ -178,6 +178,8 @@ compare_day(Comparison *comparison, Receipt *receipt, const Slice *now, bool is_
 	{
 		receipt->left = *now;
 		receipt->seen = seen;
+		if (change->expired)
+			receipt->flags |= RECEIPT_EXPIRED;
 		if (receipt->read.rows != now->rows)
 			receipt->flags &= ~RECEIPT_COUNTS_ONLY;
 	}

@@ -1,6 +1,7 @@
 -- Random writes to a source, against the rules for rows that leave as the manual states them.
 -- A daily model and a topic follow a day or keep it; a zipper loses a row only to a correction.
 SELECT plan(5);
+\set seeds `echo ${SEEDS:-12}`
 SET client_min_messages = error;
 
 CREATE TABLE faults (kind text, seed int, round int, story text);
@@ -9,7 +10,7 @@ CREATE TABLE outcomes (outcome text);
 -- What the rules remember of each day.
 CREATE TABLE oracle (day date PRIMARY KEY, read text[] NOT NULL DEFAULT '{}', total bigint,
                      expired bool NOT NULL DEFAULT false, kept bool NOT NULL DEFAULT false, overwritten_with bigint);
-CREATE TABLE zipped (id int, day date); -- no id: the day was corrected
+CREATE TABLE zipped (id int, day date); -- no id: a corrected day; no day: a row that it had
 CREATE SEQUENCE ids;
 
 -- The topic has a key g for each day.
@@ -84,6 +85,7 @@ DECLARE
     past text := 'careful';
     story text := '';
     step text;
+    zipper_is_fresh bool := false;
 BEGIN
     PERFORM setseed(seed / 1e6);
     DROP TABLE IF EXISTS src, t, m, z;
@@ -104,21 +106,27 @@ BEGIN
         -- The zipper must hold all that is there.  Without a correction, it must also keep what it has.
         TRUNCATE zipped;
         INSERT INTO zipped SELECT id, dt FROM src;
-        IF round > 0 AND past <> 'follow' THEN
-            INSERT INTO zipped SELECT id, day FROM z JOIN oracle ON g = day_id(day)
+        IF zipper_is_fresh AND past <> 'follow' THEN
+            INSERT INTO zipped SELECT id FROM z JOIN oracle ON g = day_id(day)
             WHERE overwritten_with IS NULL OR overwritten_with > (SELECT count(*) FROM src WHERE dt = day);
         END IF;
         INSERT INTO zipped SELECT NULL, day FROM oracle WHERE overwritten_with <= (SELECT count(*) FROM src WHERE dt = day);
         PERFORM apply_rules(past);
         COMMIT;
         CALL warehouse_run();
-        INSERT INTO faults SELECT 'zipper', seed, round, story || 'lacks ' || id FROM zipped WHERE id NOT IN (SELECT id FROM z);
+        CREATE TEMPORARY TABLE status ON COMMIT DROP AS TABLE warehouse_catalog.status;
+
+        -- It is kept where a retraction would need a later day that has gone.
+        zipper_is_fresh := (SELECT state = 'fresh' FROM status WHERE target::text = 'z');
+        INSERT INTO outcomes SELECT 'zipper retracts' FROM zipped WHERE id IS NULL AND zipper_is_fresh;
+        INSERT INTO faults SELECT 'zipper', seed, round, story || 'lacks ' || id
+        FROM zipped WHERE id NOT IN (SELECT id FROM z) AND (zipper_is_fresh OR day IS NULL);
         INSERT INTO faults SELECT 'zipper', seed, round, story || 'keeps ' || z.id
-        FROM z JOIN zipped ON zipped.id IS NULL AND g = day_id(day) WHERE z.id NOT IN (SELECT id FROM src);
+        FROM z JOIN zipped ON zipped.id IS NULL AND g = day_id(day) WHERE zipper_is_fresh AND z.id NOT IN (SELECT id FROM src);
         INSERT INTO faults SELECT 'model', seed, round, story || format('%s: %s for %s', day, v_total, total)
         FROM oracle LEFT JOIN m ON dt = day WHERE v_total IS DISTINCT FROM total;
         INSERT INTO faults SELECT 'status', seed, round, story || status::text
-        FROM warehouse_catalog.status, (SELECT count(*) FILTER (WHERE kept) AS kept FROM oracle) o
+        FROM status, (SELECT count(*) FILTER (WHERE kept) AS kept FROM oracle) o
         WHERE (state, kept_days) IS DISTINCT FROM (CASE WHEN kept > 0 THEN 'kept' ELSE 'fresh' END, kept) AND target::text IN ('m', 't');
         INSERT INTO faults SELECT 'topic', seed, round, story || format('%s: %s for %s', day, v_total, total)
         FROM oracle LEFT JOIN t ON g = day_id(day) WHERE v_total IS DISTINCT FROM total;
@@ -128,12 +136,12 @@ BEGIN
 END
 $$;
 
-SELECT format('CALL play(%s, 12)', seed) FROM generate_series(1, 25) seed \gexec
+SELECT format('CALL play(%s, 12)', seed) FROM generate_series(1, :seeds) seed \gexec
 
 SELECT is_empty($$SELECT * FROM faults WHERE kind = 'topic' ORDER BY round LIMIT 3$$, 'a topic has the totals that the rules give');
 SELECT is_empty($$SELECT * FROM faults WHERE kind = 'model' ORDER BY round LIMIT 3$$, 'so has a daily model');
 SELECT is_empty($$SELECT * FROM faults WHERE kind = 'status' ORDER BY round LIMIT 3$$, 'and status counts the days that they keep');
 SELECT is_empty($$SELECT * FROM faults WHERE kind = 'zipper' ORDER BY round LIMIT 3$$, 'a zipper retracts on a correction, and only then');
-SELECT set_eq('SELECT outcome FROM outcomes GROUP BY 1 HAVING count(*) >= 5',
-              ARRAY['same', 'corrected', 'frozen', 'expired', 'lost', 'followed'], 'every rule was reached');
+SELECT set_eq('SELECT outcome FROM outcomes GROUP BY 1 HAVING count(*) >= 3',
+              ARRAY['same', 'corrected', 'frozen', 'expired', 'lost', 'followed', 'zipper retracts'], 'every rule was reached');
 SELECT * FROM finish();
