@@ -1,0 +1,419 @@
+/*
+ * Decides how a query reads each table, from the demands that reading_rows.c found.
+ *
+ * Each use of a table is judged alone, so that one without a condition is never
+ * hidden by another that has one.  The first of these that applies is taken:
+ *
+ *   a foreign table or a topic;
+ *   a zipper whose period is tested: its history;
+ *   a column with an upper bound that follows $1: those days of that column;
+ *   each column that is compared with $1, and the table's own day column: their
+ *     days, from any lower bound up to the day being built;
+ *   a lookup.
+ *
+ * Uses of the same table, kind and column are then united in one reading.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "catalog/pg_class.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "pipeline/reading_days.h"
+#include "pipeline/reading_names.h"
+#include "pipeline/reading_walk.h"
+#include "table/arguments.h"
+#include "table/query.h"
+
+/* A way to read one use of a table. */
+typedef struct Way
+{
+	ReadingKind kind;
+	const char *day_column;
+	DayType day_type;
+	Possible rows;
+	bool is_compared; /* with $1, though perhaps not in a condition */
+} Way;
+
+typedef struct JudgedUse
+{
+	TableUse *use;
+	InputShape shape;
+	List *ways; /* NIL if a view's reading stands for it */
+} JudgedUse;
+
+static const Possible any_row = {.times = NULL, .undated = true};
+
+static Way *
+make_way(Way way)
+{
+	return memcpy(palloc(sizeof(Way)), &way, sizeof(Way));
+}
+
+static Variable *
+variable_named(const TableUse *use, const char *name)
+{
+	AttrNumber attnum = name != NULL ? get_attnum(use->table, name) : InvalidAttrNumber;
+	ListCell *cell;
+
+	foreach (cell, use->variables)
+	{
+		if (attnum != InvalidAttrNumber && ((Variable *) lfirst(cell))->attnum == attnum)
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+/* A test outside the conditions picks no rows, but the later days that it names are read. */
+static Way *
+way_by_column(const TableUse *use, Variable *column)
+{
+	Way way = {READS_DAYS, get_attname(use->table, column->attnum, false), column->type,
+			   possible_values(column, use->demand), column->is_compared};
+	ListCell *cell;
+
+	if (times_have_upper_bound(way.rows.times))
+		return make_way(way);
+	foreach (cell, column->comparisons)
+	{
+		const TimeSet *tested = possible_values(column, lfirst(cell)).times;
+
+		way.is_compared |= times_name_day(tested);
+		if (times_have_upper_bound(tested))
+			way.rows.times = times_with_horizon_of(way.rows.times, tested);
+	}
+	return make_way(way);
+}
+
+/* How well the column alone confines the rows: 0 if it does not. */
+static int
+merit(const Way *way, const InputShape *shape)
+{
+	if (!times_name_day(way->rows.times) || !times_have_upper_bound(way->rows.times))
+		return 0;
+	return 1 + 2 * (times_have_lower_bound(way->rows.times) + !way->rows.undated) +
+		   same_text(way->day_column, shape->day_column);
+}
+
+/* With "own_column", the table is read by that column if there is no better one. */
+static List *
+ways_by_days(const TableUse *use, const InputShape *shape, const char *own_column)
+{
+	List *ways = NIL;
+	Way *best = NULL;
+	bool has_own = false;
+	ListCell *cell;
+
+	foreach (cell, use->variables)
+	{
+		Variable *column = lfirst(cell);
+		Way *way = column->type != DAY_TYPE_NONE ? way_by_column(use, column) : NULL;
+
+		if (way == NULL)
+			continue;
+		if (merit(way, shape) > (best != NULL ? merit(best, shape) : 0))
+			best = way;
+		has_own |= same_text(way->day_column, own_column);
+		if (way->is_compared || times_name_day(way->rows.times) ||
+			same_text(way->day_column, own_column))
+			ways = lappend(ways, way);
+	}
+	if (best != NULL)
+		return list_make1(best);
+	if (own_column != NULL && !has_own)
+		ways = lappend(ways, make_way((Way){READS_DAYS, own_column, .rows = any_row}));
+	return ways != NIL ? ways : list_make1(make_way((Way){READS_LOOKUP, .rows = any_row}));
+}
+
+/* A condition such as "start_dt <= $1 + 1" takes the history past the day. */
+static Way *
+way_by_history(const TableUse *use, Variable *start)
+{
+	Way way = {READS_HISTORY, .rows = any_row};
+
+	if (start != NULL && start->type != DAY_TYPE_NONE)
+		way.rows.times = times_with_horizon_of(NULL, way_by_column(use, start)->rows.times);
+	return make_way(way);
+}
+
+static List *
+ways_of_table(const TableUse *use, const InputShape *shape)
+{
+	if (get_rel_relkind(use->table) == RELKIND_FOREIGN_TABLE)
+		return list_make1(make_way((Way){READS_FOREIGN, .rows = any_row}));
+	if (shape->kind == INPUT_TOPIC)
+		return list_make1(make_way((Way){READS_TOPIC, .rows = any_row}));
+	if (use->is_opaque && pg_class_aclcheck(use->table, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+		return NIL;
+	if (shape->kind == INPUT_ZIPPER)
+	{
+		Variable *start = variable_named(use, shape->start_column);
+		Variable *end = variable_named(use, shape->end_column);
+
+		if (use->is_opaque)
+			return lappend(ways_by_days(use, shape, NULL), way_by_history(use, NULL));
+		if ((start != NULL && start->is_tested) || (end != NULL && end->is_tested))
+			return list_make1(way_by_history(use, start));
+	}
+	return ways_by_days(use, shape, shape->kind == INPUT_PLAIN ? shape->day_column : NULL);
+}
+
+/* Whether only the use's own reading will do, as for a topic, which has no slices to compare. */
+static bool
+cannot_be_sliced(const JudgedUse *judged)
+{
+	const Way *way = judged->ways != NIL ? linitial(judged->ways) : NULL;
+
+	return way != NULL && (way->kind == READS_TOPIC || way->kind == READS_FOREIGN);
+}
+
+static bool
+is_confined(const JudgedUse *judged)
+{
+	const Way *way = judged->ways != NIL ? linitial(judged->ways) : NULL;
+
+	return way == NULL || way->kind == READS_HISTORY ||
+		   (merit(way, &judged->shape) > 0 && !way->rows.undated);
+}
+
+/* Whether a column of the view is computed from a table that has no confining day of its own. */
+static bool
+computes_day(const TableUse *view, const char *column, List *under)
+{
+	const Known *day = list_nth(view->outputs, get_attnum(view->table, column) - 1);
+	ListCell *variable, *cell;
+
+	foreach (variable, day->variables)
+	{
+		foreach (cell, under)
+		{
+			const JudgedUse *judged = lfirst(cell);
+
+			if (judged->use->origin == ((Variable *) lfirst(variable))->origin &&
+				!is_confined(judged))
+				return true;
+		}
+	}
+	return false;
+}
+
+/* The first of the view's columns that shows the own day column of a table under it, or NULL. */
+static const char *
+own_column_of_view(const TableUse *view, List *under)
+{
+	ListCell *output, *cell;
+
+	foreach (output, view->outputs)
+	{
+		const Known *known = lfirst(output);
+		const Term *term =
+			known->choices != NIL ? ((Choice *) linitial(known->choices))->term : NULL;
+
+		foreach (cell, under)
+		{
+			const JudgedUse *judged = lfirst(cell);
+
+			if (term != NULL && term->variable != NULL && term->steps == NIL &&
+				judged->shape.kind == INPUT_PLAIN &&
+				term->variable == variable_named(judged->use, judged->shape.day_column))
+				return get_attname(view->table, (AttrNumber) (foreach_current_index(output) + 1),
+								   false);
+		}
+	}
+	return NULL;
+}
+
+/* A view is read as a table only if the tables under it will not do.  It then stands for them. */
+static void
+judge_view(JudgedUse *view, List *judged_uses)
+{
+	const TableUse *use = view->use;
+	List *under = NIL;
+	bool can_be_sliced = true;
+	ListCell *cell;
+
+	foreach (cell, judged_uses)
+	{
+		if (origins_include(use->inner, ((JudgedUse *) lfirst(cell))->use->origin))
+		{
+			under = lappend(under, lfirst(cell));
+			can_be_sliced &= !cannot_be_sliced(lfirst(cell));
+		}
+	}
+	if (can_be_sliced)
+	{
+		List *ways = ways_by_days(use, &view->shape,
+								  use->hides_tables ? own_column_of_view(use, under) : NULL);
+		const Way *way = linitial(ways);
+
+		if (use->hides_tables ||
+			(merit(way, &view->shape) > 0 && computes_day(use, way->day_column, under)))
+			view->ways = ways;
+	}
+	foreach (cell, under)
+	{
+		if ((view->ways != NIL || use->hides_tables) && !cannot_be_sliced(lfirst(cell)))
+			((JudgedUse *) lfirst(cell))->ways = NIL;
+	}
+}
+
+/* Goes backwards, so that what is under a view is judged before it. */
+static List *
+judge_uses(List *uses, ShapeOf shape_of, void *state)
+{
+	List *judged_uses = NIL;
+
+	for (int i = list_length(uses) - 1; i >= 0; i--)
+	{
+		JudgedUse *judged = palloc0(sizeof(JudgedUse));
+
+		CHECK_FOR_INTERRUPTS();
+		judged->use = list_nth(uses, i);
+		if (judged->use->is_view)
+			judge_view(judged, judged_uses);
+		else
+		{
+			judged->shape = shape_of(judged->use->table, state);
+			judged->ways = ways_of_table(judged->use, &judged->shape);
+		}
+		judged_uses = lcons(judged, judged_uses);
+	}
+	return judged_uses;
+}
+
+static bool
+uses_column(const TableUse *use, AttrNumber attnum)
+{
+	ListCell *cell;
+
+	foreach (cell, use->variables)
+	{
+		const Variable *variable = lfirst(cell);
+
+		if (variable->is_used && (variable->attnum == attnum || variable->attnum == 0))
+			return true;
+	}
+	return use->is_opaque;
+}
+
+/* The names of the columns that any of the uses needs, in the table's order. */
+static List *
+columns_used(Oid table, List *uses)
+{
+	Relation relation = relation_open(table, AccessShareLock);
+	List *names = NIL;
+
+	for (int i = 0; i < RelationGetNumberOfAttributes(relation); i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), i);
+		bool is_used = false;
+		ListCell *cell;
+
+		foreach (cell, uses)
+			is_used |= uses_column(lfirst(cell), column->attnum);
+		if (is_used && !column->attisdropped)
+			names = lappend(names, pstrdup(NameStr(column->attname)));
+	}
+	relation_close(relation, NoLock);
+	return names;
+}
+
+/* The uses of one table that are read in the same way, but for their days. */
+typedef struct UnitedUses
+{
+	Oid table;
+	Way way;
+	bool names_days;
+	List *uses;
+} UnitedUses;
+
+static List *
+unite(List *all, TableUse *use, const Way *way)
+{
+	UnitedUses *united = NULL;
+	ListCell *cell;
+
+	foreach (cell, all)
+	{
+		UnitedUses *each = lfirst(cell);
+
+		if (each->table == use->table && each->way.kind == way->kind &&
+			(way->kind != READS_DAYS || strcmp(each->way.day_column, way->day_column) == 0))
+			united = each;
+	}
+	if (united == NULL)
+	{
+		united = palloc(sizeof(UnitedUses));
+		*united = (UnitedUses){use->table, *way};
+		united->way.rows.times = times_none();
+		all = lappend(all, united);
+	}
+
+	/* All times are spelled out, lest the union lose the other's horizon. */
+	united->way.rows.times =
+		times_union(united->way.rows.times,
+					way->rows.times ? way->rows.times : times_with_horizon_of(NULL, NULL));
+	united->way.rows.undated |= way->rows.undated;
+	united->way.day_type = Max(united->way.day_type, way->day_type);
+	united->names_days |= way->kind == READS_DAYS && times_name_day(way->rows.times);
+	united->uses = lappend(united->uses, use);
+	return all;
+}
+
+static Reading *
+reading_of(const UnitedUses *united, pg_tz *zone)
+{
+	const Way *way = &united->way;
+	Reading *reading = palloc(sizeof(Reading));
+
+	*reading = (Reading){
+		.table = united->table,
+		.kind = way->kind,
+		.day_column = way->day_column != NULL ? pstrdup(way->day_column) : NULL,
+		.columns = columns_used(united->table, united->uses),
+		.has_lower_bound = times_have_lower_bound(way->rows.times),
+		.names_days = united->names_days,
+		.days = reading_days(way->rows.times, way->day_type == DAY_TYPE_TIMESTAMPTZ ? zone : NULL)};
+	reading->covers_undated = way->rows.undated || !reading->has_lower_bound;
+	return reading;
+}
+
+QueryReads *
+query_reads(const char *sql, const Definition *definition, ShapeOf shape_of, void *state)
+{
+	QueryReads *reads = palloc0(sizeof(QueryReads));
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "warehouse reading", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext result_memory = MemoryContextSwitchTo(scratch);
+	Query *query = query_analyze(sql, &reads->uses_day);
+	QueryWalk walk = {definition};
+	List *relations, *united = NIL;
+	ListCell *cell, *way;
+
+	reads->definition = query_definition(sql, query, definition->zone, &relations);
+	walk_query(&walk, query);
+	if (walk.is_partial)
+		use_opaquely(&walk, relations);
+	foreach (cell, judge_uses(walk.uses, shape_of, state))
+	{
+		const JudgedUse *judged = lfirst(cell);
+
+		relations = list_append_unique_oid(relations, judged->use->table);
+		foreach (way, judged->ways)
+			united = unite(united, judged->use, lfirst(way));
+	}
+
+	MemoryContextSwitchTo(result_memory);
+	foreach (cell, united)
+		reads->readings = lappend(reads->readings, reading_of(lfirst(cell), definition->zone));
+	reads->relations = list_copy(relations);
+	reads->day_is_label = !reads->uses_day || (!walk.day_picks && !walk.is_partial);
+	reads->columns = ExecCleanTypeFromTL(query->targetList);
+	MemoryContextDelete(scratch);
+	return reads;
+}
