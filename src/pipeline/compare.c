@@ -186,8 +186,12 @@ mark_readers(Table *node, const Input *input, const SliceChange *change)
 
 		if (!entry->built || entry->expired || !input_covers(node, input, entry->day, change->day))
 			continue;
-		if (change->verdict == SLICE_CHANGED ||
-			(entry->unfinished && change->verdict != SLICE_EXPIRED))
+
+		/* A change is news until it is checked, which a day that is kept never gets to. */
+		if (change->verdict == SLICE_CHANGED && entry->mark.standing == DAY_KEPT)
+			entry->mark.corrected |= corrected && change->rows_read != 0;
+		else if (change->verdict == SLICE_CHANGED ||
+				 (entry->unfinished && change->verdict != SLICE_EXPIRED))
 			mark_stale(entry, input->changed, corrected && change->rows_read != 0);
 		else if (change->verdict == SLICE_LOST && entry->mark.partial && entry->mark.flaw == NULL)
 			entry->mark.flaw = agenda_text(agenda, gone_slice_describe((GoneSlice){input, change}));

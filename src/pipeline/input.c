@@ -1,6 +1,8 @@
 /* Adds, to what a query's conditions say of the days that it reads, what its node's kind says. */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
+
 #include "pipeline/input.h"
 #include "slice/source.h"
 #include "table/arguments.h"
@@ -91,6 +93,8 @@ input_describe(const Table *node, const Input *input)
 		return "whole";
 	if (is_bounded_by_hand(node, input))
 		return psprintf("%s from D - %d", column, node->model->reads_days);
+	if (input->reading != NULL && input->table->relkind == RELKIND_VIEW)
+		return psprintf("%s in %s", reading_describe(input->reading), input->table->name);
 	if (input->reading != NULL)
 		return reading_describe(input->reading);
 	if (input->kind == READS_DAYS)

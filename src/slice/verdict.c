@@ -5,7 +5,8 @@
  * not guess.  The first of these that applies decides:
  *
  * 1. A correction is followed.
- * 2. A table with past => 'freeze' is left as it was read.
+ * 2. A table with past => 'freeze' is left as it was read, unless it is a
+ *    model that has followed a correction.
  * 3. Rows that moved on in an upsert are followed.
  * 4. What retention took has expired, and is lost if rows arrive in it.
  * 5. A table with past => 'follow' is corrected by any change.
@@ -101,7 +102,7 @@ apply_rules(Comparison *comparison, const Receipt *receipt, Arrival arrival, Sli
 
 	if (!change->is_news && (receipt->flags & RECEIPT_ACCEPTED))
 		return SLICE_EXPIRED;
-	if (comparison->past == PAST_FREEZE &&
+	if (comparison->past == PAST_FREEZE && !(edits.followed && change->is_news) &&
 		(read->rows > 0 || receipt_is_gone(receipt) || now->day < comparison->newest_read))
 		return SLICE_FROZEN;
 	if (edits.moved_on && !by_retention)

@@ -222,4 +222,27 @@ SELECT is((SELECT min(dt) FROM src), ago(2), 'but only if it may read the table'
 DROP OWNED BY pipeline_stranger;
 DROP ROLE pipeline_stranger;
 
+-- A day that is kept, and that reads a change which waits for its source's check.
+CALL start_recent(3);
+INSERT INTO src VALUES (2, 10, ago(2));
+SELECT check_define('src', 'positive', 'SELECT FROM src WHERE dt = $1 AND amount < 0');
+SELECT model_define('m', 'SELECT sum(amount) AS amount FROM src WHERE dt BETWEEN $1 - 1 AND $1');
+CALL warehouse_run();
+UPDATE src SET dt = ago(1) WHERE id = 2;
+CALL warehouse_run();
+SELECT steps();
+CALL warehouse_run();
+SELECT is(steps() || states(), 'm kept', 'it is told of once');
+
+-- A table model is as frozen as its source, but for what it changes in following a correction.
+CALL start_recent(3, partitioned => true);
+INSERT INTO src VALUES (2, 10, ago(2));
+SELECT source_define('src', 'freeze');
+SELECT model_define('t', 'TABLE src', kind => 'table');
+SELECT model_define('m', 'SELECT sum(amount) AS amount FROM t WHERE dt = $1');
+CALL warehouse_run();
+SELECT put('src', ago(2), 5);
+CALL warehouse_run();
+SELECT is(amounts('m'), '1 5 1', 'a correction passes through a frozen table model');
+
 SELECT * FROM finish();
