@@ -22,7 +22,7 @@ stage_sanitizers() {
     # This empty library starts the sanitizer first.  Left to start inside another
     # library's call of newlocale, it breaks a lock of glibc's, and the server hangs.
     "${CC:-cc}" -shared -fsanitize=address -Wl,-z,initfirst -x c /dev/null -o "$SCRATCH/first.so"
-    wrap_server "env LD_PRELOAD='$("${CC:-cc}" -print-file-name=libasan.so) $SCRATCH/first.so' \
+    wrap_server "env LD_PRELOAD='$("${CC:-cc}" -print-file-name=libasan.so) $SCRATCH/first.so '\"\$LD_PRELOAD\" \
         ASAN_OPTIONS='detect_leaks=0:detect_stack_use_after_return=0:abort_on_error=1:log_path=$REPORTS/asan' \
         UBSAN_OPTIONS='print_stacktrace=1:abort_on_error=1:log_path=$REPORTS/ubsan'"
 }
