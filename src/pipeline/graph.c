@@ -230,15 +230,24 @@ static void
 add_checked_input(Graph *graph, Table *node, Input *input, List *columns)
 {
 	const char *column = own_day_column(graph, input->table);
+	Slicing slicing = {input->slicing.table, column, .columns = columns, .purpose = "checks"};
+	ListCell *cell;
 
-	if (is_checked_source(input->table) && column != NULL && input->kind == READS_DAYS &&
-		!same_text(column, input->slicing.day_column))
+	if (!is_checked_source(input->table) || column == NULL || input->kind != READS_DAYS ||
+		same_text(column, input->slicing.day_column))
+		return;
+	input->checked = list_delete_ptr(input->checked, input->table);
+	foreach (cell, node->inputs)
 	{
-		Slicing slicing = {input->slicing.table, column, .columns = columns};
+		Input *other = lfirst(cell);
 
-		add_input(graph, node, READS_DAYS, slicing)->only_checked = true;
-		input->checked = list_delete_ptr(input->checked, input->table);
+		if (other->only_checked && other->slicing.table == slicing.table)
+		{
+			other->slicing.columns = names_union(other->slicing.columns, columns);
+			return;
+		}
 	}
+	add_input(graph, node, READS_DAYS, slicing)->only_checked = true;
 }
 
 static bool

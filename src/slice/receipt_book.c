@@ -218,7 +218,10 @@ key_row(const Receipts *receipts)
 
 	catalog_set_text(&row, COLUMN_INPUT, receipts->input);
 	catalog_set_text(&row, COLUMN_DAY_COLUMN, slicing->day_column ? slicing->day_column : "");
-	catalog_set_text(&row, COLUMN_END_COLUMN, slicing->end_column ? slicing->end_column : "");
+	catalog_set_text(&row, COLUMN_END_COLUMN,
+					 slicing->end_column ? slicing->end_column
+					 : slicing->purpose	 ? slicing->purpose
+										 : "");
 	return row;
 }
 

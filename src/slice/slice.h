@@ -30,6 +30,9 @@ typedef struct Slicing
 	const char *end_column;
 	bool end_is_included;
 	DateADT open_day;
+
+	/* Keeps a reader's second set of receipts for a column apart, if it has no end column. */
+	const char *purpose;
 } Slicing;
 
 /* It begins as a DayTally does, so day_tally_find() works on lists of these. */

@@ -151,7 +151,10 @@ static SliceChange *
 compare_day(Comparison *comparison, Receipt *receipt, const Slice *now, bool is_expired)
 {
 	EditsSeen seen = evidence_last_edits(comparison->evidence);
-	bool is_as_read = is_as_before(receipt, &receipt->read, now);
+
+	/* Later days may have been built from what a frozen slice showed meanwhile. */
+	bool stays_frozen = receipt->verdict == SLICE_FROZEN && comparison->past == PAST_FREEZE;
+	bool is_as_read = !stays_frozen && is_as_before(receipt, &receipt->read, now);
 
 	/* Days that were built while it was away lacked its rows. */
 	bool is_back = is_as_read && now->rows > 0 && receipt_is_gone(receipt) &&

@@ -215,4 +215,19 @@ SELECT results_eq('SELECT source::text, past, day_column, newest_day, days_behin
 DELETE FROM src WHERE dt > ago(3);
 SELECT is((SELECT days_behind FROM warehouse_catalog.sources), 2, 'and a feed that has died shows');
 
+-- A checked source that is read by the column of its check, and by another.
+CALL start_recent(3);
+ALTER TABLE src ADD due date;
+SELECT check_define('src', 'positive', 'SELECT FROM src WHERE dt = $1 AND amount < 0');
+SELECT model_define('m', $$
+    SELECT (SELECT count(*) FROM src WHERE due = $1) + sum(amount) AS amount FROM src WHERE dt = $1$$);
+SELECT model_define('n', $$
+    SELECT sum(amount) AS amount
+    FROM (SELECT amount FROM src WHERE due = $1 UNION ALL SELECT amount FROM src WHERE dt = $1) either$$);
+UPDATE src SET due = ago(3) WHERE dt = ago(2);
+CALL warehouse_run();
+UPDATE src SET amount = 5 WHERE dt = ago(2);
+CALL warehouse_run();
+SELECT is(amounts('m') || ', ' || amounts('n'), '2 5 1, 6 5 1', 'a change is followed by both');
+
 SELECT * FROM finish();

@@ -245,4 +245,20 @@ SELECT put('src', ago(2), 5);
 CALL warehouse_run();
 SELECT is(amounts('m'), '1 5 1', 'a correction passes through a frozen table model');
 
+-- A day of a frozen source that had no rows when it was first read, and then has none again.
+CALL start_recent(3);
+DELETE FROM src WHERE dt = ago(2);
+CREATE TABLE fees AS SELECT 0 AS amount, ago(2) AS dt;
+SELECT source_define('src', 'freeze');
+SELECT model_define('m', $$
+    SELECT sum(amount) AS amount FROM (SELECT amount FROM src WHERE dt IN ($1, $1 + 1)
+                                       UNION ALL SELECT amount FROM fees WHERE dt = $1) both_tables$$);
+CALL warehouse_run(ago(3));
+INSERT INTO src VALUES (1, 10, ago(2));
+CALL warehouse_run();
+DELETE FROM src WHERE dt = ago(2);
+UPDATE fees SET amount = 100;
+CALL warehouse_run();
+SELECT is(amounts('m') || ', ' || states(), '1 11 1, m kept', 'what was built from it in between is kept');
+
 SELECT * FROM finish();
