@@ -57,6 +57,7 @@ extern List *ledger_changes_since(Oid target, int64 change_number);
 extern Oid ledger_root(Oid table);
 extern int64 ledger_last_edit(Oid root);
 extern List *ledger_edits_since(Oid root, int64 number);
+extern bool ledger_has_moved_on(Oid root, DayRange days);
 extern List *ledger_expired_days(Oid target, DayRange days);
 
 extern void ledger_await(Oid target);

@@ -95,6 +95,25 @@ ledger_edits_since(Oid root, int64 number)
 	return edits;
 }
 
+/* Whether rows of any of the days have ever moved on. */
+bool
+ledger_has_moved_on(Oid root, DayRange days)
+{
+	CatalogScan scan;
+	bool found = false;
+
+	scan_edits_since(&scan, root, 0);
+	while (!found && catalog_scan_next(&scan, BackwardScanDirection))
+	{
+		LedgerEdit edit = edit_from_row(&scan.row);
+
+		found = edit.kind == LEDGER_MOVED_ON && edit.days.first <= days.last &&
+				edit.days.last >= days.first;
+	}
+	catalog_scan_end(&scan);
+	return found;
+}
+
 /* The new edit replaces those of its kind within its days, so the table grows with days only. */
 static void
 record_edit(Oid table, LedgerEditKind kind, DayRange days, int64 rows)

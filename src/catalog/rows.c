@@ -23,6 +23,7 @@
 
 #include "catalog/access.h"
 #include "catalog/rows.h"
+#include "table/extension.h"
 #include "table/private_table.h"
 #include "table/query.h"
 #include "table/relation.h"
@@ -231,8 +232,10 @@ hand_private_table_to_owner(Oid target)
 		if (catalog_scan_next(&scan, ForwardScanDirection))
 			table = private_table_of(scan.table, scan.tuple);
 		catalog_scan_end(&scan);
-		if (OidIsValid(owner_of(table)) && owner_of(table) != owner_of(target))
-			query_execute(owner_change(table, owner_of(target)), NULL);
+		if (!OidIsValid(owner_of(table)) || owner_of(table) == owner_of(target))
+			continue;
+		require_current_version();
+		query_execute(owner_change(table, owner_of(target)), NULL);
 	}
 }
 

@@ -174,6 +174,7 @@ mark_readers(Table *node, const Input *input, const SliceChange *change)
 	Agenda *agenda = node->agenda;
 	bool pins = may_overwrite_a_copy(node, input, change);
 	bool corrected = node->methods->has_days ? change->corrected : change->deliberate;
+	bool retracts = corrected && change->rows_read != 0 && !change->has_moved_on;
 	bool keeps = change->verdict == SLICE_LOST;
 
 	/* Days that were built while it was away are partial, and so will be built again. */
@@ -189,12 +190,14 @@ mark_readers(Table *node, const Input *input, const SliceChange *change)
 
 		/* A change is news until it is checked, which a day that is kept never gets to. */
 		if (change->verdict == SLICE_CHANGED && entry->mark.standing == DAY_KEPT)
-			entry->mark.corrected |= corrected && change->rows_read != 0;
+			entry->mark.corrected |= retracts;
 		else if (change->verdict == SLICE_CHANGED ||
 				 (entry->unfinished && change->verdict != SLICE_EXPIRED))
-			mark_stale(entry, input->changed, corrected && change->rows_read != 0);
+			mark_stale(entry, input->changed, retracts);
 		else if (change->verdict == SLICE_LOST && entry->mark.partial && entry->mark.flaw == NULL)
 			entry->mark.flaw = agenda_text(agenda, gone_slice_describe((GoneSlice){input, change}));
+		if (change->has_moved_on)
+			entry->mark.flaw = "its input was corrected, but other rows of that day have moved on";
 		if (pins && !entry->unfinished && entry->mark.pin != PIN_LIVE)
 		{
 			entry->mark.pin = PIN_LIVE;

@@ -294,6 +294,19 @@ evidence_edits(Evidence *evidence, const Slice *slice, const EditsSeen *seen)
 	return found;
 }
 
+bool
+evidence_of_moving_on(const Evidence *evidence, const Slice *slice)
+{
+	ListCell *cell;
+
+	foreach (cell, evidence->roots)
+	{
+		if (ledger_has_moved_on(lfirst_oid(cell), slice->home))
+			return true;
+	}
+	return false;
+}
+
 static List *
 expired_home_days(Evidence *evidence)
 {

@@ -21,6 +21,9 @@ extern Evidence *evidence_begin(const Receipts *receipts, List *now, DayRange da
 extern EditsSeen evidence_last_edits(const Evidence *evidence);
 extern UnseenEdits evidence_edits(Evidence *evidence, const Slice *slice, const EditsSeen *seen);
 
+/* Whether an upsert has ever replaced rows of the slice's home days, seen or not. */
+extern bool evidence_of_moving_on(const Evidence *evidence, const Slice *slice);
+
 /* The days compared that the ledger has as expired, as an ascending integer list. */
 extern List *evidence_expired_days(Evidence *evidence);
 

@@ -33,6 +33,10 @@ typedef struct SliceChange
 	bool deliberate; /* corrected, or rows moved on in an upsert */
 	bool is_news;	 /* false if it was gone already, and is as it was then */
 	bool is_back;	 /* it was gone, and is CHANGED because it is again as it was read */
+
+	/* It is corrected, but also lacks rows that moved on, which a retraction would take too. */
+	bool has_moved_on;
+
 	int64 rows_read; /* 0 if it has no receipt */
 	int64 rows_now;
 

@@ -143,6 +143,9 @@ judge(Comparison *comparison, const Receipt *receipt, SliceChange *change)
 		/* Rows that moved on are never retracted, not even under 'follow'. */
 		change->expired |= change->deliberate;
 	}
+	change->has_moved_on = (comparison->flags & COMPARE_ACCUMULATES) && change->corrected &&
+						   receipt->read.rows > 0 &&
+						   evidence_of_moving_on(comparison->evidence, &receipt->read);
 	change->is_news |= change->verdict != receipt->verdict;
 }
 

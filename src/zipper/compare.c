@@ -226,6 +226,8 @@ treatment_of(const ZipperDefinition *definition, const MergeOrder *order, const 
 		return TREAT_HOLD;
 	if (change->rows_read == 0 || change->is_back)
 		return TREAT_ADD;
+	if (change->has_moved_on && !is_forced)
+		return TREAT_REFUSE;
 	if (change->corrected || is_forced ||
 		(definition->snapshots && change->rows_now > 0 &&
 		 day_was_merged_early(definition, change->day)))

@@ -73,8 +73,10 @@ zipper_state(Oid target, DateADT through, bool remember)
 
 		if (changed->treatment == TREAT_REFUSE)
 			add_kept_day(&state, day,
-						 psprintf("%s was corrected, but later days that it needs have lost rows",
-								  definition->source));
+						 psprintf("%s was corrected, but %s", definition->source,
+								  changed->change.has_moved_on
+									  ? "other rows of that day have moved on"
+									  : "later days that it needs have lost rows"));
 		else if (!day_is_merged(changed))
 			state.has_news |= changed->change.is_news;
 		else if (day <= comparison.newest)

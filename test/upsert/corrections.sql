@@ -1,6 +1,6 @@
 -- An upsert equals the replay of its days, whatever order they are loaded and corrected in.
 \ir ../lib/pipeline.sql
-SELECT plan(25);
+SELECT plan(28);
 
 -- Rows are written 'id=amount', or 'id=' for a deletion.
 CREATE FUNCTION rows_in(list text) RETURNS TABLE (id integer, amount integer) LANGUAGE sql AS $$
@@ -126,6 +126,24 @@ CALL warehouse_run();
 INSERT INTO src VALUES (1, 1, ago(1)), (2, 2, ago(1));
 CALL warehouse_run();
 SELECT is(stored(), 'fresh 1=1 2=2', 'a unique value can pass to a new key, whatever the columns are called');
+
+-- Readers that accumulate cannot tell a row that a correction withdrew from one that moved on.
+CALL start_recent(0, partitioned => true);
+SELECT deliver(3, '1=1 2=1 3=1');
+SELECT model_define('u', 'SELECT * FROM src WHERE dt = $1', 'upsert', key => '{id}');
+SELECT zip_define('z', 'u', '{id}', 'dt'),
+       model_define('log', 'SELECT * FROM u WHERE dt = $1', 'upsert', key => '{id, dt}');
+CREATE VIEW sizes AS SELECT format('%s: %s %s', states(), (SELECT count(*) FROM z), (SELECT count(*) FROM log));
+CALL warehouse_run(ago(3));
+SELECT deliver(3, '1=1 2=1'), deliver(2, '4=2');
+CALL warehouse_run();
+SELECT is((TABLE sizes), 'u fresh, log fresh, z fresh: 3 3', 'a retraction passes on to a zipper and an upsert');
+SELECT deliver(1, '1=2');
+CALL warehouse_run();
+SELECT is((TABLE sizes), 'u fresh, log fresh, z fresh: 4 4', 'a row that moves on stays in them');
+SELECT deliver(3, '1=1');
+CALL warehouse_run();
+SELECT is((TABLE sizes), 'u fresh, log kept, z kept: 4 4', 'also when its old day is corrected');
 
 -- Random deliveries, late rows and expiry.  "truth" has all that was delivered and not withdrawn.
 CREATE TABLE public.trials (reads_itself boolean, state text, is_right boolean);
