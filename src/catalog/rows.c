@@ -218,8 +218,9 @@ catalog_hand_over(Oid old, Oid new)
 		replace_in_catalog(lfirst(cell), old, new);
 }
 
-static void
-hand_private_table_to_owner(Oid target)
+/* InvalidOid if it has none, or that has been dropped. */
+Oid
+catalog_private_table(Oid target)
 {
 	ListCell *cell;
 
@@ -232,11 +233,22 @@ hand_private_table_to_owner(Oid target)
 		if (catalog_scan_next(&scan, ForwardScanDirection))
 			table = private_table_of(scan.table, scan.tuple);
 		catalog_scan_end(&scan);
-		if (!OidIsValid(owner_of(table)) || owner_of(table) == owner_of(target))
-			continue;
-		require_current_version();
-		query_execute(owner_change(table, owner_of(target)), NULL);
+		if (OidIsValid(owner_of(table)))
+			return table;
 	}
+	return InvalidOid;
+}
+
+static void
+hand_private_table_to_owner(Oid target)
+{
+	Oid table = catalog_private_table(target);
+
+	if (!OidIsValid(table))
+		return;
+	require_current_version();
+	if (owner_of(table) != owner_of(target))
+		query_execute(owner_change(table, owner_of(target)), NULL);
 }
 
 /* Serves every node with a private table.  0.1.0's trigger calls it by this name until the update.
