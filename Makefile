@@ -24,7 +24,7 @@ PG_CFLAGS = -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
 
 # PostgreSQL 15 shares all symbols among libraries, so pg_cron's or Citus's could stand in for ours.
 symbolic = -Wl,-Bsymbolic
-SHLIB_LINK += $(if $(filter linux,$(PORTNAME)),$(symbolic))
+SHLIB_LINK += -lz $(if $(filter linux,$(PORTNAME)),$(symbolic))
 
 # Nothing here gains from JIT inlining, so do not ask for clang.
 override with_llvm = no

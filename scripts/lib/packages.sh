@@ -86,6 +86,8 @@ list_missing() {
     command -v "${CC:-cc}" > /dev/null || echo "  a C compiler"
     echo '#include <xxhash.h>' | "${CC:-cc}" -E - > /dev/null 2>&1 ||
         echo "  xxhash.h, from xxHash's development package"
+    echo '#include <zlib.h>' | "${CC:-cc}" -E - > /dev/null 2>&1 ||
+        echo "  zlib.h, from zlib's development package"
 }
 
 # Sets PG_CONFIG and PG_MAJOR to a PostgreSQL that can build and run the extension.
@@ -100,7 +102,7 @@ need_postgres() {
     if [[ $PG_CONFIG =~ ^/usr/lib/postgresql/([0-9]+)/ ]]; then
         need_packages "postgresql-${BASH_REMATCH[1]}" "postgresql-server-dev-${BASH_REMATCH[1]}"
     fi
-    need_packages gcc libc6-dev libxxhash-dev
+    need_packages gcc libc6-dev libxxhash-dev zlib1g-dev
 
     local missing
     missing=$(list_missing)

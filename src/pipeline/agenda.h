@@ -53,10 +53,11 @@ typedef struct AgendaDay
 	Mark stored_mark;
 
 	/* For this run only. */
-	const char *due;  /* why to build it, whatever its mark; or NULL */
-	bool retry;		  /* it came out empty, and only rows would be news */
-	bool has_rows;	  /* in the source, that a merge has yet to take in */
-	const char *kept; /* why a merge leaves it as it is */
+	const char *due;		   /* why to build it, whatever its mark; or NULL */
+	bool retry;				   /* it came out empty, and only rows would be news */
+	bool has_rows;			   /* in the source, that a merge has yet to take in */
+	const char *kept;		   /* why a merge leaves it as it is */
+	const char *irreplaceable; /* why it could not be built again without loss; or NULL */
 } AgendaDay;
 
 /* A day that readers cannot count on. */
@@ -92,6 +93,8 @@ typedef struct Agenda
 	bool has_news;			 /* the comparison found something to store */
 	TimestampTz compared_at; /* days built before this were never compared with their inputs */
 	DateADT first;			 /* earlier days are empty, and nobody waits for them */
+	DateADT first_delivered; /* the oldest day that has a file; DATEVAL_NOEND if none has */
+	DateADT first_awaited;	 /* from here on no file has come; DATEVAL_NOEND if none is awaited */
 	DateADT visited;		 /* the last day that has had its step */
 	int days_at_once;
 	DateADT stuck;	 /* the first day that later ones cannot pass; DATEVAL_NOEND if none */

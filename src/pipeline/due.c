@@ -84,7 +84,7 @@ node_first_day(const Table *node)
 		first = node->model->first_day;
 	else if (first == DATEVAL_NOEND)
 		first = Min(oldest_input_day(node), node_yesterday(node));
-	return Max(first, first_day_retained(node));
+	return Max(Min(first, node->agenda->first_delivered), first_day_retained(node));
 }
 
 static void
@@ -101,7 +101,7 @@ rebuild_day(Table *node, AgendaDay *entry)
 	entry->due = "rebuild";
 	if (entry->mark.pin == PIN_DEFINITION && node->agenda->rebuild)
 		entry->mark.pin = PIN_NONE;
-	if (node->model != NULL && entry->built && reason_to_keep(node, entry) == NULL)
+	if (node->source == NULL && entry->built && reason_to_keep(node, entry) == NULL)
 		mark_stale(entry, "rebuild", false);
 }
 
@@ -177,7 +177,7 @@ add_missing_days(Table *node)
 	bool rebuild = is_to_be_rebuilt(node);
 
 	/* A first merge reads every day there is, so those without rows need no step. */
-	bool only_with_rows = node->model == NULL && agenda->newest == DATEVAL_NOBEGIN;
+	bool only_with_rows = node->source != NULL && agenda->newest == DATEVAL_NOBEGIN;
 
 	if (node->model != NULL && node->model->first_day != DATEVAL_NOBEGIN)
 		first = Max(first, node->model->first_day);

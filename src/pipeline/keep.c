@@ -59,9 +59,11 @@ reason_to_keep(const Table *node, const AgendaDay *entry)
 	if (day_is_unbuildable(node, entry->day) ||
 		(node->is_picture && node->methods->accumulates && entry->day < agenda->newest))
 		return "it is a picture of the present, so it would get today's rows";
-	if (!entry->built || node->model == NULL)
+	if (!entry->built || node->source != NULL)
 		return NULL;
 
+	if (entry->irreplaceable != NULL)
+		return entry->irreplaceable;
 	if (entry->mark.pin == PIN_DEFINITION)
 		return "an earlier definition built it";
 	if (entry->mark.pin == PIN_LIVE)

@@ -1,6 +1,7 @@
 /* The table of methods for each kind of node.  No other file of the planner asks for a kind. */
 #include "postgres.h"
 
+#include "pipeline/file_nodes.h"
 #include "pipeline/kinds.h"
 #include "pipeline/merge_nodes.h"
 #include "pipeline/model_nodes.h"
@@ -63,6 +64,25 @@ static const NodeMethods model_methods[] = {
 		},
 };
 
+static const NodeMethods daily_file_methods = {
+	.name = "file",
+	.has_days = true,
+	.reads_files = true,
+	.load = file_node_load,
+	.compare = file_node_compare,
+	.build = file_node_build,
+	.accept = file_node_accept,
+};
+
+static const NodeMethods whole_file_methods = {
+	.name = "file",
+	.reads_files = true,
+	.load = file_node_load,
+	.compare = file_node_compare,
+	.build = file_node_build,
+	.accept = file_node_accept,
+};
+
 bool
 node_load(Table *table)
 {
@@ -74,6 +94,8 @@ node_load(Table *table)
 		table->methods = &topic_methods;
 	else if (same_text(kind, "model") && (table->model = model_find(table->relid)) != NULL)
 		table->methods = &model_methods[table->model->kind];
+	else if (same_text(kind, "file") && (table->feed = feed_find(table->relid)) != NULL)
+		table->methods = table->feed->day_column ? &daily_file_methods : &whole_file_methods;
 	else
 		return false;
 	table->methods->load(table);

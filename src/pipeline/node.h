@@ -3,6 +3,7 @@
 #ifndef WAREHOUSE_PIPELINE_NODE_H
 #define WAREHOUSE_PIPELINE_NODE_H
 
+#include "file/feed.h"
 #include "pipeline/agenda.h"
 #include "pipeline/model.h"
 #include "pipeline/reading.h"
@@ -26,6 +27,7 @@ typedef struct Table
 	/* The rest is for nodes. */
 	const NodeMethods *methods; /* NULL if it is not one */
 	Model *model;
+	FileFeed *feed;
 	QueryReads *query; /* of a model, unless that is broken */
 	char *source;	   /* of a zipper or topic */
 	char *source_day_column;
@@ -127,6 +129,7 @@ struct NodeMethods
 	bool accumulates;	   /* it holds all days up to its newest, and takes several in one step */
 	int days_at_once;	   /* how many new ones */
 	bool passes_held_days; /* a day that a check holds back becomes a gap */
+	bool reads_files;	   /* it has no inputs, and its errors are not for all to see */
 
 	void (*load)(Table *node);					   /* reads its definition */
 	void (*compare)(Table *node, Storing storing); /* finds the stale days of a loaded agenda */

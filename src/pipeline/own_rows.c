@@ -1,6 +1,6 @@
 /*
- * A model keeps receipts of its own table, written with each build.  So any
- * difference is somebody else's doing, and is one of three things:
+ * A model or file node keeps receipts of its own table, written with each build.
+ * So any difference is somebody else's doing, and is one of three things:
  *
  * - Days have vanished from the old end.  They have expired.
  * - The table, or a day of a daily model, is empty.  It is built again.
@@ -22,10 +22,10 @@
 static Slicing
 own_slicing(const Table *node)
 {
-	Slicing slicing = {node->relid, node->model->day_column, node->definition.zone};
+	Slicing slicing = {node->relid, node->shape.day_column, node->definition.zone};
 	ListCell *cell;
 
-	foreach (cell, names_of_columns(node->query->columns))
+	foreach (cell, names_of_columns(node->query ? node->query->columns : feed_columns(node->feed)))
 	{
 		if (get_attnum(node->relid, lfirst(cell)) != InvalidAttrNumber)
 			slicing.columns = lappend(slicing.columns, lfirst(cell));
@@ -138,7 +138,7 @@ note_edit(Table *node, const SliceChange *change, Storing storing)
 		entry->mark.flaw = "it was edited by hand";
 	if (storing != STORE_ALL || change->corrected)
 		return;
-	if (node->model->day_column == NULL || change->day == NO_DAY_SLICE)
+	if (node->shape.day_column == NULL || change->day == NO_DAY_SLICE)
 		ledger_record_followed(node->relid);
 	else
 		ledger_record_correction(node->relid, change->day, change->day);

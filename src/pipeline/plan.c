@@ -71,6 +71,7 @@ turn_begin(Table *node, Storing storing)
 
 	agenda->count = 0;
 	agenda->oldest = agenda->stuck = DATEVAL_NOEND;
+	agenda->first_delivered = agenda->first_awaited = DATEVAL_NOEND;
 	agenda->newest = agenda->visited = DATEVAL_NOBEGIN;
 	agenda->days_at_once = node->is_picture ? 1 : node->methods->days_at_once;
 	agenda->has_news = false;
@@ -156,6 +157,8 @@ decide(Table *node, const AgendaDay *entry)
 								GetUserNameFromId(owner_of(node->relid), false)));
 	if (agenda->outdated)
 		return instead(step, ACTION_WAIT, DAY_WAITING, "it was defined anew during this run");
+	if (entry->day >= agenda->first_awaited && node->problem == NULL)
+		return instead(step, ACTION_WAIT, DAY_WAITING, "no file has come for it");
 
 	obstacle = node->problem == NULL ? obstacle_to(node, entry->day) : (Obstacle){0};
 	if (obstacle.standing < DAY_STALE)

@@ -19,7 +19,8 @@
 const char *
 problem_describe(const Table *node)
 {
-	if (has_privs_of_role(GetUserId(), owner_of(node->relid)) || node->inputs == NIL)
+	if (has_privs_of_role(GetUserId(), owner_of(node->relid)) ||
+		(node->inputs == NIL && !node->methods->reads_files))
 		return node->problem->message;
 	return "its inputs cannot be read; only its owner is shown why";
 }

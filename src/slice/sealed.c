@@ -122,6 +122,19 @@ field_of(const TriggerData *trigger, HeapTuple row, int number)
 	return value;
 }
 
+/* InvalidOid for the receipt of a file, which no table's readers may see. */
+static Oid
+input_of(const TriggerData *trigger, HeapTuple row, Oid reader)
+{
+	Form_pg_attribute column = column_find(trigger->tg_relation, "input");
+	char *input;
+
+	if (column == NULL)
+		return InvalidOid;
+	input = TextDatumGetCString(field_of(trigger, row, column->attnum));
+	return *input ? table_named(input) : reader;
+}
+
 PG_FUNCTION_INFO_V1(warehouse_seal_restored_receipt);
 Datum
 warehouse_seal_restored_receipt(PG_FUNCTION_ARGS)
@@ -130,7 +143,6 @@ warehouse_seal_restored_receipt(PG_FUNCTION_ARGS)
 	HeapTuple row;
 	int place;
 	bytea *contents;
-	char *input;
 	Seal seal;
 
 	if (!CALLED_AS_TRIGGER(fcinfo) || !TRIGGER_FIRED_FOR_ROW(trigger->tg_event))
@@ -143,10 +155,8 @@ warehouse_seal_restored_receipt(PG_FUNCTION_ARGS)
 	if (VARSIZE(contents) == VARHDRSZ + sizeof(Seal) ||
 		(OidIsValid(seal_of(contents).reader) && !may_see(seal_of(contents))))
 		return PointerGetDatum(NULL);
-	input = TextDatumGetCString(
-		field_of(trigger, row, column_require(trigger->tg_relation, "input")->attnum));
 	seal.reader = DatumGetObjectId(field_of(trigger, row, 1));
-	seal.input = *input ? table_named(input) : seal.reader;
+	seal.input = input_of(trigger, row, seal.reader);
 	memcpy(VARDATA(contents), &seal, sizeof(seal));
 	return PointerGetDatum(heap_modify_tuple_by_cols(row, RelationGetDescr(trigger->tg_relation), 1,
 													 &place, &(Datum){PointerGetDatum(contents)},

@@ -58,6 +58,7 @@ is "$(git -C "$SCRATCH/checkout" status --porcelain --ignored)" "" "make clean l
 if debian_postgres; then
     deb=$("$ROOT/scripts/deb.sh" "$SCRATCH")
     contains "$(dpkg-deb --field "$deb" Depends)" "postgresql-$PG_MAJOR (>= 15.1), libc6" "deb: needs the server"
+    contains "$(dpkg-deb --field "$deb" Depends)" zlib1g "deb: needs zlib"
     mkdir "$SCRATCH/deb.stage"
     dpkg-deb --extract "$deb" "$SCRATCH/deb.stage"
     notices=$(tr '\n' ' ' < "$SCRATCH/deb.stage/usr/share/doc/postgresql-$PG_MAJOR-warehouse/copyright")

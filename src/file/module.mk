@@ -1,0 +1,1 @@
+file_SQL = file.sql
