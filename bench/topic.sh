@@ -4,13 +4,17 @@
 # Both sides run the same nights in turn, with a vacuum after each, and the last
 # $RUNS are timed.  The pasted form of the join sums the whole window again every
 # night; the tuned form subtracts the one day that leaves it.
+#
+# Then a backfill with a daily reader, and a run after the source is reloaded, for
+# a short and a long history.  An empty CASES or HISTORIES leaves that part out.
 set -euo pipefail
 # shellcheck source=scripts/lib/bench.sh
 . "$(dirname "$0")/../scripts/lib/bench.sh"
 
 KEYS=${KEYS:-1000000}
 # Percent of the keys active a day, and days in the window.  A short window favours the join.
-CASES=${CASES:-1:30 50:7}
+CASES=${CASES-1:30 50:7}
+HISTORIES=${HISTORIES-90 730}
 WARM_UP=${WARM_UP:-2}
 MEASURES=(logins orders amount)
 
@@ -33,7 +37,7 @@ make_source() {
 DROP TABLE IF EXISTS topic, joined, dws;
 CREATE TABLE dws (dt date, user_id bigint, logins integer, orders integer, amount numeric(12, 2))
     PARTITION BY RANGE (dt);
-SELECT format('CREATE UNLOGGED TABLE dws_%s PARTITION OF dws FOR VALUES FROM (%L) TO (%L)',
+SELECT format('CREATE TABLE dws_%s PARTITION OF dws FOR VALUES FROM (%L) TO (%L)',
               d, $(day d), $(day 'd + 1')),
        format('INSERT INTO dws_%s SELECT %L, id, 1 + h / 100 %% 5, h / 500 %% 3, h / 500 %% 3 * (h %% 9973) * 0.01
                FROM generate_series(1, $KEYS) id, abs(hashint4extended(id, %1\$s) / 4) h
@@ -109,4 +113,29 @@ for case in $CASES; do
     report "a night, $KEYS keys, $share% active" "$ms" "full join, tuned" "$(least "${tuned[@]:WARM_UP}")"
     report "a night, $KEYS keys, $share% active" "$ms" "full join, pasted" "$pasted"
     report "the same night again" "$(best_ms "SELECT topic_merge('topic', $(day "$last"))")"
+done
+
+# history_times DAYS: a thousand of 5,000 keys are active each day.
+history_times() {
+    local run="CALL warehouse_run()" load
+
+    load="INSERT INTO events SELECT current_date - d, (d * 37 + k * 5) % 5000, @
+          FROM generate_series(1, $1) d, generate_series(1, 1000) k"
+    new_database "history_$1"
+    sql -o /dev/null -c 'CREATE TABLE events (dt date, user_id integer, n integer)' -c "${load/@/1}" \
+        -c 'CREATE INDEX ON events (dt)' -c 'VACUUM ANALYZE events' \
+        -c "SELECT topic_define('totals', 'events', '{user_id}', 'dt', '{n}')" \
+        -c "SELECT model_define('daily', 'SELECT \$1 AS dt, sum(n_total) AS total FROM totals',
+                                first_day => current_date - $1)"
+    report "a backfill of $1 days" "$(time_ms "$run")"
+    sql -c 'TRUNCATE events' -c "${load/@/1}" -c 'VACUUM ANALYZE'
+    report "$1 days reloaded with equal rows" "$(time_ms "$run")"
+    sql -c 'TRUNCATE events' -c "${load/@/2}" -c 'VACUUM ANALYZE'
+    report "$1 days reloaded with other rows" "$(time_ms "$run")"
+    same "$1 days" "$(sql -c 'SELECT dt, total FROM daily ORDER BY 1' | md5sum)" \
+        "$(sql -c 'SELECT dt, sum(sum(n)) OVER (ORDER BY dt) FROM events GROUP BY 1 ORDER BY 1' | md5sum)"
+}
+
+for days in $HISTORIES; do
+    history_times "$days"
 done

@@ -43,6 +43,9 @@ SELECT topic_merge('dwt', '2024-03-02');
 DELETE FROM dws WHERE dt = '2024-03-04';
 SELECT topic_merge('dwt', '2024-03-03');
 SELECT topic_merge('dwt', '2024-03-04');
+INSERT INTO dws VALUES (1, NULL, 1, 1);
+SELECT topic_merge('dwt', '2024-03-03');
+DELETE FROM dws WHERE dt IS NULL;
 
 -- Defining again.
 SELECT topic_define('dwt', 'dws', '{name}', 'dt', '{n}');

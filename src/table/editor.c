@@ -191,16 +191,6 @@ enqueue(Edit *edit, const StoredRow *stored, const Datum *values, const bool *nu
 	tuplestore_putvalues(edit->queue.rows, edit->queue.columns, edit->fields, edit->null_fields);
 }
 
-static inline void
-set_columns(const Edit *edit, TupleTableSlot *row, const Datum *values, const bool *nulls)
-{
-	for (int i = 0; i < edit->count; i++)
-	{
-		row->tts_values[edit->positions[i]] = values[i];
-		row->tts_isnull[edit->positions[i]] = nulls[i];
-	}
-}
-
 static TupleTableSlot *
 fetch_stored(Editor *editor, const StoredRow *stored)
 {
@@ -230,7 +220,7 @@ update_directly(Edit *edit, TupleTableSlot *old_row, const Datum *values, const 
 	slot_getallattrs(old_row);
 	memcpy(row->tts_values, old_row->tts_values, sizeof(Datum) * columns->natts);
 	memcpy(row->tts_isnull, old_row->tts_isnull, sizeof(bool) * columns->natts);
-	set_columns(edit, row, values, nulls);
+	slot_set_columns(row, edit->positions, edit->count, values, nulls);
 	CheckCmdReplicaIdentity(editor->table, CMD_UPDATE);
 	row_complete(editor->target, ExecStoreVirtualTuple(row), estate);
 
@@ -259,7 +249,8 @@ edit_apply(Edit *edit, const StoredRow *stored, const Datum *values, const bool 
 		enqueue(edit, stored, values, nulls);
 	else if (stored == NULL)
 	{
-		set_columns(edit, row_writer_slot(edit->inserts), values, nulls);
+		slot_set_columns(row_writer_slot(edit->inserts), edit->positions, edit->count, values,
+						 nulls);
 		row_writer_put(edit->inserts);
 	}
 	else if (edit->command == CMD_UPDATE)

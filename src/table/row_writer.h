@@ -32,4 +32,22 @@ extern int64 row_writer_end(RowWriter *writer);
 /* Computes all the generated columns of a row, and checks its constraints. */
 extern void row_complete(ResultRelInfo *target, TupleTableSlot *row, EState *estate);
 
+/* Sets a slot's columns at "positions".  Its arrays are read once, since any store may alias them.
+ */
+static inline void
+slot_set_columns(TupleTableSlot *row, const int *positions, int count, const Datum *values,
+				 const bool *nulls)
+{
+	Datum *row_values = row->tts_values;
+	bool *row_nulls = row->tts_isnull;
+
+	for (int i = 0; i < count; i++)
+	{
+		int position = positions[i];
+
+		row_values[position] = values[i];
+		row_nulls[position] = nulls[i];
+	}
+}
+
 #endif

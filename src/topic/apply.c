@@ -28,6 +28,12 @@
 #include "topic/sums.h"
 #include "topic/target.h"
 
+/*
+ * A run that goes this far back takes several transactions to come forward, each
+ * of which leaves a row version for every change.  Its lock keeps autovacuum out.
+ */
+#define LONG_MOVE_DAYS 32
+
 typedef struct Applier
 {
 	const TopicLayout *layout;
@@ -186,10 +192,7 @@ add_fresh_day(Applier *applier, const TopicRow *stored)
 static TopicRow
 draft_of(const Applier *applier, TopicRow stored)
 {
-	int count = applier->layout->daily->natts;
-
-	memcpy(applier->daily.values, stored.values, sizeof(Datum) * count);
-	memcpy(applier->daily.nulls, stored.nulls, sizeof(bool) * count);
+	row_copy(applier->daily, stored, 0, applier->layout->daily->natts);
 	return applier->daily;
 }
 
@@ -421,6 +424,8 @@ topic_apply(const TopicLayout *layout, TopicTables *tables, const TopicJob *job)
 	if (job->task == TASK_TALLY)
 		return (TopicResult){
 			.tallies = source_read(layout, tables->source, &tables->day_column, job->days, NULL)};
+	if (job->task == TASK_MOVE && job->from - job->to > LONG_MOVE_DAYS)
+		target_vacuum(tables->target);
 	if (job->task != TASK_FOLD)
 		return walk_keys(layout, tables, job);
 	sums_fold(layout, tables->sums, ((DayRange *) llast(job->days))->last);

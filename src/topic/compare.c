@@ -19,7 +19,7 @@
 #include "table/day_tally.h"
 #include "topic/compare.h"
 #include "topic/sums_table.h"
-#include "topic/tables.h"
+#include "topic/target.h"
 
 /* The days that 0.1.0 fingerprinted, as they are now; NIL if it did not. */
 static List *
@@ -81,7 +81,12 @@ survey_source(TopicCall *call, TopicComparison *comparison, const MergeOrder *or
 		*days = receipts_watched(comparison->receipts, *days);
 	if (order->forced.first <= order->forced.last)
 		days->first = Max(Min(days->first, order->forced.first), FIRST_DAY);
-	comparison->now = slices_survey(&comparison->slicing, *days, remember);
+	comparison->now = slices_survey(
+		&comparison->slicing,
+		(DayRange){days->first > FIRST_DAY ? days->first : NO_DAY_SLICE, days->last}, remember);
+	comparison->undated_rows = day_tally_rows(comparison->now, NO_DAY_SLICE);
+	if (comparison->undated_rows > 0)
+		comparison->now = list_delete_first(comparison->now);
 }
 
 static DateADT
@@ -114,7 +119,7 @@ inspect_tables(const Topic *topic, TopicComparison *comparison, List *ledger)
 	comparison->base_day = topic->base_day;
 	if (!DATE_IS_NOBEGIN(newest))
 	{
-		comparison->is_emptied = table_is_empty(topic->target);
+		comparison->is_emptied = target_is_empty(topic->target);
 		comparison->lacks_sums = expects_sums && DATE_IS_NOEND(first_sums);
 	}
 	if (!topic->has_base || comparison->lacks_sums)
@@ -314,15 +319,4 @@ topic_day_kept_cause(const TopicCall *call, const TopicDay *day)
 	return psprintf(change->expired ? "%s has new rows for %s, which has expired"
 									: "%s has fewer rows for %s than were merged",
 					call->topic.source, day_text(change->day));
-}
-
-void
-topic_save_receipts(const Topic *topic, Receipts *receipts)
-{
-	if (!receipts_exist(receipts))
-	{
-		ledger_drop_fingerprints(topic->target);
-		receipts_keep_only(topic->target, NIL);
-	}
-	receipts_save(receipts);
 }

@@ -31,6 +31,7 @@ typedef struct TopicComparison
 	List *now;		  /* Slices, as the source has them */
 	List *days;		  /* TopicDays, in order */
 	List *ended_days; /* integers: they were merged before they ended, and now have */
+	int64 undated_rows;
 
 	/* The state of the tables. */
 	DateADT base_day;	 /* as in Topic, but found anew if there are no base rows */
@@ -56,8 +57,5 @@ extern bool topic_day_is_intact(const TopicComparison *comparison, DateADT day);
 
 /* Why a day that a merge leaves makes the topic "kept"; NULL if it does not. */
 extern const char *topic_day_kept_cause(const TopicCall *call, const TopicDay *day);
-
-/* The first receipts of a source replace whatever said until then what was read. */
-extern void topic_save_receipts(const Topic *topic, Receipts *receipts);
 
 #endif

@@ -15,12 +15,12 @@
 #include "citus/shards.h"
 #include "compat.h"
 #include "day/day_column.h"
+#include "table/alter.h"
 #include "table/arguments.h"
 #include "table/day_lookup.h"
 #include "table/query.h"
 #include "table/relation.h"
 #include "topic/sums_table.h"
-#include "topic/tables.h"
 #include "topic/target.h"
 
 /* Room on each page lets a night's updates stay there, and leave the index alone. */
@@ -41,7 +41,6 @@ read_arguments(FunctionCallInfo fcinfo, Relation source, Topic *topic)
 		.as_of = DATEVAL_NOBEGIN,
 		.base_day = DATEVAL_NOBEGIN,
 		.recovered_through = DATEVAL_NOBEGIN,
-		.kept_day = DATEVAL_NOBEGIN,
 		.has_base = true,
 	};
 	if (topic->key == NIL)
@@ -92,8 +91,7 @@ carry_over(Topic *topic, const Topic *old)
 	topic->as_of = old->as_of;
 	topic->base_day = old->base_day;
 	topic->recovered_through = old->recovered_through;
-	topic->kept_day = old->kept_day;
-	topic->kept_cause = old->kept_cause;
+	topic->shortfall = old->shortfall;
 	topic->has_base = old->has_base;
 	topic->reads_anew =
 		old->reads_anew ||

@@ -193,6 +193,30 @@ describe_daily(TopicLayout *layout)
 	layout->daily = daily;
 }
 
+TopicRow
+row_make(int count)
+{
+	return (TopicRow){palloc0(sizeof(Datum) * count), palloc0(sizeof(bool) * count)};
+}
+
+static TopicRow
+blank_totals(const TopicLayout *layout)
+{
+	TopicRow blank = row_make(layout->totals->natts);
+
+	memset(blank.nulls, true, TOTALS_MEASURE(layout, 0));
+	for (int measure = 0; measure < layout->measures; measure++)
+	{
+		int first = TOTALS_MEASURE(layout, measure);
+
+		blank.nulls[first + FIELD_FIRST_DAY] = blank.nulls[first + FIELD_LAST_DAY] = true;
+		blank.values[first + FIELD_TOTAL] = layout->zero[measure];
+		for (int i = 0; i < layout->windows; i++)
+			blank.values[first + FIELD_WINDOWS + 2 * i] = layout->zero[measure];
+	}
+	return blank;
+}
+
 TopicLayout *
 layout_make(const Topic *topic, Relation source, Relation target)
 {
@@ -209,6 +233,7 @@ layout_make(const Topic *topic, Relation source, Relation target)
 	};
 	describe_totals(layout, source, target);
 	describe_daily(layout);
+	layout->blank = blank_totals(layout);
 	layout->orders = palloc(sizeof(SortSupportData) * TOTALS_MEASURE(layout, 0));
 	for (int i = 0; i < TOTALS_MEASURE(layout, 0); i++)
 	{

@@ -33,6 +33,13 @@ enum
 	FIELD_WINDOWS
 };
 
+/* Its values are shared, and never changed in place. */
+typedef struct TopicRow
+{
+	Datum *values;
+	bool *nulls;
+} TopicRow;
+
 typedef struct TopicLayout
 {
 	const Topic *topic;
@@ -44,6 +51,7 @@ typedef struct TopicLayout
 	Datum *zero;	  /* by measure */
 	TupleDesc totals;
 	TupleDesc daily;
+	TopicRow blank;		/* the totals of a key never seen */
 	SortSupport orders; /* for the key and the latest values, by column of the totals */
 } TopicLayout;
 
@@ -68,6 +76,8 @@ typedef struct TopicLayout
 #define BASE_ROW_DAY DATEVAL_NOBEGIN
 
 #define column_name_at(columns, i) NameStr(TupleDescAttr(columns, i)->attname)
+
+extern TopicRow row_make(int count);
 
 /* Types come from the target, if there is one and it has the column, and else from the source. */
 extern TopicLayout *layout_make(const Topic *topic, Relation source, Relation target);

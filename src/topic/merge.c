@@ -12,12 +12,12 @@
  */
 #include "postgres.h"
 
-#include "catalog/ledger.h"
 #include "table/arguments.h"
 #include "table/day_tally.h"
 #include "topic/compare.h"
 #include "topic/merge.h"
-#include "topic/tables.h"
+#include "topic/record.h"
+#include "topic/target.h"
 
 /* Folding reads every base row, so it waits until it has this many days to do. */
 #define DAYS_PER_FOLD 7
@@ -30,7 +30,6 @@ typedef struct TopicMerge
 	DateADT old_as_of;
 
 	int64 written;
-	List *taken_days; /* integers */
 } TopicMerge;
 
 static bool
@@ -54,7 +53,7 @@ guard_order(const TopicMerge *merge)
 					   call->name),
 				errdetail("The windows would move there, and they never move back."),
 				errhint("Pass force => true if the day is right."));
-	if (DATE_IS_NOBEGIN(merge->old_as_of) && !table_is_empty(call->topic.target))
+	if (DATE_IS_NOBEGIN(merge->old_as_of) && !target_is_empty(call->topic.target))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("\"%s\" has rows that no merge wrote", call->name),
 				errdetail("The first merge replaces them with totals from the source."),
@@ -108,14 +107,14 @@ guard_comparison(const TopicMerge *merge, DateADT named_day)
 					"windows from what is left."));
 }
 
-/* The topic says "kept" from now on, until the user accepts that or all its days are read again. */
+/* The one that lasts longer stands, until the user accepts it or all days are read again. */
 static void
-note_shortfall(TopicMerge *merge, DateADT day, char *cause)
+note_shortfall(TopicMerge *merge, DateADT day, DateADT until, char *cause)
 {
-	Topic *topic = &merge->call.topic;
+	Shortfall *shortfall = &merge->call.topic.shortfall;
 
-	topic->kept_day = day;
-	topic->kept_cause = cause;
+	if (shortfall->cause == NULL || shortfall->until <= until)
+		*shortfall = (Shortfall){cause, day, until};
 	ereport(WARNING, errmsg("topic \"%s\" is not exact: %s", merge->call.name, cause),
 			errhint("Call warehouse_accept to let it count as fresh."));
 }
@@ -271,17 +270,14 @@ check_restart(TopicMerge *merge, List *ranges)
 			unread = ((Slice *) lfirst(cell))->day;
 	}
 	if (DATE_IS_NOBEGIN(unread))
-	{
-		topic->kept_day = DATEVAL_NOBEGIN;
-		topic->kept_cause = NULL;
-	}
+		topic->shortfall.cause = NULL;
 	else if (column != NULL)
-		note_shortfall(merge, unread,
+		note_shortfall(merge, unread, DATEVAL_NOEND,
 					   psprintf("column \"%s\" lacks days up to %s, which could not be read again",
 								column, day_text(unread)));
 	else if (topic->base_day > topic->as_of - topic_longest_window(topic))
 		note_shortfall(
-			merge, topic->base_day,
+			merge, topic->base_day, topic->base_day + topic_longest_window(topic),
 			psprintf("its longest window lacks the days up to %s, which have no daily sums",
 					 day_text(topic->base_day)));
 }
@@ -311,7 +307,7 @@ take_days(TopicMerge *merge)
 		check_restart(merge, ranges);
 	if (result.unsure_keys > 0)
 		note_shortfall(
-			merge, topic->base_day,
+			merge, topic->base_day, DATEVAL_NOEND,
 			psprintf("a correction may have uncovered last days or latest values from %s or "
 					 "before, which are not known and show as NULL",
 					 day_text(topic->base_day)));
@@ -363,93 +359,6 @@ fold_expired_days(TopicMerge *merge)
 		topic->recovered_through = DATEVAL_NOBEGIN;
 }
 
-static void
-refuse_day(TopicMerge *merge, TopicDay *day)
-{
-	SliceChange *change = &day->change;
-
-	if (change->is_news || change->verdict != SLICE_LOST)
-		ereport(
-			WARNING,
-			errmsg("cannot correct %s in topic \"%s\"", day_text(change->day), merge->call.name),
-			errdetail("The day is summed up with others that %s no longer has.",
-					  merge->call.topic.source),
-			errhint("Load all the days up to %s again, or call warehouse_accept.",
-					day_text(merge->comparison.base_day)));
-	if (change->verdict == SLICE_CHANGED)
-		change->verdict = SLICE_LOST;
-	receipts_note(merge->comparison.receipts, change);
-}
-
-static void
-write_receipts(TopicMerge *merge)
-{
-	TopicComparison *comparison = &merge->comparison;
-	Oid target = merge->call.topic.target;
-	bool has_warned = false;
-	ListCell *cell;
-
-	foreach (cell, comparison->days)
-	{
-		TopicDay *day = lfirst(cell);
-
-		if (day->action == DAY_TAKE)
-		{
-			receipts_take(comparison->receipts, &day->change);
-			merge->taken_days = lappend_int(merge->taken_days, day->change.day);
-		}
-		else if (day->action == DAY_REFUSE)
-			refuse_day(merge, day);
-		else if (day->action == DAY_NOTE)
-		{
-			if (!has_warned)
-				warn_of_loss(target, &comparison->slicing, &day->change);
-			has_warned |= day->change.verdict == SLICE_LOST && day->change.is_news;
-			receipts_note(comparison->receipts, &day->change);
-		}
-	}
-	topic_save_receipts(&merge->call.topic, comparison->receipts);
-}
-
-/* Gives the day a new time.  A day that was never built had no rows to take. */
-static void
-record_as_it_stands(Oid target, DateADT day)
-{
-	LedgerDay *recorded = ledger_find(target, day);
-
-	ledger_record_built(target, day, recorded && recorded->built ? recorded->rows : 0, NULL);
-}
-
-static void
-write_ledger(TopicMerge *merge)
-{
-	const Topic *topic = &merge->call.topic;
-	DateADT through = merge->order->through;
-	LedgerDay *asked = ledger_find(topic->target, through);
-	bool took_in = merge->taken_days != NIL || merge->written > 0;
-	ListCell *cell;
-
-	foreach (cell, merge->comparison.days)
-	{
-		TopicDay *day = lfirst(cell);
-
-		if (day->action == DAY_TAKE)
-			ledger_record_built(topic->target, day->change.day, day->change.rows_now, NULL);
-		else if (day->action == DAY_HOLD && day->change.day > merge->old_as_of)
-			ledger_record_passed(topic->target, day->change.day);
-	}
-	foreach (cell, merge->comparison.ended_days)
-		record_as_it_stands(topic->target, lfirst_int(cell));
-
-	if (list_member_int(merge->order->held_days, through))
-		ledger_record_passed(topic->target, through);
-	else if (asked == NULL || !asked->built || took_in)
-		record_as_it_stands(topic->target, through);
-	if (merge->written > 0 && through < topic->as_of &&
-		!list_member_int(merge->order->held_days, topic->as_of))
-		record_as_it_stands(topic->target, topic->as_of);
-}
-
 /* The call is open.  The outcome is in the caller's memory. */
 static MergeOutcome
 run_merge(TopicMerge *merge, const MergeOrder *order, DateADT named_day)
@@ -457,12 +366,18 @@ run_merge(TopicMerge *merge, const MergeOrder *order, DateADT named_day)
 	Topic *topic = &merge->call.topic;
 	TopicComparison *comparison = &merge->comparison;
 	MergeOutcome outcome;
+	List *taken_days;
 
 	merge->order = order;
 	merge->old_as_of = topic->as_of;
 	guard_order(merge);
 	*comparison = topic_compare(&merge->call, order, named_day, true);
 	guard_comparison(merge, named_day);
+	if (comparison->undated_rows > 0 && !DATE_IS_NOBEGIN(topic->as_of))
+		ereport(WARNING,
+				errmsg("\"%s\" leaves out the rows of %s that have no readable day in \"%s\"",
+					   merge->call.name, topic->source, topic->day_column),
+				errhint("Correct them, or leave them out with a view."));
 
 	topic->as_of = Max(topic->as_of, order->through);
 	if (comparison->unfolds)
@@ -470,17 +385,19 @@ run_merge(TopicMerge *merge, const MergeOrder *order, DateADT named_day)
 	else if (comparison->lacks_base)
 		recover_base_rows(merge);
 	take_days(merge);
-	write_receipts(merge);
+	taken_days = topic_record_receipts(&merge->call, comparison, order);
+	topic_record_ledger(topic, comparison, order, merge->written > 0);
 	fold_expired_days(merge);
-	write_ledger(merge);
 
+	if (topic->shortfall.until <= topic->as_of)
+		topic->shortfall.cause = NULL;
 	topic->has_base = true;
 	topic->unfilled = NIL;
 	topic->reads_anew = false;
 	topic_store(topic);
 
 	MemoryContextSwitchTo(merge->call.caller_memory);
-	outcome = (MergeOutcome){merge->written, list_copy(merge->taken_days)};
+	outcome = (MergeOutcome){merge->written, list_copy(taken_days)};
 	topic_call_end(&merge->call);
 	return outcome;
 }

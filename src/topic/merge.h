@@ -8,8 +8,7 @@ typedef struct TopicSource
 {
 	char *name; /* quoted and qualified */
 	char *day_column;
-	DateADT as_of;	/* the day that its windows end on; DATEVAL_NOBEGIN before the first merge */
-	bool redefined; /* the next merge has work to do, whatever its day */
+	DateADT as_of; /* the day that its windows end on; DATEVAL_NOBEGIN before the first merge */
 } TopicSource;
 
 /*

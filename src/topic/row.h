@@ -11,17 +11,11 @@
 /* A merge has this many sorts at once, and they share its memory. */
 #define TOPIC_SORTS 2
 
-/* Its columns are in the layout's order.  Values are shared, and never changed in place. */
-typedef struct TopicRow
+static inline void
+row_copy(TopicRow to, TopicRow from, int first, int end)
 {
-	Datum *values;
-	bool *nulls;
-} TopicRow;
-
-static inline TopicRow
-row_make(int count)
-{
-	return (TopicRow){palloc0(sizeof(Datum) * count), palloc0(sizeof(bool) * count)};
+	memcpy(to.values + first, from.values + first, sizeof(Datum) * (end - first));
+	memcpy(to.nulls + first, from.nulls + first, sizeof(bool) * (end - first));
 }
 
 static inline DateADT

@@ -75,8 +75,7 @@ sort_row(TopicReader *reader, TupleTableSlot *slot, DateADT day)
 	const TopicLayout *layout = reader->layout;
 	TopicRow row = reader->row;
 
-	memcpy(row.values, slot->tts_values, sizeof(Datum) * SOURCE_TIME(layout));
-	memcpy(row.nulls, slot->tts_isnull, sizeof(bool) * SOURCE_TIME(layout));
+	row_copy(row, (TopicRow){slot->tts_values, slot->tts_isnull}, 0, SOURCE_TIME(layout));
 	if (layout->latest > 0)
 		row.values[SOURCE_TIME(layout)] = Int64GetDatum(day_column_read_time(
 			reader->day_column, row.values[DAILY_DAY(layout)], false, reader->absolute));

@@ -7,6 +7,7 @@
 #include "table/relation.h"
 #include "topic/compare.h"
 #include "topic/merge.h"
+#include "topic/record.h"
 
 TopicSource
 topic_source(Oid target)
@@ -15,8 +16,7 @@ topic_source(Oid target)
 	Topic topic;
 
 	topic_require(target, &definition, &topic);
-	return (TopicSource){topic.source, topic.day_column, topic.as_of,
-						 topic.unfilled != NIL || topic.reads_anew};
+	return (TopicSource){topic.source, topic.day_column, topic.as_of};
 }
 
 static Receipts *
@@ -77,8 +77,8 @@ state_from(const TopicCall *call, const TopicComparison *comparison)
 			state.stale_days = lappend_int(state.stale_days, day->change.day);
 	}
 	list_sort(state.stale_days, list_int_cmp);
-	if (topic->kept_cause != NULL)
-		add_kept_day(&state, topic->kept_day, pstrdup(topic->kept_cause));
+	if (topic->shortfall.cause != NULL)
+		add_kept_day(&state, topic->shortfall.day, pstrdup(topic->shortfall.cause));
 	return state;
 }
 
@@ -124,11 +124,8 @@ topic_accept(Oid target, DateADT through)
 	}
 	receipts_accept(comparison.receipts, through);
 	topic_save_receipts(topic, comparison.receipts);
-	if (topic->kept_day <= through)
-	{
-		topic->kept_day = DATEVAL_NOBEGIN;
-		topic->kept_cause = NULL;
-	}
+	if (topic->shortfall.day <= through)
+		topic->shortfall.cause = NULL;
 	topic_store(topic);
 	topic_call_end(&call);
 }

@@ -21,6 +21,7 @@ summer_begin(const TopicLayout *layout)
 		.latest_times = palloc(sizeof(int64) * layout->latest),
 	};
 	memset(summer->daily.nulls, true, STORED_PLACE(layout) + 1);
+	summer->daily.nulls[DAILY_DAY(layout)] = false;
 	return summer;
 }
 
@@ -96,9 +97,8 @@ summer_next(Summer *summer, TopicRow key)
 	MemoryContext key_memory = CurrentMemoryContext;
 	int64 rows = 0;
 
-	for (int i = 0; i < layout->daily->natts; i++)
-		daily.nulls[i] = i > DAILY_DAY(layout);
-	memcpy(daily.values, key.values, sizeof(Datum) * layout->keys);
+	row_copy(daily, key, 0, layout->keys);
+	memset(&daily.nulls[DAILY_SUM(layout, 0)], true, layout->measures + layout->latest);
 	daily.values[DAILY_DAY(layout)] = DateADTGetDatum(day);
 	do
 	{

@@ -46,13 +46,18 @@ TopicRow *
 stored_sums_copy(const TopicLayout *layout, TopicRow stored)
 {
 	int place = STORED_PLACE(layout);
-	TopicRow *copy = palloc(sizeof(TopicRow));
+	TopicRow *copy = palloc(sizeof(TopicRow) + (sizeof(Datum) + sizeof(bool)) * (place + 1));
+	Datum *values = (Datum *) (copy + 1);
 
-	*copy = row_make(place + 1);
+	*copy = (TopicRow){values, (bool *) (values + place + 1)};
+	row_copy(*copy, stored, 0, place + 1);
 	for (int i = 0; i < place; i++)
-		keep_value(layout, *copy, stored, i);
+	{
+		if (!stored.nulls[i] && !TupleDescAttr(layout->daily, i)->attbyval)
+			keep_value(layout, *copy, stored, i);
+	}
 	if (!stored.nulls[place])
-		copy->values[place] = datumCopy(stored.values[place], false, sizeof(ItemPointerData));
+		values[place] = datumCopy(stored.values[place], false, sizeof(ItemPointerData));
 	return copy;
 }
 
@@ -129,7 +134,6 @@ void
 sums_insert(SumsWriter *writer, TopicRow daily)
 {
 	RowWriter **rows = &writer->writers[(uint32) day_of(writer->layout, daily) % MOST_WRITERS];
-	TupleTableSlot *slot;
 
 	if (*rows == NULL)
 	{
@@ -138,12 +142,8 @@ sums_insert(SumsWriter *writer, TopicRow daily)
 		*rows = row_writer_begin(writer->sums, writer->given, NULL, 0);
 		MemoryContextSwitchTo(previous);
 	}
-	slot = row_writer_slot(*rows);
-	for (int i = 0; i < writer->layout->daily->natts; i++)
-	{
-		slot->tts_values[writer->positions[i]] = daily.values[i];
-		slot->tts_isnull[writer->positions[i]] = daily.nulls[i];
-	}
+	slot_set_columns(row_writer_slot(*rows), writer->positions, writer->layout->daily->natts,
+					 daily.values, daily.nulls);
 	row_writer_put(*rows);
 }
 

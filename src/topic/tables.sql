@@ -13,8 +13,10 @@ CREATE TABLE warehouse_catalog.topics (
     -- The newest day that is folded into the base rows; '-infinity' if none is.  NULL: merged by 0.1.0.
     base_day date CHECK (base_day = '-infinity' OR base_day BETWEEN '0001-01-01' AND '9999-12-31'),
     recovered_through date CHECK (recovered_through BETWEEN '0001-01-01' AND '9999-12-31'),
+    -- Some column is not exact for want of kept_day, until as_of is kept_until or the user accepts it.
     kept_day date CHECK (kept_day BETWEEN '0001-01-01' AND '9999-12-31'),
-    kept_cause text -- why some column may be wrong for want of kept_day, until that is accepted
+    kept_until date,
+    kept_cause text CHECK (kept_cause IS NULL OR kept_day IS NOT NULL)
 );
 CALL warehouse_catalog.register_table('warehouse_catalog.topics');
 COMMENT ON TABLE warehouse_catalog.topics IS 'the definitions of cumulative topics';

@@ -9,6 +9,7 @@
 #include "access/relscan.h"
 #include "access/tableam.h"
 #include "catalog/pg_type.h"
+#include "commands/vacuum.h"
 #include "executor/spi.h"
 #include "storage/bufmgr.h"
 #include "utils/array.h"
@@ -21,8 +22,8 @@
 #include "compat.h"
 #include "table/editor.h"
 #include "table/key_index.h"
+#include "table/query.h"
 #include "table/relation.h"
-#include "topic/tables.h"
 #include "topic/target.h"
 
 /* Stepping through a page of the index costs about as much as finding this many keys. */
@@ -80,6 +81,25 @@ target_key_index(const TopicLayout *layout, Relation table)
 			return lfirst_oid(cell);
 	}
 	return InvalidOid;
+}
+
+static void
+note_not_empty(void *is_empty, TupleTableSlot *row)
+{
+	*(bool *) is_empty = false;
+}
+
+bool
+target_is_empty(Oid table)
+{
+	bool is_empty = true;
+
+	query_stream(&(QueryStream){
+		.sql = psprintf("SELECT FROM %s LIMIT 1", relation_sql_name(table)),
+		.row = note_not_empty,
+		.state = &is_empty,
+	});
+	return is_empty;
 }
 
 static void
@@ -180,7 +200,7 @@ target_begin(const TopicLayout *layout, Relation table, int64 most_keys, bool mo
 		.positions = layout_positions(layout->totals, table),
 		.count = count,
 		.memory = CurrentMemoryContext,
-		.was_empty = table_is_empty(RelationGetRelid(table)),
+		.was_empty = target_is_empty(RelationGetRelid(table)),
 		.editor = editor,
 	};
 	if (moves)
@@ -241,6 +261,18 @@ walk_to(TopicTarget *target, TopicRow key)
 	return false;
 }
 
+static inline void
+get_columns(TopicRow to, TopicRow from, const int *positions, int count)
+{
+	for (int i = 0; i < count; i++)
+	{
+		int position = positions[i];
+
+		to.values[i] = from.values[position];
+		to.nulls[i] = from.nulls[position];
+	}
+}
+
 static bool
 find_in_place(TopicTarget *target, TopicRow key)
 {
@@ -254,11 +286,8 @@ find_in_place(TopicTarget *target, TopicRow key)
 
 	target->place.tid = row->tts_tid;
 	slot_getallattrs(row);
-	for (int i = 0; i < target->count; i++)
-	{
-		target->stored.row.values[i] = row->tts_values[target->positions[i]];
-		target->stored.row.nulls[i] = row->tts_isnull[target->positions[i]];
-	}
+	get_columns(target->stored.row, (TopicRow){row->tts_values, row->tts_isnull}, target->positions,
+				target->count);
 	return true;
 }
 
@@ -287,23 +316,27 @@ void
 target_load(TopicTarget *target, Totals *totals)
 {
 	const TopicLayout *layout = target->layout;
-	TopicRow stored = target->stored.row;
+	TopicRow stored = target->stored.row, row = totals->row, blank = layout->blank;
+	int count = layout->totals->natts;
 
 	target->stored.exists =
 		!target->was_empty && (target->index ? find_in_place(target, totals->row)
 											 : find_through_sql(target, totals->row));
-	totals_clear(layout, totals);
 	if (!target->stored.exists)
-		return;
-
-	/* A sum that is NULL, in a column added since the last merge, stays zero. */
-	totals->exists = true;
-	for (int i = layout->keys; i < layout->totals->natts; i++)
 	{
-		if (!stored.nulls[i])
+		totals_clear(layout, totals);
+		return;
+	}
+	totals->exists = true;
+	row_copy(row, stored, layout->keys, count);
+
+	/* A sum that is NULL, as in a column added since the last merge, counts as zero. */
+	for (int i = TOTALS_MEASURE(layout, 0); i < count; i++)
+	{
+		if (unlikely(stored.nulls[i] > blank.nulls[i]))
 		{
-			totals->row.values[i] = stored.values[i];
-			totals->row.nulls[i] = false;
+			row.values[i] = blank.values[i];
+			row.nulls[i] = false;
 		}
 	}
 }
@@ -381,8 +414,7 @@ insert_row(TopicTarget *target, TopicRow totals)
 {
 	TopicRow row = target->stored.row;
 
-	memcpy(row.values, totals.values, sizeof(Datum) * target->layout->totals->natts);
-	memcpy(row.nulls, totals.nulls, sizeof(bool) * target->layout->totals->natts);
+	row_copy(row, totals, 0, target->layout->totals->natts);
 	edit_apply(target->insert, NULL, row.values, row.nulls);
 }
 
@@ -417,4 +449,23 @@ target_end(TopicTarget *target)
 		MemoryContextSwitchTo(target->memory);
 	}
 	return editor_end(target->editor);
+}
+
+void
+target_vacuum(Relation table)
+{
+	VacuumParams params = {
+		.options = VACOPT_VACUUM,
+		.freeze_min_age = -1,
+		.freeze_table_age = -1,
+		.multixact_freeze_min_age = -1,
+		.multixact_freeze_table_age = -1,
+		.log_min_duration = -1,
+		.index_cleanup = VACOPTVALUE_AUTO,
+		.truncate = VACOPTVALUE_DISABLED,
+		.nworkers = -1,
+	};
+
+	if (table->rd_rel->relkind == RELKIND_RELATION)
+		table_relation_vacuum(table, &params, NULL);
 }

@@ -9,6 +9,9 @@ typedef struct TopicTarget TopicTarget;
 /* A unique index on just the key, or InvalidOid. */
 extern Oid target_key_index(const TopicLayout *layout, Relation table);
 
+/* Under the active snapshot. */
+extern bool target_is_empty(Oid table);
+
 /* The caller has checked rights and locked out writers.  It reads with the active snapshot. */
 extern TopicTarget *target_begin(const TopicLayout *layout, Relation table, int64 most_keys,
 								 bool moves);
@@ -31,6 +34,10 @@ extern void target_save(TopicTarget *target, const Totals *totals);
  */
 extern Datum target_set_aside(const TopicTarget *target);
 extern void target_put_back(TopicTarget *target, Datum set_aside);
+
+/* Frees the row versions that earlier transactions left.  The table must have had no DDL in this
+ * one. */
+extern void target_vacuum(Relation table);
 
 /* Returns the number of rows inserted, updated or deleted. */
 extern int64 target_end(TopicTarget *target);

@@ -28,6 +28,7 @@ enum
 	COLUMN_BASE_DAY,
 	COLUMN_RECOVERED_THROUGH,
 	COLUMN_KEPT_DAY,
+	COLUMN_KEPT_UNTIL,
 	COLUMN_KEPT_CAUSE
 };
 
@@ -101,8 +102,8 @@ topic_find(Oid target, Topic *topic)
 		.as_of = get_day(&row, COLUMN_AS_OF),
 		.base_day = get_day(&row, COLUMN_BASE_DAY),
 		.recovered_through = get_day(&row, COLUMN_RECOVERED_THROUGH),
-		.kept_day = get_day(&row, COLUMN_KEPT_DAY),
-		.kept_cause = catalog_get_text(&row, COLUMN_KEPT_CAUSE),
+		.shortfall = {catalog_get_text(&row, COLUMN_KEPT_CAUSE), get_day(&row, COLUMN_KEPT_DAY),
+					  get_day(&row, COLUMN_KEPT_UNTIL)},
 		.has_base = !row.nulls[COLUMN_BASE_DAY] || row.nulls[COLUMN_AS_OF],
 		.unfilled = names_from_array(row.values[COLUMN_UNFILLED], "unfilled"),
 		.reads_anew = DatumGetBool(row.values[COLUMN_NEW_SOURCE]),
@@ -123,6 +124,9 @@ topic_require(Oid target, Definition *definition, Topic *topic)
 void
 topic_store(const Topic *topic)
 {
+	Shortfall shortfall = topic->shortfall.cause
+							  ? topic->shortfall
+							  : (Shortfall){NULL, DATEVAL_NOBEGIN, DATEVAL_NOBEGIN};
 	CatalogRow row = {
 		.values[COLUMN_TARGET] = ObjectIdGetDatum(topic->target),
 		.values[COLUMN_PRIVATE_TABLE] = ObjectIdGetDatum(topic->sums),
@@ -140,8 +144,9 @@ topic_store(const Topic *topic)
 	catalog_set_text(&row, COLUMN_DAY_COLUMN, topic->day_column);
 	set_day(&row, COLUMN_AS_OF, topic->as_of);
 	set_day(&row, COLUMN_RECOVERED_THROUGH, topic->recovered_through);
-	set_day(&row, COLUMN_KEPT_DAY, topic->kept_day);
-	catalog_set_text(&row, COLUMN_KEPT_CAUSE, topic->kept_cause);
+	set_day(&row, COLUMN_KEPT_DAY, shortfall.day);
+	set_day(&row, COLUMN_KEPT_UNTIL, shortfall.until);
+	catalog_set_text(&row, COLUMN_KEPT_CAUSE, shortfall.cause);
 	catalog_store("topics", &row);
 }
 

@@ -7,6 +7,14 @@
 
 #include "citus/wire.h"
 
+/* Some column is not exact for want of days that have expired, so the topic is "kept". */
+typedef struct Shortfall
+{
+	char *cause;   /* NULL if there is none */
+	DateADT day;   /* the newest day that is wanting */
+	DateADT until; /* it ends once as_of is this day, which may be DATEVAL_NOEND */
+} Shortfall;
+
 typedef struct Topic
 {
 	Oid target;
@@ -22,8 +30,7 @@ typedef struct Topic
 	DateADT as_of;			   /* the windows end on it */
 	DateADT base_day;		   /* the newest merged day that has no sums of its own */
 	DateADT recovered_through; /* the sums up to it were made after the totals that count them */
-	DateADT kept_day; /* some column may be wrong for want of it, or of the days before it */
-	char *kept_cause;
+	Shortfall shortfall;
 
 	bool has_base;	 /* false: 0.1.0 merged it, so only its rows count the days before its sums */
 	List *unfilled;	 /* columns of the target that the next merge must compute */

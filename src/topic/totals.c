@@ -103,21 +103,7 @@ void
 totals_clear(const TopicLayout *layout, Totals *totals)
 {
 	totals->exists = false;
-	for (int i = 0; i < layout->latest; i++)
-		totals->row.nulls[TOTALS_LATEST(layout, i)] = true;
-	for (int measure = 0; measure < layout->measures; measure++)
-	{
-		TopicRow fields = fields_of(layout, totals, measure);
-
-		for (int i = 0; i < FIELD_WINDOWS + 2 * layout->windows; i++)
-		{
-			fields.values[i] = Int32GetDatum(0);
-			fields.nulls[i] = i <= FIELD_LAST_DAY;
-		}
-		fields.values[FIELD_TOTAL] = layout->zero[measure];
-		for (int i = 0; i < layout->windows; i++)
-			fields.values[FIELD_WINDOWS + 2 * i] = layout->zero[measure];
-	}
+	row_copy(totals->row, layout->blank, layout->keys, layout->totals->natts);
 }
 
 /* Days may come in any order, except that the latest values follow the day added last. */

@@ -28,19 +28,24 @@ LANGUAGE sql AS $$
     WHERE t.target::oid = $1
 $$;
 
--- The rows that only one side has, compared by column name; NULL if there are none.
-CREATE FUNCTION topic_difference(target regclass, merged text, as_of date) RETURNS text
+-- The rows that only one side has, compared by column name; NULL if there are none.  "have" gives jsonb.
+CREATE FUNCTION rows_difference(have text, want text) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
     difference text;
 BEGIN
     EXECUTE format(
-        'WITH have AS (SELECT to_jsonb(t) - ''note'' AS r FROM %s t),
-              want AS (SELECT to_jsonb(o) AS r FROM (%s) o)
+        'WITH have (r) AS (%s), want AS (SELECT to_jsonb(o) AS r FROM (%s) o)
          SELECT string_agg(side || r, E''\n'')
          FROM (SELECT ''have '' AS side, r FROM (TABLE have EXCEPT ALL TABLE want) a
                UNION ALL SELECT ''want '', r FROM (TABLE want EXCEPT ALL TABLE have) b LIMIT 4) d',
-        target, topic_oracle(target, merged, as_of)) INTO difference;
+        have, want) INTO difference;
     RETURN difference;
 END
+$$;
+
+CREATE FUNCTION topic_difference(target regclass, merged text, as_of date) RETURNS text
+LANGUAGE sql AS $$
+    SELECT rows_difference(format('SELECT to_jsonb(t) - ''note'' FROM %s t', target),
+                           topic_oracle(target, merged, as_of))
 $$;

@@ -21,30 +21,28 @@ END
 $$;
 CREATE FUNCTION is_right(as_of date, description text) RETURNS text LANGUAGE sql
     AS $$ SELECT is(topic_difference(to_regclass('topic'), 'merged', as_of), NULL, description) $$;
-CREATE VIEW changes AS
-    SELECT day, changed_through FROM warehouse_catalog.ledger
-    WHERE target::regclass::text = 'topic' AND change_number IS NOT NULL ORDER BY change_number;
+CREATE VIEW built AS SELECT day, built_at FROM warehouse_catalog.ledger WHERE target::regclass::text = 'topic';
 
 CALL start_over();
 SELECT is((SELECT (n_last_3d, n_days_last_3d, n_total)::text FROM topic WHERE id = 2), '(6,3,20)',
           'a window of 3 days covers 3');
-SELECT is_empty('TABLE changes', 'a first merge is no change');
+CREATE TABLE built_first AS TABLE built;
+CREATE VIEW changes AS SELECT day FROM (TABLE built EXCEPT TABLE built_first) days;
 SELECT is((SELECT (count(*), sum(row_count))::text FROM warehouse_catalog.ledger), '(10,40)',
           'the ledger has every day');
 CREATE TABLE places AS SELECT ctid AS place FROM topic;
 SELECT is(topic_merge('topic', '2024-03-10') + topic_merge('topic', '2024-03-02'), 0::bigint,
           'reruns write nothing');
 SELECT set_eq('SELECT ctid AS place FROM topic', 'TABLE places', 'and leave every row in its place');
-SELECT is_empty('TABLE changes', 'and are no change');
+SELECT is_empty('TABLE changes', 'and in the ledger');
 
 UPDATE source SET n = 50 WHERE id = 1 AND day = '2024-03-09';
 UPDATE merged SET n = 50 WHERE id = 1 AND day = '2024-03-09';
 SELECT is(topic_merge('topic', '2024-03-08'), 1::bigint, 'any day that has changed is read');
 SELECT is(topic_merge('topic', '2024-03-12'), 4::bigint, 'empty days move the windows');
 SELECT is_right('2024-03-12', 'to the day asked for');
-SELECT results_eq('TABLE changes',
-                  $$VALUES (date '2024-03-09', date 'infinity'), ('2024-03-11', 'infinity')$$,
-                  'a change starts on the first day that differs');
+SELECT set_eq('TABLE changes', '{2024-03-08,2024-03-09,2024-03-10,2024-03-12}'::date[],
+              'the days asked for, the day taken in and the newest get a new time');
 SELECT is(topic_merge('topic', '2024-03-10'), 0::bigint, 'windows never move back');
 
 CALL start_over();
@@ -173,5 +171,7 @@ INSERT INTO forms (id, n) VALUES (1, 1);
 SELECT throws_ok(format($$SELECT topic_merge(topic_define('null_%s', 'forms', '{id}', %1$L, '{n}'),
                                              '2024-01-03')$$, kind),
                  '22004', NULL, 'a first merge finds a NULL day ' || kind) FROM kinds;
+
+SELECT is(topic_merge('as_date'), 0::bigint, 'a later one leaves that row out');
 
 SELECT * FROM finish();
