@@ -128,8 +128,10 @@ class Actor:
         table = self.pick(Table)
         if isinstance(table, Zipper):
             return Use(table, self.random.choice(("history", "history", "current")))
-        if isinstance(table, Topic | Dimension):
-            return Use(table, "topic" if isinstance(table, Topic) else "lookup")
+        if isinstance(table, Topic):
+            return Use(table, "topic")
+        if isinstance(table, Dimension):
+            return Use(table, "followed" if Random(self.seed).random() < 0.3 else "lookup")
         if isinstance(table, Upsert | Whole) and self.chance(0.25):
             return Use(table, "lookup")
         shape = self.random.choice(
@@ -329,6 +331,32 @@ class Actor:
         where = whole_day if self.chance(0.4) else self.where(source, row)
         self.change(source, f"DELETE FROM {source.storage} {where}")
 
+    def restore(self) -> None:
+        """Puts a day back as it was at some earlier run."""
+        source = self.source()
+        rows = self.warehouse.rows[source]
+        earlier = [p.rows[source] for p in self.warehouse.oracle.pictures if source in p.rows]
+        lost = self.pick_row(sorted({row for then in earlier for row in then} - set(rows)))
+        then = next(then for then in reversed(earlier) if lost in then)
+        self.make_room(source, {lost.day})
+        self.change(
+            source,
+            f"DELETE FROM {source.storage} WHERE {source.day_type.as_date} = '{iso(lost.day)}'"
+            f" \\; INSERT INTO {source.storage} {source.select(on_day(then, lost.day))}",
+        )
+
+    def change_past(self) -> None:
+        source, past = self.source(), self.random.choice(("careful", "follow", "follow", "freeze"))
+        for table in (source, *self.warehouse.readers(source)):
+            self.warehouse.oracle.note_setting(table)
+        source.setting = past
+        for name in sorted({source.name, source.storage}):
+            self.do(f"SELECT source_define('{name}', '{past}')")
+        if source in self.warehouse.thinned or len(self.warehouse.oracle.pictures) > 1:
+            self.warehouse.damaged.add(source)
+        self.warehouse.thinned.add(source)
+        self.disturb()
+
     def truncate(self) -> None:
         source = self.source()
         self.change(source, f"TRUNCATE {source.storage}")
@@ -402,6 +430,17 @@ class Actor:
         row = self.pick_row(self.warehouse.rows[model])
         self.do(f"UPDATE {model.name} SET v = v + 100 WHERE k = {row.k} AND dt = '{iso(row.day)}'")
         self.note_edit(model, {row.day})
+
+    def delete_day(self) -> None:
+        """The oldest day then counts as expired, and any other is built again."""
+        model = self.pick(Daily)
+        day = self.pick_row(self.warehouse.rows[model]).day
+        self.do(f"DELETE FROM {model.name} WHERE dt = '{iso(day)}'")
+        if day == min(days_in(self.warehouse.rows[model])):
+            old_end = self.warehouse.oracle.pasts[model].old_end
+            later_days = days_in(self.warehouse.rows[model]) - {day}
+            old_end["dt"] = max(old_end["dt"], min(later_days, default=day + 1))
+        self.note_edit(model, {day})
 
     def empty(self) -> None:
         node = self.pick(Node)
@@ -528,6 +567,9 @@ RETAINING: dict[Action, float] = {Actor.expire: 4, Actor.touch: 1}
 ROUGH: dict[Action, float] = GENTLE | {
     Actor.purge: 5,
     Actor.move_row: 2,
+    Actor.restore: 4,
+    Actor.change_past: 1,
+    Actor.delete_day: 1,
     Actor.expire: 6,
     Actor.truncate: 0.3,
     Actor.edit: 1,
@@ -559,8 +601,9 @@ def random_story(seed: int) -> list[tuple[Action, int]]:
     story += [Actor.add_dimension] * (random.random() < 0.3)
     story += [*some(NEW_NODES, 3, 6), Actor.run]
     changes = random.choice((GENTLE, GENTLE, RETAINING, ROUGH, ROUGH, ROUGH))
+    most_changes = random.choice((2, 3, 6))
     for _ in range(6):
-        story += some(changes, 0, 3) + ([Actor.night] if changes is RETAINING else some(RUNS, 1, 1))
+        story += some(changes, 0, most_changes) + ([Actor.night] if changes is RETAINING else some(RUNS, 1, 1))
     story += [Actor.finish_slow_write, Actor.mend, Actor.night]
     seeds = random.sample(range(10_000), len(story))
     return [(action, seed * 10_000 + own) for action, own in zip(story, seeds)]

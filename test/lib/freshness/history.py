@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from oracle import Oracle, Picture, days_in
+from oracle import Oracle, Picture, combinations, days_in, summed
 from tables import Daily, Node, Rows, Source, Table, Topic, Upsert, Use, Whole, Zipper, iso, on_day
 
 
@@ -29,6 +29,8 @@ class Historian:
         # A correction through a model or another column cannot be pinned to a day.
         pasts = [self.oracle.pasts[each] for each in chain]
         if (column != "dt" or len(chain) > 1) and any(p.last_correction > then.tick for p in pasts):
+            return False
+        if any(p.last_setting > (then.tick if len(chain) == 1 else -1) for p in pasts):
             return False
         corrected_at, corrected = pasts[0].corrections.get(day, (-1, ()))
         if corrected_at > then.tick:
@@ -97,7 +99,21 @@ class Historian:
             if not shows:
                 yield f"{node.name} has forgotten key {k} of {iso(day)}"
 
-    def faults(self, before: dict[Table, Rows], now: Picture, spared: set[Table]) -> Iterator[str]:
+    def topic_faults(self, topic: Topic, through: int, now: Picture) -> Iterator[str]:
+        """Its totals are those of days as they were at some run, and none that has lost rows."""
+        choices = []
+        for day in range(-3, through + 1):
+            seen = self.oracle.pictures_since(topic, day)
+            readings = [on_day(picture.rows[topic.source], day) for picture in (*seen, now)]
+            if not self.oracle.read_since[topic, day] or self.oracle.pasts[topic].last_correction > 0:
+                readings.append(())
+            elif self.is_lost(Use(topic.source, "day"), day, seen[0], now):
+                readings.pop()
+            choices.append(list(dict.fromkeys(readings)))
+        if not any(summed(rows, through) == now.rows[topic] for rows in combinations(choices)):
+            yield f"{topic.name} has totals that its source's days never had together"
+
+    def faults(self, before: dict[Table, Rows], now: Picture, newest: dict[Table, int], spared: set[Table]) -> Iterator[str]:
         """What a run has done wrong.  The spared nodes were forced, or are being filled again."""
         for node in now.rows:
             if not isinstance(node, Node) or node in spared:
@@ -106,6 +122,8 @@ class Historian:
                 yield from self.daily_faults(node, before[node], now)
             elif isinstance(node, Zipper | Upsert):
                 yield from self.accumulated_faults(node, now)
+            elif isinstance(node, Topic) and now.rows[node] != before[node]:
+                yield from self.topic_faults(node, newest[node], now)
 
     def note_run(self, before: dict[Table, Rows], now: Picture, is_exact: bool) -> None:
         """The picture is not exact if a source was written during the run."""

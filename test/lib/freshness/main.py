@@ -58,8 +58,6 @@ def main(first_seed: int, count: int) -> int:
         if isinstance(outcome, int):
             fresh_claims += outcome
             continue
-        if outcome.kind in os.environ.get("SKIP", ""):
-            continue
         if session.psql.poll() is None:
             outcome = play(reduced(random_story(seed), seed, session, outcome.kind), seed, session)
         print(f"-- SEED={seed} GRAPHS=1: {outcome}".replace("\n", "\n-- "))

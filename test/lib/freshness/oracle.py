@@ -62,6 +62,8 @@ class Past:
     old_end: dict[str, int] = field(default_factory=lambda: defaultdict(lambda: -FAR))
     corrections: dict[int, tuple[int, Rows]] = field(default_factory=dict)  # tick and new rows
     last_correction: int = -1
+    earlier_settings: set[str] = field(default_factory=set)
+    last_setting: int = -1  # the tick of the last source_define that changed it
 
 
 def days_in(rows: Rows, column: str = "dt") -> set[int]:
@@ -138,6 +140,17 @@ class Oracle:
         for day in days:
             self.pasts[table].corrections[day] = (self.tick, on_day(rows, day))
 
+    def note_setting(self, table: Table) -> None:
+        """Call it before a change of "past"."""
+        self.tick += 1
+        self.pasts[table].earlier_settings.add(table.past)
+        self.pasts[table].last_setting = self.tick
+
+    def may_be_frozen(self, table: Table) -> bool:
+        """A table model takes over a new setting only when it is next built."""
+        lags = isinstance(table, Whole) and "freeze" in self.pasts[table].earlier_settings
+        return lags or table.past == "freeze"
+
     def note_force(self, table: Table, day: int, now: Picture) -> None:
         """Force makes a correction of a day as it is, but need not wipe one that has expired."""
         may_have_expired = day < self.old_end(table, "dt", now) + table.day_type.has_time
@@ -192,7 +205,7 @@ class Oracle:
     def stays_as_read(
         self, table: Table, column: str, day: int, then: Picture, now: Picture
     ) -> bool:
-        if table.past == "freeze" and day < then.today:
+        if self.may_be_frozen(table) and day < then.today:
             return column != "dt" or not self.is_corrected(table, day, now.rows[table], then.tick)
         return self.has_expired(table, column, day, then, now)
 
@@ -214,7 +227,7 @@ class Oracle:
             return earlier if then.today > day else rows
         if isinstance(use.table, Zipper | Topic):
             return rows
-        if use.table.past == "freeze" and then.today > day:
+        if self.may_be_frozen(use.table) and then.today > day:
             then = replace(then, today=FAR)  # what it read of later days is frozen too
         kept = {
             input_day
@@ -309,7 +322,8 @@ class Oracle:
         if self.is_corrected(source, day, now.rows[source], self.read_since[node, day]):
             return False
         expiring = day < self.old_end(source, "dt", now) + source.day_type.has_time
-        return source.past != "follow" or expiring
+        lags = isinstance(node.source, Whole) and self.pasts[source].earlier_settings
+        return source.past != "follow" or expiring or bool(lags)
 
     def may_retract(self, node: Derived, day: int, now: Picture) -> bool:
         source = node.source
@@ -321,7 +335,7 @@ class Oracle:
         corrected_at = self.pasts[source].corrections.get(day, (-1, ()))[0]
         return (
             not isinstance(source, Source)
-            or source.past == "follow"
+            or "follow" in {source.past, *self.pasts[source].earlier_settings}
             or corrected_at > self.read_since[node, day]
             or self.read_since[node, day] == 0
         )

@@ -206,6 +206,7 @@ CONDITIONS = {
     "week": "{} BETWEEN date_trunc('week', $1) AND $1",
     "total": "{} <= $1",
     "lookup": "true",
+    "followed": "true",
 }
 TOPIC_VALUE = "(v_total + v_last_3d + v_days)::integer"
 
@@ -242,6 +243,8 @@ class Daily(Node):
 
     def definition(self, more: str = "", comment: str = "") -> str:
         period = f"'{self.period}'" if self.period else "NULL"
+        followed = ", ".join(use.table.name for use in self.uses if use.shape == "followed")
+        more += f", follows => '{{{followed}}}'" if followed else ""
         more += f", first_day => '{iso(0)}'" if self.has_first_day else ""
         return (
             f"SELECT model_define('{self.name}', $${comment}{self.query(self.bonus)}$$,"

@@ -46,6 +46,10 @@ def day_number(text: str) -> int:
     return (date.fromisoformat(text) - DAY_ZERO).days if text else 0
 
 
+def newest_days(status: dict[Table, Status]) -> dict[Table, int]:
+    return {node: s.newest_day for node, s in status.items() if s.newest_day is not None}
+
+
 def shown(rows: set[Row]) -> str:
     return ", ".join(f"({r.k}, {r.v}, {iso(r.day)[5:]})" for r in sorted(rows)) or "none"
 
@@ -107,7 +111,7 @@ class Warehouse:
         ideal = self.oracle.ideal_contents(
             Picture(self.oracle.tick + 1, self.today, self.rows),
             {table for node in fresh for table in node.upstream()},
-            {node: s.newest_day for node, s in status.items() if s.newest_day is not None},
+            newest_days(status),
         )
         self.fresh_claims += len(fresh)
         for node in fresh:
@@ -236,7 +240,7 @@ class Warehouse:
         went_well = is_plain and error is None and not self.has_bad_rows()
         now = Picture(self.oracle.tick + 1, self.today, self.rows)
         spared = self.refilling | ({forced[0]} if forced else set())
-        for fault in self.historian.faults(before, now, spared) if not is_racing else ():
+        for fault in self.historian.faults(before, now, newest_days(status), spared) if not is_racing else ():
             raise Fault("history was lost", fault)
         self.check_bad_rows(before)
 
