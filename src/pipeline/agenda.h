@@ -92,6 +92,7 @@ typedef struct Agenda
 	/* The node's turn. */
 	bool has_news;			 /* the comparison found something to store */
 	TimestampTz compared_at; /* days built before this were never compared with their inputs */
+	bool was_compared;		 /* before, under the same definition */
 	DateADT first;			 /* earlier days are empty, and nobody waits for them */
 	DateADT first_delivered; /* the oldest day that has a file; DATEVAL_NOEND if none has */
 	DateADT first_awaited;	 /* from here on no file has come; DATEVAL_NOEND if none is awaited */

@@ -177,15 +177,17 @@ mark_readers(Table *node, const Input *input, const SliceChange *change)
 	bool retracts = corrected && change->rows_read != 0 && !change->has_moved_on;
 	bool keeps = change->verdict == SLICE_LOST;
 
-	/* Days that were built while it was away are partial, and so will be built again. */
-	if (change->is_back && !node->methods->accumulates && node->methods->has_days)
-		return false;
+	/* Days that were built while it was away are partial, and so will be built again anyway. */
+	bool only_accepted = change->is_back && !node->methods->accumulates && node->methods->has_days;
+
 	for (int i = node->methods->has_days ? 0 : agenda_locate(agenda, agenda->newest);
 		 i < agenda->count; i++)
 	{
 		AgendaDay *entry = &agenda->days[i];
 
-		if (!entry->built || entry->expired || !input_covers(node, input, entry->day, change->day))
+		if (!entry->built || entry->expired ||
+			!input_covers(node, input, entry->day, change->day) ||
+			(only_accepted && entry->mark.pin != PIN_ACCEPTED))
 			continue;
 
 		/* A change is news until it is checked, which a day that is kept never gets to. */
@@ -323,6 +325,10 @@ compare_input(Table *node, Input *input, Storing storing)
 		agenda->compared_at = GetCurrentTimestamp();
 		foreach (cell, changes_before_receipts(node, input))
 			mark_readers(node, input, lfirst(cell));
+
+		/* It is followed or sliced in a new way, so nothing says that it is as it was read. */
+		if (input->kind == READS_WHOLE && agenda->was_compared)
+			mark_readers(node, input, &(SliceChange){NO_DAY_SLICE, SLICE_CHANGED});
 
 		/* A topic gets its own first receipts only when it is next merged. */
 		if (input->kind == READS_TOPIC && slices == NIL && input->table->agenda->has_news)

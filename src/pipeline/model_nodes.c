@@ -58,6 +58,7 @@ model_node_compare(Table *node, Storing storing)
 	ListCell *cell;
 
 	node->agenda->compared_at = baseline.compared_at;
+	node->agenda->was_compared = baseline.exists && !redefined;
 	if (node->methods->accumulates)
 		fill_in_days(node->agenda);
 	if (redefined && storing == STORE_ALL)
@@ -75,7 +76,7 @@ model_node_compare(Table *node, Storing storing)
 	in_use = lappend(in_use, own_rows_compare(node, redefined, storing));
 	mark_days_with_inputs_back(node);
 	baseline_update(&baseline, node, storing);
-	if (redefined && storing == STORE_ALL)
+	if ((redefined || node->agenda->compared_at != baseline.compared_at) && storing == STORE_ALL)
 		receipts_keep_only(node->relid, in_use);
 }
 

@@ -230,4 +230,21 @@ UPDATE src SET amount = 5 WHERE dt = ago(2);
 CALL warehouse_run();
 SELECT is(amounts('m') || ', ' || amounts('n'), '2 5 1, 6 5 1', 'a change is followed by both');
 
+-- A table model slices a source by the column of its check, so a new check starts new receipts.
+CALL start_recent(2);
+SELECT model_define('t', 'TABLE src', kind => 'table');
+CALL warehouse_run();
+UPDATE src SET amount = 2;
+SELECT check_define('src', 'positive', 'SELECT FROM src WHERE dt = $1 AND amount < 0');
+CALL warehouse_run();
+SELECT is(amounts('t'), '2 2', 'a change is not lost between the two');
+
+CREATE TABLE rate AS SELECT 1 AS factor;
+SELECT model_define('m', 'SELECT amount * factor AS amount FROM src, rate WHERE dt = $1');
+CALL warehouse_run();
+UPDATE rate SET factor = 10;
+SELECT model_define('m', 'SELECT amount * factor AS amount FROM src, rate WHERE dt = $1', follows => '{rate}');
+CALL warehouse_run();
+SELECT is(amounts('m'), '20 20', 'nor before a lookup comes to be followed');
+
 SELECT * FROM finish();

@@ -261,4 +261,16 @@ UPDATE fees SET amount = 100;
 CALL warehouse_run();
 SELECT is(amounts('m') || ', ' || states(), '1 11 1, m kept', 'what was built from it in between is kept');
 
+-- A day that was accepted under an earlier definition, because its rows had expired.
+CALL start_recent(3);
+SELECT model_define('m', 'SELECT amount FROM src WHERE dt = $1');
+CALL warehouse_run();
+DELETE FROM src WHERE dt = ago(3);
+SELECT model_define('m', 'SELECT amount + 1 AS amount FROM src WHERE dt = $1');
+CALL warehouse_run();
+SELECT warehouse_accept('m');
+INSERT INTO src VALUES (1, 1, ago(3));
+CALL warehouse_run();
+SELECT is(amounts('m'), '2 2 2', 'is built when they are back');
+
 SELECT * FROM finish();
