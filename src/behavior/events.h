@@ -27,12 +27,20 @@ extern void event_list_export(const EventList *list, StringInfo out);
 extern void event_list_import(EventList *list, StringInfo in);
 extern void events_sort(Event *events, size_t count);
 
+/* Assigned as a whole, a new event is first put together on the stack, which stalls a hot loop. */
+static inline void
+event_copy(Event *to, Event event)
+{
+	to->at = event.at;
+	to->value = event.value;
+}
+
 static inline void
 event_list_add(EventList *list, int64 at, int64 value)
 {
 	if (unlikely(list->count == list->capacity))
 		event_list_reserve(list, 1);
-	list->events[list->count++] = (Event){at, {value}};
+	event_copy(&list->events[list->count++], (Event){at, {value}});
 }
 
 #endif

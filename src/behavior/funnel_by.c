@@ -71,16 +71,18 @@ funnel_by_add(PG_FUNCTION_ARGS)
 
 	int64 at = read_time(PG_GETARG_DATUM(TIME_ARG), call->arguments.time_type);
 	uint64 marks = read_funnel_marks(fcinfo, &call->arguments);
-	bool unlabelled = !(marks & STEP_MARK(0)) || PG_ARGISNULL(SEGMENT_ARG);
-	Token segment;
+	Datum user = PG_GETARG_DATUM(USER_ARG);
 
-	if (!unlabelled)
-		segment =
-			token_of(&call->segments,
-					 cast_to_text(&call->from_literal, PG_GETARG_DATUM(SEGMENT_ARG), &unlabelled));
-	if (row_matters(&state->question.segments.funnel, marks))
-		user_rows_add_detail(state->rows, PG_GETARG_DATUM(USER_ARG), at, marks,
-							 unlabelled ? NULL : &segment);
+	if ((marks & STEP_MARK(0)) && !PG_ARGISNULL(SEGMENT_ARG))
+	{
+		bool isnull;
+		Datum value = cast_to_text(&call->from_literal, PG_GETARG_DATUM(SEGMENT_ARG), &isnull);
+		Token segment = token_of(&call->segments, value);
+
+		user_rows_add_detail(state->rows, user, at, marks, &segment);
+	}
+	else if (row_matters(&state->question.segments.funnel, marks))
+		user_rows_add_detail(state->rows, user, at, marks, NULL);
 	PG_RETURN_POINTER(state);
 }
 

@@ -90,7 +90,7 @@ name_event(PathsCall *call, Datum event, Token *name)
 
 	if (isnull)
 		return false;
-	*name = token_of(&call->names, text);
+	*name = token_of_bytes(&call->names, text);
 	if (known != NULL && name->size <= sizeof(known->bytes))
 	{
 		known->event = event;

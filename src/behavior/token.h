@@ -74,8 +74,9 @@ token_of_string(const uint8 *bytes, uint32 size)
 static inline Token
 token_of(const TokenFormat *format, Datum value)
 {
-	return format->kind == TOKEN_INTEGER ? integer_token(format, value)
-										 : token_of_bytes(format, value);
+	if (format->kind == TOKEN_INTEGER)
+		return integer_token(format, value);
+	return token_of_bytes(format, value);
 }
 
 /* The order of bytea, for tokens that have their bytes. */

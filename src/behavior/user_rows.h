@@ -140,7 +140,12 @@ user_rows_add(UserRows *rows, Datum user, Event event)
 		user_rows_add_now(rows, user, event);
 		return;
 	}
-	pool->waiting[pool->nwaiting] = (WaitingRow){rows, user, event};
+
+	WaitingRow *row = &pool->waiting[pool->nwaiting];
+
+	row->rows = rows;
+	row->user = user;
+	event_copy(&row->event, event);
 	if (unlikely(++pool->nwaiting == MAX_WAITING))
 		row_pool_store_waiting(pool);
 }

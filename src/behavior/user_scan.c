@@ -94,7 +94,7 @@ group_in_memory(RowPool *pool, const UserBucket *bucket, UserCounter *counter)
 	{
 		UserRecord record = record_read(&format, next);
 
-		events[users.members[numbers[i]].count++] = record.event;
+		event_copy(&events[users.members[numbers[i]].count++], record.event);
 		next = record.end;
 	}
 
@@ -113,7 +113,7 @@ group_in_memory(RowPool *pool, const UserBucket *bucket, UserCounter *counter)
 static Token
 majority_user(const RecordFormat *format, const uint8 *records, size_t size)
 {
-	Token leader = {0};
+	Token leader = record_read(format, records).user;
 	int64 lead = 0;
 
 	for (const uint8 *next = records; next < records + size;)
@@ -126,7 +126,6 @@ majority_user(const RecordFormat *format, const uint8 *records, size_t size)
 		lead += user.tag == leader.tag ? 1 : -1;
 		next = record.end;
 	}
-	Assert(leader.bytes != NULL);
 	leader.bytes = memcpy(palloc(leader.size), leader.bytes, leader.size);
 	return leader;
 }
