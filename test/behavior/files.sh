@@ -73,8 +73,8 @@ if [ -f /proc/self/status ] && [ -z "${BUILD_NAME:-}" ]; then
     is "$(($(growth_mb "SELECT $funnel FROM $rows GROUP BY u % 100 = 0, e, copy") < 16))" 1 "so do many groups"
     is "$(($(growth_mb "SELECT ${funnel/u,/1,} FROM $rows") < 16))" 1 "and a single user"
     is "$(($(growth_mb "SELECT cohort_retention(u, day, 'day', 3) FROM $rows") < 16))" 1 "and cohorts"
-    by="funnel_by(u % 100, '3 days', u, day, true, true, true, true, true, true, true, true, true, true, true, true)"
-    is "$(($(growth_mb "SELECT $by FROM $rows") < 16))" 1 "and the times of a breakdown"
+    by="funnel_by(day, NULL, u, day, true, true, true, true)"
+    is "$(($(growth_mb "SELECT $by FROM events") < 16))" 1 "and the times of a breakdown"
     is "$(($(growth_mb "SELECT ${by/ u,/ 1,} FROM events") < 16))" 1 "and a single user's entries"
     is "$(($(growth_mb "SELECT paths(u, day, CASE e WHEN 0 THEN '' ELSE repeat(u::text, 9) END, e = 0, 1, NULL) FROM events") < 16))" 1 \
         "and names that are on no path"

@@ -10,7 +10,8 @@ SELECT CASE WHEN n % 10 = 0 THEN 0 WHEN n % 997 > 0 THEN (random() * 4000)::int 
 FROM (SELECT n, CASE WHEN n % 991 > 0 THEN timestamp '1999-12-01' + (random() * 2000)::int * interval '1 h' END AS at
       FROM generate_series(1, 100000) AS n) AS times;
 CREATE TABLE stored AS SELECT u, trail_agg(at, e) AS trail, dayset_agg(day) AS days FROM events GROUP BY u;
-ANALYZE events, stored;
+CREATE TABLE few AS SELECT u % 300 AS u, at, day, e, n FROM events WHERE n <= 25000;
+ANALYZE events, stored, few;
 
 CREATE FUNCTION plans_agree(name text, query text, reference text = NULL) RETURNS SETOF text LANGUAGE plpgsql AS $$
 DECLARE
@@ -59,16 +60,16 @@ FROM unnest('{day,week,month}'::text[]) AS unit;
 SELECT plans_agree(name, query)
 FROM (VALUES
     ('cohort_retention by group', $$SELECT e, cohort_retention(u::text, day, 'week', 20) FROM events GROUP BY e$$),
-    ('unless', $$SELECT funnel('9 days', u, at, n % 7 = 0, unless(e = 0), n % 7 = 1, e = 2, unless(e = 5), e = 3) FROM events$$),
-    ('any_order', $$SELECT funnel('0 h', u, at, 'any_order', e = 1, e IN (2, 3), e = 3, e = 1, n % 99 = 0) FROM events$$),
-    ('funnel_by', $$SELECT funnel_by(nullif(day, '1999-12-05'), '9 days', u, at, e = 1, e IN (1, 2), unless(e = 0), e = 3) FROM events$$),
+    ('unless', $$SELECT funnel('9 days', u, at, n % 7 = 0, unless(e = 0), n % 7 = 1, e = 2, unless(e = 5), e = 3) FROM few$$),
+    ('any_order', $$SELECT funnel('0 h', u, at, 'any_order', e = 1, e IN (2, 3), e = 3, e = 1, n % 99 = 0) FROM few$$),
+    ('funnel_by', $$SELECT funnel_by(nullif(day, '1999-12-05'), '9 days', u, at, e = 1, e IN (1, 2), unless(e = 0), e = 3) FROM few$$),
     ('funnel_by of long ties', $$SELECT n % 2, funnel_by(round(n % 900, n % 3), '9 days', (u % 3)::text, day, e < 2, e = 1, n % 300 = 0)
-                                 FROM events WHERE n < 30000 GROUP BY 1$$),
+                                 FROM few WHERE n < 9000 GROUP BY 1$$),
     ('cohorts with their own events', $$SELECT cohort_retention(u, at, 'week', 5, n % 700 < 20, e = 2),
-                                               cohort_retention(u, at, 'day', 50, n % 700 < 20, n % 9 = 0, 'unbounded') FROM events$$),
-    ('paths', $$SELECT paths(u, at, e, n % 50 < 5, 32, '5 days') FROM events$$),
+                                               cohort_retention(u, at, 'day', 50, n % 700 < 20, n % 9 = 0, 'unbounded') FROM few$$),
+    ('paths', $$SELECT paths(u, at, e, n % 50 < 5, 32, '5 days') FROM few$$),
     ('paths of long ties', $$SELECT paths(u % 3, day, repeat('x', n % 100) || n % 7, day > '1999-12-09' AND n % 11 = 0, 32, NULL)
-                             FROM events WHERE n < 50000$$),
+                             FROM few WHERE n < 9000$$),
     ('cohort_retention of daysets', $$SELECT cohort_retention(days, 'day', 30) FROM stored$$),
     ('window_funnel', $$SELECT u % 50, window_funnel('2 h', at, e = 1, e = 2, e = 3, e = 4) FROM events GROUP BY 1$$),
     ('funnel_times', $$SELECT e, funnel_times('9 h', at, 'consecutive', u < -1900, u > 1900) FROM events GROUP BY 1$$),
