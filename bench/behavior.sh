@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Funnels and cohorts against window-function SQL, and against ClickHouse and DuckDB if present:
+# Funnels, cohorts and paths against window-function SQL, and against ClickHouse and DuckDB if present:
 #   npm install --ignore-scripts --prefix build/peers chdb    (or set NODE_PATH)
 #   duckdb on PATH, such as conda-forge's duckdb-cli
-# EVENTS sets the size.  PARTS picks from "funnel cohort sql shapes".
+# EVENTS sets the size.  PARTS picks from the default below.
 set -euo pipefail
 # shellcheck source=scripts/lib/bench.sh
 . "$(dirname "$0")/../scripts/lib/bench.sh"
@@ -10,7 +10,7 @@ set -euo pipefail
 . "$ROOT/bench/behavior/events.sh"
 
 EVENTS=${EVENTS:-10000000}
-PARTS=${PARTS:-funnel cohort sql shapes}
+PARTS=${PARTS:-funnel cohort sql shapes questions questions_sql questions_clickhouse questions_growth}
 CORES=$(getconf _NPROCESSORS_ONLN)
 export NODE_PATH=${NODE_PATH:-$ROOT/build/peers/node_modules}
 
@@ -49,6 +49,15 @@ SELECT sum(1 + cohort * 100 + week - cohort)
 FROM (SELECT week, min(week) OVER (PARTITION BY user_id) AS cohort
       FROM (SELECT DISTINCT user_id, (day - date '2024-01-01') // 7 AS week FROM events) AS weeks) AS cells
 WHERE week - cohort <= 12"
+
+# Faster, but it ends at 64 weeks.
+COHORT_MASK_SQL="
+SELECT sum(users * (1 + cohort * 100 + period))
+FROM (SELECT cohort, weeks >> cohort AS weeks, count(*) AS users
+      FROM (SELECT (min(day) - '2024-01-01') / 7 AS cohort, bit_or(1::bigint << (day - '2024-01-01') / 7) AS weeks
+            FROM events GROUP BY user_id) AS users
+      GROUP BY 1, 2) AS masks, generate_series(0, 12) AS period
+WHERE weeks >> period & 1 = 1"
 
 have_clickhouse() {
     node -e 'require.resolve("chdb")' 2> /dev/null
@@ -175,6 +184,7 @@ bench_sql() {
     raw=$(from_cells "SELECT cohort_retention(user_id, day, 'week', 12) FROM events")
     versus "funnel" "$FUNNEL" "window functions" "$(postgres_once "$WINDOW_SQL")"
     versus "cohort_retention" "$raw" "plain SQL" "$(postgres_once "${COHORT_SQL/\/\//\/}")"
+    versus "cohort_retention" "$raw" "plain SQL, 64-week mask" "$(postgres_once "$COHORT_MASK_SQL")"
     command -v duckdb > /dev/null || return 0
     versus "funnel" "$FUNNEL" "DuckDB, window functions" "$(duck "$WINDOW_SQL")"
     versus "cohort_retention" "$raw" "DuckDB" "$(duck "$COHORT_SQL")"
@@ -206,6 +216,9 @@ bench_shapes() {
         "SELECT funnel('7 days', 1, at, $STEPS, event = 0) FROM one_user"
     shape "window_funnel, the same user" "SELECT window_funnel('7 days', at, $STEPS, event = 0) FROM one_user"
 }
+
+# shellcheck source=bench/behavior/questions.sh
+. "$ROOT/bench/behavior/questions.sh"
 
 # As many processes as ClickHouse has threads.
 bench_cluster "max_parallel_workers_per_gather = $((CORES - 1))"
