@@ -40,8 +40,8 @@ SELECT target, state, newest_day FROM warehouse_catalog.status;
 UPDATE ods_loan SET product_id = 5758 WHERE id = 6;
 CALL warehouse_run('2024-09-25');
 
--- Days later, an amount of the first night proves wrong.  One call repairs it.
+-- Days later, an amount of the first night proves wrong.  The same call finds it.
 UPDATE ods_loan SET amount = 9000 WHERE id = 2;
-CALL warehouse_run('2024-09-23', rebuild => '{ods_loan}');
+CALL warehouse_run('2024-09-25');
 SELECT product, amount_first_day, amount_last_day, amount_days, amount_total
 FROM dwt_product ORDER BY product;

@@ -23,11 +23,10 @@ for day in 2018-04-01 2018-04-02; do
     run "'$day'"
 done
 
-# A day with three deliveries.  Were the day today, the plain call would do.  It is long over, so
-# the run has to be told that the change log, which it does not write, has grown.
+# A day with three deliveries.
 for hours in 00:00/07:59:59 08:00/15:59:59 16:00/23:59:59; do
     shop_delivers "2018-04-03 ${hours%/*}" "2018-04-03 ${hours#*/}"
-    run "'2018-04-03', rebuild => '{cdc.categories, cdc.products, cdc.sellers, cdc.members}'"
+    run "'2018-04-03'"
 done
 
 report 'The purchase days that the last run rebuilt' "

@@ -55,7 +55,7 @@ for day in 2021-01-0{4..7}; do
 done
 sql -c "UPDATE src.orders SET amount = 19.99 WHERE order_id > 9000"
 is_wrong ads.orders_by_week 'three days on, the bad night shows'
-sql -c "CALL warehouse_run('2021-01-04', rebuild => '{src.orders}', $targets)"
-agrees 'repaired with one call' "${reports[@]:1}"
+sql -c "CALL warehouse_run('2021-01-07', $targets)"
+agrees 'repaired by the next run' "${reports[@]:1}"
 
 done_testing

@@ -55,7 +55,7 @@ gives 'SELECT bool_and(net_profit = gross_profit - operating_cost), sum(net_prof
 gives 'SELECT (SELECT sum(payment) FROM ads.sales_by_state) = (SELECT sum(payment_value) FROM ods.payments),
               (SELECT sum(price) FROM ads.sales_by_state) < sum(price)
        FROM ods.items JOIN ods.payments USING (order_id)' 't|t' 'trap: items joined to payments would multiply'
-gives "SELECT count(*) FROM warehouse_plan('2018-04-03') WHERE reason <> 'was empty'" 0 'a repeat has nothing to do'
+gives "SELECT count(*) FROM warehouse_plan('2018-04-03')" 0 'a repeat has nothing to do'
 
 # On 04-04 the costs come in cents.  Every layer reconciles, so no check can know.
 folder=$(shop_exports 2018-04-04 '2018-04-04 23:59:59')
@@ -82,7 +82,7 @@ gives "SELECT string_agg(day::text, ' ') FROM warehouse_catalog.runs
 # The change log missed that a category was renamed.
 sql -c "INSERT INTO shop.categories VALUES ('brinquedos', 'games', '2018-04-04 12:00', false)" \
     -c "INSERT INTO cdc.categories VALUES ('brinquedos', 'games', '2018-04-04 12:00', false)" \
-    -c "CALL warehouse_run('2018-04-04', rebuild => '{cdc.categories}')"
+    -c "CALL warehouse_run('2018-04-07')"
 agrees 'a late change is spliced in' ads.sales_by_category
 
 # A payment or an address whose order is unknown must not vanish in a join.

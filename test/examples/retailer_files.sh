@@ -70,8 +70,7 @@ gives 'SELECT dt, buyers, first_orders, review_score FROM ads.members_by_state O
 
 sed -i /voucher/d olist_order_payments_dataset.csv
 "$EXAMPLE/load.sh" . 2017-10-01
-sql -c "DELETE FROM ods.payments WHERE payment_type = 'voucher'" \
-    -c "CALL warehouse_run('2017-10-02', rebuild => '{ods.payments}')"
+sql -c "CALL warehouse_run('2017-10-03')"
 gives "SELECT payment FROM ads.sales_by_state WHERE dt = '2017-10-02'" 30.50 'a row can be withdrawn'
 
 # refuses FILE SED-SCRIPT PART-OF-ERROR DESCRIPTION: a good file comes first in the same delivery.

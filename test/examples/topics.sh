@@ -36,7 +36,7 @@ sql -c "UPDATE oracle.clock SET today = '2020-07-19'" -c 'DELETE FROM src.starts
     -c "UPDATE src.actions SET amount = round(amount / 100, 2) WHERE at::date = '2020-07-16'"
 is_wrong dwt.devices 'three days on, the bad night shows in the devices'
 is_wrong ads.users 'and in the payments'
-sql -c "CALL warehouse_run('2020-07-16', rebuild => '{src.starts, src.actions}')"
-agrees 'repaired with one call' "${tables[@]}"
+sql -c "CALL warehouse_run('2020-07-19')"
+agrees 'repaired by the next run' "${tables[@]}"
 
 done_testing
