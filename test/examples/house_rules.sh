@@ -154,7 +154,10 @@ test_real_night() {
     yesterday=$(sql -c "SELECT (now() AT TIME ZONE 'Asia/Shanghai')::date - 1")
     live_through "$yesterday"
     is "$(run "'$yesterday'")$(report "$yesterday")" "$(plain_report "$yesterday")" 'yesterday needs no force'
-    sql -c 'SET client_min_messages = warning' -c 'CALL partition_maintain()'
+    contains "$(sql -c 'CALL partition_maintain()' 2>&1)" 'because ads.label_daily still needs them' \
+        'maintenance waits for a report that lacks the nights in between'
+    sql -o /dev/null -c 'SET client_min_messages = warning' -c "SELECT warehouse_forget('ads.label_daily')" \
+        -c 'CALL partition_maintain()'
     is "$(days_of ods.members) $(days_of dws.member_label)" "${yesterday//-/} ${yesterday//-/}" 'maintenance drops the old days'
 }
 
