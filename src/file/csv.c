@@ -132,7 +132,8 @@ append_fields(CsvReader *reader, Line line)
 
 		if (field.kind == FIELD_BARE)
 			append_bare(reader, field.text);
-		else
+		else if (field.kind != FIELD_QUOTED || field.text.next < field.text.end ||
+				 !reader->dialect.quotes_all)
 			append_quoted(reader, field, &line, &rest);
 		if (!skip_char(&rest, delimiter))
 			return;

@@ -21,6 +21,7 @@ typedef struct SampleRow
 	int columns; /* of the table, that it names */
 	bool has_number;
 	bool is_padded;
+	bool has_bare;
 	bool follows_gap; /* the row before it is empty */
 } SampleRow;
 
@@ -92,6 +93,7 @@ read_row(Cursor *text, char delimiter, HeadingTest is_column, void *state, Sampl
 		if (field.kind == FIELD_OPEN || field.kind == FIELD_MALFORMED)
 			return false;
 		row->width++;
+		row->has_bare |= field.kind == FIELD_BARE;
 		skip_spaces(&field.text);
 		if (field.text.next == field.text.end)
 			continue;
@@ -208,7 +210,7 @@ dialect_detect(Cursor sample, HeadingTest is_column, void *state)
 			(is_column != NULL ? header_by_names : header_by_shape)(rows, count, &score);
 
 		if (header != NULL)
-			dialect = (Dialect){*delimiter, header->line, header->is_padded};
+			dialect = (Dialect){*delimiter, header->line, header->is_padded, !header->has_bare};
 	}
 	return dialect;
 }

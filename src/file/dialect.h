@@ -29,6 +29,7 @@ typedef struct Dialect
 	char delimiter;
 	int header_line; /* from 1; 0 if no line will do */
 	bool is_padded;	 /* a space follows each delimiter */
+	bool quotes_all; /* so "" is how it writes NULL */
 } Dialect;
 
 typedef bool (*HeadingTest)(void *state, const char *text, int length);

@@ -176,6 +176,16 @@ require_clear_time(const RowFiller *filler, const FilledColumn *column, const ch
 				errhint("Give the column the type timestamptz."));
 }
 
+/* A program that keeps integers as floats writes 12.0.  But 12.000 may be thousands. */
+static void
+cut_zero_fraction(char *text)
+{
+	char *point = strchr(text, '.');
+
+	if (point != NULL && strcmp(point, ".0") == 0)
+		*point = '\0';
+}
+
 static Datum
 read_value(const RowFiller *filler, FilledColumn *column, char *text)
 {
@@ -188,6 +198,8 @@ read_value(const RowFiller *filler, FilledColumn *column, char *text)
 			return value;
 		require_clear_time(filler, column, text);
 	}
+	else if (text != NULL && (type == INT2OID || type == INT4OID || type == INT8OID))
+		cut_zero_fraction(text);
 	return InputFunctionCall(&column->input, text, column->input_parameter, column->typmod);
 }
 

@@ -41,6 +41,7 @@ same " Order  ID ,CITY,\"Note\n\"\n$BODY" 'a header with capitals, spaces and a 
 same "Orders, by \"day\n\"Q1\" report,,\nExported,2024-01-01,\n\norder_id,city,note\n$BODY" 'title lines'
 same '\norder_id,city,note\n\n1,São Paulo,"a, b; c"\n,,\n  \n2,,x\n"","",""\n\n' 'empty rows'
 same 'order_id,,city,note,\n1,,São Paulo,"a, b; c",\n2,,,x\n' 'empty columns'
+same '"order_id","city","note"\n"1","São Paulo","a, b; c"\n"2","","x"\n' 'a file that quotes everything'
 same 'order_id, city, note\n1, São Paulo, "a, b; c"\n2, , x\n' 'a space after each comma'
 same 'order_id,city,note\n1,S\xe3o Paulo,"a, b; c"\n2,,x\n' 'another encoding' "encoding => 'latin1'"
 gives 'note,orderId,city\n"a, b; c",1,São Paulo\nx,2,\n' 'order_id text, city text, note text' "$CLEAN" 'columns in another order'
@@ -84,6 +85,7 @@ gives 'a,b\n1,"x \\"y\\""\n' 'a int, b text' 'file "f", line 2: a quoted value g
 gives 'a\nok\nS\xe3o\n' 'a text' 'file "f", line 3: invalid byte sequence for encoding "UTF8": 0xe3 0x6f' 'the encoding is never guessed'
 gives 'a\nx\0y\n' 'a text' 'file "f", line 2: invalid byte sequence for encoding "UTF8": 0x00' 'a zero byte'
 
+gives 'a\n12.0\n12.000\n' 'a int' 'file "f", line 3, column "a": invalid input syntax for type integer: "12.000"' '12.0 is whole, but 12.000 may be thousands'
 for date in 03/04/2024 25.03.2024 24-03-04 '3 Apr 24' '03-Apr-24 10:00 +0100'; do
     gives "d\n$date\n" 'd date' "file \"f\", line 2, column \"d\": the order of day, month and year in \"$date\" is not known" "$date is refused"
 done

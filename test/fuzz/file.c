@@ -15,7 +15,8 @@ is_column(void *sample, const char *heading, int length)
 	return heading[0] == 'i';
 }
 
-/* COPY is handed what is within a field's quotes, and would go wrong on a quote that stands alone. */
+/* COPY is handed what is within a field's quotes, and would go wrong on a quote that stands alone.
+ */
 static void
 read_fields(Cursor text, char delimiter)
 {
@@ -23,7 +24,8 @@ read_fields(Cursor text, char delimiter)
 	{
 		Field field = field_scan(&text, delimiter, false);
 
-		assert(field.text.next <= field.text.end && field.text.end <= text.next && text.next <= text.end);
+		assert(field.text.next <= field.text.end && field.text.end <= text.next &&
+			   text.next <= text.end);
 		for (const char *at = field.text.next; at < field.text.end; at++)
 		{
 			if (field.kind == FIELD_BARE)
