@@ -198,7 +198,7 @@ own_rows_record(const Table *node, DayRange days)
 	bool changed = false;
 	ListCell *cell;
 
-	foreach (cell, find_changes(&slicing, receipts, days, STORE_NOTHING, &(bool){false}))
+	foreach (cell, find_changes(&slicing, receipts, days, STORE_PROOFS, &(bool){false}))
 	{
 		changed |= ((SliceChange *) lfirst(cell))->is_news;
 		receipts_take(receipts, lfirst(cell));

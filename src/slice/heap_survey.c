@@ -237,6 +237,18 @@ range_is_full(BlockNumber blocks, int slices)
 	return blocks >= MIN_RANGE_BLOCKS && slices <= blocks * MAX_SLICES_PER_BLOCK;
 }
 
+/* Where each day is small, a range has many days and yet repeats none.  Growing would not help it.
+ */
+static bool
+range_can_end(const HeapSurvey *survey, BlockNumber blocks)
+{
+	int slices = slice_sums_count(survey->of_range);
+
+	return range_is_full(blocks, slices) ||
+		   (blocks == MIN_RANGE_BLOCKS &&
+			slice_sums_count_shared(survey->of_range, survey->of_section) < slices / 2);
+}
+
 /* Its slices are the last of the details. */
 static void
 add_range(HeapSurvey *survey, NewProof *new, ProvedRange range)
@@ -263,8 +275,7 @@ read_ranges(HeapSurvey *survey, NewProof *new, BlockNumber block, BlockNumber en
 			CHECK_FOR_INTERRUPTS();
 			is_decided &= read_block(survey, block++);
 		} while (block < end &&
-				 !(end - block >= MIN_RANGE_BLOCKS &&
-				   range_is_full(block - first, slice_sums_count(survey->of_range))));
+				 !(end - block >= MIN_RANGE_BLOCKS && range_can_end(survey, block - first)));
 		range.blocks = block - first;
 		range.packed_size = slice_sums_pack(survey->of_range, &new->details);
 		if (is_decided && survey->remembers)

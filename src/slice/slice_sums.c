@@ -67,6 +67,20 @@ slice_sums_count(const SliceSums *sums)
 	return (int) sums->slices->members;
 }
 
+/* The days that both have. */
+int
+slice_sums_count_shared(const SliceSums *sums, const SliceSums *others)
+{
+	by_day_iterator entries;
+	SliceEntry *entry;
+	int count = 0;
+
+	by_day_start_iterate(sums->slices, &entries);
+	while ((entry = by_day_iterate(sums->slices, &entries)) != NULL)
+		count += by_day_lookup(others->slices, entry->slice.day) != NULL;
+	return count;
+}
+
 int
 slice_sums_pack(SliceSums *sums, StringInfo packed)
 {

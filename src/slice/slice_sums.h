@@ -11,6 +11,7 @@ typedef struct SliceSums SliceSums;
 extern SliceSums *slice_sums_create(void);
 extern void slice_sums_add(SliceSums *sums, const Slice *part);
 extern int slice_sums_count(const SliceSums *sums);
+extern int slice_sums_count_shared(const SliceSums *sums, const SliceSums *others);
 
 /* The Slices among the days, in order.  Nothing may be added afterwards. */
 extern List *slice_sums_take(SliceSums *sums, DayRange days);

@@ -52,7 +52,10 @@ sql -c "CREATE TABLE mixed AS SELECT i AS id, date '2000-01-01' + i * 7 % 3000 A
 is "$(cost mixed) $(cost mixed) $(sql -c "SELECT sum(pg_column_size(summary) + pg_column_size(details)) * 20 <
     pg_relation_size('mixed') FROM warehouse_catalog.proofs WHERE heap = 'mixed'::regclass")" '400000 0 t' \
     'proofs outlast the hints that the survey sets, and stay small where every block has many days'
-sql -c 'DROP TABLE mixed' -c "SELECT FROM surveyed('events', 'dt', '{id}')"
+sql -c "CREATE TABLE thin AS SELECT i AS id, date '2000-01-01' + i / 20 AS dt FROM generate_series(1, 100000) i" \
+    -c "SELECT FROM surveyed('thin', 'dt')" -c "INSERT INTO thin VALUES (0, '2024-01-01')"
+costs_at_most 15000 thin 'ranges stay short where each day is small'
+sql -c 'DROP TABLE mixed, thin' -c "SELECT FROM surveyed('events', 'dt', '{id}')"
 is "$(sql -c 'SELECT count(DISTINCT heap) FROM warehouse_catalog.proofs')" 1 'the proofs of a dropped table are swept away'
 
 sql > /dev/null << 'SQL'
