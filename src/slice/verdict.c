@@ -19,7 +19,6 @@
 
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 
 #include "slice/evidence.h"
 #include "slice/source.h"
@@ -280,6 +279,13 @@ receipts_watched(const Receipts *receipts, DayRange days)
 	return days;
 }
 
+/* With its schema if that is needed, since the layers of a warehouse share names. */
+static char *
+shown_name(Oid table)
+{
+	return DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(table)));
+}
+
 void
 warn_of_loss(Oid reader, const Slicing *slicing, const SliceChange *change)
 {
@@ -292,19 +298,19 @@ warn_of_loss(Oid reader, const Slicing *slicing, const SliceChange *change)
 	if (change->expired)
 		ereport(
 			WARNING,
-			errmsg("\"%s\" has new rows%s, which has expired", get_rel_name(slicing->table), what),
-			errdetail("\"%s\" is kept as it is.", get_rel_name(reader)),
+			errmsg("\"%s\" has new rows%s, which has expired", shown_name(slicing->table), what),
+			errdetail("\"%s\" is kept as it is.", shown_name(reader)),
 			errhint("Load the whole day again, or call warehouse_accept(%s).",
 					quote_literal_cstr(relation_sql_name(reader))));
 	else
 		ereport(
 			WARNING,
-			errmsg("\"%s\" has %s%s than \"%s\" read", get_rel_name(slicing->table),
+			errmsg("\"%s\" has %s%s than \"%s\" read", shown_name(slicing->table),
 				   change->rows_now < change->rows_read ? "fewer rows" : "other rows", what,
-				   get_rel_name(reader)),
+				   shown_name(reader)),
 			errdetail("It had %lld and has %lld. \"%s\" is kept as it is.",
 					  (long long) change->rows_read, (long long) change->rows_now,
-					  get_rel_name(reader)),
+					  shown_name(reader)),
 			errhint("If that is a correction, call source_define(%1$s, past => 'follow'). If the "
 					"table shows only the present, call source_define(%1$s, past => 'freeze').",
 					source));
