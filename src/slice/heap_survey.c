@@ -183,6 +183,7 @@ read_block(HeapSurvey *survey, BlockNumber block)
 	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(heap)};
 	TupleTableSlot *row = survey->row;
 	OffsetNumber visible[MaxHeapTuplesPerPage];
+	OffsetNumber last;
 	int count = 0;
 	bool all_visible, all_decided = true;
 	MemoryContext previous;
@@ -193,7 +194,8 @@ read_block(HeapSurvey *survey, BlockNumber block)
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
 	all_visible = PageIsAllVisible(page) && !survey->snapshot->takenDuringRecovery;
 	ItemPointerSetBlockNumber(&tuple.t_self, block);
-	for (OffsetNumber offset = FirstOffsetNumber; offset <= PageGetMaxOffsetNumber(page); offset++)
+	last = PageGetMaxOffsetNumber(page);
+	for (OffsetNumber offset = FirstOffsetNumber; offset <= last; offset++)
 	{
 		if (!ItemIdIsNormal(PageGetItemId(page, offset)))
 			continue;
