@@ -49,6 +49,12 @@
 #endif
 
 #if PG_VERSION_NUM < 170000
+#define lock_is_held(tag, mode) LockHeldByMe(tag, mode)
+#else
+#define lock_is_held(tag, mode) LockHeldByMe(tag, mode, false)
+#endif
+
+#if PG_VERSION_NUM < 170000
 #define reindex_table(relid, flags, params) reindex_relation(relid, flags, params)
 #else
 #define reindex_table(relid, flags, params) reindex_relation(NULL, relid, flags, params)

@@ -52,6 +52,9 @@
 
 #define OVERWRITE_RIGHTS (ACL_INSERT | ACL_DELETE)
 
+/* It keeps out other overwrites, and whoever makes partitions. */
+#define OVERWRITE_LOCK ShareUpdateExclusiveLock
+
 struct Overwrite
 {
 	OldRows old;
@@ -364,12 +367,11 @@ old_rows_by_key(PartitionLayout *layout)
 	return (OldRows){.table = layout->parent, .day_column = &layout->key, .layout = layout};
 }
 
-/* Checks rights, and keeps out other overwrites.  With no day column, all rows are old. */
+/* Checks rights.  With no day column, all rows are old. */
 static OldRows
-old_rows_by_column(Oid table_id, const char *day_column)
+old_rows_by_column(Oid table_id, const char *day_column, LOCKMODE lock)
 {
-	Relation table =
-		target_open_for_write(table_id, OVERWRITE_RIGHTS, ShareUpdateExclusiveLock, "an overwrite");
+	Relation table = target_open_for_write(table_id, OVERWRITE_RIGHTS, lock, "an overwrite");
 	OldRows old = {.table = table_id};
 
 	require_lasting_table(table);
@@ -403,7 +405,8 @@ overwrite_begin(Oid table, const char *day_column, TupleDesc columns, const Date
 		entries = lappend(entries, makeTargetEntry((Expr *) value, column->attnum,
 												   NameStr(column->attname), column->attisdropped));
 	}
-	overwrite = check_and_lock(old_rows_by_column(table, day_column), entries, day, allow_empty);
+	overwrite = check_and_lock(old_rows_by_column(table, day_column, OVERWRITE_LOCK), entries, day,
+							   allow_empty);
 	snapshot_push_fresh();
 	return overwrite;
 }
@@ -411,7 +414,33 @@ overwrite_begin(Oid table, const char *day_column, TupleDesc columns, const Date
 int64
 overwrite_day(Oid table, const char *day_column, const char *query, DateADT day, bool allow_empty)
 {
-	return overwrite_with_query(old_rows_by_column(table, day_column), query, &day, allow_empty);
+	return overwrite_with_query(old_rows_by_column(table, day_column, OVERWRITE_LOCK), query, &day,
+								allow_empty);
+}
+
+bool
+overwrite_prepare_partition(Oid table, const char *day_column, DateADT day)
+{
+	PartitionLayout *layout = old_rows_by_column(table, day_column, OVERWRITE_LOCK).layout;
+	List *days = list_make1(day_range(day, day));
+	List *missing, *partitions;
+	const Partition *partition;
+
+	if (layout == NULL || layout->format_is_open || OidIsValid(layout_default(layout)))
+		return false;
+	if ((missing = partitions_plan(layout, days)) != NIL)
+		partitions_create(layout, missing);
+	partitions = partitions_of_days(layout, days);
+	partition = list_length(partitions) == 1 ? linitial(partitions) : NULL;
+	return partition != NULL && partition->span.first == day && partition->span.last == day;
+}
+
+int64
+overwrite_partition(Oid table, const char *day_column, const char *query, DateADT day,
+					bool allow_empty)
+{
+	return overwrite_with_query(old_rows_by_column(table, day_column, RowExclusiveLock), query,
+								&day, allow_empty);
 }
 
 PG_FUNCTION_INFO_V1(warehouse_partition_overwrite);

@@ -19,7 +19,16 @@ extern int64 overwrite_day(Oid table, const char *day_column, const char *query,
 	overwrite_day(table, NULL, query, day, allow_empty)
 
 /*
- * The same for rows with these columns, which are matched by name and cast as a
+ * Overwrites of one table wait for each other.  But a day for which the first of
+ * these has returned true, in an earlier transaction, has a partition to itself,
+ * and the second locks only that.
+ */
+extern bool overwrite_prepare_partition(Oid table, const char *day_column, DateADT day);
+extern int64 overwrite_partition(Oid table, const char *day_column, const char *query, DateADT day,
+								 bool allow_empty);
+
+/*
+ * As overwrite_day(), for rows with these columns, which are matched by name and cast as a
  * query's are.  If "day" is NULL, the days of the rows are replaced.  All three
  * calls are made in one memory context; a row need not outlive overwrite_put().
  */

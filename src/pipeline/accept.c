@@ -1,11 +1,13 @@
-/* warehouse_accept(): has the kept days of a node count as fresh. */
+/* warehouse_accept(): has kept days, and days that fail a later check, count as fresh. */
 #include "postgres.h"
 
 #include "miscadmin.h"
 
+#include "catalog/ledger.h"
 #include "citus/as_owner.h"
 #include "citus/shards.h"
 #include "pipeline/compare.h"
+#include "pipeline/finding.h"
 #include "pipeline/request.h"
 #include "pipeline/review.h"
 #include "table/arguments.h"
@@ -57,7 +59,7 @@ lock_node(Oid target)
 	agenda_lock(target);
 	graph = graph_load_upstream(target);
 	node = graph_find(graph, target);
-	if (node == NULL || node->methods == NULL)
+	if (node == NULL || (node->methods == NULL && node->all_checks == NIL))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("%s is not a model, zipper or topic", relation_sql_name(target)),
 				errhint("Accept the nodes that read it, or see source_define."));
@@ -65,18 +67,16 @@ lock_node(Oid target)
 	return node;
 }
 
-PG_FUNCTION_INFO_V1(warehouse_accept);
-Datum
-warehouse_accept(PG_FUNCTION_ARGS)
+static void
+accept_kept_days(Acceptance *acceptance)
 {
-	Table *node = lock_node(DatumGetObjectId(argument_require(fcinfo, 0, "target")));
-	Acceptance acceptance = {node, PG_ARGISNULL(1) ? DATEVAL_NOEND : PG_GETARG_DATEADT(1)};
+	Table *node = acceptance->node;
 	ErrorData *error;
 	ListCell *cell;
 
 	review_node(node, STORE_ALL);
 	error = node->problem ? node->problem
-						  : run_as_owner(&node->definition, accept_gone_slices, &acceptance);
+						  : run_as_owner(&node->definition, accept_gone_slices, acceptance);
 	if (error != NULL)
 	{
 		error->elevel = ERROR;
@@ -87,9 +87,22 @@ warehouse_accept(PG_FUNCTION_ARGS)
 	{
 		const Trouble *trouble = lfirst(cell);
 
-		if (trouble->standing == DAY_KEPT && trouble->day <= acceptance.through)
+		if (trouble->standing == DAY_KEPT && trouble->day <= acceptance->through)
 			accept_day(node, agenda_day(node->agenda, trouble->day));
 	}
 	agenda_save(node->agenda);
+}
+
+PG_FUNCTION_INFO_V1(warehouse_accept);
+Datum
+warehouse_accept(PG_FUNCTION_ARGS)
+{
+	Table *node = lock_node(DatumGetObjectId(argument_require(fcinfo, 0, "target")));
+	Acceptance acceptance = {node, PG_ARGISNULL(1) ? DATEVAL_NOEND : PG_GETARG_DATEADT(1)};
+
+	if (node->methods != NULL)
+		accept_kept_days(&acceptance);
+	ledger_lock(node->relid);
+	findings_accept(node->relid, acceptance.through);
 	PG_RETURN_VOID();
 }

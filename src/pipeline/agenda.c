@@ -123,6 +123,16 @@ agenda_lock(Oid target)
 	LockDatabaseObject(catalog_relid("marks"), target, 0, ExclusiveLock);
 }
 
+/* Lets others at other days.  Two days share a lock only if they are 179 years apart. */
+void
+agenda_lock_day(Oid target, DateADT day)
+{
+	Oid marks = catalog_relid("marks");
+
+	LockDatabaseObject(marks, target, 0, RowExclusiveLock);
+	LockDatabaseObject(marks, target, 1 + (day - FIRST_DAY) % PG_UINT16_MAX, ExclusiveLock);
+}
+
 static bool
 built_before_its_end(const LedgerDay *day, pg_tz *zone)
 {

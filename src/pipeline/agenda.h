@@ -86,6 +86,7 @@ typedef struct Agenda
 	bool rebuild;
 	bool force;
 	bool fills_holes; /* no day was given */
+	bool during_day;  /* it is for today, which may not be whole yet */
 	DayRange asked;
 	DateADT needed_from; /* by its readers */
 
@@ -98,6 +99,8 @@ typedef struct Agenda
 	DateADT first_awaited;	 /* from here on no file has come; DATEVAL_NOEND if none is awaited */
 	DateADT visited;		 /* the last day that has had its step */
 	int days_at_once;
+	int share;		 /* this process takes the days that leave this remainder */
+	int shares;		 /* when divided by this; 0 or 1 if it takes all */
 	DateADT stuck;	 /* the first day that later ones cannot pass; DATEVAL_NOEND if none */
 	List *held_days; /* of its sources, by their checks; an integer list */
 	bool outdated;	 /* it was defined anew after the graph was loaded */
@@ -115,11 +118,18 @@ extern const char *agenda_text(const Agenda *agenda, const char *text);
 extern void mark_stale(AgendaDay *entry, const char *cause, bool corrected);
 
 extern void agenda_lock(Oid target);
+extern void agenda_lock_day(Oid target, DateADT day);
 extern void agenda_load_ledger(Agenda *agenda, DayRange days);
 extern void agenda_load_marks(Agenda *agenda);
 extern DateADT agenda_oldest_owed(Oid target);
 extern bool agenda_is_dirty(const Agenda *agenda);
 extern void agenda_save(Agenda *agenda);
+
+static inline bool
+agenda_has_day_in_share(const Agenda *agenda, DateADT day)
+{
+	return agenda->shares <= 1 || (day - FIRST_DAY) % agenda->shares == agenda->share;
+}
 
 static inline bool
 day_is_open(const AgendaDay *entry)

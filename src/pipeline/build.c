@@ -5,7 +5,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 
-#include "catalog/input_types.h"
+#include "catalog/ledger.h"
 #include "citus/as_owner.h"
 #include "citus/shards.h"
 #include "pipeline/build.h"
@@ -26,9 +26,14 @@ check_input(const Step *step, Input *input)
 		days = list_append_unique_int(days, ((SliceChange *) lfirst(cell))->day);
 	list_sort(days, list_int_cmp);
 	failure = checks_run_all(input->checked, days);
-	if (failure == NULL)
-		input_note_checked(step->node, input, changes);
-	return failure;
+	if (failure != NULL || changes == NIL)
+		return failure;
+
+	/* Other shares write the same receipts. */
+	if (step->is_prepared)
+		ledger_lock(step->node->relid);
+	input_note_checked(step->node, input, changes);
+	return NULL;
 }
 
 /* A merge checks its own source, since it may pass over a day. */
@@ -65,6 +70,36 @@ build_and_check(void *state)
 	return build->failed_check == NULL;
 }
 
+static bool
+prepare_node(void *state)
+{
+	Step *step = state;
+
+	return step->is_prepared = step->node->methods->prepare(step);
+}
+
+/*
+ * Does all that a step must not do beside others, and returns whether it went
+ * well.  If not, the step will meet the same obstacle by itself, and tell of it.
+ */
+bool
+prepare_step(Step *step)
+{
+	const Table *node = step->node;
+
+	return node->problem == NULL && run_as_owner(&node->definition, prepare_node, step) == NULL &&
+		   step->is_prepared && check_inputs(step) == NULL;
+}
+
+/* The codes of the guards against an empty or incomplete day. */
+bool
+error_is_from_guard(const ErrorData *error)
+{
+	return error->sqlerrcode == ERRCODE_NO_DATA_FOUND ||
+		   error->sqlerrcode == ERRCODE_DATA_EXCEPTION ||
+		   error->sqlerrcode == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE;
+}
+
 /* A failure is returned in build->error, and leaves the node as it was. */
 void
 build_step(Build *build)
@@ -73,7 +108,7 @@ build_step(Build *build)
 	const Table *node = step->node;
 
 	if ((build->error = node->problem) == NULL &&
-		(build->failed_check = check_inputs(step)) == NULL &&
+		(step->is_prepared || (build->failed_check = check_inputs(step)) == NULL) &&
 		(build->error = topics_rewind(node, step->day)) == NULL)
 		build->error = run_as_owner(&node->definition, build_and_check, build);
 	if (build->failed_check != NULL)

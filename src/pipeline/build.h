@@ -4,6 +4,8 @@
 
 #include "pipeline/node.h"
 
+extern bool prepare_step(Step *step);
 extern void build_step(Build *build);
+extern bool error_is_from_guard(const ErrorData *error);
 
 #endif

@@ -1,21 +1,15 @@
-/* Defines and runs checks. */
+/* Keeps and runs checks. */
 #include "postgres.h"
 
-#include "access/relation.h"
-#include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "mb/pg_wchar.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
-#include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "catalog/access.h"
 #include "citus/as_owner.h"
-#include "citus/shards.h"
 #include "pipeline/check.h"
-#include "pipeline/validate.h"
 #include "table/arguments.h"
 #include "table/query.h"
 #include "table/relation.h"
@@ -28,16 +22,35 @@ enum
 	COLUMN_TARGET,
 	COLUMN_CHECK_NAME,
 	COLUMN_QUERY,
-	COLUMN_SEARCH_PATH
+	COLUMN_SEARCH_PATH,
+	COLUMN_SEVERITY,
+	COLUMN_TRIED_AT
 };
 
 typedef struct CheckRun
 {
 	CheckFailure failure;
 	List *days;
+	bool uses_day;
 	int64 rows;
 	StringInfoData shown;
 } CheckRun;
+
+static Check *
+check_from_row(const CatalogRow *row)
+{
+	Check *check = palloc(sizeof(Check));
+
+	*check = (Check){
+		.name = catalog_get_text(row, COLUMN_CHECK_NAME),
+		.query = catalog_get_text(row, COLUMN_QUERY),
+		.search_path = catalog_get_text(row, COLUMN_SEARCH_PATH),
+		.warns = same_text(catalog_get_text(row, COLUMN_SEVERITY), "warn"),
+		.tried_at = row->nulls[COLUMN_TRIED_AT] ? DT_NOBEGIN
+												: DatumGetTimestampTz(row->values[COLUMN_TRIED_AT]),
+	};
+	return check;
+}
 
 List *
 checks_of(Oid target)
@@ -47,16 +60,80 @@ checks_of(Oid target)
 
 	catalog_scan_target(&scan, "checks", target, false);
 	while (catalog_scan_next(&scan, ForwardScanDirection))
-	{
-		Check *check = palloc(sizeof(Check));
-
-		check->name = catalog_get_text(&scan.row, COLUMN_CHECK_NAME);
-		check->query = catalog_get_text(&scan.row, COLUMN_QUERY);
-		check->search_path = catalog_get_text(&scan.row, COLUMN_SEARCH_PATH);
-		checks = lappend(checks, check);
-	}
+		checks = lappend(checks, check_from_row(&scan.row));
 	catalog_scan_end(&scan);
 	return checks;
+}
+
+List *
+checks_that_block(List *checks)
+{
+	List *blocking = NIL;
+	ListCell *cell;
+
+	foreach (cell, checks)
+	{
+		if (!((Check *) lfirst(cell))->warns)
+			blocking = lappend(blocking, lfirst(cell));
+	}
+	return blocking;
+}
+
+/* Leaves the scan on the check of that name.  Returns NULL if there is none. */
+static Check *
+find_for_write(CatalogScan *scan, Oid target, const char *name)
+{
+	catalog_scan_target(scan, "checks", target, true);
+	while (catalog_scan_next(scan, ForwardScanDirection))
+	{
+		if (same_text(catalog_get_text(&scan->row, COLUMN_CHECK_NAME), name))
+			return check_from_row(&scan->row);
+	}
+	return NULL;
+}
+
+static bool
+is_same_test(const Check *stored, const Check *check)
+{
+	return stored != NULL && same_text(stored->query, check->query) &&
+		   stored->warns == check->warns;
+}
+
+bool
+check_store(Oid target, const Check *check)
+{
+	CatalogRow row = {.values[COLUMN_TARGET] = ObjectIdGetDatum(target),
+					  .nulls[COLUMN_TRIED_AT] = true};
+	CatalogScan scan;
+	const Check *stored = find_for_write(&scan, target, check->name);
+
+	catalog_set_text(&row, COLUMN_CHECK_NAME, check->name);
+	catalog_set_text(&row, COLUMN_QUERY, check->query);
+	catalog_set_text(&row, COLUMN_SEARCH_PATH, check->search_path);
+	catalog_set_text(&row, COLUMN_SEVERITY, check->warns ? "warn" : "error");
+	if (stored == NULL)
+		catalog_scan_insert(&scan, &row);
+	else if (!is_same_test(stored, check))
+		catalog_scan_update(&scan, &row);
+	catalog_scan_end(&scan);
+	return !is_same_test(stored, check);
+}
+
+/* The check may have been changed or forgotten while it was tried. */
+bool
+check_record_trial(Oid target, const Check *check, TimestampTz started)
+{
+	CatalogScan scan;
+	bool is_current = is_same_test(find_for_write(&scan, target, check->name), check);
+
+	if (is_current)
+	{
+		scan.row.values[COLUMN_TRIED_AT] = TimestampTzGetDatum(started);
+		scan.row.nulls[COLUMN_TRIED_AT] = false;
+		catalog_scan_update(&scan, &scan.row);
+	}
+	catalog_scan_end(&scan);
+	return is_current;
 }
 
 Definition
@@ -107,6 +184,15 @@ note_row(void *state, TupleTableSlot *row)
 	appendStringInfoChar(&run->shown, ')');
 }
 
+static bool
+find_day_parameter(void *state)
+{
+	CheckRun *run = state;
+
+	query_analyze(run->failure.check->query, &run->uses_day);
+	return false;
+}
+
 /* Stops at the first day that returns rows. */
 static bool
 run_check(void *state)
@@ -118,12 +204,11 @@ run_check(void *state)
 						  .refuse_reloads = true,
 						  .row = note_row,
 						  .state = run};
-	bool uses_day = true;
 	ListCell *cell;
 
 	if (list_length(run->days) > 1)
-		query_analyze(stream.sql, &uses_day);
-	for_each_from (cell, run->days, uses_day ? 0 : list_length(run->days) - 1)
+		find_day_parameter(run);
+	for_each_from (cell, run->days, run->uses_day ? 0 : list_length(run->days) - 1)
 	{
 		run->failure.day = lfirst_int(cell);
 		snapshot_push_for_query(stream.sql, stream.day);
@@ -147,36 +232,50 @@ describe_failure(const CheckFailure *failure, char *detail)
 	return error;
 }
 
-/* Runs the table's checks for an integer list of days, and returns the first failure or NULL. */
+/* One that cannot be read is left to fail when it runs. */
+bool
+check_uses_day(const Table *table, const Check *check)
+{
+	Definition settings = check_settings(table, check);
+	CheckRun run = {.failure.check = check};
+
+	run_as_owner(&settings, find_day_parameter, &run);
+	return run.uses_day;
+}
+
+/* For an integer list of days.  Returns the first failure, or NULL. */
+CheckFailure *
+check_run(const Table *table, const Check *check, List *days)
+{
+	Definition settings = check_settings(table, check);
+	CheckRun *run = palloc0(sizeof(CheckRun));
+	CheckFailure *failure = &run->failure;
+
+	*failure = (CheckFailure){table, check, linitial_int(days)};
+	run->days = days;
+	initStringInfo(&run->shown);
+	failure->error = run_as_owner(&settings, run_check, run);
+	if (failure->error != NULL)
+		failure->error->message =
+			psprintf("check \"%s\" of %s could not run for %s: %s", check->name, table->name,
+					 day_text(failure->day), failure->error->message);
+	else if ((failure->rows = run->rows) > 0)
+		failure->error = describe_failure(
+			failure,
+			psprintf("It returned %lld row%s%s:%s", (long long) run->rows, run->rows > 1 ? "s" : "",
+					 run->rows > ROWS_SHOWN ? ", among them" : "", run->shown.data));
+	return failure->error != NULL ? failure : NULL;
+}
+
+/* Runs those of the table's checks that block. */
 CheckFailure *
 checks_run(const Table *table, List *days)
 {
-	ListCell *cell;
+	CheckFailure *failure = NULL;
 
-	foreach (cell, table->checks)
-	{
-		Definition settings = check_settings(table, lfirst(cell));
-		CheckRun *run = palloc0(sizeof(CheckRun));
-		CheckFailure *failure = &run->failure;
-
-		*failure = (CheckFailure){table, lfirst(cell), linitial_int(days)};
-		run->days = days;
-		initStringInfo(&run->shown);
-		failure->error = run_as_owner(&settings, run_check, run);
-		failure->returned_rows = failure->error == NULL && run->rows > 0;
-		if (failure->error != NULL)
-			failure->error->message =
-				psprintf("check \"%s\" of %s could not run for %s: %s", failure->check->name,
-						 table->name, day_text(failure->day), failure->error->message);
-		else if (failure->returned_rows)
-			failure->error = describe_failure(
-				failure, psprintf("It returned %lld row%s%s:%s", (long long) run->rows,
-								  run->rows > 1 ? "s" : "",
-								  run->rows > ROWS_SHOWN ? ", among them" : "", run->shown.data));
-		if (failure->error != NULL)
-			return failure;
-	}
-	return NULL;
+	for (int i = 0; failure == NULL && i < list_length(table->checks); i++)
+		failure = check_run(table, list_nth(table->checks, i), days);
+	return failure;
 }
 
 CheckFailure *
@@ -196,54 +295,4 @@ check_error_for(const CheckFailure *failure, Oid role)
 	if (has_privs_of_role(role, owner_of(failure->table->relid)))
 		return failure->error;
 	return describe_failure(failure, "Only the table's owner is shown why.");
-}
-
-static void
-store_check(Oid target, const Check *check)
-{
-	CatalogRow row = {.values[COLUMN_TARGET] = ObjectIdGetDatum(target)};
-	CatalogScan scan;
-	bool found = false;
-
-	catalog_set_text(&row, COLUMN_CHECK_NAME, check->name);
-	catalog_set_text(&row, COLUMN_QUERY, check->query);
-	catalog_set_text(&row, COLUMN_SEARCH_PATH, check->search_path);
-	catalog_scan_target(&scan, "checks", target, true);
-	while (!found && catalog_scan_next(&scan, ForwardScanDirection))
-		found = strcmp(catalog_get_text(&scan.row, COLUMN_CHECK_NAME), check->name) == 0;
-	if (!found)
-		catalog_scan_insert(&scan, &row);
-	else if (strcmp(catalog_get_text(&scan.row, COLUMN_QUERY), check->query) != 0)
-		catalog_scan_update(&scan, &row);
-	catalog_scan_end(&scan);
-}
-
-PG_FUNCTION_INFO_V1(warehouse_check_define);
-Datum
-warehouse_check_define(PG_FUNCTION_ARGS)
-{
-	Oid target = DatumGetObjectId(argument_require(fcinfo, 0, "target"));
-	Check check = {argument_require_text(fcinfo, 1, "name"),
-				   argument_require_text(fcinfo, 2, "query"), current_search_path()};
-	Relation relation = target_open_for_write(target, 0, ShareUpdateExclusiveLock, "check_define");
-	char kind = relation->rd_rel->relkind;
-	Definition settings;
-
-	if (check.name[0] == '\0' || strlen(check.name) > 255)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("the name of a check must have 1 to 255 bytes"));
-	if ((kind != RELKIND_VIEW && kind != RELKIND_MATVIEW && kind != RELKIND_FOREIGN_TABLE) ||
-		relation->rd_rel->relpersistence == RELPERSISTENCE_TEMP)
-		require_lasting_table(relation);
-	if (relation->rd_rel->relispartition && !definition_find(target, &settings))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("\"%s\" is a partition", RelationGetRelationName(relation)),
-				errhint("Define the check on the table that it belongs to."));
-	relation_close(relation, NoLock);
-
-	definition_store(target, NULL, &settings);
-	settings.search_path = check.search_path;
-	validate_as_owner(&settings, check.query);
-	store_check(target, &check);
-	PG_RETURN_VOID();
 }

@@ -9,6 +9,8 @@ typedef struct Check
 	char *name;
 	char *query;
 	char *search_path;
+	bool warns;			  /* and blocks nothing */
+	TimestampTz tried_at; /* see trial.c; DT_NOBEGIN if it never was */
 } Check;
 
 typedef struct CheckFailure
@@ -16,12 +18,20 @@ typedef struct CheckFailure
 	const Table *table;
 	const Check *check;
 	DateADT day;
-	bool returned_rows; /* rather than raising an error */
-	ErrorData *error;	/* may quote the table's rows */
+	int64 rows;		  /* that it returned; 0 if it raised an error */
+	ErrorData *error; /* may quote the table's rows */
 } CheckFailure;
 
 extern List *checks_of(Oid target);
+extern List *checks_that_block(List *checks);
+
+/* The caller holds the table's ledger_lock().  These return whether they wrote. */
+extern bool check_store(Oid target, const Check *check);
+extern bool check_record_trial(Oid target, const Check *check, TimestampTz started);
+
 extern Definition check_settings(const Table *table, const Check *check);
+extern bool check_uses_day(const Table *table, const Check *check);
+extern CheckFailure *check_run(const Table *table, const Check *check, List *days);
 extern CheckFailure *checks_run(const Table *table, List *days);
 extern CheckFailure *checks_run_all(List *tables, List *days);
 extern ErrorData *check_error_for(const CheckFailure *failure, Oid role);

@@ -212,8 +212,8 @@ add_missing_days(Table *node)
 static bool
 is_unobservable(const Table *node)
 {
-	return node->inputs == NIL || node_reads(node, READS_FOREIGN) ||
-		   (node->model == NULL && node->is_picture);
+	return node_reads(node, READS_FOREIGN) || (node->model == NULL && node->is_picture) ||
+		   (node->inputs == NIL && !node->agenda->during_day);
 }
 
 static void

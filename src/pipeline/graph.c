@@ -33,6 +33,7 @@ typedef struct Inspection
 	Graph *graph;
 	Table *table;
 	const Check *check;
+	List *readings; /* of the check */
 } Inspection;
 
 static Graph *
@@ -94,7 +95,8 @@ add_table(Graph *graph, Oid relid)
 	table = hash_search(graph->by_relid, &relid, HASH_ENTER, NULL);
 	*table = (Table){.relid = relid, .name = relation_sql_name(relid), .relkind = relkind};
 	if (definition_find(relid, &table->definition))
-		table->checks = checks_of(relid);
+		table->all_checks = checks_of(relid);
+	table->checks = checks_that_block(table->all_checks);
 	table->agenda = agenda_create(relid, table->definition.zone);
 	graph->tables = lappend(graph->tables, table);
 	if (node_load(table))
@@ -186,25 +188,44 @@ add_input(Graph *graph, Table *node, ReadingKind kind, Slicing slicing)
 	return input;
 }
 
-/* An unpartitioned source has the day column that its checks filter by $1. */
 static bool
-find_checked_column(void *state)
+find_check_readings(void *state)
 {
-	const Inspection *inspection = state;
-	Table *source = inspection->table;
-	Definition settings = check_settings(source, inspection->check);
+	Inspection *inspection = state;
+	Definition settings = check_settings(inspection->table, inspection->check);
+
+	inspection->readings =
+		query_reads(inspection->check->query, &settings, shape_of, inspection->graph)->readings;
+	return false;
+}
+
+/* Returns false, and no Readings, if the check cannot be read. */
+bool
+graph_read_check(Graph *graph, Table *table, const Check *check, List **readings)
+{
+	Definition settings = check_settings(table, check);
+	Inspection inspection = {graph, table, check};
+	bool is_readable = run_as_owner(&settings, find_check_readings, &inspection) == NULL;
+
+	*readings = inspection.readings;
+	return is_readable;
+}
+
+/* An unpartitioned source has the day column that its checks filter by $1. */
+static void
+find_checked_column(Graph *graph, Table *source, const Check *check)
+{
+	List *readings;
 	ListCell *cell;
 
-	foreach (
-		cell,
-		query_reads(inspection->check->query, &settings, shape_of, inspection->graph)->readings)
+	graph_read_check(graph, source, check, &readings);
+	foreach (cell, readings)
 	{
 		const Reading *reading = lfirst(cell);
 
 		if (reading->table == source->relid && reading->kind == READS_DAYS)
 			source->checked_column = reading->day_column;
 	}
-	return false;
 }
 
 /* The column whose days the table is corrected and checked by, or NULL. */
@@ -217,10 +238,8 @@ own_day_column(Graph *graph, Table *table)
 		return table->shape.day_column;
 	foreach (cell, table->checks)
 	{
-		Definition settings = check_settings(table, lfirst(cell));
-
 		if (table->checked_column == NULL)
-			run_as_owner(&settings, find_checked_column, &(Inspection){graph, table, lfirst(cell)});
+			find_checked_column(graph, table, lfirst(cell));
 	}
 	return table->checked_column;
 }
@@ -465,5 +484,21 @@ graph_load_upstream(Oid relid)
 	add_table(graph, relid);
 	add_edges(graph, false);
 	graph->nodes = nodes_in_order(graph->nodes);
+	return graph;
+}
+
+/* One node and the nodes that it reads, in no order. */
+Graph *
+graph_load_around(Oid relid)
+{
+	Graph *graph = graph_create();
+	Table *node = add_table(graph, relid);
+	ListCell *cell;
+
+	if (graph->nodes == NIL)
+		return graph;
+	add_inputs(graph, node);
+	foreach (cell, list_copy_tail(graph->nodes, 1))
+		add_inputs(graph, lfirst(cell));
 	return graph;
 }

@@ -4,7 +4,7 @@
 
 #include "utils/hsearch.h"
 
-#include "pipeline/node.h"
+#include "pipeline/check.h"
 
 typedef struct Graph
 {
@@ -20,6 +20,8 @@ typedef struct Graph
 /* A graph lives in the current memory context. */
 extern Graph *graph_load(void);
 extern Graph *graph_load_upstream(Oid relid);
+extern Graph *graph_load_around(Oid relid);
 extern Table *graph_find(const Graph *graph, Oid relid);
+extern bool graph_read_check(Graph *graph, Table *table, const Check *check, List **readings);
 
 #endif

@@ -41,6 +41,7 @@ static const NodeMethods model_methods[] = {
 			.load = model_node_load,
 			.compare = model_node_compare,
 			.build = daily_node_build,
+			.prepare = daily_node_prepare,
 			.accept = model_node_accept,
 		},
 	[MODEL_TABLE] =

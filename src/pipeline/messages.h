@@ -2,11 +2,9 @@
 #ifndef WAREHOUSE_PIPELINE_MESSAGES_H
 #define WAREHOUSE_PIPELINE_MESSAGES_H
 
-#include "lib/stringinfo.h"
+#include "pipeline/alert.h"
 
-#include "pipeline/node.h"
-
-/* The steps of a run that came to nothing. */
+/* What has gone wrong so far in a run. */
 typedef struct Failures
 {
 	MemoryContext memory;
@@ -14,11 +12,11 @@ typedef struct Failures
 	int waiting;
 	ErrorData *first;
 	StringInfoData others;
+	Alert alert;
 } Failures;
 
 extern void failures_begin(Failures *failures);
-extern void report_step(Failures *failures, const Build *build, TimestampTz started,
-						int steps_left);
+extern void report_news(Failures *failures, const Table *table, const News *news, int steps_left);
 extern ErrorData *failures_summarize(Failures *failures);
 
 #endif

@@ -129,6 +129,17 @@ reads_a_source(const Table *node)
 }
 
 bool
+daily_node_prepare(const Step *step)
+{
+	const Table *node = step->node;
+
+	if (!overwrite_prepare_partition(node->relid, node->model->day_column, step->day))
+		return false;
+	follow_types(node);
+	return true;
+}
+
+bool
 daily_node_build(Build *build)
 {
 	const Step *step = build->step;
@@ -139,8 +150,8 @@ daily_node_build(Build *build)
 										(node->is_picture && reads_a_source(node)));
 
 	follow_types(node);
-	build->rows = overwrite_day(node->relid, node->model->day_column, node->model->query, step->day,
-								allow_empty);
+	build->rows = (step->is_prepared ? overwrite_partition : overwrite_day)(
+		node->relid, node->model->day_column, node->model->query, step->day, allow_empty);
 	return finish(build, (DayRange){step->day, step->day});
 }
 

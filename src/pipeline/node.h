@@ -18,7 +18,8 @@ typedef struct Table
 	char *name; /* quoted and qualified */
 	char relkind;
 	Definition definition;
-	List *checks;
+	List *checks;	  /* those that block */
+	List *all_checks; /* with those that warn */
 	InputShape shape;
 	Slicing history;			/* of a zipper: its period, for those who read that */
 	const char *checked_column; /* of a source with no partitions: what its checks filter by $1 */
@@ -91,6 +92,7 @@ typedef struct Step
 	Standing standing; /* that a day is left in, unless it is built */
 	bool force;
 	bool retry;
+	bool is_prepared; /* by prepare_step(), so other days of the node may be built beside it */
 } Step;
 
 /* What came of a step. */
@@ -134,7 +136,8 @@ struct NodeMethods
 	void (*load)(Table *node);					   /* reads its definition */
 	void (*compare)(Table *node, Storing storing); /* finds the stale days of a loaded agenda */
 	bool (*build)(Build *build);				   /* returns whether to keep what it wrote */
-	void (*accept)(Table *node, DateADT through);  /* has gone slices count as expired */
+	bool (*prepare)(const Step *step); /* optional: whether other days can be built beside it */
+	void (*accept)(Table *node, DateADT through); /* has gone slices count as expired */
 };
 
 /* A failure is laid at a step's first day; its other days then wait for that one. */
@@ -143,6 +146,13 @@ step_narrow_to_first_day(Step *step)
 {
 	step->day = linitial_int(step->days);
 	step->days = list_make1_int(step->day);
+}
+
+/* It holds every day that it has built, each apart from the others. */
+static inline bool
+node_is_daily(const Table *node)
+{
+	return node->methods->has_days && !node->methods->accumulates;
 }
 
 /* Each of its days starts from what the day before left. */

@@ -63,8 +63,8 @@ turn_compare(Table *node, Storing storing)
 	agenda_load_marks(node->agenda);
 }
 
-void
-turn_begin(Table *node, Storing storing)
+static void
+load_agenda(Table *node)
 {
 	Agenda *agenda = node->agenda;
 	LedgerDay *newest = node->methods->has_days ? NULL : ledger_newest_built(node->relid);
@@ -78,8 +78,14 @@ turn_begin(Table *node, Storing storing)
 	agenda->held_days = agenda->supposed_days = NIL;
 	agenda_load_ledger(agenda, newest != NULL ? (DayRange){newest->day, newest->day} : ALL_DAYS);
 	agenda_load_marks(agenda);
+}
+
+void
+turn_begin(Table *node, Storing storing)
+{
+	load_agenda(node);
 	turn_compare(node, storing);
-	agenda->first = node_first_day(node);
+	node->agenda->first = node_first_day(node);
 }
 
 static const char *
@@ -193,7 +199,7 @@ turn_next_step(Table *node, Step *step)
 		Step next;
 
 		CHECK_FOR_INTERRUPTS();
-		if (!day_is_open(entry))
+		if (!day_is_open(entry) || !agenda_has_day_in_share(agenda, entry->day))
 			continue;
 		if (step->days != NIL && !has_room_for(step, entry->day))
 			break;
@@ -337,7 +343,8 @@ turn_steps_left(const Table *node)
 	int days = 0;
 
 	for (int i = agenda_locate(agenda, agenda->visited + 1); i < agenda->count; i++)
-		days += agenda->days[i].due != NULL || agenda->days[i].mark.standing > DAY_KEPT;
+		days += (agenda->days[i].due != NULL || agenda->days[i].mark.standing > DAY_KEPT) &&
+				agenda_has_day_in_share(agenda, agenda->days[i].day);
 	return node->methods->accumulates && days > 0 ? (days - 1) / agenda->days_at_once + 1 : days;
 }
 
@@ -346,6 +353,14 @@ turn_end(Table *node)
 {
 	node->agenda->first = node_first_day(node);
 	troubles_collect(node, false);
+}
+
+/* Ends a turn that other processes have taken, from what they stored. */
+void
+turn_recall(Table *node)
+{
+	load_agenda(node);
+	turn_end(node);
 }
 
 static void

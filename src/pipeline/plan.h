@@ -11,6 +11,7 @@ extern bool turn_split_step(const Step *step);
 extern void turn_settle(const Build *build);
 extern int turn_steps_left(const Table *node);
 extern void turn_end(Table *node);
+extern void turn_recall(Table *node);
 
 /* A whole turn in which every build is supposed to succeed.  Returns its Steps. */
 extern List *turn_suppose(Table *node, Storing storing);

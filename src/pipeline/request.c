@@ -1,28 +1,16 @@
 /* Turns the arguments of a run into the nodes that it covers, and the days asked of each. */
 #include "postgres.h"
 
-#include "catalog/namespace.h"
 #include "miscadmin.h"
+#include "postmaster/bgworker_internals.h"
 #include "utils/acl.h"
-#include "utils/lsyscache.h"
 
 #include "catalog/ledger.h"
 #include "pipeline/input.h"
 #include "pipeline/request.h"
+#include "pipeline/selector.h"
 #include "table/arguments.h"
 #include "table/relation.h"
-
-static List *
-argument_tables(FunctionCallInfo fcinfo, int number, const char *name)
-{
-	List *relids = NIL;
-	ListCell *cell;
-
-	foreach (cell, argument_names(fcinfo, number, name))
-		relids =
-			lappend_oid(relids, RangeVarGetRelid(relation_parse_name(lfirst(cell)), NoLock, false));
-	return relids;
-}
 
 Request
 request_from_arguments(FunctionCallInfo fcinfo)
@@ -30,8 +18,8 @@ request_from_arguments(FunctionCallInfo fcinfo)
 	Request request = {
 		.days.first = argument_day(fcinfo, 0, "day", YESTERDAY),
 		.latest = DATEVAL_NOEND,
-		.targets = argument_tables(fcinfo, 2, "targets"),
-		.rebuild = argument_tables(fcinfo, 3, "rebuild"),
+		.targets = argument_names(fcinfo, 2, "targets"),
+		.rebuild = argument_names(fcinfo, 3, "rebuild"),
 		.force = argument_flag(4),
 	};
 
@@ -44,12 +32,25 @@ request_from_arguments(FunctionCallInfo fcinfo)
 	return request;
 }
 
+int
+argument_workers(FunctionCallInfo fcinfo, int number)
+{
+	int workers = PG_ARGISNULL(number) ? 0 : PG_GETARG_INT32(number);
+
+	if (!PG_ARGISNULL(number) && (workers < 1 || workers > MAX_PARALLEL_WORKER_LIMIT))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("\"workers\" must be between 1 and %d", MAX_PARALLEL_WORKER_LIMIT));
+	return workers;
+}
+
 static DayRange
 days_asked(const Request *request, const Table *node)
 {
 	DayRange days = request->days;
 	DateADT tomorrow = node_yesterday(node) + 2;
 
+	if (days.first == TODAY)
+		return (DayRange){tomorrow - 1, tomorrow - 1};
 	if (days.first == YESTERDAY)
 		days.first = Min(node_yesterday(node), request->latest);
 	if (days.last == YESTERDAY)
@@ -97,24 +98,14 @@ select_targets(Graph *graph, const Request *request)
 
 	foreach (cell, graph->nodes)
 		((Table *) lfirst(cell))->agenda->selected = request->targets == NIL;
-	foreach (cell, request->targets)
-	{
-		Table *node = graph_find(graph, lfirst_oid(cell));
-
-		if (node == NULL || node->methods == NULL)
-			ereport(
-				ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("%s is not a model, zipper or topic", relation_sql_name(lfirst_oid(cell))),
-				errhint("A run finds the changes to a source by itself."));
-		select_with_inputs(node);
-	}
+	foreach (cell, selectors_resolve(graph, request->targets, false))
+		select_with_inputs(lfirst(cell));
 }
 
 /* The first node that reads the table, whose time zone says when yesterday was. */
 static Table *
-first_reader(Graph *graph, Oid relid)
+first_reader(const Graph *graph, Table *table)
 {
-	Table *table = graph_find(graph, relid);
 	ListCell *cell;
 
 	foreach (cell, graph->nodes)
@@ -124,9 +115,7 @@ first_reader(Graph *graph, Oid relid)
 		if (node == table || list_member_ptr(node->reads, table))
 			return node;
 	}
-	ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-			errmsg("%s is not a node, and no node reads it", relation_sql_name(relid)),
-			errhint("warehouse_lineage() lists the tables of the warehouse."));
+	pg_unreachable();
 }
 
 static void
@@ -134,11 +123,10 @@ select_rebuilt(Graph *graph, const Request *request)
 {
 	ListCell *cell;
 
-	foreach (cell, request->rebuild)
+	foreach (cell, selectors_resolve(graph, request->rebuild, true))
 	{
-		Oid relid = lfirst_oid(cell);
-		Table *reader = first_reader(graph, relid);
-		Table *table = graph_find(graph, relid);
+		Table *table = lfirst(cell);
+		Oid relid = table->relid;
 
 		/* Whoever may change a table's rows may say so. */
 		if (table->methods != NULL ||
@@ -147,7 +135,7 @@ select_rebuilt(Graph *graph, const Request *request)
 			require_owner(relid);
 		table->agenda->rebuild = true;
 		table->agenda->force = request->force;
-		table->agenda->asked = days_asked(request, reader);
+		table->agenda->asked = days_asked(request, first_reader(graph, table));
 		select_with_inputs(table);
 	}
 }
@@ -210,6 +198,7 @@ request_apply(const Request *request, Graph *graph)
 		agenda->permitted =
 			request->only_looks || has_privs_of_role(GetUserId(), owner_of(node->relid));
 		agenda->asked = days_asked(request, node);
+		agenda->during_day = request->days.first == TODAY;
 		agenda->fills_holes = request->days.first == YESTERDAY;
 		if (!agenda->fills_holes && agenda->permitted && agenda->asked.first <= agenda->asked.last)
 			pass_on_needs(node);

@@ -6,22 +6,25 @@
 
 #include "pipeline/graph.h"
 
-/* Stands for yesterday in each node's own time zone. */
+/* These stand for a day in each node's own time zone. */
 #define YESTERDAY DATEVAL_NOBEGIN
+#define TODAY DATEVAL_NOEND
 
 typedef struct Request
 {
 	DayRange days;
 	DateADT latest; /* that YESTERDAY may be */
-	List *targets;	/* OIDs; NIL is every node */
+	List *targets;	/* selectors; NIL is every node */
 	List *rebuild;
 	bool force;
+	int workers;	 /* 0 leaves it to the run */
 	bool only_looks; /* so it needs nobody's rights */
 } Request;
 
 #define NIGHTLY_REQUEST ((Request){.days = {YESTERDAY, YESTERDAY}, .latest = DATEVAL_NOEND})
 
 extern Request request_from_arguments(FunctionCallInfo fcinfo);
+extern int argument_workers(FunctionCallInfo fcinfo, int number);
 extern void request_apply(const Request *request, Graph *graph);
 extern void request_a_look(Graph *graph);
 

@@ -9,6 +9,8 @@
 #include "utils/acl.h"
 
 #include "pipeline/due.h"
+#include "pipeline/finding.h"
+#include "pipeline/input.h"
 #include "pipeline/keep.h"
 #include "pipeline/plan.h"
 #include "pipeline/review.h"
@@ -87,6 +89,50 @@ inherit(Table *node, AgendaDay *entry, Obstacle obstacle)
 	}
 }
 
+/* "input" is NULL for the node's own checks.  Where no day reads a finding, the newest shows it. */
+static void
+review_findings(Table *node, const Table *table, const Input *input)
+{
+	Agenda *agenda = node->agenda;
+	bool by_day = node_is_daily(node) && (input == NULL || input->kind == READS_DAYS);
+	ListCell *check, *cell;
+
+	foreach (check, table->checks)
+	{
+		const char *name = ((Check *) lfirst(check))->name;
+
+		foreach (cell, days_with_findings(table->relid, name))
+		{
+			DateADT failed = lfirst_int(cell);
+			Mark mark = {input == NULL ? DAY_FAILED : DAY_HELD,
+						 agenda_text(agenda, psprintf("check \"%s\" of %s fails for %s", name,
+													  table->name, day_text(failed)))};
+
+			for (AgendaDay *entry = agenda->days; entry < agenda->days + agenda->count; entry++)
+			{
+				if (entry->built && entry->mark.standing < mark.standing &&
+					(!by_day		 ? entry->day == agenda->newest
+					 : input == NULL ? entry->day == failed
+									 : input_covers(node, input, entry->day, failed)))
+					entry->mark = mark;
+			}
+		}
+	}
+}
+
+static void
+review_checks(Table *node)
+{
+	ListCell *cell, *source;
+
+	review_findings(node, node, NULL);
+	foreach (cell, node->inputs)
+	{
+		foreach (source, ((Input *) lfirst(cell))->checked)
+			review_findings(node, lfirst(source), lfirst(cell));
+	}
+}
+
 /* A node is never better than the input days that it reads.  Its inputs have been reviewed. */
 void
 review_inherit(Table *node)
@@ -94,6 +140,7 @@ review_inherit(Table *node)
 	Agenda *agenda = node->agenda;
 	Obstacle own = {0};
 
+	review_checks(node);
 	for (int i = 0; i < agenda->count; i++)
 	{
 		AgendaDay *entry = &agenda->days[i];

@@ -40,14 +40,25 @@ move_topic(void *state)
 	return true;
 }
 
-/* An error leaves the topic where it was. */
+static int
+compare_tables(const ListCell *a, const ListCell *b)
+{
+	Oid first = ((Input *) lfirst(a))->table->relid;
+	Oid second = ((Input *) lfirst(b))->table->relid;
+
+	return (first > second) - (first < second);
+}
+
+/* An error leaves the topic where it was.  All readers lock topics in the same order. */
 ErrorData *
 topics_rewind(const Table *reader, DateADT day)
 {
 	ErrorData *error = NULL;
+	List *inputs = list_copy(reader->inputs);
 	ListCell *cell;
 
-	foreach (cell, reader->inputs)
+	list_sort(inputs, compare_tables);
+	foreach (cell, inputs)
 	{
 		const Input *input = lfirst(cell);
 

@@ -11,6 +11,26 @@ GRANT SELECT ON warehouse_catalog.runs TO PUBLIC;
 COMMENT ON VIEW warehouse_catalog.runs IS
     'every step of every run; errors are shown to the owner of the table';
 
+-- progress.c says what these locks are.
+CREATE VIEW warehouse_catalog.progress AS
+WITH sign AS (
+    SELECT pid, objsubid, classid::bigint AS first, objid::bigint AS second
+    FROM pg_catalog.pg_locks
+    WHERE locktype = 'userlock'::text AND database =
+        (SELECT oid FROM pg_catalog.pg_database WHERE datname = pg_catalog.current_database()))
+SELECT DISTINCT ON (step.pid)
+       counts.pid AS run_pid, step.pid, step.first::oid::regclass AS target,
+       date '0001-01-01' + step.second::integer AS day, activity.xact_start AS started_at,
+       counts.first::integer AS steps_done, counts.second::integer AS steps_left
+FROM sign step
+JOIN sign caller ON caller.objsubid = 30002::smallint AND caller.pid = step.pid
+JOIN sign counts ON counts.objsubid = 30003::smallint AND counts.pid = caller.first
+LEFT JOIN pg_catalog.pg_stat_activity activity ON activity.pid = step.pid
+WHERE step.objsubid = 30001::smallint
+ORDER BY step.pid, counts.first DESC;
+GRANT SELECT ON warehouse_catalog.progress TO PUBLIC;
+COMMENT ON VIEW warehouse_catalog.progress IS 'the steps that are being taken now';
+
 CREATE FUNCTION warehouse_catalog.node_status()
 RETURNS TABLE (target regclass, kind text, state text, newest_day date, days_behind integer,
                stale_days integer, failed_days integer, blocked_days integer,
@@ -44,9 +64,9 @@ COMMENT ON FUNCTION warehouse_catalog.first_needed_day(regclass) IS
 
 CREATE PROCEDURE warehouse_run(
     day date DEFAULT NULL, through date DEFAULT NULL, targets text[] DEFAULT NULL,
-    rebuild text[] DEFAULT NULL, force boolean DEFAULT false)
+    rebuild text[] DEFAULT NULL, force boolean DEFAULT false, workers integer DEFAULT NULL)
     AS 'MODULE_PATHNAME' LANGUAGE c;
-COMMENT ON PROCEDURE warehouse_run(date, date, text[], text[], boolean) IS
+COMMENT ON PROCEDURE warehouse_run(date, date, text[], text[], boolean, integer) IS
     'builds the missing, failed and stale days of every node, committing each';
 
 CREATE FUNCTION warehouse_plan(

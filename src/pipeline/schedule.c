@@ -4,6 +4,7 @@
  * The job fires every quarter of an hour and works out for itself whether its
  * time has come: pg_cron knows no time zones before 1.5, and makes up no missed
  * run.  Zones differ by whole quarters, so in each one firing is right on time.
+ * With "every" it fires more often if it must, to fall on each multiple of that.
  */
 #include "postgres.h"
 
@@ -34,6 +35,7 @@ enum
 };
 
 #define NEVER DATEVAL_NOBEGIN
+#define QUARTER_HOUR 15
 
 /* Returns whether the caller's role has a row, and leaves the scan on it. */
 static bool
@@ -116,6 +118,32 @@ argument_time(FunctionCallInfo fcinfo, int number)
 	return at - at % USECS_PER_MINUTE;
 }
 
+/* In minutes; 0 if it is NULL. */
+static int
+argument_every(FunctionCallInfo fcinfo, int number)
+{
+	const Interval *every = PG_ARGISNULL(number) ? NULL : PG_GETARG_INTERVAL_P(number);
+
+	if (every == NULL)
+		return 0;
+	if (every->month != 0 || every->day != 0 || every->time % USECS_PER_MINUTE != 0 ||
+		every->time <= 0 || every->time > USECS_PER_DAY / 2)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("\"every\" must be whole minutes, from 1 minute to 12 hours"));
+	return (int) (every->time / USECS_PER_MINUTE);
+}
+
+/* The most minutes that divide both a quarter of an hour and "every". */
+static int
+minutes_between_firings(int every)
+{
+	int minutes = QUARTER_HOUR;
+
+	while (QUARTER_HOUR % minutes != 0 || every % minutes != 0)
+		minutes--;
+	return minutes;
+}
+
 /* A failed step is the graver news, so maintenance must not hide it. */
 static void
 maintain_then_raise(ErrorData *failure)
@@ -155,13 +183,21 @@ run_night(DateADT yesterday)
 	Request request = NIGHTLY_REQUEST;
 	ErrorData *failure;
 
-	if (last_attempted() >= yesterday)
-		return;
 	request.latest = yesterday;
 	failure = run_request(&request);
 	set_last_attempted(yesterday);
 	SPI_commit();
 	maintain_then_raise(failure);
+}
+
+static void
+run_today(void)
+{
+	Request request = {.days = {TODAY, TODAY}};
+	ErrorData *failure;
+
+	if ((failure = run_request(&request)) != NULL)
+		ThrowErrorData(failure);
 }
 
 PG_FUNCTION_INFO_V1(warehouse_nightly);
@@ -170,14 +206,19 @@ warehouse_nightly(PG_FUNCTION_ARGS)
 {
 	TimeADT at = argument_time(fcinfo, 0);
 	pg_tz *zone = argument_zone(fcinfo, 1);
+	int every = argument_every(fcinfo, 2);
 	Timestamp now = local_time_of(GetCurrentStatementStartTimestamp(), zone);
 	DateADT today = day_of_local_time(now);
+	Timestamp night = today * USECS_PER_DAY + at;
 	LOCKTAG tag;
 
 	run_connect(fcinfo, "warehouse_nightly");
-	if (now >= today * USECS_PER_DAY + at && try_lock_night(&tag))
+	if (now >= night && try_lock_night(&tag))
 	{
-		run_night(today - 1);
+		if (last_attempted() < today - 1)
+			run_night(today - 1);
+		if (every > 0 && (now - night) / USECS_PER_MINUTE % every < minutes_between_firings(every))
+			run_today();
 		LockRelease(&tag, ExclusiveLock, true);
 	}
 	SPI_finish();
@@ -247,10 +288,14 @@ Datum
 warehouse_schedule(PG_FUNCTION_ARGS)
 {
 	TimeADT at = argument_time(fcinfo, 0);
-	char *firings = psprintf("%d-59/15 * * * *", (int) (at / USECS_PER_MINUTE % 15));
-	char *command = psprintf("CALL %s.warehouse_nightly('%s'::time, %s::text)", extension_schema(),
-							 DatumGetCString(DirectFunctionCall1(time_out, TimeADTGetDatum(at))),
-							 quote_literal_cstr(pg_get_timezone_name(argument_zone(fcinfo, 1))));
+	int every = argument_every(fcinfo, 2);
+	int minutes = minutes_between_firings(every);
+	char *firings = psprintf("%d-59/%d * * * *", (int) (at / USECS_PER_MINUTE % minutes), minutes);
+	char *command =
+		psprintf("CALL %s.warehouse_nightly('%s'::time, %s::text%s)", extension_schema(),
+				 DatumGetCString(DirectFunctionCall1(time_out, TimeADTGetDatum(at))),
+				 quote_literal_cstr(pg_get_timezone_name(argument_zone(fcinfo, 1))),
+				 every > 0 ? psprintf(", '%d minutes'::interval", every) : "");
 
 	PreventCommandIfReadOnly("warehouse_schedule");
 	require_login();

@@ -5,6 +5,7 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
+#include "pipeline/finding.h"
 #include "pipeline/request.h"
 #include "pipeline/review.h"
 #include "pipeline/trouble.h"
@@ -16,6 +17,7 @@ typedef struct Faults
 	int days;
 	DateADT first;
 	const char *cause;
+	bool is_finding;
 } Faults;
 
 typedef struct Summary
@@ -66,9 +68,12 @@ summarize(const Table *node)
 	{
 		const Trouble *trouble = lfirst(cell);
 		Faults *faults = faults_of(&summary, trouble);
+		const AgendaDay *entry = agenda_find(agenda, trouble->day);
 
 		if (faults->days++ == 0)
-			*faults = (Faults){1, trouble->day, cause_of(agenda, trouble)};
+			*faults = (Faults){1, trouble->day, cause_of(agenda, trouble),
+							   entry != NULL && entry->stored_mark.standing < DAY_HELD &&
+								   trouble->standing >= DAY_HELD};
 	}
 	for (int i = 0; i < agenda->count; i++)
 	{
@@ -88,6 +93,28 @@ describe(const Faults *faults, const char *remedy)
 	return psprintf("%s: %s. %s", day_text(faults->first), faults->cause, remedy);
 }
 
+/* What a fresh node's user should know all the same, or NULL. */
+static const char *
+remark_on(const Table *node, const Summary *summary)
+{
+	ListCell *cell;
+
+	foreach (cell, node->all_checks)
+	{
+		const Check *check = lfirst(cell);
+		List *days = check->warns ? days_with_findings(node->relid, check->name) : NIL;
+
+		if (days != NIL)
+			return psprintf("Check \"%s\" warns of %s. See warehouse_catalog.findings", check->name,
+							day_text(llast_int(days)));
+	}
+	if (summary->newest_uncompared == DATEVAL_NOBEGIN)
+		return NULL;
+	return psprintf(
+		"Days up to %s were taken over as they were, and never compared with what they read",
+		day_text(summary->newest_uncompared));
+}
+
 static const char *
 state_of(const Table *node, const Summary *summary, const char **detail)
 {
@@ -105,7 +132,13 @@ state_of(const Table *node, const Summary *summary, const char **detail)
 	}
 	if (summary->failed.days + summary->blocked.days > 0)
 	{
-		*detail = describe(summary->failed.days > 0 ? &summary->failed : &summary->blocked, mend);
+		const Faults *faults = summary->failed.days > 0 ? &summary->failed : &summary->blocked;
+
+		*detail = describe(
+			faults,
+			faults->is_finding
+				? psprintf("Mend the rows or the check and %s, or see warehouse_accept", run)
+				: mend);
 		return summary->failed.days > 0 ? "failed" : "blocked";
 	}
 	if (newest == DATEVAL_NOBEGIN && summary->stale.days == 0)
@@ -137,12 +170,7 @@ state_of(const Table *node, const Summary *summary, const char **detail)
 					 name, day_text(summary->kept.first), name));
 		return "kept";
 	}
-	*detail =
-		summary->newest_uncompared == DATEVAL_NOBEGIN
-			? NULL
-			: psprintf("Days up to %s were taken over as they were, and never compared with what "
-					   "they read",
-					   day_text(summary->newest_uncompared));
+	*detail = remark_on(node, summary);
 	return "fresh";
 }
 

@@ -20,6 +20,8 @@ CREATE TABLE warehouse_catalog.checks (
     check_name text COLLATE "C",
     query text NOT NULL,
     search_path text NOT NULL,
+    severity text NOT NULL DEFAULT 'error' CHECK (severity IN ('error', 'warn')),
+    tried_at timestamptz DEFAULT 'epoch', -- on the days built before; NULL if it is new
     PRIMARY KEY (target, check_name)
 );
 CALL warehouse_catalog.register_table('warehouse_catalog.checks');

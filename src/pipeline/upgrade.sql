@@ -3,6 +3,10 @@ ALTER TABLE warehouse_catalog.models
     ADD deleted_column text,
     ADD deleted_values text[] NOT NULL DEFAULT '{}';
 
+ALTER TABLE warehouse_catalog.checks
+    ADD severity text NOT NULL DEFAULT 'error' CHECK (severity IN ('error', 'warn')),
+    ADD tried_at timestamptz DEFAULT 'epoch';
+
 ALTER TABLE warehouse_catalog.marks
     DROP CONSTRAINT marks_state_check,
     ADD CHECK (state IN ('fresh', 'kept', 'stale', 'waiting', 'blocked', 'held', 'failed')),
@@ -16,7 +20,11 @@ COMMENT ON TABLE warehouse_catalog.cursors IS
     'from 0.1.0: the last change to each input that a node had seen';
 
 DROP FUNCTION model_define(text, text, text, text, text[], text, integer, integer, date);
+DROP FUNCTION check_define(regclass, text, text);
 DROP FUNCTION warehouse_lineage();
+DROP PROCEDURE warehouse_run(date, date, text[], text[], boolean);
+DROP PROCEDURE warehouse_nightly(time, text);
+DROP FUNCTION warehouse_schedule(time, text);
 
 -- Users' views may stand on "status", so it lets go of its function without being dropped.
 CREATE OR REPLACE VIEW warehouse_catalog.status AS

@@ -11,6 +11,8 @@
 #include "table/day_filter.h"
 #include "table/session.h"
 
+static const char *const separators[] = {"-", "/", ""};
+
 /* The least value of a day, as an SQL constant that no setting can change. */
 char *
 day_column_literal(const DayColumn *column, DateADT day)
@@ -45,8 +47,6 @@ append_interval(StringInfo sql, const char *name, const char *from, const char *
 static void
 append_text_days(StringInfo sql, const char *name, int32 first, int32 last)
 {
-	static const char *const separators[] = {"-", "/", ""};
-
 	for (int i = 0; i < lengthof(separators); i++)
 	{
 		const char *s = separators[i];
@@ -124,4 +124,35 @@ day_column_filter(const DayColumn *column, DateADT first, DateADT last)
 							 quote_identifier(column->name)),
 					quote_literal_cstr(day_text(first)), "<=", quote_literal_cstr(day_text(last)));
 	return psprintf("(%s AND CASE WHEN %s THEN %s END)", prefilter, prefilter, exact.data);
+}
+
+/* to_char() is not immutable, so it would prune no partition while a query is planned. */
+static char *
+day_id_as_text(const char *id, const char *separator)
+{
+	return psprintf(
+		"overlay(overlay((%s)::text placing '%s' from 7 for 0) placing '%s' from 5 for 0)", id,
+		separator, separator);
+}
+
+/* Passes the rows of the day $1.  It is for users to read too, so its operators are bare. */
+char *
+day_column_parameter_filter(const DayColumn *column)
+{
+	const char *name = quote_identifier(column->name);
+	char *id = psprintf("%s.day_id($1)", extension_schema());
+	StringInfoData sql;
+
+	if (column->type == DAY_TYPE_DATE)
+		return psprintf("%s = $1", name);
+	if (column->type == DAY_TYPE_INT4 || column->type == DAY_TYPE_INT8)
+		return psprintf("%s = %s", name, id);
+	if (column->type != DAY_TYPE_TEXT)
+		return psprintf("%s >= $1 AND %s < $1 + 1", name, name);
+	initStringInfo(&sql);
+	for (int i = 0; i < lengthof(separators); i++)
+		appendStringInfo(&sql, "%s%s >= %s AND %s < %s", i > 0 ? " OR " : "", name,
+						 day_id_as_text(id, separators[i]), name,
+						 day_id_as_text(psprintf("%s + 1", id), separators[i]));
+	return psprintf("(%s)", sql.data);
 }

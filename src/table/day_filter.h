@@ -8,6 +8,7 @@
 
 extern char *day_column_literal(const DayColumn *column, DateADT day);
 extern char *day_column_filter(const DayColumn *column, DateADT first, DateADT last);
+extern char *day_column_parameter_filter(const DayColumn *column);
 extern char *day_column_prefilter(const DayColumn *column, List *ranges);
 
 #endif

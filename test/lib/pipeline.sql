@@ -1,5 +1,7 @@
 -- Helpers for the tests of models and runs.  Days are in September 2024 unless a test needs today.
 SET statement_timeout = '1min';
+-- steps() shows the order in which steps began.
+SET max_parallel_maintenance_workers = 0;
 CREATE FUNCTION sept(n integer) RETURNS date LANGUAGE sql IMMUTABLE RETURN date '2024-08-31' + n;
 
 CREATE TABLE last_look (at timestamptz);

@@ -34,13 +34,14 @@ is "$(sql -c 'SELECT warehouse_unschedule()')" f "and there is no job to remove"
 sql -c "CALL warehouse_nightly('14:00')"
 is "$(days_of a)" '' "nothing runs before the local time has come"
 sh -c "$line" 2> /dev/null
-is "$(days_of a)" 1 "the line runs the job, at first for yesterday"
+is "$(days_of a)" '9 8 7 6 5 4 3 2 1' "the line runs the job"
 sql -c "SELECT partition_overwrite('src', 'SELECT 5 AS amount', current_date - 1)" > /dev/null
 sh -c "$line"
-is "$(sql -c 'SELECT amount FROM a')" 1 "once a day"
+is "$(sql -c 'SELECT amount FROM a WHERE dt = current_date - 1')" 1 "once a day"
 
 sql > /dev/null <<'SQL'
 UPDATE warehouse_catalog.nights SET last_day = current_date - 6;
+DELETE FROM a WHERE dt > current_date - 6;
 UPDATE src SET amount = -1 WHERE dt = current_date - 4;
 SELECT partition_define('src', keep_days => 2);
 SQL
@@ -48,13 +49,44 @@ status=0
 error=$(sh -c "$line" 2>&1) || status=$?
 is "$status" 1 "a failed step gives a non-zero exit"
 contains "$(grep ERROR <<< "$error")" 'check "positive"' "and the check's name"
-is "$(days_of a)" '5 3 2 1' "missed nights are made up"
+is "$(days_of a)" '9 8 7 6 5 3 2 1' "missed nights are made up"
 is "$(days_of src)" '4 3 2 1' "partitions are maintained all the same, and the failed day is kept"
 is "$(sh -c "$line" 2>&1)" '' "a night that failed counts as attempted"
 
 sql -c 'UPDATE warehouse_catalog.nights SET last_day = last_day - 1'
 is "$(psql -XqAt -c 'CALL warehouse_nightly()' -c "SELECT count(*) FROM pg_locks WHERE locktype = 'object'" \
     2> /dev/null)" 0 "and leaves no lock behind"
+
+new_database daytime
+fill
+sql > /dev/null <<'SQL'
+SELECT zip_define('z', 'a', '{amount}', day_column => 'dt'), model_define('label', 'SELECT $1 AS dt'),
+       model_define('b', 'SELECT amount FROM a WHERE dt = $1'), check_rows('src');
+SQL
+# during_day [STATEMENT]: the alerts of a firing, and its steps for today.
+during_day() {
+    local since
+
+    since=$(sql -c "${1:-}" -c 'SELECT now()' | tail -n 1)
+    psql -XqAt -c 'LISTEN warehouse' -c "CALL warehouse_nightly(every => '1 minute')" 2> /dev/null |
+        grep -o '"failed_days": [0-9]*' || true
+    sql -c "SELECT string_agg(target || ' ' || outcome, ', ' ORDER BY target::text)
+            FROM warehouse_catalog.runs WHERE day = current_date AND started_at > '$since'"
+}
+is "$(during_day)" 'label built' "until today's rows arrive, their readers wait and nothing fails"
+is "$(sql -c 'SELECT DISTINCT state FROM warehouse_catalog.status')" fresh "nor is anything less fresh"
+is "$(during_day "SELECT partition_overwrite('src', 'SELECT 7 AS amount', current_date)")" \
+    'a built, b built, z built' "then today is built"
+is "$(during_day)" '' "and left alone while nothing changes"
+is "$(during_day 'INSERT INTO src VALUES (8, current_date)')" 'a built, b built, z built' "later rows are followed"
+is "$(sql -c 'SELECT sum(amount) FROM b WHERE dt = current_date')" 15 "all the way"
+is "$(during_day 'UPDATE src SET amount = -1 WHERE dt = current_date - 1')" '"failed_days": 1' \
+    "a day that has ended can fail"
+is "$(during_day)" '' "which is told once"
+for every in '15 minutes:7-59/15' '10 minutes:2-59/5' '1 hour:7-59/15' '90 seconds:whole minutes'; do
+    contains "$(sql -c "SELECT warehouse_schedule('02:07', every => '${every%:*}')" 2>&1 || true)" \
+        "${every#*:}" "every ${every%:*}"
+done
 
 new_database zones
 fill
@@ -116,8 +148,8 @@ done
 sql -c "UPDATE cron.job SET schedule = '* * * * *'"
 wait_until "SELECT count(DISTINCT jobid) = 2 FROM cron.job_run_details WHERE status IN ('succeeded', 'failed')" 150
 is "$(sql -c "SELECT return_message FROM cron.job_run_details WHERE status = 'failed'")" '' "no job fails"
-is "$(days_of a)" 1 "pg_cron fires the job in its own database"
-is "$(as_etl days_of a)" 1 "and in another, for a role that is no superuser"
+is "$(days_of a)" '9 8 7 6 5 4 3 2 1' "pg_cron fires the job in its own database"
+is "$(as_etl days_of a)" '9 8 7 6 5 4 3 2 1' "and in another, for a role that is no superuser"
 
 is "$(sql -c 'SELECT warehouse_unschedule()')$(as_etl sql -c 'SELECT wh.warehouse_unschedule()')" tt \
     "both can be unscheduled"

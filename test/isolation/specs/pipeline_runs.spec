@@ -37,7 +37,7 @@ step total  { SELECT * FROM w.z; }
 step report { SELECT * FROM w.r; }
 
 session one
-setup           { SET client_min_messages = warning; }
+setup           { SET client_min_messages = warning; SET max_parallel_maintenance_workers = 0; }
 step run_1      { CALL warehouse_run('2024-09-01', '2024-09-03'); }
 step run_a      { CALL warehouse_run('2024-09-01', targets => ARRAY['w.a']); }
 step run_r      { CALL warehouse_run('2024-09-01', targets => ARRAY['w.r']); }
@@ -51,7 +51,7 @@ step night_1    { CALL warehouse_nightly(); }
 step done_1     { }
 
 session two
-setup           { SET client_min_messages = warning; }
+setup           { SET client_min_messages = warning; SET max_parallel_maintenance_workers = 0; }
 step run_2      { CALL warehouse_run('2024-09-01', '2024-09-03'); }
 step begin      { BEGIN; }
 step correct
