@@ -18,7 +18,7 @@ day() {
 bench_cluster "fsync = off"
 as_server mkdir "$EXAMPLE_FILES"
 for layer in "$EXAMPLE"/[0-9]*.sql; do
-    sql -o /dev/null -v orders="$ORDERS" -v days="$DAYS" -f "$layer"
+    sql -o /dev/null -v files="$EXAMPLE_FILES" -v orders="$ORDERS" -v days="$DAYS" -f "$layer"
 done
 
 # The first export has one line an order, so that the rebuild has no old statuses to discard.

@@ -5,11 +5,11 @@
 
 CREATE TABLE plain.orders AS
 SELECT DISTINCT ON (order_id) *, order_purchase_timestamp::date AS dt FROM stg.orders
-ORDER BY order_id, delivered_at DESC, line DESC;
+ORDER BY order_id, file_name DESC, file_line DESC;
 CREATE TABLE plain.customers AS
-SELECT DISTINCT ON (customer_id) * FROM stg.customers ORDER BY customer_id, delivered_at DESC, line DESC;
+SELECT DISTINCT ON (customer_id) * FROM stg.customers ORDER BY customer_id, file_name DESC, file_line DESC;
 SELECT format('CREATE TABLE plain.%1$I AS SELECT DISTINCT ON (%2$s) * FROM stg.%1$I
-               ORDER BY %2$s, delivered_at DESC, line DESC', name, key)
+               ORDER BY %2$s, file_name DESC, file_line DESC', name, key)
 FROM (VALUES ('items', 'order_id, order_item_id'), ('payments', 'order_id, payment_sequential'),
              ('reviews', 'order_id, review_id'), ('costs', 'order_id, order_item_id'),
              ('other_amounts', 'order_id, kind'), ('registrations', 'customer_unique_id'),

@@ -23,30 +23,10 @@ SELECT check_define('ods.members', 'pulled every row', $$
                   (SELECT count(*) AS remote FROM mysql.members) there
     WHERE pulled <> remote $$);
 
--- COPY's text format would eat the backslashes.  CSV leaves a line as it is, given a quote and a delimiter that JSON forbids.
-CREATE UNLOGGED TABLE ods.lines_read (number bigint GENERATED ALWAYS AS IDENTITY, line text);
-CREATE FUNCTION ods.read_json_lines(path text) RETURNS TABLE (line_number bigint, document jsonb) LANGUAGE plpgsql AS $$
-DECLARE
-    line text;
-BEGIN
-    TRUNCATE ods.lines_read RESTART IDENTITY;
-    EXECUTE format('COPY ods.lines_read (line) FROM %L (FORMAT csv, QUOTE %L, DELIMITER %L, ENCODING utf8)', path, chr(1), chr(2));
-    FOR line_number, line IN SELECT r.number, ltrim(r.line, U&'\FEFF') FROM ods.lines_read r LOOP
-        CONTINUE WHEN coalesce(line, '') !~ '\S';
-        document := line;
-        RETURN NEXT;
-    END LOOP;
-EXCEPTION
-    WHEN invalid_text_representation OR untranslatable_character THEN
-        RAISE 'line % of "%": %', line_number, path, SQLERRM USING ERRCODE = SQLSTATE;
-    WHEN bad_copy_file_format THEN
-        RAISE '"%" mixes LF and CRLF, or holds a raw control character', path USING ERRCODE = SQLSTATE, DETAIL = SQLERRM;
-END $$;
-
--- A file that is missing fails its day, which every later run then tries again.
-CREATE TABLE ods.messages (line_number bigint, document jsonb, ds integer NOT NULL) PARTITION BY LIST (ds);
+CREATE TABLE ods.messages (file_line bigint, document jsonb, ds integer NOT NULL) PARTITION BY LIST (ds);
 SELECT partition_define('ods.messages', keep_days => 365);
-SELECT model_define('ods.messages',
-    format($$ SELECT * FROM ods.read_json_lines(%L || '/messages-' || day_id($1) || '.jsonl') $$, :'files'), day_column => 'ds');
+SELECT file_define('ods.messages', :'files' || '/messages-{YYYYMMDD}.jsonl', day_column => 'ds');
+
+-- Without this, a day with no file would count as empty once a later day has one.
 SELECT check_define('ods.messages', 'has lines', $$
-    SELECT 'the file is empty' WHERE NOT EXISTS (SELECT FROM ods.messages WHERE ds = day_id($1)) $$);
+    SELECT 'the file is missing or empty' WHERE NOT EXISTS (SELECT FROM ods.messages WHERE ds = day_id($1)) $$);

@@ -21,7 +21,7 @@ SELECT partition_define('dwd.message', keep_days => 90);
 SELECT model_define('dwd.message', $$
     SELECT DISTINCT ON (id) id AS message_id, "from" AS sender_id, "to" AS recipient_id, sent_at, body
     FROM ods.messages, jsonb_to_record(document) AS m (id bigint, "from" integer, "to" integer, sent_at timestamptz, body text)
-    WHERE ds = day_id($1) ORDER BY id, line_number $$, day_column => 'ds');
+    WHERE ds = day_id($1) ORDER BY id, file_line $$, day_column => 'ds');
 
 SELECT check_define('dwd.message', 'sent on its day', $$
     SELECT message_id, sent_at FROM dwd.message WHERE ds = day_id($1) AND sent_at::date <> $1 $$);

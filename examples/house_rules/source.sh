@@ -7,6 +7,7 @@
 live_through() {
     mariadb_sql community -e "CALL live_through('$1')"
     sql -v day="$1" -f "$EXAMPLE/messages.sql" > "$EXAMPLE_FILES/messages-${1//-/}.jsonl"
+    touch -d "$1" "$EXAMPLE_FILES/messages-${1//-/}.jsonl"
     chmod a+r "$EXAMPLE_FILES"/*
 }
 

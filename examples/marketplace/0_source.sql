@@ -11,9 +11,12 @@ FROM (VALUES (date '2020-06-29', 100050, 1), ('2020-06-29', 100052, 1), ('2020-0
              ('2020-07-01', 100059, 1), ('2020-07-01', 100060, 1), ('2020-07-01', 100061, 1),
              ('2020-07-01', 100053, 2), ('2020-07-01', 100058, 3)) AS changes (day, id, level);
 
-SELECT DISTINCT format('COPY (SELECT * FROM src.shop_changes WHERE modified::date = %L) TO %L (FORMAT csv, HEADER)',
-                       modified::date, :'files' || to_char(modified, '"/shops_"YYYY-MM-DD".csv"'))
-FROM src.shop_changes \gexec
+-- No shop changes after that, which the file of 08-05 says by having no rows.
+SELECT format('COPY (SELECT * FROM src.shop_changes WHERE modified::date = %1$L) TO %2$L (FORMAT csv, HEADER)',
+              day, :'files' || '/shops_' || day || '.csv')
+FROM unnest('{2020-06-29, 2020-06-30, 2020-07-01, 2020-08-05}'::text[]) day \gexec
+\setenv FILES :files
+\! touch -d 2020-08-06 "$FILES"/shops_*.csv
 
 -- A device starts several times a day, and some starts name no device.
 CREATE TABLE src.starts AS

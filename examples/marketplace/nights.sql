@@ -3,11 +3,8 @@ SET client_min_messages = warning;
 -- The orders go back further than the shop files and the start log.
 CALL warehouse_run('2019-12-30', '2020-06-28', targets => '{dws.valid_orders}');
 
-CALL ods.load_shops(:'files', '2020-06-29');
 CALL warehouse_run('2020-06-29');
-CALL ods.load_shops(:'files', '2020-06-30');
 CALL warehouse_run('2020-06-30');
-CALL ods.load_shops(:'files', '2020-07-01');
 CALL warehouse_run('2020-07-01');
 
 \echo The shop zipper after three nights

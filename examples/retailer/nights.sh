@@ -13,10 +13,10 @@ report() {
 
 shop_opens '2018-03-01 00:00'
 shop_delivers '2018-03-01' '2018-03-31 23:59:59'
+run "'2018-03-01', '2018-03-31'"
 report 'Empty cells in the first files' \
     'SELECT file, column_name, row_count, nulls FROM stg.column_profile WHERE nulls > 0'
 report 'What else is wrong with them' 'SELECT * FROM stg.findings ORDER BY finding'
-run "'2018-03-01', '2018-03-31'"
 
 for day in 2018-04-01 2018-04-02; do
     shop_delivers "$day" "$day 23:59:59"

@@ -17,6 +17,12 @@ night() {
     run "'$1', rebuild => '{ods.members}', force => true"
 }
 
+# redelivered DAY: dates its file back, or the run would wait to see whether more comes.
+redelivered() {
+    touch -d "$1" "$EXAMPLE_FILES/messages-${1//-/}.jsonl"
+    run "'$1'"
+}
+
 days_of() {
     sql -c "SELECT DISTINCT ds FROM $1 ORDER BY 1" | paste -s -d ' '
 }
@@ -74,7 +80,7 @@ test_figures() {
 }
 
 test_log_files() {
-    local file=$EXAMPLE_FILES/messages-20240924.jsonl again="'2024-09-24', rebuild => '{ods.messages}'" before
+    local file=$EXAMPLE_FILES/messages-20240924.jsonl before
 
     is "$(sql -c 'SELECT count(*) FROM ods.messages WHERE ds = 20240924' -c 'SELECT count(*) FROM dwd.message WHERE ds = 20240924')" \
         $'408\n400' 'messages delivered twice count once'
@@ -91,26 +97,24 @@ she said "yes", twice
     before=$(messages)
     cp "$file" "$SCRATCH/good.jsonl"
     { printf '\xef\xbb\xbf' && sed 's/$/\r\n\r\n  \r/' "$SCRATCH/good.jsonl"; } > "$file"
-    is "$(run "$again")$(messages)" "$before" 'a byte-order mark, CRLF and blank lines change nothing'
+    is "$(redelivered 2024-09-24)$(messages)" "$before" 'a byte-order mark, CRLF and blank lines change nothing'
     sed '7s/.\{20\}$//' "$SCRATCH/good.jsonl" > "$file"
-    contains "$(run "$again")" "line 7 of \"$file\"" 'a broken line is named'
+    contains "$(redelivered 2024-09-24)" "\"$file\", line 7" 'a broken line is named'
     sed '7s/"from"/"sender"/' "$SCRATCH/good.jsonl" > "$file"
-    contains "$(run "$again")" sender_id 'and so is a missing field'
-    sed '7s/$/\r/' "$SCRATCH/good.jsonl" > "$file"
-    contains "$(run "$again")" 'mixes LF and CRLF' 'and so are mixed line ends'
+    contains "$(redelivered 2024-09-24)" sender_id 'and so is a missing field'
     cp "$EXAMPLE_FILES/messages-20240923.jsonl" "$file"
-    contains "$(run "$again")" 'sent on its day' "another day's file is refused"
-    : > "$file"
-    contains "$(run "$again")" ERROR 'and so is a file that has been emptied'
+    contains "$(redelivered 2024-09-24)" 'sent on its day' "another day's file is refused"
+    echo > "$file"
+    contains "$(redelivered 2024-09-24)" ERROR 'and so is a file that has been emptied'
     is "$(messages)" "$before" 'none of them cost a message'
     cp "$SCRATCH/good.jsonl" "$file"
-    is "$(run "$again")$(messages)" "$before" 'the mended file loads'
+    is "$(redelivered 2024-09-24)$(messages)" "$before" 'the mended file loads'
 
     file=$EXAMPLE_FILES/messages-20240925.jsonl
     live_through 2024-09-25
     mv "$file" "$SCRATCH/late.jsonl"
-    contains "$(night 2024-09-25)" messages-20240925.jsonl 'a missing file fails its night'
-    is "$(report 2024-09-25)" '' 'which gets no report'
+    is "$(night 2024-09-25)" '' 'a missing file does not fail its night'
+    is "$(report 2024-09-25)" '' 'but holds back its report'
     mv "$SCRATCH/late.jsonl" "$file"
     plain_report 2024-09-25 > "$SCRATCH/report"
     live_through 2024-09-26
@@ -132,7 +136,7 @@ test_bad_night() {
     done
     is "$([ "$(report 2024-09-27)" = "$expected" ] || echo wrong)" wrong 'a short log gives a wrong report'
     cp "$SCRATCH/whole.jsonl" "$file"
-    is "$(run "'2024-09-27', rebuild => '{ods.messages}'")$(report 2024-09-27)" "$expected" 'one call repairs it three days later'
+    is "$(redelivered 2024-09-27)$(report 2024-09-27)" "$expected" 'the next run repairs it three days later'
     is "$(run "'2024-09-27', rebuild => '{ods.members}'")$(report 2024-09-27)" "$expected" "today's members never replace an old copy"
 }
 

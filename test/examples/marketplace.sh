@@ -18,7 +18,7 @@ agrees 'after the nights' "${reports[@]}"
 
 versions dim.shop_edits '15|11' '"modified" compared like any column'
 versions dim.shops '14|11' '"modified" as changed_at'
-sql -c "CALL ods.load_shops('$EXAMPLE_FILES', '2020-06-30')" -c "CALL warehouse_run('2020-06-30')"
+sql -c "CALL warehouse_run('2020-06-30', rebuild => '{ods.shops}')"
 versions dim.shops '14|11' 'trap: a rerun duplicates nothing'
 sql -o /dev/null -c "SELECT zip_rollback('dim.shops', '2020-06-30')"
 versions dim.shops '10|8' 'rolled back to 06-30'
@@ -27,14 +27,18 @@ versions dim.shops '5|5' 'rolled back to 06-29'
 sql -c "CALL warehouse_run('2020-08-05')"
 versions dim.shops '14|11' 'the next run merges those days again'
 
-# refuses SED-SCRIPT PART-OF-ERROR DESCRIPTION
-refuses() {
-    sed "$1" "$EXAMPLE_FILES/shops_2020-07-01.csv" > "$EXAMPLE_FILES/shops_2020-07-02.csv"
-    chmod a+r "$EXAMPLE_FILES/shops_2020-07-02.csv"
-    contains "$(sql -c "CALL ods.load_shops('$EXAMPLE_FILES', '2020-07-02')" 2>&1)" "$2" "$3"
+# deliver DAY SED-SCRIPT: the file of 07-01, edited.
+deliver() {
+    sed "$2" "$EXAMPLE_FILES/shops_2020-07-01.csv" > "$EXAMPLE_FILES/shops_$1.csv"
+    chmod a+r "$EXAMPLE_FILES/shops_$1.csv"
+    touch -d "$1" "$EXAMPLE_FILES/shops_$1.csv"
 }
-refuses '2s|2020-07-01|01/07/2020|g' '"01/07/2020 ' 'a file with an ambiguous date is refused'
-refuses '3s/[^,]//g' 'line 3: ",,,,,,,"' 'and so is one with a row of empty cells'
+deliver 2020-07-02 '2s|2020-07-01|01/07/2020|g'
+contains "$(sql -c "CALL warehouse_run('2020-08-05')" 2>&1)" 'shops_2020-07-02.csv", line 2, column "modified"' \
+    'a file with an ambiguous date is refused'
+deliver 2020-07-02 '3,$d; 2s/07-01/07-02/g; 2s/shop /store /; s/,/;/g'
+sql -c "CALL warehouse_run('2020-08-05')"
+versions dim.shops '15|11' 'a late file is spliced in'
 
 idle="SELECT string_agg(device_id, '' ORDER BY device_id) FROM ads.idle_devices"
 gives "$idle WHERE dt = '2020-07-08' AND silent" B 'silent on 07-08'

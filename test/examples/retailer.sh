@@ -58,10 +58,11 @@ gives 'SELECT (SELECT sum(payment) FROM ads.sales_by_state) = (SELECT sum(paymen
 gives "SELECT count(*) FROM warehouse_plan('2018-04-03')" 0 'a repeat has nothing to do'
 
 # On 04-04 the costs come in cents.  Every layer reconciles, so no check can know.
-folder=$(shop_exports 2018-04-04 '2018-04-04 23:59:59')
-cp "$folder/order_costs.csv" "$SCRATCH/costs.csv"
+shop_delivers 2018-04-04 '2018-04-04 23:59:59'
+folder=$(shop_folder '2018-04-04 23:59:59')
+cp -p "$folder/order_costs.csv" "$SCRATCH/costs.csv"
 sed -i 's/\.//g' "$folder/order_costs.csv"
-"$EXAMPLE/load.sh" "$folder" '2018-04-04 23:59:59'
+touch -d 2018-04-04 "$folder"/*
 sql -c "CALL warehouse_run('2018-04-04')"
 for day in 2018-04-05 2018-04-06 2018-04-07; do
     shop_delivers "$day" "$day 23:59:59"
@@ -70,9 +71,7 @@ done
 sql -c "UPDATE oracle.clock SET now = '2018-04-08'"
 is_wrong ads.sales_by_state 'three days on, the bad night shows'
 
-mkdir "$SCRATCH/corrected"
-mv "$SCRATCH/costs.csv" "$SCRATCH/corrected/order_costs.csv"
-"$EXAMPLE/load.sh" "$SCRATCH/corrected" '2018-04-04 23:59:59'
+mv "$SCRATCH/costs.csv" "$folder/order_costs.csv"
 sql -c "CALL warehouse_run('2018-04-07')"
 agrees 'repaired with one call' "${reports[@]}"
 gives "SELECT string_agg(day::text, ' ') FROM warehouse_catalog.runs
@@ -86,10 +85,11 @@ sql -c "INSERT INTO shop.categories VALUES ('brinquedos', 'games', '2018-04-04 1
 agrees 'a late change is spliced in' ads.sales_by_category
 
 # A payment or an address whose order is unknown must not vanish in a join.
-folder=$(shop_exports 2018-04-08 '2018-04-08 23:59:59')
+shop_delivers 2018-04-08 '2018-04-08 23:59:59'
+folder=$(shop_folder '2018-04-08 23:59:59')
 echo 'no such order,1,boleto,1,10.00' >> "$folder/olist_order_payments_dataset.csv"
 echo 'no such customer,u,01310,sao paulo,SP' >> "$folder/olist_customers_dataset.csv"
-"$EXAMPLE/load.sh" "$folder" '2018-04-08 23:59:59'
+touch -d 2018-04-08 "$folder"/*
 output=$(sql -c "CALL warehouse_run('2018-04-08')" 2>&1 || true)
 for table in payments customers; do
     contains "$output" "ods.$table for 2018-04-08: check \"every row has an order\"" "$table with no order fail the night"

@@ -5,8 +5,14 @@ set -euo pipefail
 . "$(dirname "$0")/../lib/example_oracle.sh"
 
 example_define retailer
-mkdir "$SCRATCH/olist" "$SCRATCH/odd"
-cd "$SCRATCH/olist"
+umask 022
+cd "$(shop_folder 2017-10-03)"
+
+# run DAY: prints the error, if there is one.  New files are dated back, or it would wait for more.
+run() {
+    touch -d 2017-10-01 "$EXAMPLE_FILES"/*/*/*
+    sql -c 'SET client_min_messages = error' -c "CALL warehouse_run('2017-10-01', '$1')" 2>&1 || true
+}
 
 cat > olist_orders_dataset.csv << 'END'
 "order_id","customer_id","order_status","order_purchase_timestamp","order_approved_at","order_delivered_carrier_date","order_delivered_customer_date","order_estimated_delivery_date"
@@ -22,7 +28,7 @@ END
 cat > olist_order_items_dataset.csv << 'END'
 "order_id","order_item_id","product_id","seller_id","shipping_limit_date","price","freight_value"
 o1,1,p1,s1,2017-10-06 11:07:15,10.00,1.5
-o1, 2, p1 , s1, , 10.00, 1.5
+o1, 2,p1,s1, , 10.00, 1.5
 o1,3,p9,s1,2017-10-06 11:07:15,10.00,1.5
 END
 cat > olist_order_payments_dataset.csv << 'END'
@@ -47,15 +53,15 @@ printf '%s\n' 'Seller_State, seller_city, seller_id, seller_zip_code_prefix' 'RJ
 printf '\xef\xbb\xbfproduct_category_name,product_category_name_english\r\nbrinquedos,toys' \
     > product_category_name_translation.csv
 
-"$EXAMPLE/load.sh" . 2017-10-01
-"$EXAMPLE/load.sh" . 2017-10-01
-gives 'SELECT count(*) FROM stg.orders' 3 'loading a delivery again replaces it'
+mv {olist_products,olist_sellers,product_category}*.csv "$(shop_folder 2017-10-01)"
+echo | tee {order_costs,order_other_amounts,registrations,logins}.csv > /dev/null
+
+is "$(run 2017-10-03)" '' 'the files load'
 gives "SELECT string_agg(finding || ': ' || cases, '; ' ORDER BY finding) FROM stg.findings" \
     "duplicate keys in orders: 1; items with no product in the files: 1; orders whose payments do not match: 2; orders with no items: 1" \
     'the profile finds each kind of dirt'
 gives "SELECT nulls FROM stg.column_profile WHERE column_name = 'order_approved_at'" 1 'a quoted empty cell is NULL'
 
-sql -c "CALL warehouse_run('2017-10-01', '2017-10-03')"
 gives "SELECT order_status FROM ods.orders WHERE order_id = 'o1'" delivered 'the last line of a key wins'
 gives "SELECT review_comment_message = E'Bom,\r\n\r\n\"muito\" bom \\\\o/' FROM ods.reviews WHERE order_id = 'o1'" t \
     'quoted line breaks are kept'
@@ -69,30 +75,28 @@ gives 'SELECT dt, buyers, first_orders, review_score FROM ads.members_by_state O
     $'2017-10-02|1|1|4.00\n2017-10-03|1|0|1.00' 'and reports'
 
 sed -i /voucher/d olist_order_payments_dataset.csv
-"$EXAMPLE/load.sh" . 2017-10-01
-sql -c "CALL warehouse_run('2017-10-03')"
+run 2017-10-03
 gives "SELECT payment FROM ads.sales_by_state WHERE dt = '2017-10-02'" 30.50 'a row can be withdrawn'
 
-# refuses FILE SED-SCRIPT PART-OF-ERROR DESCRIPTION: a good file comes first in the same delivery.
-refuses() {
-    cp ./*.csv ../odd
-    sed -i "$2" "../odd/$1"
-    contains "$("$EXAMPLE/load.sh" ../odd 2017-10-04 2>&1)" "$3" "$4"
-}
-refuses olist_order_items_dataset.csv 's/,/;/g' 'line 1 of olist_order_items_dataset.csv' 'semicolons are refused'
-refuses olist_order_items_dataset.csv 's/,[^,]*$//' 'It needs {order_id' 'so is a missing column'
-refuses olist_order_items_dataset.csv '3s/10.00/1.234/' 'olist_order_items_dataset.csv, line 3, column price' \
-    'and an amount that is not in cents, by its place'
-refuses olist_order_items_dataset.csv '2s|2017-10-06|06/10/2017|' '"06/10/2017 11:07:15"' 'and an ambiguous date'
-refuses olist_order_items_dataset.csv '2s|2017-10-06|06/10/17|' '"06/10/17 11:07:15"' 'also with a short year'
-contains "$("$EXAMPLE/load.sh" . 04/10/2017 2>&1)" usage: 'and an ambiguous moment of delivery'
-gives "SELECT count(*) FROM stg.orders WHERE delivered_on = '2017-10-04'" 0 'a refused delivery leaves nothing'
+cp olist_order_items_dataset.csv "$SCRATCH/items.csv"
 
-sed 's/2017-10-03 23:59:59/2017-10-04 00:00:00/' olist_orders_dataset.csv > "$SCRATCH/moved.csv"
-rm ../odd/*
-mv "$SCRATCH/moved.csv" ../odd/olist_orders_dataset.csv
-"$EXAMPLE/load.sh" ../odd 2017-10-04
-contains "$(sql -c "CALL warehouse_run('2017-10-04')" 2>&1)" 'check "an order keeps its purchase day"' \
-    'an order cannot be counted on two days'
+# redelivered SED-SCRIPT: the items, edited.
+redelivered() {
+    sed "$1" "$SCRATCH/items.csv" > olist_order_items_dataset.csv
+    run 2017-10-03
+}
+contains "$(redelivered '3s/10.00/1.234/')" 'olist_order_items_dataset.csv", line 3, column "price"' \
+    'an amount that is not in cents is refused, by its place'
+contains "$(redelivered 's/,[^,]*$//')" '"freight_value"' 'so is a missing column'
+contains "$(redelivered '2s/p1/p1 /')" 'line 2, column "product_id"' 'and a key with a space after it'
+contains "$(redelivered '2s|2017-10-06|06/10/17|')" '"06/10/17 11:07:15"' 'and an ambiguous date'
+gives 'SELECT count(*), sum(price) FROM stg.items' '3|30.00' 'none of them cost a row'
+for delimiter in ';' '\t'; do
+    is "$(redelivered "1s/$/,note/; 2,\$s/$/,x/; s/,/$delimiter/g; 2G")" '' "$delimiter, an empty row and an extra column are read"
+    gives "SELECT sum(price) FROM ads.sales_by_state" 30.00 'and give the same report'
+done
+
+sed 's/2017-10-03 23:59:59/2017-10-04 00:00:00/' olist_orders_dataset.csv > "$(shop_folder 2017-10-04)/olist_orders_dataset.csv"
+contains "$(run 2017-10-04)" 'check "an order keeps its purchase day"' 'an order cannot be counted on two days'
 
 done_testing
