@@ -33,8 +33,7 @@ BEGIN
         WHERE pulled <> remote $$, target, rows_of_day));
 END $body$;
 
-SELECT format('CALL ods.define_pull(%L)', name),
-       CASE WHEN name NOT IN ('products', 'users') THEN format('CREATE INDEX ON ods.%I (user_id)', name) END
+SELECT format('CALL ods.define_pull(%L)', name)
 FROM unnest('{products, users, ocr_checks, identity_checks, applications, first_reviews, final_reviews, drawdowns,
               drawdown_employers, drawdown_addresses, repayment_plans, instalments}'::text[]) name \gexec
 
@@ -44,17 +43,3 @@ SELECT model_define('ods.' || name, 'SELECT * FROM mysql.' || name, kind => 'tab
            SELECT * FROM (SELECT count(*) AS pulled FROM ods.%1$I) here, (SELECT count(*) AS remote FROM mysql.%1$I) there
            WHERE pulled <> remote $$, name))
 FROM unnest('{provinces, cities, staff}'::text[]) name;
-
--- The users of whom a night pulled anything.  The layer above works out their rows again.
-CREATE VIEW ods.touched_users AS
-SELECT dt, id AS user_id FROM ods.users
-UNION ALL SELECT dt, user_id FROM ods.ocr_checks
-UNION ALL SELECT dt, user_id FROM ods.identity_checks
-UNION ALL SELECT dt, user_id FROM ods.applications
-UNION ALL SELECT dt, user_id FROM ods.first_reviews
-UNION ALL SELECT dt, user_id FROM ods.final_reviews
-UNION ALL SELECT dt, user_id FROM ods.drawdowns
-UNION ALL SELECT dt, user_id FROM ods.drawdown_employers
-UNION ALL SELECT dt, user_id FROM ods.drawdown_addresses
-UNION ALL SELECT dt, user_id FROM ods.repayment_plans
-UNION ALL SELECT dt, user_id FROM ods.instalments;

@@ -4,54 +4,50 @@
 -- from March that falls overdue, that day goes stale in the layers above and is built again.
 CREATE SCHEMA dwd;
 
-CREATE VIEW dwd.user_to_refresh AS
-SELECT t.dt AS night, u.id AS user_id, u.id_type, u.channel, u.user_type, u.manager_id, u.sex, u.created_at AS registered_at
-FROM (SELECT DISTINCT dt, user_id FROM ods.touched_users) t JOIN ods.users u ON u.id = t.user_id;
+CREATE VIEW dwd.user_attributes AS
+SELECT id AS user_id, id_type, channel, user_type, manager_id, sex, created_at AS registered_at FROM ods.users;
 
 SELECT model_define('dwd.registration', $$
-    SELECT registered_at::date AS dt, user_id, id_type, channel, user_type, manager_id, sex, registered_at, ocr.*, identity.*
-    FROM dwd.user_to_refresh u,
-    LATERAL (SELECT count(*) AS ocr_checks, count(*) FILTER (WHERE result = 'PASSED') AS ocr_passes
-             FROM ods.ocr_checks WHERE user_id = u.user_id) ocr,
-    LATERAL (SELECT count(*) AS identity_checks, count(*) FILTER (WHERE result = 'PASSED') AS identity_passes
-             FROM ods.identity_checks WHERE user_id = u.user_id) identity
-    WHERE night = $1 $$,
-    kind => 'upsert', key => '{user_id}', first_day => ods.first_night());
+    SELECT registered_at::date AS dt, user_id, id_type, channel, user_type, manager_id, sex, registered_at,
+           coalesce(ocr.checks, 0) AS ocr_checks, coalesce(ocr.passes, 0) AS ocr_passes,
+           coalesce(identity.checks, 0) AS identity_checks, coalesce(identity.passes, 0) AS identity_passes
+    FROM dwd.user_attributes
+    LEFT JOIN (SELECT user_id, count(*) AS checks, count(*) FILTER (WHERE result = 'PASSED') AS passes
+               FROM ods.ocr_checks GROUP BY user_id) ocr USING (user_id)
+    LEFT JOIN (SELECT user_id, count(*) AS checks, count(*) FILTER (WHERE result = 'PASSED') AS passes
+               FROM ods.identity_checks GROUP BY user_id) identity USING (user_id) $$,
+    kind => 'table', key => '{user_id}');
 
 SELECT model_define('dwd.application', $$
     SELECT created_at::date AS dt, id AS application_id, user_id, id_type, channel, user_type, manager_id, sex,
            amount, status, created_at
-    FROM dwd.user_to_refresh JOIN ods.applications USING (user_id)
-    WHERE night = $1 $$,
-    kind => 'upsert', key => '{application_id}', first_day => ods.first_night());
+    FROM dwd.user_attributes JOIN ods.applications USING (user_id) $$,
+    kind => 'table', key => '{application_id}');
 
 SELECT model_define('dwd.review', $$
     SELECT created_at::date AS dt, stage, id AS review_id, application_id, user_id, id_type, channel, user_type, manager_id, sex,
            result, credit_limit, created_at
-    FROM dwd.user_to_refresh
-    JOIN (SELECT 'first' AS stage, * FROM ods.first_reviews UNION ALL SELECT 'final', * FROM ods.final_reviews) r USING (user_id)
-    WHERE night = $1 $$,
-    kind => 'upsert', key => '{stage, review_id}', first_day => ods.first_night());
+    FROM dwd.user_attributes
+    JOIN (SELECT 'first' AS stage, * FROM ods.first_reviews UNION ALL SELECT 'final', * FROM ods.final_reviews) r USING (user_id) $$,
+    kind => 'table', key => '{stage, review_id}');
 
 -- A drawdown has any number of employer and address rows.  Joining them all would multiply its amount.
 SELECT model_define('dwd.drawdown', $$
     SELECT d.created_at::date AS dt, d.id AS drawdown_id, user_id, id_type, channel, user_type, manager_id, sex,
            product_id, term, amount, status, employer, monthly_income, city_id, street, d.created_at
-    FROM dwd.user_to_refresh JOIN ods.drawdowns d USING (user_id)
-    LEFT JOIN LATERAL (SELECT name AS employer, monthly_income FROM ods.drawdown_employers
-                       WHERE (user_id, drawdown_id) = (d.user_id, d.id) ORDER BY created_at DESC, id DESC LIMIT 1) e ON true
-    LEFT JOIN LATERAL (SELECT city_id, street FROM ods.drawdown_addresses
-                       WHERE (user_id, drawdown_id) = (d.user_id, d.id) ORDER BY created_at DESC, id DESC LIMIT 1) a ON true
-    WHERE night = $1 $$,
-    kind => 'upsert', key => '{drawdown_id}', first_day => ods.first_night());
+    FROM dwd.user_attributes JOIN ods.drawdowns d USING (user_id)
+    LEFT JOIN (SELECT DISTINCT ON (drawdown_id) drawdown_id, name AS employer, monthly_income FROM ods.drawdown_employers
+               ORDER BY drawdown_id, created_at DESC, id DESC) e ON e.drawdown_id = d.id
+    LEFT JOIN (SELECT DISTINCT ON (drawdown_id) drawdown_id, city_id, street FROM ods.drawdown_addresses
+               ORDER BY drawdown_id, created_at DESC, id DESC) a ON a.drawdown_id = d.id $$,
+    kind => 'table', key => '{drawdown_id}');
 
 SELECT model_define('dwd.instalment', $$
-    SELECT p.created_at::date AS dt, i.id AS instalment_id, p.drawdown_id, user_id, number, due_on,
+    SELECT p.created_at::date AS dt, i.id AS instalment_id, p.drawdown_id, i.user_id, number, due_on,
            principal, interest, paid_principal, paid_interest, waived_interest,
            principal - paid_principal AS unpaid_principal, interest - paid_interest - waived_interest AS unpaid_interest
-    FROM dwd.user_to_refresh JOIN ods.instalments i USING (user_id) JOIN ods.repayment_plans p USING (user_id)
-    WHERE night = $1 AND p.id = i.plan_id $$,
-    kind => 'upsert', key => '{instalment_id}', first_day => ods.first_night());
+    FROM ods.instalments i JOIN ods.repayment_plans p ON p.id = i.plan_id $$,
+    kind => 'table', key => '{instalment_id}');
 
 CREATE INDEX ON dwd.registration (dt);
 CREATE INDEX ON dwd.application (dt);
@@ -61,13 +57,12 @@ CREATE INDEX ON dwd.drawdown (dt);
 SELECT check_define('dwd.drawdown', 'has the amounts of ODS', $$
     SELECT o.id, o.amount AS ods, d.amount AS dwd
     FROM ods.drawdowns o JOIN ods.users u ON u.id = o.user_id LEFT JOIN dwd.drawdown d ON d.drawdown_id = o.id
-    WHERE o.dt = $1 AND d.amount IS DISTINCT FROM o.amount $$);
+    WHERE d.amount IS DISTINCT FROM o.amount $$);
 
 -- A status that DWS does not know would drop out of its figures unseen.
 SELECT check_define('dwd.drawdown', 'has known statuses', $$
     SELECT drawdown_id, status FROM dwd.drawdown
-    WHERE drawdown_id IN (SELECT id FROM ods.drawdowns WHERE dt = $1)
-      AND coalesce(status, '') NOT IN ('APPLIED', 'REJECTED', 'CANCELLED', 'BIDDING', 'FINAL_BID_FAILED',
+    WHERE coalesce(status, '') NOT IN ('APPLIED', 'REJECTED', 'CANCELLED', 'BIDDING', 'FINAL_BID_FAILED',
                                        'LENT', 'OVERDUE', 'COMPLETED') $$);
 
 -- The steps to a loan as events, one under the other.  Joining them would multiply the users who applied twice.
