@@ -7,6 +7,8 @@ set -euo pipefail
 . "$ROOT/scripts/lib/examples.sh"
 # shellcheck source=test/lib/dying_source.sh
 . "$ROOT/test/lib/dying_source.sh"
+# shellcheck source=test/lib/clock.sh
+. "$ROOT/test/lib/clock.sh"
 
 # Prints the error, if there is one.
 run() {
@@ -165,6 +167,18 @@ test_real_night() {
     is "$(days_of ods.members) $(days_of dws.member_label)" "${yesterday//-/} ${yesterday//-/}" 'maintenance drops the old days'
 }
 
+# A new warehouse, whose first night is 2024-09-24.
+test_scheduled_nights() {
+    local day
+
+    example_define house_rules 2> /dev/null
+    for day in 2024-09-2{4,5,6}; do
+        live_through "$day"
+        is "$(night_after "$day")$(report "$day")" "$(plain_report "$day")" \
+            "$day: a normal night rebuilds no old day, and leaves every table fresh"
+    done
+}
+
 cluster_start house_rules "fsync = off"
 example_define house_rules
 [ -z "$EXAMPLE_SKIPPED" ] || skip_all "$EXAMPLE_SKIPPED"
@@ -174,4 +188,6 @@ test_log_files
 test_bad_night
 test_dying_source
 test_real_night
+start_clock '2024-09-25 01:00'
+with_clock test_scheduled_nights
 done_testing

@@ -11,6 +11,7 @@ versions() {
     gives "SELECT count(*), count(*) FILTER (WHERE enddate = '9999-12-31') FROM $1" "$2" "$3"
 }
 
+start_clock '2021-01-08 02:00'
 example_define marketplace
 sql -f "$ROOT/test/lib/marketplace_oracle.sql"
 example_nights > /dev/null
@@ -61,5 +62,17 @@ sql -c "UPDATE src.orders SET amount = 19.99 WHERE order_id > 9000"
 is_wrong ads.orders_by_week 'three days on, the bad night shows'
 sql -c "CALL warehouse_run('2021-01-07', $targets)"
 agrees 'repaired by the next run' "${reports[@]:1}"
+
+test_scheduled_nights() {
+    sql -c "INSERT INTO src.orders VALUES (9100, 5, 'paid', '2021-01-08 10:00', '2021-01-08 10:20')" \
+        -c "UPDATE oracle.clock SET today = '2021-01-08'"
+    is "$(night_after 2021-01-08)" '' 'a normal night rebuilds no old day, and leaves every table fresh'
+    sql -c "INSERT INTO src.orders VALUES (9101, 7, 'paid', '2020-03-02 10:00', '2020-03-02 10:20')" \
+        -c "UPDATE oracle.clock SET today = '2021-01-09'"
+    contains "$(not_fresh)" 'ads.orders_by_month|stale' 'an order inserted ten months late makes the reports stale'
+    is "$(night_after 2021-01-09)" '' 'the next night rebuilds only what it changes'
+    agrees 'and takes it in' "${reports[@]:1}"
+}
+with_clock test_scheduled_nights
 
 done_testing

@@ -6,6 +6,7 @@ set -euo pipefail
 
 reports=(ads.sales_by_state ads.sales_by_category ads.members_by_state ads.members_by_category)
 
+start_clock '2018-04-05 02:00'
 example_define retailer
 sql -f "$ROOT/test/lib/retailer_oracle.sql"
 example_nights > /dev/null
@@ -64,8 +65,15 @@ cp -p "$folder/order_costs.csv" "$SCRATCH/costs.csv"
 sed -i 's/\.//g' "$folder/order_costs.csv"
 touch -d 2018-04-04 "$folder"/*
 sql -c "CALL warehouse_run('2018-04-04')"
+
+# Whether a change reaches a later first purchase is only known by building that day.
+test_scheduled_night() {
+    is "$(night_after "$day" | sed '/^dwd.first_purchases 2018/d')" '' \
+        "$day: a normal night rebuilds only days that it changes, and leaves every table fresh"
+}
 for day in 2018-04-05 2018-04-06 2018-04-07; do
     shop_delivers "$day" "$day 23:59:59"
+    with_clock test_scheduled_night
     sql -c "CALL warehouse_run('$day')"
 done
 sql -c "UPDATE oracle.clock SET now = '2018-04-08'"

@@ -6,6 +6,7 @@ set -euo pipefail
 
 tables=(dwt.devices dwt.users dwt.skus ads.brands ads.users ads.top_skus)
 
+start_clock '2020-07-20 02:00'
 example_define topics
 sql -f "$ROOT/test/lib/topics_oracle.sql"
 example_nights > /dev/null
@@ -38,5 +39,17 @@ is_wrong dwt.devices 'three days on, the bad night shows in the devices'
 is_wrong ads.users 'and in the payments'
 sql -c "CALL warehouse_run('2020-07-19')"
 agrees 'repaired by the next run' "${tables[@]}"
+
+test_scheduled_nights() {
+    local starts="INSERT INTO src.starts SELECT 90000 + n, day + n * interval '1 hour', 'device ' || n FROM generate_series(1, 9) n"
+
+    sql -c "$starts, date ('2020-07-20') day" -c "UPDATE oracle.clock SET today = '2020-07-20'"
+    is "$(night_after 2020-07-20)" '' 'a normal night rebuilds no old day, and leaves every table fresh'
+    sql -c "$starts, date ('2020-06-02') day" -c "UPDATE oracle.clock SET today = '2020-07-21'"
+    contains "$(not_fresh)" 'dwt.devices|stale' 'rows inserted seven weeks late make the topic stale'
+    is "$(night_after 2020-07-21)" '' 'the next night rebuilds only what they change'
+    agrees 'and takes them in' dwt.devices ads.brands
+}
+with_clock test_scheduled_nights
 
 done_testing

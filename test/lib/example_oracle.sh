@@ -5,6 +5,8 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../../scripts/lib/tap.sh"
 # shellcheck source=scripts/lib/examples.sh
 . "$ROOT/scripts/lib/examples.sh"
+# shellcheck source=test/lib/clock.sh
+. "$ROOT/test/lib/clock.sh"
 
 cluster_start examples "fsync = off" "jit = off" "client_min_messages = warning"
 
