@@ -44,7 +44,8 @@ mark_days_with_inputs_back(Table *node)
 	{
 		AgendaDay *entry = &node->agenda->days[i];
 
-		if (entry->mark.partial && gone_slice_read(node, entry->day, NULL).input == NULL)
+		if (entry->mark.partial && entry->mark.standing == DAY_FRESH &&
+			gone_slice_read(node, entry->day, NULL).input == NULL)
 			mark_stale(entry, "rows that had gone are back", false);
 	}
 }

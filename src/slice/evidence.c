@@ -96,8 +96,8 @@ evidence_begin(const Receipts *receipts, List *now, DayRange days, int flags)
 	};
 	foreach (cell, evidence->tables)
 	{
-		if (!get_rel_relispartition(lfirst_oid(cell)) &&
-			get_rel_relkind(lfirst_oid(cell)) != RELKIND_VIEW)
+		/* A view has a ledger too, for the days that were named in "rebuild" with force. */
+		if (!get_rel_relispartition(lfirst_oid(cell)))
 			evidence->roots = lappend_oid(evidence->roots, lfirst_oid(cell));
 	}
 
@@ -392,8 +392,10 @@ oldest_day_left(Evidence *evidence)
 	{
 		Receipt *receipt = lfirst(cell);
 		DateADT day = receipt->read.day;
+		bool is_expiring = receipt->verdict == SLICE_EXPIRED && receipt->left.rows > 0;
 
-		if (day == NO_DAY_SLICE || receipt->read.rows == 0 || (receipt->flags & RECEIPT_EXPIRED))
+		if (day == NO_DAY_SLICE || receipt->read.rows == 0 ||
+			((receipt->flags & RECEIPT_EXPIRED) && !is_expiring))
 			continue;
 		if (day < evidence->days.first
 				? has_rows_before(evidence, &evidence->by_day,

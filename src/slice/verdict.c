@@ -72,8 +72,8 @@ apply_rules(Comparison *comparison, const Receipt *receipt, Arrival arrival, Sli
 	bool had_expired = (receipt->flags & RECEIPT_EXPIRED) && (has_fewer || read->rows == 0);
 	bool by_retention = may_expire && (has_fewer || (read->rows == 0 && by_home)) &&
 						evidence_of_retention(evidence, read);
-	UnseenEdits edits = evidence_edits(
-		evidence, read->rows > 0 ? read : &(Slice){.home = now->home}, &receipt->seen);
+	Slice unread = {.home = now->rows == 0 && by_home ? (DayRange){now->day, now->day} : now->home};
+	UnseenEdits edits = evidence_edits(evidence, read->rows > 0 ? read : &unread, &receipt->seen);
 
 	/* A correction cannot bring back what expired beside it, or long before it. */
 	if (by_retention && (!by_home || now->rows == 0))

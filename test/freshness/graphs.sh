@@ -12,6 +12,7 @@ library=$ROOT/test/lib/freshness
 
 need_packages python3
 "${CC:-cc}" -shared -fPIC -D_GNU_SOURCE -isystem "$("$PG_CONFIG" --includedir-server)" \
+    -isystem "$("$PG_CONFIG" --includedir)" -idirafter "$ROOT/packaging/include" \
     -o "$SCRATCH/clock.so" "$library/clock.c"
 LD_PRELOAD=$SCRATCH/clock.so cluster_start graphs "fsync = off" "jit = off" "autovacuum_naptime = 5"
 

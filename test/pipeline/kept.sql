@@ -273,4 +273,24 @@ INSERT INTO src VALUES (1, 1, ago(3));
 CALL warehouse_run();
 SELECT is(amounts('m'), '2 2 2', 'is built when they are back');
 
+-- The oldest day is expiring hour by hour, and the next one loses its first row.
+CALL start_over();
+CREATE TABLE hits AS SELECT 1 AS amount, ago(n) + h * interval '6 hours' AS at
+                     FROM generate_series(1, 3) n, generate_series(0, 2) h;
+SELECT model_define('m', 'SELECT sum(amount) AS amount FROM hits WHERE at::date = $1');
+CALL warehouse_run();
+DELETE FROM hits WHERE at IN (ago(3), ago(2));
+CALL warehouse_run();
+SELECT is(states(), 'm kept', 'that row is lost, since the oldest day still has some');
+
+-- A zipper whose source is a view.
+CALL start_recent(3);
+UPDATE src SET amount = 2 WHERE dt = ago(2);
+CREATE VIEW shown AS TABLE src;
+SELECT zip_define('z', 'shown', '{id}', day_column => 'dt');
+CALL warehouse_run();
+DELETE FROM src WHERE dt = ago(2);
+CALL warehouse_run(ago(2), rebuild => '{shown}', force => true);
+SELECT results_eq('SELECT amount FROM z', 'VALUES (1)', 'force makes a correction of a view''s day');
+
 SELECT * FROM finish();

@@ -75,7 +75,7 @@ BEGIN
     IF depth <= 0 OR kind = 0 THEN
         place := nextval('next_table');
         RETURN coalesce((SELECT format('(SELECT k, v, %s AS d FROM %s)', day, name) FROM tables WHERE n = place),
-                        '(SELECT 1 AS k, 1 AS v, $1 - 9 AS d)');
+                        '(SELECT n AS k, n AS v, $1 - 9 - n AS d FROM generate_series(0, 1) n)');
     END IF;
     RETURN '(' || CASE
         WHEN kind <= 3 THEN format('SELECT * FROM %s a WHERE %s', relation(depth - 1), condition('a.d', 'a.d', depth - 1))

@@ -436,7 +436,7 @@ class Oracle:
                 self.pasts[table].old_end[column] = self.old_end(table, column, picture)
             if isinstance(table, Zipper | Upsert):
                 self.note_taken(table, picture, table in up_to_date)
-            elif isinstance(table, Topic) and table in up_to_date:
+            elif isinstance(table, Topic) and table in up_to_date and not self.accepted[table]:
                 self.note_summed(table, picture)
             elif isinstance(table, Daily):
                 for row in set(rows[table]) ^ set(before.get(table, ())):
