@@ -120,7 +120,7 @@ wind_back(Applier *applier)
 	int count = list_length(applier->days);
 
 	applier->counted = first_counted(applier);
-	if (applier->counted == count || applier->undo_from > applier->job->from)
+	if (count == 0 || applier->counted == count || applier->undo_from > applier->job->from)
 		return;
 	for (int i = count - 1; i >= applier->counted; i--)
 		totals_subtract_day(layout, &applier->totals, day_at(applier, i), applier->job->from);
