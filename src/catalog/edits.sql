@@ -1,11 +1,11 @@
 CREATE TABLE warehouse_catalog.edits (
     target warehouse_catalog.table_id,          -- the root, if a partition was edited
     number bigint,                              -- orders the target's edits as they committed
-    kind "char" NOT NULL CHECK (kind IN ('c', 'm', 'f')), -- correction, moved on, followed
+    kind "char" NOT NULL CHECK (kind IN ('c', 'm', 'f', 'e')), -- correction, moved on, followed, erasure
     edited warehouse_catalog.table_id NOT NULL,
     first_day date NOT NULL,
     last_day date NOT NULL,
-    row_count bigint,                           -- what an overwrite left in its day
+    row_count bigint,                           -- what an overwrite left in its day, or erasures took
     PRIMARY KEY (target, number)
 );
 CREATE INDEX edits_days ON warehouse_catalog.edits (target, first_day);

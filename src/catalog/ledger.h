@@ -28,6 +28,7 @@ typedef enum LedgerEditKind
 {
 	LEDGER_CORRECTION = 'c', /* the days were replaced on purpose */
 	LEDGER_MOVED_ON = 'm',	 /* an upsert replaced rows of the days with those of a later day */
+	LEDGER_ERASURE = 'e',	 /* a person's rows were deleted */
 	LEDGER_FOLLOWED = 'f'	 /* a table model followed a correction of its inputs */
 } LedgerEditKind;
 
@@ -37,7 +38,7 @@ typedef struct LedgerEdit
 	LedgerEditKind kind;
 	Oid table;
 	DayRange days;
-	int64 rows; /* that an overwrite left in its day, or ROWS_UNKNOWN */
+	int64 rows; /* that an overwrite left in its day, or erasures took; or ROWS_UNKNOWN */
 } LedgerEdit;
 
 /* Lists hold LedgerDay pointers. */
@@ -71,6 +72,7 @@ extern void ledger_record_passed(Oid target, DateADT day);
 extern void ledger_record_overwrite(Oid target, DateADT day, int64 rows);
 extern void ledger_record_correction(Oid target, DateADT first, DateADT last);
 extern void ledger_record_moved_on(Oid target, DateADT first, DateADT last);
+extern void ledger_record_erasure(Oid target, DayRange days, int64 rows);
 extern void ledger_record_followed(Oid target);
 extern void ledger_record_expired(Oid target, DateADT first, DateADT last);
 extern void ledger_unbuild(Oid target, DateADT first, DateADT last);

@@ -149,8 +149,13 @@ record_edit(Oid table, LedgerEditKind kind, DayRange days, int64 rows)
 	{
 		LedgerEdit old = edit_from_row(&scan.row);
 
-		if (old.kind == kind && old.table == table && old.days.last <= days.last)
-			catalog_scan_delete(&scan);
+		if (old.kind != kind || old.table != table || old.days.last > days.last)
+			continue;
+		catalog_scan_delete(&scan);
+
+		/* Some reader may not have seen the earlier erasure. */
+		if (kind == LEDGER_ERASURE)
+			row.values[COLUMN_ROW_COUNT] = Int64GetDatum(rows += old.rows);
 	}
 	catalog_scan_insert(&scan, &row);
 	catalog_scan_end(&scan);
@@ -181,4 +186,11 @@ void
 ledger_record_followed(Oid target)
 {
 	record_edit(target, LEDGER_FOLLOWED, (DayRange){DATEVAL_NOBEGIN, DATEVAL_NOEND}, ROWS_UNKNOWN);
+}
+
+/* The days have lost so many rows on purpose.  Either end may be open. */
+void
+ledger_record_erasure(Oid target, DayRange days, int64 rows)
+{
+	record_edit(target, LEDGER_ERASURE, days, rows);
 }

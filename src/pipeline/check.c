@@ -15,7 +15,6 @@
 #include "table/relation.h"
 
 #define ROWS_SHOWN 5
-#define VALUE_BYTES_SHOWN 60
 
 enum
 {

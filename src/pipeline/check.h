@@ -4,6 +4,9 @@
 
 #include "pipeline/node.h"
 
+/* How much of each value the error of a failed check shows. */
+#define VALUE_BYTES_SHOWN 60
+
 typedef struct Check
 {
 	char *name;

@@ -47,6 +47,31 @@ build_stamps(const Input *input, DateADT day)
 	return list_make1(stamp);
 }
 
+/* An erasure from a topic counts as a change of the first slice that its keys had a part in. */
+static List *
+slices_of_topic(Oid topic)
+{
+	List *slices = topic_slices(topic);
+	ListCell *edit_cell, *cell;
+
+	foreach (edit_cell, ledger_edits_since(topic, 0))
+	{
+		const LedgerEdit *edit = lfirst(edit_cell);
+
+		foreach (cell, edit->kind == LEDGER_ERASURE ? slices : NIL)
+		{
+			Slice *slice = lfirst(cell);
+
+			if (slice->day >= edit->days.first)
+			{
+				slice->fingerprint.low += (uint64) edit->number;
+				break;
+			}
+		}
+	}
+	return slices;
+}
+
 static int
 compare_flags(const Table *node, const Input *input)
 {
@@ -66,7 +91,7 @@ find_changes(const Table *node, const Input *input, Receipts *receipts, DayRange
 	if (input->watches_builds)
 		*slices = build_stamps(input, days.first);
 	else if (input->kind == READS_TOPIC)
-		*slices = topic_slices(input->table->relid);
+		*slices = slices_of_topic(input->table->relid);
 	else
 	{
 		days = receipts_watched(receipts, days);

@@ -1,6 +1,8 @@
 /* Writes warehouse_catalog.steps and step_errors. */
 #include "postgres.h"
 
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
 #include "utils/timestamp.h"
 
 #include "catalog/access.h"
@@ -75,4 +77,38 @@ history_record(const Build *build, const char *outcome, TimestampTz run_started,
 	insert("steps", &row);
 	if (build->error != NULL)
 		record_error(build, row);
+}
+
+/* In any case, since the value's type may not tell cases apart. */
+static bool
+quotes(const char *text, const char *value)
+{
+	int length = pg_mbcliplen(value, (int) strlen(value), VALUE_BYTES_SHOWN);
+
+	for (; text != NULL && *text != '\0' && length > 0; text++)
+	{
+		if (pg_strncasecmp(text, value, length) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* An error that quotes the value goes whole, since the rest of it is about the same person. */
+void
+history_erase(Oid node, const char *value)
+{
+	CatalogScan scan;
+
+	catalog_scan_target(&scan, "step_errors", node, true);
+	while (catalog_scan_next(&scan, ForwardScanDirection))
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (!quotes(catalog_get_text(&scan.row, ERRORS_MESSAGE), value) &&
+			!quotes(catalog_get_text(&scan.row, ERRORS_DETAIL), value))
+			continue;
+		catalog_set_text(&scan.row, ERRORS_MESSAGE, "the error was erased");
+		catalog_set_text(&scan.row, ERRORS_DETAIL, NULL);
+		catalog_scan_update(&scan, &scan.row);
+	}
+	catalog_scan_end(&scan);
 }

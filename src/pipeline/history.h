@@ -6,5 +6,6 @@
 
 extern void history_record(const Build *build, const char *outcome, TimestampTz run_started,
 						   TimestampTz started);
+extern void history_erase(Oid node, const char *value);
 
 #endif

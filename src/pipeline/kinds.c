@@ -1,6 +1,7 @@
 /* The table of methods for each kind of node.  No other file of the planner asks for a kind. */
 #include "postgres.h"
 
+#include "pipeline/erase_nodes.h"
 #include "pipeline/file_nodes.h"
 #include "pipeline/kinds.h"
 #include "pipeline/merge_nodes.h"
@@ -20,6 +21,7 @@ static const NodeMethods zipper_methods = {
 	.compare = zipper_node_compare,
 	.build = zipper_node_build,
 	.accept = zipper_node_accept,
+	.erase = zipper_node_erase,
 };
 
 static const NodeMethods topic_methods = {
@@ -31,6 +33,7 @@ static const NodeMethods topic_methods = {
 	.compare = topic_node_compare,
 	.build = topic_node_build,
 	.accept = topic_node_accept,
+	.erase = topic_node_erase,
 };
 
 static const NodeMethods model_methods[] = {
@@ -43,6 +46,7 @@ static const NodeMethods model_methods[] = {
 			.build = daily_node_build,
 			.prepare = daily_node_prepare,
 			.accept = model_node_accept,
+			.erase = model_node_erase,
 		},
 	[MODEL_TABLE] =
 		{
@@ -51,6 +55,7 @@ static const NodeMethods model_methods[] = {
 			.compare = model_node_compare,
 			.build = table_node_build,
 			.accept = model_node_accept,
+			.erase = model_node_erase,
 		},
 	[MODEL_UPSERT] =
 		{
@@ -62,6 +67,7 @@ static const NodeMethods model_methods[] = {
 			.compare = model_node_compare,
 			.build = upsert_node_build,
 			.accept = model_node_accept,
+			.erase = upsert_node_erase,
 		},
 };
 
@@ -72,6 +78,7 @@ static const NodeMethods daily_file_methods = {
 	.load = file_node_load,
 	.compare = file_node_compare,
 	.build = file_node_build,
+	.erase = model_node_erase,
 	.accept = file_node_accept,
 };
 

@@ -10,6 +10,7 @@
 #include "slice/slice.h"
 
 typedef struct NodeMethods NodeMethods;
+struct Erasure;
 
 /* A node, or a table or view that one reads. */
 typedef struct Table
@@ -138,6 +139,7 @@ struct NodeMethods
 	bool (*build)(Build *build);				   /* returns whether to keep what it wrote */
 	bool (*prepare)(const Step *step); /* optional: whether other days can be built beside it */
 	void (*accept)(Table *node, DateADT through); /* has gone slices count as expired */
+	void (*erase)(Table *node, const struct Erasure *erasure); /* NULL: as from a source */
 };
 
 /* A failure is laid at a step's first day; its other days then wait for that one. */

@@ -279,6 +279,7 @@ evidence_edits(Evidence *evidence, const Slice *slice, const EditsSeen *seen)
 			continue;
 		found.moved_on |= edit->kind == LEDGER_MOVED_ON;
 		found.followed |= edit->kind == LEDGER_FOLLOWED;
+		found.erased += edit->kind == LEDGER_ERASURE ? edit->rows : 0;
 		if (edit->kind != LEDGER_CORRECTION)
 			continue;
 		if (edit->rows == ROWS_UNKNOWN)

@@ -11,6 +11,7 @@ typedef struct UnseenEdits
 	bool overwritten; /* the correction wrote the day, so it is meant even for an expired one */
 	bool moved_on;
 	bool followed;
+	int64 erased; /* at most so many rows */
 } UnseenEdits;
 
 typedef struct Evidence Evidence;

@@ -4,7 +4,7 @@
  * A day with fewer rows may have been corrected, purged or expired, and we do
  * not guess.  The first of these that applies decides:
  *
- * 1. A correction is followed.
+ * 1. A correction or an erasure is followed.
  * 2. A table with past => 'freeze' is left as it was read, unless it is a
  *    model that has followed a correction.
  * 3. Rows that moved on in an upsert are followed.
@@ -84,6 +84,11 @@ apply_rules(Comparison *comparison, const Receipt *receipt, Arrival arrival, Sli
 	/* These two explain only a new difference. */
 	edits.moved_on &= change->is_news;
 	edits.followed &= change->is_news;
+
+	/* An erasure accounts for its own rows only, so a slice that had gone stays gone. */
+	if (edits.erased > 0 && read->rows - now->rows <= edits.erased && !by_retention &&
+		!receipt_is_gone(receipt))
+		edits.corrected = true;
 
 	if (edits.corrected)
 	{

@@ -18,6 +18,7 @@
 #include "utils/rls.h"
 #include "utils/ruleutils.h"
 #include "utils/syscache.h"
+#include "utils/typcache.h"
 
 #include "compat.h"
 #include "table/arguments.h"
@@ -168,6 +169,28 @@ columns_named(Relation relation, List *names)
 		column_describe(columns, i, list_nth(names, i),
 						column_require(relation, list_nth(names, i)));
 	return columns;
+}
+
+/*
+ * SQL that says that rows "a" and "b" have the same value of a table's key, given what
+ * each calls its columns.  A type's own equality is used, whatever schema that is in.
+ */
+char *
+same_key(Oid table, List *key, const char *a, List *a_names, const char *b, List *b_names)
+{
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	for (int i = 0; i < list_length(key); i++)
+	{
+		Oid type = get_atttype(table, get_attnum(table, list_nth(key, i)));
+
+		appendStringInfoString(&sql, i > 0 ? " AND " : "");
+		generate_operator_clause(&sql, quote_qualified_identifier(a, list_nth(a_names, i)), type,
+								 lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr,
+								 quote_qualified_identifier(b, list_nth(b_names, i)), type);
+	}
+	return sql.data;
 }
 
 /* Whether a trigger, a rule or a policy has a say in each row that is written. */

@@ -22,6 +22,8 @@ extern char *column_declarations(TupleDesc columns);
 extern void column_describe(TupleDesc columns, int position, const char *name,
 							Form_pg_attribute model);
 extern TupleDesc columns_named(Relation relation, List *names);
+extern char *same_key(Oid table, List *key, const char *a, List *a_names, const char *b,
+					  List *b_names);
 
 extern bool table_watches_rows(Relation table);
 extern bool table_is_plain(Relation table);

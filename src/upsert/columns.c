@@ -78,25 +78,6 @@ require_comparable_key(const UpsertColumns *columns)
 	}
 }
 
-/* Keys are equal by their type's own operator, whatever schema that is in. */
-char *
-same_key(const UpsertColumns *columns, const char *a, List *a_names, const char *b, List *b_names)
-{
-	StringInfoData sql;
-
-	initStringInfo(&sql);
-	for (int i = 0; i < list_length(a_names); i++)
-	{
-		Oid type = key_type(columns, i);
-
-		appendStringInfoString(&sql, i > 0 ? " AND " : "");
-		generate_operator_clause(&sql, quote_qualified_identifier(a, list_nth(a_names, i)), type,
-								 lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr,
-								 quote_qualified_identifier(b, list_nth(b_names, i)), type);
-	}
-	return sql.data;
-}
-
 static char *
 deletion_test(const UpsertOrder *order, Form_pg_attribute marker)
 {

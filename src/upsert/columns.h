@@ -8,6 +8,7 @@
 #include "nodes/parsenodes.h"
 
 #include "day/day_column.h"
+#include "table/relation.h"
 #include "upsert/order.h"
 
 typedef struct UpsertColumns
@@ -33,8 +34,8 @@ extern List *column_aliases(const UpsertColumns *columns, List *names);
 /* The query for a day, giving the columns of "incoming". */
 extern char *incoming_query(const UpsertColumns *columns, const DateADT *day);
 
-/* SQL that says that row "a" has the key of row "b", given their columns' names for it. */
-extern char *same_key(const UpsertColumns *columns, const char *a, List *a_names, const char *b,
-					  List *b_names);
+/* same_key(), for the upsert's. */
+#define same_upsert_key(columns, ...)                                                              \
+	same_key((columns)->order->target, (columns)->order->key, __VA_ARGS__)
 
 #endif

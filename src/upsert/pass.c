@@ -186,10 +186,10 @@ joined_rows(const Pass *pass, const char *newest)
 			? only_partitions_of(pass, pass->incoming,
 								 column_alias(columns, columns->partition->name), "true")
 			: "true",
-		pass->value_list, same_key(columns, "t", pass->key, "n", pass->key));
+		pass->value_list, same_upsert_key(columns, "t", pass->key, "n", pass->key));
 	if (origins != NULL)
 		appendStringInfo(&sql, " LEFT JOIN %s o ON %s", origins->name,
-						 same_key(columns, "o", order->key, "n", pass->key));
+						 same_upsert_key(columns, "o", order->key, "n", pass->key));
 	return sql.data;
 }
 
@@ -359,7 +359,7 @@ write_rows(const Pass *pass)
 		.table = upsert->order->target,
 		.tid = "_tid",
 		.match = psprintf(
-			"%s AND %s", same_key(columns, "t", upsert->order->key, "e", pass->key),
+			"%s AND %s", same_upsert_key(columns, "t", upsert->order->key, "e", pass->key),
 			only_partitions_of(pass, pass->decisions, "_old_partition_day", REMOVES_A_ROW)),
 	};
 
@@ -381,7 +381,7 @@ write_origins(const Pass *pass)
 	List *values = list_make3("_new_last", "_new_first", "_new_withdrawn");
 	EditSet origins = {.table = upsert->origins->table,
 					   .tid = "_origin_tid",
-					   .match = same_key(pass->columns, "t", key, "e", pass->key)};
+					   .match = same_upsert_key(pass->columns, "t", key, "e", pass->key)};
 
 	apply(pass, origins, CMD_UPDATE, "_origin_changes", names, values);
 	apply(pass, origins, CMD_INSERT, "_origin_is_new", list_concat_copy(key, names),
@@ -431,8 +431,9 @@ upsert_delete_withdrawn(Upsert *upsert)
 {
 	const UpsertColumns *columns = upsert->columns;
 	const char *origins = upsert->origins->name;
-	char *match = psprintf("o." ORIGIN_WITHDRAWN " AND %s",
-						   same_key(columns, "t", upsert->order->key, "o", upsert->order->key));
+	char *match =
+		psprintf("o." ORIGIN_WITHDRAWN " AND %s",
+				 same_upsert_key(columns, "t", upsert->order->key, "o", upsert->order->key));
 
 	snapshot_push_fresh();
 	record_days(upsert,

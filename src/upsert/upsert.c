@@ -167,7 +167,7 @@ has_rows_without_origin(const Upsert *upsert, const char *condition)
 
 	return any_rows(psprintf("%s t", upsert->columns->table),
 					psprintf("NOT EXISTS (SELECT FROM %s o WHERE %s AND %s)", upsert->origins->name,
-							 same_key(upsert->columns, "t", key, "o", key), condition));
+							 same_upsert_key(upsert->columns, "t", key, "o", key), condition));
 }
 
 /*

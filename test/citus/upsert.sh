@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Corrections of an upsert, wider columns and erasure work on distributed tables as on plain ones.
+set -euo pipefail
+# shellcheck source=test/lib/citus.sh
+. "$(dirname "$0")/../lib/citus.sh"
+
+show="SELECT t::text FROM newest t ORDER BY 1; SELECT t::text FROM newest_origins t ORDER BY 1;"
+
+both_ways "$(cat <<'SQL'
+CREATE TABLE feed (id integer, who text, amount integer, gone boolean, dt date) PARTITION BY RANGE (dt);
+CALL distribute('feed', 'id');
+SELECT count(*) FROM partition_create('feed', '2024-01-01', '2024-01-02');
+INSERT INTO feed VALUES (1, 'ann', 1, false, '2024-01-01'), (2, 'bob', 1, false, '2024-01-01'), (4, 'di', 1, false, '2024-01-01'),
+                        (1, 'ann', 2, false, '2024-01-02'), (2, 'bob', 2, true, '2024-01-02'), (3, 'cy', 2, false, '2024-01-02');
+SELECT model_define('newest', 'SELECT id, who, amount, gone FROM feed WHERE dt = $1', 'upsert', key => '{id}',
+                    deleted_column => 'gone');
+CALL warehouse_run('2024-01-01', '2024-01-02');
+ALTER TABLE feed ALTER amount TYPE numeric;
+SELECT partition_overwrite('feed', $$SELECT 4 AS id, 'di' AS who, 1.49 AS amount$$, '2024-01-02');
+CALL warehouse_run('2024-01-02');
+SELECT string_agg(who || amount, ' ' ORDER BY id) FROM newest;
+SQL
+)
+$show" "a correction retracts the same rows"
+contains "$BOTH_WAYS" "ann1 bob1 di1.49" "which go back to the day before, in a column that has widened"
+
+both_ways "
+SELECT zip_define('history', 'feed', '{id}', 'dt'), topic_define('totals', 'feed', '{id}', 'dt', '{amount}', '{2}', '{who}');
+CALL warehouse_run('2024-01-02');
+SELECT warehouse_erase(t, 'who', 'di') FROM unnest('{newest,history,totals,feed}'::regclass[]) t;
+CALL warehouse_run('2024-01-02');
+SELECT 'left: ' || string_agg(DISTINCT who, ' ')
+FROM (SELECT who FROM newest UNION ALL SELECT who FROM history UNION ALL SELECT who FROM totals_daily_sums) names;
+$show" "an erasure takes the same rows"
+contains "$BOTH_WAYS" $'left: ann bob\n' "which are all of the person's"
+
+done_testing
