@@ -218,6 +218,7 @@ upsert_node_build(Build *build)
 	ListCell *cell;
 
 	order.reads_itself = node->reads_itself;
+	order.reads_lookup = node_reads(node, READS_LOOKUP);
 	order.uses_day = !node->is_picture;
 	order.days = step->days;
 	order.force = step->force;

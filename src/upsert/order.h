@@ -16,7 +16,8 @@ typedef struct UpsertOrder
 	List *deleted_values;		/* NIL: true, or any number but 0 */
 	pg_tz *zone;
 	bool reads_itself;
-	bool uses_day; /* if not, it is a picture of the present, and never retracts */
+	bool reads_lookup; /* so a day may give other rows now, with no change to mark it stale */
+	bool uses_day;	   /* if not, it is a picture of the present, and never retracts */
 
 	DayRange built; /* so far; empty if first > last */
 

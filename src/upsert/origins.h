@@ -16,7 +16,7 @@
 /* No earlier day gave it.  -infinity if its row was in the table before any day was known to. */
 #define ORIGIN_FIRST_DAY "warehouse_first_day"
 
-/* True only during a build: the newest day was corrected, and has not given the key again. */
+/* True only during a build: the newest day has to give the key again. */
 #define ORIGIN_WITHDRAWN "warehouse_withdrawn"
 
 typedef struct Origins

@@ -208,36 +208,46 @@ overtaken_test(const Pass *pass)
 
 /*
  * A decision has the new values, the "_edit" of the stored row, and the key's origin as it
- * will be.  "_corrects" says that a correction changes the row, and not a later day.
+ * will be.  "_corrects" says that a correction changes the row, and not a later day.  A key
+ * is "contested" if an older day now gives it other values than a later one that reads a lookup
+ * did.
  */
 static char *
 decisions_query(const Pass *pass, const char *joined)
 {
 	const char *overtaken = overtaken_test(pass);
-	const char *wins = pass->kind == PASS_TAKE
-						   ? psprintf("_day >= coalesce(_last, _day) AND NOT (%s)", overtaken)
-					   : pass->kind == PASS_RESTORE ? "true"
-													: "false";
+	const char *const wins[] = {
+		[PASS_TAKE] = psprintf("_day >= coalesce(_last, _day) AND NOT (%s)", overtaken),
+		[PASS_REFRESH] = "_day >= _last",
+		[PASS_RESTORE] = "true",
+		[PASS_LEARN] = "false",
+	};
+	const char *contested = pass->kind == PASS_TAKE && pass->columns->order->reads_lookup &&
+									!pass->columns->order->reads_itself
+								? "(_day < _last AND _wanted IS NOT NULL) IS TRUE"
+								: "false";
 	const char *weighed =
 		psprintf("SELECT *, %s AS _wins, CASE"
 				 " WHEN _deleted THEN CASE WHEN _found THEN 'delete' END"
 				 " WHEN NOT _found THEN 'insert'"
 				 " WHEN _differs THEN 'update' END AS _wanted"
 				 " FROM (%s) joined WHERE %s",
-				 wins, joined, pass->kind == PASS_RESTORE ? "_withdrawn" : "true");
-	const char *decided =
-		psprintf("SELECT %s, _tid, _old_day, _old_partition_day, _origin_tid,"
-				 " CASE WHEN _wins THEN _wanted"
-				 " WHEN _last IS NULL AND _wanted IS NOT NULL THEN 'doubt' END AS _edit,"
-				 " _withdrawn AND _day <= _last AS _corrects,"
-				 " _last IS NULL AND NOT (%s) AS _origin_is_new,"
-				 " _oldest < _first OR _wins AND (_day <> _last OR _withdrawn) AS _origin_changes,"
-				 " CASE WHEN _wins THEN _day ELSE coalesce(_last, _day) END AS _new_last,"
-				 " CASE WHEN _first IS NULL AND _found THEN '-infinity'"
-				 " ELSE least(_first, _oldest) END AS _new_first,"
-				 " _withdrawn AND NOT _wins AS _new_withdrawn"
-				 " FROM (%s) weighed",
-				 pass->value_list, overtaken, weighed);
+				 wins[pass->kind], joined,
+				 pass->kind == PASS_REFRESH || pass->kind == PASS_RESTORE ? "_withdrawn" : "true");
+	const char *decided = psprintf(
+		"SELECT %1$s, _tid, _old_day, _old_partition_day, _origin_tid,"
+		" CASE WHEN _wins THEN _wanted"
+		" WHEN _last IS NULL AND _wanted IS NOT NULL THEN 'doubt' END AS _edit,"
+		" _withdrawn AND _day <= _last AND %4$s AS _corrects,"
+		" _last IS NULL AND NOT (%2$s) AS _origin_is_new,"
+		" _oldest < _first OR _wins AND (_day <> _last OR _withdrawn) OR %3$s AS _origin_changes,"
+		" CASE WHEN _wins THEN _day ELSE coalesce(_last, _day) END AS _new_last,"
+		" CASE WHEN _first IS NULL AND _found THEN '-infinity'"
+		" ELSE least(_first, _oldest) END AS _new_first,"
+		" _withdrawn AND NOT _wins OR %3$s AS _new_withdrawn"
+		" FROM (%5$s) weighed",
+		pass->value_list, overtaken, contested, pass->kind == PASS_REFRESH ? "false" : "true",
+		weighed);
 
 	return psprintf(
 		"SELECT * FROM (%s) decided WHERE _edit IS NOT NULL OR _origin_is_new OR _origin_changes",

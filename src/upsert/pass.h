@@ -9,6 +9,7 @@
 typedef enum PassKind
 {
 	PASS_TAKE,	  /* those that no later day gave; the days are recorded as built */
+	PASS_REFRESH, /* those that are withdrawn, unless a later day gave them */
 	PASS_RESTORE, /* those that are withdrawn */
 	PASS_LEARN	  /* none: it only records origins */
 } PassKind;

@@ -83,17 +83,49 @@ set_withdrawn(const Upsert *upsert, bool withdrawn, const char *condition)
 						 NULL) > 0;
 }
 
-static bool
-withdraw_corrected_days(const Upsert *upsert)
+/* A condition on an origin. */
+static char *
+of_corrected_day(const UpsertOrder *order)
 {
 	List *days = NIL;
 	ListCell *cell;
 
-	foreach (cell, upsert->order->corrected_days)
+	foreach (cell, order->corrected_days)
 		days = lappend(days, day_text(lfirst_int(cell)));
-	return days != NIL &&
-		   set_withdrawn(upsert, true,
-						 psprintf(ORIGIN_DAY " = ANY ('{%s}')", join_with_commas(days)));
+	return psprintf(ORIGIN_DAY " = ANY ('{%s}')", join_with_commas(days));
+}
+
+static void
+note_day(void *days, TupleTableSlot *row)
+{
+	slot_getallattrs(row);
+	*(List **) days = lappend_int(*(List **) days, DatumGetDateADT(row->tts_values[0]));
+}
+
+/*
+ * A later day may have copied a row through a lookup, and no comparison sees that it is out
+ * of date.  So the keys that an older day contests are asked of the day that gave them again.
+ */
+static void
+refresh_contested_keys(Upsert *upsert)
+{
+	char *contested = psprintf("NOT %s", of_corrected_day(upsert->order));
+	List *days = NIL;
+
+	snapshot_push_fresh();
+	query_stream(
+		&(QueryStream){.sql = psprintf("SELECT DISTINCT " ORIGIN_DAY
+									   " FROM %s WHERE " ORIGIN_WITHDRAWN " AND %s ORDER BY 1",
+									   upsert->origins->name, contested),
+					   .row = note_day,
+					   .state = &days});
+	PopActiveSnapshot();
+	if (days == NIL)
+		return;
+	days = list_difference_int(days, upsert->order->gone_days);
+	if (days != NIL)
+		upsert_pass(upsert, PASS_REFRESH, days);
+	set_withdrawn(upsert, false, contested);
 }
 
 static void
@@ -204,12 +236,15 @@ build_by_origins(Upsert *upsert, UpsertOutcome *outcome)
 	const UpsertOrder *order = upsert->order;
 	DateADT first = linitial_int(order->days);
 	DateADT unknown_through = upsert->origins->unknown_through;
-	bool withdrew = withdraw_corrected_days(upsert);
+	bool withdrew =
+		order->corrected_days != NIL && set_withdrawn(upsert, true, of_corrected_day(order));
 
 	/* Nothing says which keys the unknown days after this one gave, so they are run too. */
 	outcome->days = days_united(order->days, days_from(first, unknown_through));
 	upsert->presumed_day = newest_gone_day(order, unknown_through);
 	upsert_pass(upsert, PASS_TAKE, outcome->days);
+	if (order->reads_lookup && first <= order->built.last)
+		refresh_contested_keys(upsert);
 	if (withdrew)
 		outcome->kept = retract(upsert);
 

@@ -1,6 +1,6 @@
 -- An upsert equals the replay of its days, whatever order they are loaded and corrected in.
 \ir ../lib/pipeline.sql
-SELECT plan(28);
+SELECT plan(29);
 
 -- Rows are written 'id=amount', or 'id=' for a deletion.
 CREATE FUNCTION rows_in(list text) RETURNS TABLE (id integer, amount integer) LANGUAGE sql AS $$
@@ -126,6 +126,17 @@ CALL warehouse_run();
 INSERT INTO src VALUES (1, 1, ago(1)), (2, 2, ago(1));
 CALL warehouse_run();
 SELECT is(stored(), 'fresh 1=1 2=2', 'a unique value can pass to a new key, whatever the columns are called');
+
+CALL start_recent(0);
+INSERT INTO src VALUES (1, 10000, ago(3)), (11, 5, ago(1)), (2, 1, ago(1));
+CREATE TABLE factor AS SELECT 1 AS n;
+SELECT model_define('u', $$SELECT id, amount * n AS amount FROM src, factor
+                           WHERE id % 10 IN (SELECT id % 10 FROM src WHERE dt = $1)$$, 'upsert', key => '{id}');
+CALL warehouse_run();
+UPDATE src SET amount = 100 WHERE id = 1;
+UPDATE factor SET n = 2;
+CALL warehouse_run(ago(3), rebuild => '{src}', force => true);
+SELECT is(stored(), 'fresh 1=200 2=1 11=10', 'a later day that copied a changed row through a lookup gives just the contested keys again');
 
 -- Readers that accumulate cannot tell a row that a correction withdrew from one that moved on.
 CALL start_recent(0, partitioned => true);
