@@ -78,8 +78,8 @@ static const NodeMethods daily_file_methods = {
 	.load = file_node_load,
 	.compare = file_node_compare,
 	.build = file_node_build,
-	.erase = model_node_erase,
 	.accept = file_node_accept,
+	.erase = model_node_erase,
 };
 
 static const NodeMethods whole_file_methods = {
@@ -89,6 +89,7 @@ static const NodeMethods whole_file_methods = {
 	.compare = file_node_compare,
 	.build = file_node_build,
 	.accept = file_node_accept,
+	.erase = model_node_erase,
 };
 
 bool

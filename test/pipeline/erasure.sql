@@ -108,7 +108,7 @@ SELECT model_define('counts', 'SELECT count(*) AS amount FROM src WHERE dt = $1'
 CALL warehouse_run();
 SELECT partition_define('src', keep_days => 2, archive => 'attic');
 CALL partition_maintain();
-SELECT is(regexp_replace(erase('src'), '\d+', 'N', 'g'), 'attic.src_N daily lists',
+SELECT is(regexp_replace(erase('src'), '\d+', 'N', 'g'), 'attic.src_pN daily lists',
           'archived days, and readers of expired ones that use the column');
 SELECT is(erase(tables, 'ann'), '', 'an archived partition is a table like any other')
 FROM split_part(tables_with(), ' ', 1) tables;
