@@ -77,6 +77,15 @@ term_of_variable(Variable *variable)
 					 day_type_is_time(variable->type) ? NOTATION_TIME : NOTATION_DAY);
 }
 
+/* The term with its true notation, or NULL if it has none.  This may call users' functions. */
+const Term *
+term_tried(const Term *term)
+{
+	if (term == NULL || term->notation != NOTATION_UNTRIED)
+		return term;
+	return term_of_times(term->times, times_try_notation(term->times));
+}
+
 Term *
 term_copy(const Term *term, Notation notation)
 {

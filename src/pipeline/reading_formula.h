@@ -65,6 +65,7 @@ time_order_reversed(TimeOrder order)
 
 extern const Term *term_of_times(const TimeSet *times, Notation notation);
 extern const Term *term_of_variable(Variable *variable);
+extern const Term *term_tried(const Term *term);
 extern Term *term_copy(const Term *term, Notation notation);
 extern Term *term_after_step(const Term *term, TimeStep step, Notation notation);
 

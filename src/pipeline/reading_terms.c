@@ -95,7 +95,8 @@ converted_choices(List *choices, Conversion conversion)
 	{
 		const Choice *choice = lfirst(cell);
 		Choice *converted = palloc(sizeof(Choice));
-		const Term *from = choice->term;
+		const Term *from =
+			conversion.from == NOTATION_NONE ? choice->term : term_tried(choice->term);
 		Term *term = NULL;
 
 		if (from != NULL && (conversion.from == NOTATION_NONE || conversion.from == from->notation))

@@ -40,7 +40,10 @@ compare_terms(const Term *a, TimeOrder order, const Term *b, bool as_text, bool 
 {
 	Notation shorter;
 
-	if (a == NULL || b == NULL || (is_pattern && b->variable != NULL))
+	if (a == NULL || b == NULL || (a->variable == NULL && b->variable == NULL) ||
+		(is_pattern && b->variable != NULL))
+		return NULL;
+	if ((a = term_tried(a)) == NULL || (b = term_tried(b)) == NULL)
 		return NULL;
 
 	/* '2024-09-23' sorts before '2024-09-23 00:00', though they are the same time. */
@@ -290,7 +293,7 @@ note_test(QueryWalk *walk, const Known *test)
 		return;
 	foreach (cell, test->arguments)
 	{
-		const Term *term = free_term(lfirst(cell));
+		const Term *term = term_tried(free_term(lfirst(cell)));
 
 		tests_open_end |= is_far_future(lfirst(cell), walk->definition->zone);
 		meets_digits |= term && term->notation == NOTATION_DAY && times_name_day(term->times);

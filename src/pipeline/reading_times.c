@@ -396,25 +396,28 @@ times_of_constant(const Const *constant, pg_tz *zone, Notation *notation)
 	return *notation != NOTATION_NONE ? make_set(set) : NULL;
 }
 
-/* The type does not tell whether a number or a text is a time, so those are tried for today. */
 const TimeSet *
 times_computed(Expr *of_day, const Definition *definition, Notation *notation)
 {
 	DayType type = day_type_of(exprType((Node *) of_day));
 	TimeSet set = the_day;
 
+	*notation = day_type_is_time(type) ? NOTATION_TIME : NOTATION_UNTRIED;
 	set.kind = TIMES_COMPUTED;
 	set.is_midnights = type == DAY_TYPE_DATE;
-	set.computation = computation_create(of_day, definition, NOTATION_TIME);
-	if (!day_type_is_time(type))
-	{
-		DateADT today = day_today(definition->zone);
-		const ComputedBatch *batch = batch_for(set.computation, today);
-
-		set.computation->notation = batch->notations[today - batch->first_day];
-	}
-	*notation = set.computation->notation;
+	set.computation = computation_create(of_day, definition, *notation);
 	return make_set(set);
+}
+
+/* Its type does not tell whether a number or a text is a time, so its value for today has to. */
+Notation
+times_try_notation(const TimeSet *computed)
+{
+	Computation *computation = computed->computation;
+	DateADT today = day_today(computation->definition.zone);
+	const ComputedBatch *batch = batch_for(computation, today);
+
+	return computation->notation = batch->notations[today - batch->first_day];
 }
 
 /* A node with one operand, whose bounds it starts with. */

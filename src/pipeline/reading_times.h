@@ -11,11 +11,12 @@
 typedef enum Notation
 {
 	NOTATION_NONE,
-	NOTATION_TIME,	/* a date, timestamp or timestamptz */
-	NOTATION_WEEK,	/* '2024-39', by ISO weeks */
-	NOTATION_YEAR,	/* 2024 */
-	NOTATION_MONTH, /* 202409 or '2024-09' */
-	NOTATION_DAY	/* 20240923 or '2024-09-23', which a time may follow */
+	NOTATION_UNTRIED, /* a computed number or text, until times_try_notation() tells */
+	NOTATION_TIME,	  /* a date, timestamp or timestamptz */
+	NOTATION_WEEK,	  /* '2024-39', by ISO weeks */
+	NOTATION_YEAR,	  /* 2024 */
+	NOTATION_MONTH,	  /* 202409 or '2024-09' */
+	NOTATION_DAY	  /* 20240923 or '2024-09-23', which a time may follow */
 } Notation;
 
 static inline bool
@@ -57,6 +58,7 @@ extern const TimeSet *times_of_some_day(void); /* depends on the day, but nobody
 extern const TimeSet *times_of_constant(const Const *constant, pg_tz *zone, Notation *notation);
 extern const TimeSet *times_computed(Expr *of_day, const Definition *definition,
 									 Notation *notation);
+extern Notation times_try_notation(const TimeSet *computed);
 
 extern const TimeSet *times_image(const TimeSet *times, TimeStep step);
 extern const TimeSet *times_preimage(const TimeSet *times, TimeStep step);

@@ -523,7 +523,7 @@ take_aggregate(Scope *scope, Known *known, Aggref *aggregate)
 
 		if (choice->when == formula_false())
 			continue;
-		if (choice->term == NULL ||
+		if (choice->term == NULL || choice->term->notation == NOTATION_UNTRIED ||
 			(notation != NOTATION_NONE && notation != choice->term->notation))
 			return;
 		notation = choice->term->notation;

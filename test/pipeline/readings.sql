@@ -183,6 +183,11 @@ INSERT INTO cases (source, reads) VALUES
     ('upsert', 'upsert: lookup');
 SELECT is(reads('SELECT FROM ' || source), reads, source) FROM cases ORDER BY n;
 
+CREATE SEQUENCE calls;
+CREATE FUNCTION counted(d date) RETURNS bigint LANGUAGE plpgsql STABLE AS $$BEGIN RETURN nextval('w.calls'); END$$;
+SELECT is(reads('SELECT (SELECT counted($1)) FROM log WHERE dt = $1') || ', ' || nextval('calls'), 'log: dt on D, 1',
+          'a function that bounds no day is not called');
+
 -- A query that mentions its tables millions of times over is not followed to the end.
 SELECT is(reads('WITH c0 AS (SELECT dt FROM src WHERE dt = $1)' ||
                 string_agg(format(', c%s AS MATERIALIZED (TABLE c%s UNION TABLE c%2$s)', n, n - 1), '') || ' TABLE c25'),
