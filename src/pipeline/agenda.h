@@ -99,11 +99,12 @@ typedef struct Agenda
 	DateADT first_awaited;	 /* from here on no file has come; DATEVAL_NOEND if none is awaited */
 	DateADT visited;		 /* the last day that has had its step */
 	int days_at_once;
-	int share;		 /* this process takes the days that leave this remainder */
-	int shares;		 /* when divided by this; 0 or 1 if it takes all */
-	DateADT stuck;	 /* the first day that later ones cannot pass; DATEVAL_NOEND if none */
-	List *held_days; /* of its sources, by their checks; an integer list */
-	bool outdated;	 /* it was defined anew after the graph was loaded */
+	int share;		  /* this process takes the days that leave this remainder */
+	int shares;		  /* when divided by this; 0 or 1 if it takes all */
+	DateADT stuck;	  /* the first day that later ones cannot pass; DATEVAL_NOEND if none */
+	List *held_days;  /* of its sources, by their checks; an integer list */
+	int columns_seen; /* how many the tables that it reads had, when its inputs were found */
+	bool outdated;	  /* it was defined anew after the graph was loaded */
 
 	/* What its turn leaves for its readers. */
 	List *troubles;		 /* in order of day */

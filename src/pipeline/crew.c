@@ -257,6 +257,7 @@ take_turn_here(Crew *crew, Task *task)
 	Hand caller = {crew};
 
 	start_share(&caller, task);
+	graph_follow_columns(crew->graph, task->node);
 	take_turn(&(Turn){task->node, crew->graph->loaded_at, MyProcPid, hear_news, &caller});
 	end_share(&caller);
 }

@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 #include "catalog/access.h"
@@ -408,10 +409,29 @@ inspect_node(void *state)
 	return false;
 }
 
+static int
+count_columns(List *tables)
+{
+	int count = 0;
+	ListCell *cell;
+
+	foreach (cell, tables)
+	{
+		HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(((Table *) lfirst(cell))->relid));
+
+		if (!HeapTupleIsValid(row))
+			continue;
+		count += ((Form_pg_class) GETSTRUCT(row))->relnatts;
+		ReleaseSysCache(row);
+	}
+	return count;
+}
+
 static void
 add_inputs(Graph *graph, Table *node)
 {
 	node->problem = run_as_owner(&node->definition, inspect_node, &(Inspection){graph, node});
+	node->agenda->columns_seen = count_columns(node->reads);
 	if (node->problem == NULL)
 		return;
 
@@ -419,6 +439,21 @@ add_inputs(Graph *graph, Table *node)
 	node->inputs = NIL;
 	node->is_picture = false;
 	node->reads = list_delete_ptr(add_tables(graph, NIL, receipts_tables(node->relid)), node);
+}
+
+/* An earlier turn may have added a column, as a file's header does, and so changed what "*" means.
+ */
+void
+graph_follow_columns(Graph *graph, Table *node)
+{
+	MemoryContext previous;
+
+	if (node->problem != NULL || node->agenda->columns_seen == count_columns(node->reads))
+		return;
+	previous = MemoryContextSwitchTo(graph->memory);
+	node->inputs = NIL;
+	add_inputs(graph, node);
+	MemoryContextSwitchTo(previous);
 }
 
 static bool

@@ -21,6 +21,7 @@ typedef struct Graph
 extern Graph *graph_load(void);
 extern Graph *graph_load_upstream(Oid relid);
 extern Graph *graph_load_around(Oid relid);
+extern void graph_follow_columns(Graph *graph, Table *node);
 extern Table *graph_find(const Graph *graph, Oid relid);
 extern bool graph_read_check(Graph *graph, Table *table, const Check *check, List **readings);
 

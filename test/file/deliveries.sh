@@ -131,6 +131,17 @@ is "$(run > /dev/null; state stock)" kept 'emptied then, it does not say fresh'
 mv "$SCRATCH/b.csv" "$FILES/stock"
 is "$(run > /dev/null; rows stock; state stock)" $'(ink,red)\nfresh' 'until the file is back'
 
+new_database widened
+deliver "wide_$(ago 2).csv" 'id\n1\n'
+sql > /dev/null -c "SELECT file_define('wide', '$FILES/wide_{YYYY-MM-DD}.csv')" \
+    -c "SELECT model_define('copied', 'SELECT * FROM wide WHERE dt = \$1')" \
+    -c "SELECT model_define('latest', 'SELECT * FROM copied WHERE dt = \$1', kind => 'upsert', key => '{id}')" \
+    -c "SELECT zip_define('history', 'wide', key => '{id}')" -c 'CALL warehouse_run()'
+deliver "wide_$(ago 1).csv" 'id,colour\n1,red\n'
+run > /dev/null
+is "$(rows latest 'id, colour'; rows history 'id, colour'; state wide copied latest history)" \
+    $'(1,red)\n(1,) (1,red)\nfresh fresh fresh fresh' 'a new column reaches its readers in the same run'
+
 new_database adopted
 sql -c "CREATE TABLE logs (n int, ds text); INSERT INTO logs VALUES (1, '$(ago 2 %Y%m%d)'), (2, '$(ago 3 %Y%m%d)')"
 deliver "logs/$(ago 3)/7_$(ago 3 %Y%m%d)235959.log" '{"n": 3}'

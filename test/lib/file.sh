@@ -43,6 +43,7 @@ run() {
     local since
 
     since=$(sql -c 'SELECT clock_timestamp()')
-    sql -c "CALL warehouse_run(${1:-})" -c "SELECT string_agg(target || '-' || current_date - day, ' ' ORDER BY started_at)
-        FROM warehouse_catalog.runs WHERE started_at > '$since' AND outcome = 'built'"
+    sql -c "CALL warehouse_run(${1:-})" -c "SELECT string_agg(target || '-' || current_date - day, ' ' ORDER BY turn, day)
+        FROM (SELECT *, min(started_at) OVER (PARTITION BY target) AS turn FROM warehouse_catalog.runs
+              WHERE started_at > '$since' AND outcome = 'built') steps"
 }
