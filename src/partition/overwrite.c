@@ -61,6 +61,7 @@ struct Overwrite
 	bool has_day; /* or else the days of the new rows are replaced */
 	DateADT day;
 	bool allow_empty;
+	bool has_query;
 	List *missing; /* NewBounds */
 	bool forbids_swap;
 
@@ -198,12 +199,12 @@ refuse_emptying(const Overwrite *overwrite)
 {
 	const OldRows *old = &overwrite->old;
 	char *table = get_rel_name(old->table);
+	const char *subject = overwrite->has_query ? "the query returned" : "the new input has";
 
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			old->day_column != NULL
-				? errmsg("the query returned no rows, but \"%s\" has rows for %s", table,
-						 day_text(overwrite->day))
-				: errmsg("the query returned no rows, but \"%s\" has rows", table),
+			old->day_column != NULL ? errmsg("%s no rows, but \"%s\" has rows for %s", subject,
+											 table, day_text(overwrite->day))
+									: errmsg("%s no rows, but \"%s\" has rows", subject, table),
 			errhint("Check that the input has arrived, or pass force => true to remove them."));
 }
 
@@ -347,6 +348,7 @@ overwrite_with_query(OldRows old, const char *sql, const DateADT *day, bool allo
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER),
 				errmsg("the query uses $1, but no day was given"), errhint("Pass \"day\"."));
 	overwrite = check_and_lock(old, query->targetList, day, allow_empty);
+	overwrite->has_query = true;
 	if (is_sharded(old.table))
 	{
 		snapshot_push_fresh();
