@@ -34,11 +34,15 @@ COMMENT ON VIEW warehouse_catalog.progress IS 'the steps that are being taken no
 CREATE FUNCTION warehouse_catalog.node_status()
 RETURNS TABLE (target regclass, kind text, state text, newest_day date, days_behind integer,
                stale_days integer, failed_days integer, blocked_days integer,
-               missing_days integer, built_at timestamptz, kept_days integer, detail text)
+               missing_days integer, built_at timestamptz, kept_days integer, detail text,
+               day_states json)
     AS 'MODULE_PATHNAME', 'warehouse_node_status' LANGUAGE c ROWS 100;
 COMMENT ON FUNCTION warehouse_catalog.node_status() IS 'the rows of the view "status"';
 
-CREATE VIEW warehouse_catalog.status AS SELECT * FROM warehouse_catalog.node_status();
+CREATE VIEW warehouse_catalog.status AS
+SELECT target, kind, state, newest_day, days_behind, stale_days, failed_days, blocked_days,
+       missing_days, built_at, kept_days, detail
+FROM warehouse_catalog.node_status();
 GRANT SELECT ON warehouse_catalog.status TO PUBLIC;
 COMMENT ON VIEW warehouse_catalog.status IS 'how fresh each node is, in the order of a run';
 

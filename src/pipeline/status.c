@@ -5,6 +5,7 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
+#include "pipeline/day_states.h"
 #include "pipeline/finding.h"
 #include "pipeline/request.h"
 #include "pipeline/review.h"
@@ -195,6 +196,7 @@ put_status(FunctionCallInfo fcinfo, const Table *node)
 		TimestampTzGetDatum(summary.built_at),
 		Int32GetDatum(summary.kept.days),
 		CStringGetTextDatum(detail ? detail : ""),
+		CStringGetTextDatum(day_states_json(node)),
 	};
 	bool nulls[lengthof(values)] = {
 		[3] = unbuilt, [4] = unbuilt, [9] = summary.built_at == DT_NOBEGIN, [11] = detail == NULL};
