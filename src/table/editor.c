@@ -355,7 +355,8 @@ apply_returned_row(void *state, TupleTableSlot *row)
 static int64
 apply_directly(const EditSet *edits, Relation table)
 {
-	Editor *editor = editor_begin(table, (EditorOptions){.updates_repeat = true});
+	Editor *editor = editor_begin(
+		table, (EditorOptions){.expected_rows = edits->expected_rows, .updates_repeat = true});
 	int *positions = palloc(sizeof(int) * list_length(edits->columns));
 
 	for (int i = 0; i < list_length(edits->columns); i++)

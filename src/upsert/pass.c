@@ -394,6 +394,9 @@ write_origins(const Pass *pass)
 					   .match = same_upsert_key(pass->columns, "t", key, "e", pass->key)};
 
 	apply(pass, origins, CMD_UPDATE, "_origin_changes", names, values);
+
+	/* Nobody else reads them, so a first load may lock them and index afterwards. */
+	origins.expected_rows = pass->decisions->count;
 	apply(pass, origins, CMD_INSERT, "_origin_is_new", list_concat_copy(key, names),
 		  list_concat_copy(pass->key, values));
 	if (pass->kind == PASS_LEARN || !DATE_IS_NOBEGIN(upsert->presumed_day))
