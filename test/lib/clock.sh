@@ -11,15 +11,13 @@ set_clock() {
 
 # start_clock TIME: restarts psql's default cluster at that time, or leaves the reason in CLOCK_PROBLEM.
 start_clock() {
-    CLOCK_PROBLEM='libfaketime is not loaded beside AddressSanitizer'
+    CLOCK_PROBLEM='the clock is not loaded beside AddressSanitizer'
     [ "${CHECKER:-}" != sanitizers ] || return 0
-    CLOCK_PROBLEM='faketime is missing'
-    need_packages faketime
-    command -v faketime > /dev/null || return 0
     CLOCK_PROBLEM=''
+    "${CC:-cc}" -shared -fPIC "$ROOT/test/lib/clock.c" -o "$SCRATCH/clock.so"
+    chmod a+rx "$SCRATCH/clock.so"
     set_clock "$1"
-    as_server env LD_PRELOAD="$(faketime -f +0 printenv LD_PRELOAD)" FAKETIME_TIMESTAMP_FILE="$SCRATCH/clock" \
-        FAKETIME_NO_CACHE=1 FAKETIME_DONT_FAKE_MONOTONIC=1 NO_FAKE_STAT=1 \
+    as_server env LD_PRELOAD="$SCRATCH/clock.so" CLOCK_FILE="$SCRATCH/clock" \
         pg_ctl restart -s -w -t 300 -D "$PGHOST" -l "$PGHOST.log" ||
         die "the server did not start: $(tail -n 5 "$PGHOST.log")"
 }
