@@ -74,7 +74,13 @@ model_node_compare(Table *node, Storing storing)
 		if (((Input *) lfirst(cell))->table != node)
 			in_use = list_concat(in_use, compare_input(node, lfirst(cell), storing));
 	}
-	in_use = lappend(in_use, own_rows_compare(node, redefined, storing));
+
+	/* A run that only counts its steps need not look: a node that lacks a day will have its turn.
+	 */
+	if (storing == STORE_PROOFS && node->agenda->newest < node->agenda->asked.last)
+		node->agenda->has_news = true;
+	else
+		in_use = lappend(in_use, own_rows_compare(node, redefined, storing));
 	mark_days_with_inputs_back(node);
 	baseline_update(&baseline, node, storing);
 	if ((redefined || node->agenda->compared_at != baseline.compared_at) && storing == STORE_ALL)
