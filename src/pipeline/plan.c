@@ -272,7 +272,7 @@ settle_built_day(const Build *build, DateADT day)
 	agenda->newest = Max(agenda->newest, day);
 	if (build->flaw != NULL && day == linitial_int(build->step->days))
 		entry->mark.flaw = agenda_text(agenda, build->flaw);
-	if (!node->methods->accumulates)
+	if (node_is_daily(node))
 		note_what_was_gone(node, entry, build->step->force);
 	foreach (cell, build->changed && day < agenda->newest ? node->inputs : NIL)
 	{

@@ -8,9 +8,12 @@ set -euo pipefail
 
 cluster_start dump "fsync = off"
 warehouse_with_history original 20
-quietly -c "SELECT source_define('ods.prices', 'follow')"
+quietly -c "SELECT source_define('ods.prices', 'follow'), model_define('lone', 'SELECT 1 AS one')" \
+    -c "SELECT check_rows('lone', 2, severity => 'warn')" \
+    -c "CALL warehouse_run($(day_of $((HISTORY + 1))), targets => '{lone}')" 2> /dev/null
 before=$(user_tables && catalog_tables)
-is "$(catalog_tables | grep '|0|')" 'warehouse_catalog.cursors|0|' "the warehouse fills every catalog table but 0.1.0's"
+is "$(catalog_tables | sed -n 's/^warehouse_catalog.\(.*\)|0|$/\1/p' | xargs)" 'cursors deliveries files' \
+    "the warehouse fills every catalog table but 0.1.0's, and those that the tests of files dump"
 
 pg_dump -U postgres -f "$SCRATCH/plain.sql"
 pg_dump -U postgres -F directory -j 3 -f "$SCRATCH/parallel"

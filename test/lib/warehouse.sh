@@ -83,7 +83,7 @@ contents() {
 last_run() {
     sql -c 'SELECT target, day, outcome, reason, rows FROM warehouse_catalog.runs
             WHERE run_started_at = (SELECT max(run_started_at) FROM warehouse_catalog.runs)
-            ORDER BY started_at'
+            ORDER BY target::text, day, started_at'
 }
 
 # differences GOT EXPECTED: nothing if they are equal and not empty.
