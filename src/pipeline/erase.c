@@ -14,6 +14,7 @@
 #include "catalog/rows.h"
 #include "citus/as_owner.h"
 #include "citus/shards.h"
+#include "pipeline/graph.h"
 #include "pipeline/history.h"
 #include "pipeline/holders.h"
 #include "pipeline/request.h"
@@ -27,13 +28,15 @@ refuse_part_of_node(Relation table)
 	Definition definition;
 	ListCell *cell;
 
-	if (!table->rd_rel->relispartition || (definition_find(RelationGetRelid(table), &definition) && definition.kind != NULL))
+	if (!table->rd_rel->relispartition ||
+		(definition_find(RelationGetRelid(table), &definition) && definition.kind != NULL))
 		return;
 	foreach (cell, get_partition_ancestors(RelationGetRelid(table)))
 	{
 		if (definition_find(lfirst_oid(cell), &definition) && definition.kind != NULL)
 			ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-					errmsg("\"%s\" is a partition of %s \"%s\"", RelationGetRelationName(table), definition.kind, get_rel_name(lfirst_oid(cell))),
+					errmsg("\"%s\" is a partition of %s \"%s\"", RelationGetRelationName(table),
+						   definition.kind, get_rel_name(lfirst_oid(cell))),
 					errhint("Erase from the whole table."));
 	}
 }
@@ -56,7 +59,8 @@ lock_target(Oid target, const char *column)
 	relation_close(table, NoLock);
 	if (!OidIsValid(lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
-				errmsg("column \"%s\" has type %s, which has no equality", column, format_type_be(type)),
+				errmsg("column \"%s\" has type %s, which has no equality", column,
+					   format_type_be(type)),
 				errhint("Erase by a column that identifies the person."));
 	find_all_inheritors(target, ShareRowExclusiveLock, NULL);
 	return type;
@@ -86,7 +90,7 @@ static bool
 erase_as_owner(void *state)
 {
 	const Erasure *erasure = state;
-	Table *node = graph_find(erasure->graph, erasure->target);
+	Table *node = erasure->table;
 	Oid private_table = catalog_private_table(erasure->target);
 
 	require_all_rows_visible(erasure->target);
@@ -118,13 +122,15 @@ warehouse_erase(PG_FUNCTION_ARGS)
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	erasure.type = lock_target(erasure.target, erasure.column);
 	erasure.value = printed_value(erasure.type, value);
-	erasure.graph = graph = graph_load();
+	graph = graph_load();
+	erasure.nodes = graph->nodes;
+	erasure.table = graph_find(graph, erasure.target);
 	request_a_look(graph);
 	definition_find(erasure.target, &definition);
 	if ((error = run_as_owner(&definition, erase_as_owner, &erasure)) != NULL)
 		ReThrowError(error);
 
-	foreach (cell, nodes_below(graph, erasure.target))
+	foreach (cell, nodes_below(&erasure))
 		history_erase(((Table *) lfirst(cell))->relid, erasure.value);
 	foreach (cell, find_holders(&erasure))
 		result_put_row(fcinfo, &(Datum){ObjectIdGetDatum(lfirst_oid(cell))}, &(bool){false});

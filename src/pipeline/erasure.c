@@ -87,7 +87,7 @@ columns_for_ledger(const Erasure *erasure)
 	List *columns = NIL;
 	ListCell *node, *cell, *under;
 
-	foreach (node, erasure->graph->nodes)
+	foreach (node, erasure->nodes)
 	{
 		foreach (cell, ((Table *) lfirst(node))->inputs)
 		{

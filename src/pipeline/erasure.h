@@ -2,11 +2,12 @@
 #ifndef WAREHOUSE_PIPELINE_ERASURE_H
 #define WAREHOUSE_PIPELINE_ERASURE_H
 
-#include "pipeline/graph.h"
+#include "pipeline/node.h"
 
 typedef struct Erasure
 {
-	const Graph *graph;
+	List *nodes;  /* all those of the graph, in the order of a run */
+	Table *table; /* the target; NULL if it is no node, and none reads it */
 	Oid target;
 	const char *column;
 	Oid type;		   /* of the column, without any domain */

@@ -52,18 +52,18 @@ any_among(List *tables, List *relids)
 }
 
 List *
-nodes_below(const Graph *graph, Oid table)
+nodes_below(const Erasure *erasure)
 {
-	List *relids = list_make1_oid(table);
+	List *relids = list_make1_oid(erasure->target);
 	List *nodes = NIL;
 	ListCell *cell;
 
-	foreach (cell, graph->nodes)
+	foreach (cell, erasure->nodes)
 	{
 		if (any_among(((Table *) lfirst(cell))->reads, relids))
 			relids = lappend_oid(relids, ((Table *) lfirst(cell))->relid);
 	}
-	foreach (cell, graph->nodes)
+	foreach (cell, erasure->nodes)
 	{
 		Table *node = lfirst(cell);
 
@@ -269,13 +269,13 @@ keeps_value(const Erasure *erasure, const Table *node, List *inputs)
 List *
 find_holders(const Erasure *erasure)
 {
-	const Table *target = graph_find(erasure->graph, erasure->target);
+	const Table *target = erasure->table;
 	List *holders =
 		add_archived(target ? holders_above(erasure, target) : NIL, erasure, erasure->target);
 	List *reached = list_make1_oid(erasure->target);
 	ListCell *cell, *input;
 
-	foreach (cell, erasure->graph->nodes)
+	foreach (cell, erasure->nodes)
 	{
 		Table *node = lfirst(cell);
 		List *inputs = NIL;

@@ -4,8 +4,8 @@
 
 #include "pipeline/erasure.h"
 
-/* The nodes that read the table, or whose checks do, at any remove, in the order of a run. */
-extern List *nodes_below(const Graph *graph, Oid table);
+/* The nodes that read the target, or whose checks do, at any remove, in the order of a run. */
+extern List *nodes_below(const Erasure *erasure);
 
 /* Their OIDs, inputs first.  The graph has had request_a_look(). */
 extern List *find_holders(const Erasure *erasure);
