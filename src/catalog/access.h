@@ -13,7 +13,7 @@
 #include "utils/snapshot.h"
 
 #define CATALOG_SCHEMA "warehouse_catalog"
-#define CATALOG_MAX_COLUMNS 24
+#define CATALOG_MAX_COLUMNS 32
 
 /* Indexed by column number less one.  Text and arrays last until the scan moves on. */
 typedef struct CatalogRow

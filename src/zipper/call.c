@@ -10,7 +10,6 @@
 #include "table/query.h"
 #include "table/relation.h"
 #include "zipper/call.h"
-#include "zipper/dispatch.h"
 
 /* The table is locked already, so the snapshot sees whoever we waited for. */
 void
@@ -31,16 +30,6 @@ zipper_call_enter(ZipperCall *call)
 	setting_override("jit", "off");
 	lock_for_reading(RelationGetRelid(call->table));
 	snapshot_push_fresh();
-}
-
-/* So that a later merge can tell a table that we emptied from one that was truncated. */
-void
-zipper_note_rows(Zipper *zipper)
-{
-	if (zipper->definition->had_rows == dispatch_has_rows(zipper))
-		return;
-	zipper->definition->had_rows = !zipper->definition->had_rows;
-	zipper_definition_store(zipper->definition);
 }
 
 void

@@ -18,7 +18,6 @@ typedef struct ZipperCall
 
 extern void zipper_call_begin(ZipperCall *call, Relation table);
 extern void zipper_call_enter(ZipperCall *call);
-extern void zipper_note_rows(Zipper *zipper);
 extern void zipper_call_end(ZipperCall *call);
 extern List *zipper_count_source(const ZipperDefinition *definition, List *ranges,
 								 int64 *unreadable);

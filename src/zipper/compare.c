@@ -2,205 +2,48 @@
  * Compares a zipper's source with its receipts, for the merge and for status.
  *
  * A zipper accumulates: rows that arrive are always merged, and rows that leave
- * are retracted only by a correction.  It does not store repeats, so taking a
- * version out means reading the later days again, to see whether one of them
- * repeated it.  If such a day has gone, the retraction is refused.
+ * are retracted only by a correction.
  */
 #include "postgres.h"
 
-#include "access/relation.h"
-#include "catalog/pg_class.h"
-#include "utils/lsyscache.h"
-#include "utils/rel.h"
-
 #include "catalog/ledger.h"
-#include "slice/source.h"
-#include "table/arguments.h"
-#include "table/relation.h"
+#include "table/day_tally.h"
 #include "zipper/compare.h"
-#include "zipper/dispatch.h"
 
 /* How long a day that came out of a foreign table empty is tried again. */
 #define FOREIGN_RETRY_DAYS 30
 
-/* The slicing must outlive the receipts. */
-static Receipts *
-load_receipts(const ZipperDefinition *definition, Relation source, Slicing *slicing)
-{
-	ListCell *cell;
-
-	*slicing = (Slicing){RelationGetRelid(source), definition->day_column, definition->common.zone};
-	foreach (cell, names_of_columns(RelationGetDescr(source)))
-	{
-		char *name = lfirst(cell);
-
-		if (!names_contain(definition->left_out, name) ||
-			zipper_column_is_marker(definition, name) || same_text(definition->changed_at, name))
-			slicing->columns = lappend(slicing->columns, name);
-	}
-	return receipts_load(definition->common.target, slicing);
-}
-
-void
-zipper_save_receipts(Oid target, Receipts *receipts)
-{
-	if (!receipts_exist(receipts))
-	{
-		ledger_drop_fingerprints(target);
-		receipts_keep_only(target, NIL);
-	}
-	receipts_save(receipts);
-}
-
-/* The next merge reads the days from "first" on as if they were new. */
-void
-zipper_forget_reading(const ZipperDefinition *definition, DateADT first)
-{
-	Oid target = definition->common.target;
-	Relation source =
-		relation_openrv_extended(relation_parse_name(definition->source), AccessShareLock, true);
-	Slicing slicing;
-	Receipts *receipts = source != NULL ? load_receipts(definition, source, &slicing) : NULL;
-	ListCell *cell;
-
-	if (source != NULL)
-		relation_close(source, NoLock);
-	if (receipts != NULL && receipts_exist(receipts))
-	{
-		receipts_drop(receipts, (DayRange){first, DATEVAL_NOEND});
-		receipts_save(receipts);
-		return;
-	}
-
-	/* The receipts will be made from the ledger, where a day with no count is not yet read. */
-	receipts_keep_only(target, NIL);
-	foreach (cell, ledger_built_days(target, first, DATEVAL_NOEND))
-		ledger_record_built(target, ((LedgerDay *) lfirst(cell))->day, 0, NULL);
-}
-
-/* Otherwise nothing says which day's rows a stored version came from. */
-bool
-moments_lie_in_their_day(const ZipperDefinition *definition)
-{
-	return !definition->instant || same_text(definition->day_column, definition->changed_at);
-}
-
-static bool
-is_foreign(Oid source)
-{
-	ListCell *cell;
-
-	foreach (cell, source_ledgers(source))
-	{
-		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE)
-			return true;
-	}
-	return false;
-}
-
-/* A foreign table is asked only for new days, the newest merged one, and recent empty ones. */
+/*
+ * A foreign table is asked only for new days, the newest merged one, and recent
+ * empty ones.  The day that was asked for, and forced days, are always surveyed.
+ */
 static List *
 ranges_to_survey(const ZipperComparison *comparison, const ZipperDefinition *definition,
 				 const MergeOrder *order)
 {
-	Oid target = definition->common.target;
 	DayRange days = {FIRST_DAY, Max(comparison->newest, order->through)};
 	List *merged = NIL;
 	ListCell *cell;
 
 	if (comparison->newest == DATEVAL_NOBEGIN)
-		days.first = NO_DAY_SLICE;
-	else if (is_foreign(comparison->slicing.table))
+		return list_make1(day_range(NO_DAY_SLICE, days.last));
+	if (!source_is_foreign(comparison->slicing.table))
+		days = receipts_watched(comparison->receipts, days);
+	else
 	{
-		days.first = Max(days.last - FOREIGN_RETRY_DAYS, definition->adopted_through);
-		days.first = Min(days.first, comparison->newest);
-		foreach (cell, ledger_built_days(target, DATEVAL_NOBEGIN, comparison->newest - 1))
+		days.first = Min(Max(days.last - FOREIGN_RETRY_DAYS, definition->adopted_through),
+						 comparison->newest);
+		foreach (cell, ledger_built_days(definition->common.target, DATEVAL_NOBEGIN,
+										 comparison->newest - 1))
 		{
 			DateADT day = ((LedgerDay *) lfirst(cell))->day;
 
-			if (!days_include(order->forced, day))
+			if (day != order->through && !days_include(order->forced, day))
 				merged = lappend_int(merged, day);
 		}
 	}
-	else
-		days = receipts_watched(comparison->receipts, days);
-	return day_ranges_without(Min(days.first, Max(order->forced.first, FIRST_DAY)), days.last,
-							  merged);
-}
-
-/* The days that 0.1.0 fingerprinted, as they are now. */
-static List *
-old_fingerprints_now(ZipperCall *call, Relation source, List *ledger)
-{
-	List *ranges = NIL;
-	Zipper *zipper;
-	ListCell *cell;
-
-	foreach (cell, ledger)
-	{
-		const LedgerDay *merged = lfirst(cell);
-
-		if (merged->has_fingerprint)
-			ranges = day_ranges_append(ranges, merged->day, merged->day);
-	}
-	if (ranges == NIL || is_foreign(RelationGetRelid(source)))
-		return NIL;
-	zipper = zipper_open(call->table, &call->definition);
-	zipper_add_columns(zipper);
-	return dispatch_survey(source_prepare(zipper, source), ranges);
-}
-
-/* 0.1.0 recorded an overwrite of the source, and no merge has followed it. */
-static bool
-is_pending_overwrite(Oid source, const LedgerDay *merged)
-{
-	LedgerDay *written = ledger_find(source, merged->day);
-
-	return written != NULL && written->built && !written->expired &&
-		   written->built_at > merged->built_at;
-}
-
-/*
- * Without receipts, as after an upgrade or an adoption, the ledger says what was
- * read.  A day that it shows to differ gets a receipt that no rows match.
- * Returns the days that have been overwritten since.
- */
-static List *
-seed_receipts(ZipperComparison *comparison, ZipperCall *call, Relation source)
-{
-	const ZipperDefinition *definition = &call->definition;
-	List *ledger = ledger_built_days(definition->common.target, DATEVAL_NOBEGIN, DATEVAL_NOEND);
-	List *tallies = old_fingerprints_now(call, source, ledger);
-	List *overwritten = NIL;
-	ListCell *cell;
-
-	/* More changes may have come on an adopted history's last day. */
-	foreach (cell, comparison->now)
-	{
-		const Slice *now = lfirst(cell);
-
-		if (now->day < definition->adopted_through + definition->snapshots)
-			receipts_take(comparison->receipts, &(SliceChange){.day = now->day, .now = *now});
-	}
-	foreach (cell, ledger)
-	{
-		const LedgerDay *merged = lfirst(cell);
-		const DayTally *tally = day_tally_find(tallies, merged->day);
-		const Slice *now = day_tally_find(comparison->now, merged->day);
-		Slice read = {merged->day, merged->rows, .home = {merged->day, merged->day}};
-		bool is_same = now != NULL && now->rows == merged->rows;
-
-		if (merged->rows <= 0)
-			continue;
-		if (tally != NULL)
-			is_same &= fingerprints_equal(tally->fingerprint, merged->fingerprint);
-		if ((tally == NULL || !is_same) && is_pending_overwrite(RelationGetRelid(source), merged))
-			overwritten = lappend_int(overwritten, merged->day);
-		else if (is_same)
-			read = *now;
-		receipts_take(comparison->receipts, &(SliceChange){.day = merged->day, .now = read});
-	}
-	return overwritten;
+	days.first = Max(Min(Min(days.first, order->through), order->forced.first), FIRST_DAY);
+	return day_ranges_without(days.first, days.last, merged);
 }
 
 /* That is, before it had ended. */
@@ -224,10 +67,10 @@ treatment_of(const ZipperDefinition *definition, const MergeOrder *order, const 
 		return TREAT_NOTE;
 	if (list_member_int(order->held_days, change->day))
 		return TREAT_HOLD;
-	if (change->rows_read == 0 || change->is_back)
+	if (change->rows_read == 0)
 		return TREAT_ADD;
 	if (change->has_moved_on && !is_forced)
-		return TREAT_REFUSE;
+		return TREAT_ADD;
 	if (change->corrected || is_forced ||
 		(definition->snapshots && change->rows_now > 0 &&
 		 day_was_merged_early(definition, change->day)))
@@ -235,29 +78,20 @@ treatment_of(const ZipperDefinition *definition, const MergeOrder *order, const 
 	return change->verdict == SLICE_CHANGED ? TREAT_ADD : TREAT_NOTE;
 }
 
-/* A snapshot needs no later day: the table says what the next one held. */
-static void
-refuse_blind_retractions(ZipperComparison *comparison, const ZipperDefinition *definition,
-						 const MergeOrder *order)
+/* For a day that is to be merged even if it is as it was read.  A new entry is TREAT_NOTE. */
+ChangedDay *
+comparison_enter_day(ZipperComparison *comparison, DateADT day)
 {
-	int ahead = moments_lie_in_their_day(definition) ? 0 : definition->days_ahead;
-	DateADT unreadable = DATEVAL_NOBEGIN;
+	ChangedDay *entry = day_tally_find(comparison->days, day);
+	const Slice *now = day_tally_find(comparison->now, day);
 
-	for (int i = list_length(comparison->days) - 1; i >= 0 && !definition->snapshots; i--)
-	{
-		ChangedDay *day = list_nth(comparison->days, i);
-		const SliceChange *change = &day->change;
-
-		if (day->treatment == TREAT_REPLACE && change->day <= unreadable + ahead &&
-			!days_include(order->forced, change->day))
-			day->treatment = TREAT_REFUSE;
-		if (day->treatment == TREAT_REPLACE || change->rows_read == 0)
-			continue;
-		if (!day_is_merged(day) || change->is_partial)
-			unreadable = Max(unreadable, change->day);
-		if (change->rows_now < change->rows_read && day->treatment != TREAT_HOLD)
-			comparison->newest_gone = Max(comparison->newest_gone, change->day);
-	}
+	if (entry != NULL)
+		return entry;
+	entry = day_tally_enter(&comparison->days, day, sizeof(ChangedDay));
+	entry->change.now = now != NULL ? *now : (Slice){day};
+	entry->change.rows_read = entry->change.rows_now = entry->change.now.rows;
+	entry->is_as_read = true;
+	return entry;
 }
 
 static void
@@ -277,12 +111,28 @@ compare_whole_source(ZipperComparison *comparison, const ZipperDefinition *defin
 	DateADT day = Max(comparison->newest, order->through);
 	ListCell *cell;
 
-	if (day < day_today(definition->common.zone) || is_foreign(comparison->slicing.table))
+	if (day < day_today(definition->common.zone) || source_is_foreign(comparison->slicing.table))
 		return;
 	comparison->now = slices_survey(&comparison->slicing, ALL_DAYS, remember);
 	foreach (cell,
 			 receipts_compare(comparison->receipts, comparison->now, ALL_DAYS, COMPARE_FOLLOWS_ALL))
 		add_changed_day(comparison, lfirst(cell), TREAT_ADD);
+}
+
+/* They may have gathered versions from rows that were replaced without a correction. */
+static void
+replace_forced_days(ZipperComparison *comparison, const MergeOrder *order)
+{
+	ListCell *cell;
+
+	foreach (cell, comparison->now)
+	{
+		DateADT day = ((Slice *) lfirst(cell))->day;
+
+		if (days_include(order->forced, day) && !list_member_int(order->held_days, day) &&
+			day_tally_find(comparison->days, day) == NULL)
+			comparison_enter_day(comparison, day)->treatment = TREAT_REPLACE;
+	}
 }
 
 /* Under the active snapshot.  The comparison must stay where it is: its receipts point into it. */
@@ -297,25 +147,24 @@ zipper_compare(ZipperComparison *comparison, ZipperCall *call, Relation source,
 	ListCell *cell, *change_cell;
 
 	*comparison = (ZipperComparison){.newest = newest ? newest->day : DATEVAL_NOBEGIN,
-									 .newest_gone = DATEVAL_NOBEGIN};
-	comparison->receipts = load_receipts(definition, source, &comparison->slicing);
+									 .first_watched = FIRST_DAY};
+	comparison->receipts = zipper_load_receipts(definition, source, &comparison->slicing);
 	if (definition->day_column == NULL)
 	{
 		compare_whole_source(comparison, definition, order, remember);
 		return;
 	}
 	ranges = ranges_to_survey(comparison, definition, order);
+	comparison->first_watched = Max(((DayRange *) linitial(ranges))->first, FIRST_DAY);
 	foreach (cell, ranges)
 		comparison->now =
 			list_concat(comparison->now,
 						slices_survey(&comparison->slicing, *(DayRange *) lfirst(cell), remember));
-	if (day_tally_find(comparison->now, NO_DAY_SLICE) != NULL)
-	{
-		comparison->has_undated_rows = true;
+	comparison->has_undated_rows = day_tally_find(comparison->now, NO_DAY_SLICE) != NULL;
+	if (comparison->has_undated_rows)
 		comparison->now = list_delete_first(comparison->now);
-	}
 	if (!receipts_exist(comparison->receipts))
-		overwritten = seed_receipts(comparison, call, source);
+		overwritten = zipper_seed_receipts(comparison->receipts, comparison->now, call, source);
 	foreach (cell, ranges)
 	{
 		foreach (change_cell, receipts_compare(comparison->receipts, comparison->now,
@@ -324,8 +173,33 @@ zipper_compare(ZipperComparison *comparison, ZipperCall *call, Relation source,
 			SliceChange *change = lfirst(change_cell);
 
 			change->corrected |= list_member_int(overwritten, change->day);
+			change->is_partial |= change->has_moved_on && change->rows_now < change->rows_read;
 			add_changed_day(comparison, change, treatment_of(definition, order, change));
 		}
 	}
-	refuse_blind_retractions(comparison, definition, order);
+	replace_forced_days(comparison, order);
+}
+
+/* The last day that is gone, adopted or not watched; before FIRST_DAY if there is none. */
+DateADT
+newest_gone_day(const ZipperComparison *comparison, const ZipperDefinition *definition)
+{
+	DateADT newest = Max(definition->adopted_through, comparison->first_watched - 1);
+	ListCell *cell;
+
+	foreach (cell, comparison->days)
+	{
+		const ChangedDay *day = lfirst(cell);
+
+		if (day_is_gone(day))
+			newest = Max(newest, day->change.day);
+	}
+	return newest;
+}
+
+bool
+can_replay_inexact_days(const ZipperComparison *comparison, const ZipperDefinition *definition)
+{
+	return !DATE_IS_NOEND(definition->inexact_from) && definition->day_column != NULL &&
+		   newest_gone_day(comparison, definition) < definition->inexact_from;
 }

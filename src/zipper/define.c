@@ -14,10 +14,11 @@
 #include "table/day_lookup.h"
 #include "table/query.h"
 #include "table/relation.h"
-#include "zipper/compare.h"
 #include "zipper/dispatch.h"
 #include "zipper/drift.h"
+#include "zipper/receipts.h"
 #include "zipper/source.h"
+#include "zipper/spans.h"
 #include "zipper/target.h"
 
 enum
@@ -35,7 +36,13 @@ enum
 	ARG_START_COLUMN,
 	ARG_END_COLUMN,
 	ARG_BOUNDS,
-	ARG_OPEN_END
+	ARG_OPEN_END,
+	ARG_SEQUENCE,
+	ARG_DELETED_VALUES,
+	ARG_PARTIAL,
+	ARG_PLACEHOLDER,
+	ARG_MAX_GAP_DAYS,
+	ARG_FIRST_START
 };
 
 #define refuse(...) ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), __VA_ARGS__)
@@ -92,7 +99,13 @@ read_arguments(FunctionCallInfo fcinfo, Relation source)
 		.end_column = new_column_name(fcinfo, ARG_END_COLUMN, "end_column"),
 		.open_end = argument_text(fcinfo, ARG_OPEN_END),
 		.adopted_through = DATEVAL_NOBEGIN,
-		.inexact_from = DATEVAL_NOBEGIN,
+		.inexact_from = DATEVAL_NOEND,
+		.sequence = argument_names(fcinfo, ARG_SEQUENCE, "sequence"),
+		.deleted_values = argument_names(fcinfo, ARG_DELETED_VALUES, "deleted_values"),
+		.partial = argument_names(fcinfo, ARG_PARTIAL, "partial"),
+		.placeholder = argument_text(fcinfo, ARG_PLACEHOLDER),
+		.max_gap_days = PG_ARGISNULL(ARG_MAX_GAP_DAYS) ? 1 : PG_GETARG_INT32(ARG_MAX_GAP_DAYS),
+		.first_start = argument_day(fcinfo, ARG_FIRST_START, "first_start", DATEVAL_NOEND),
 	};
 
 	definition.end_included = PG_ARGISNULL(ARG_BOUNDS)
@@ -110,11 +123,23 @@ check_choices(const ZipperDefinition *definition)
 {
 	if (list_length(definition->key) < 1 || list_length(definition->key) > MAX_KEY_COLUMNS)
 		refuse(errmsg("\"key\" must name 1 to %d columns", MAX_KEY_COLUMNS));
-	if (definition->instant && (definition->changed_at == NULL || definition->snapshots))
-		refuse(errmsg("instant grain needs changed_at and mode 'changes'"));
+	if (definition->instant && definition->changed_at == NULL)
+		refuse(errmsg("instant grain needs changed_at"));
 	if (definition->instant && definition->end_included)
 		refuse(errmsg("instant grain needs bounds '[)'"),
 			   errdetail("A version lasts up to, not including, the next change."));
+	if (definition->deleted_values != NIL && definition->deleted_column == NULL)
+		refuse(errmsg("\"deleted_values\" needs a deleted_column"));
+	if (definition->placeholder != NULL && definition->partial == NIL)
+		refuse(errmsg("\"placeholder\" needs the columns that have it, in \"partial\""));
+	if (definition->partial != NIL && definition->snapshots)
+		refuse(errmsg("\"partial\" needs mode 'changes'"),
+			   errdetail("A snapshot gives each key's whole row."));
+	if (definition->max_gap_days < 1)
+		refuse(errmsg("\"max_gap_days\" must be at least 1"));
+	if (definition->max_gap_days > 1 && !definition->snapshots)
+		refuse(errmsg("\"max_gap_days\" needs mode 'snapshot'"),
+			   errdetail("In a change log, a day with no rows is a day with no changes."));
 }
 
 /* Collects pairs of a column and the parameter that names it, refusing a second mention. */
@@ -149,7 +174,8 @@ check_column_roles(const ZipperDefinition *definition, Relation source, List *kn
 	claims = claim(claims, "overwrite", definition->overwrite);
 	claim(list_copy(claims), "ignore", definition->ignore);
 	claims = claim(claims, "deleted_column", list_make1(definition->deleted_column));
-	claim(list_copy(claims), "changed_at", list_make1(definition->changed_at));
+	claim(claim(list_copy(claims), "changed_at", list_make1(definition->changed_at)), "sequence",
+		  definition->sequence);
 	claims = claim(claims, "day_column", list_make1(definition->day_column));
 	for (int i = 0; i < list_length(claims); i += 2)
 		column_require(source, list_nth(claims, i));
@@ -158,6 +184,14 @@ check_column_roles(const ZipperDefinition *definition, Relation source, List *kn
 		if (!names_contain(known, lfirst(cell)))
 			column_require(source, lfirst(cell));
 	}
+
+	claims = claim(claim(NIL, "key", definition->key), "partial", definition->partial);
+	claim(list_copy(claims), "changed_at", list_make1(definition->changed_at));
+	claim(list_copy(claims), "day_column", list_make1(definition->day_column));
+	claim(claim(claims, "sequence", definition->sequence), "deleted_column",
+		  list_make1(definition->deleted_column));
+	foreach (cell, definition->partial)
+		column_require(source, lfirst(cell));
 
 	claims = claim(claim(NIL, "key", definition->key), "overwrite", definition->overwrite);
 	claim(claim(claims, "start_column", list_make1(definition->start_column)), "end_column",
@@ -184,6 +218,7 @@ refuse_contradiction(const ZipperDefinition *old, const ZipperDefinition *new, R
 	const char *changed =
 		old->instant != new->instant												 ? "grain"
 		: old->end_included != new->end_included									 ? "bounds"
+		: old->first_start != new->first_start										 ? "first_start"
 		: !names_same_set(old->key, new->key) && table_has_columns(target, old->key) ? "key"
 																					 : NULL;
 
@@ -204,7 +239,7 @@ rehearse(ZipperDefinition *definition, Relation target, Relation source)
 	bool holds_times = bound != DAY_TYPE_DATE && bound != DAY_TYPE_INT4 && bound != DAY_TYPE_INT8;
 	ListCell *cell;
 
-	foreach (cell, definition->overwrite)
+	foreach (cell, list_concat_copy(definition->overwrite, definition->partial))
 		column_require(target, lfirst(cell));
 	zipper_add_columns(zipper);
 	source_prepare(zipper, source);
@@ -215,6 +250,9 @@ rehearse(ZipperDefinition *definition, Relation target, Relation source)
 				errhint("Instant grain needs timestamp, timestamptz or text bounds."));
 	if (periods->open_day <= day_today(definition->common.zone) + 1)
 		refuse(errmsg("open_end \"%s\" is not in the future", definition->open_end));
+	if (!DATE_IS_NOEND(definition->first_start) &&
+		definition->first_start > day_today(definition->common.zone))
+		refuse(errmsg("first_start %s is in the future", day_text(definition->first_start)));
 	return zipper;
 }
 
@@ -241,6 +279,9 @@ keep_what_was_learnt(ZipperDefinition *new, const ZipperDefinition *old, Relatio
 
 	new->adopted_through = old->adopted_through;
 	new->days_ahead = old->days_ahead;
+	if (!same_text(old->source, new->source) || !same_text(old->day_column, new->day_column) ||
+		!same_text(old->changed_at, new->changed_at) || old->snapshots != new->snapshots)
+		spans_delete(RelationGetRelid(target), ALL_DAYS);
 	if (strcmp(old->source, new->source) != 0)
 		return;
 	foreach (cell, new->left_out)
@@ -284,11 +325,12 @@ define_table(ZipperDefinition *new, const ZipperDefinition *old, Relation target
 	if (newest != NULL && new->had_rows)
 	{
 		new->inexact_from = old->inexact_from;
-		zipper_forget_reading(new, newest->day);
+		zipper_read_again(new, newest->day, DATEVAL_NOEND);
 	}
 	else
 	{
 		receipts_keep_only(relid, NIL);
+		spans_delete(relid, ALL_DAYS);
 		ledger_unbuild(relid, DATEVAL_NOBEGIN, DATEVAL_NOEND);
 		new->adopted_through = latest;
 		if (new->had_rows)
@@ -321,7 +363,7 @@ zip_define(PG_FUNCTION_ARGS)
 	{
 		target = target_open_for_write(relid, 0, ShareRowExclusiveLock, "zip_define");
 		definition_find(relid, &old.common);
-		defined = zipper_column_is_named(old.common.kind, ZIPPER_KIND);
+		defined = same_text(old.common.kind, ZIPPER_KIND);
 	}
 	if (defined)
 		zipper_definition_load(relid, &old);

@@ -6,7 +6,6 @@
 #include "catalog/access.h"
 #include "table/arguments.h"
 #include "zipper/definition.h"
-#include "zipper/splice.h"
 
 enum
 {
@@ -30,13 +29,32 @@ enum
 	COLUMN_ADOPTED_THROUGH,
 	COLUMN_DAYS_AHEAD,
 	COLUMN_HAD_ROWS,
-	COLUMN_INEXACT_FROM
+	COLUMN_INEXACT_FROM,
+	COLUMN_SEQUENCE,
+	COLUMN_DELETED_VALUES,
+	COLUMN_PARTIAL,
+	COLUMN_PLACEHOLDER,
+	COLUMN_MAX_GAP_DAYS,
+	COLUMN_FIRST_START
 };
 
 static bool
 column_is(const CatalogRow *row, int column, const char *value)
 {
 	return strcmp(catalog_get_text(row, column), value) == 0;
+}
+
+static DateADT
+get_day(const CatalogRow *row, int column, DateADT if_null)
+{
+	return row->nulls[column] ? if_null : DatumGetDateADT(row->values[column]);
+}
+
+static void
+set_day(CatalogRow *row, int column, DateADT day)
+{
+	row->values[column] = DateADTGetDatum(day);
+	row->nulls[column] = DATE_NOT_FINITE(day);
 }
 
 void
@@ -65,14 +83,17 @@ zipper_definition_load(Oid target, ZipperDefinition *definition)
 	definition->day_format = (DayFormat) catalog_get_text(&row, COLUMN_DAY_SEPARATOR)[0];
 	definition->carried = names_from_array(row.values[COLUMN_CARRIED], "carried");
 	definition->left_out = names_from_array(row.values[COLUMN_LEFT_OUT], "left_out");
-	definition->adopted_through = row.nulls[COLUMN_ADOPTED_THROUGH]
-									  ? DATEVAL_NOBEGIN
-									  : DatumGetDateADT(row.values[COLUMN_ADOPTED_THROUGH]);
+	definition->adopted_through = get_day(&row, COLUMN_ADOPTED_THROUGH, DATEVAL_NOBEGIN);
 	definition->days_ahead = DatumGetInt32(row.values[COLUMN_DAYS_AHEAD]);
 	definition->had_rows = DatumGetBool(row.values[COLUMN_HAD_ROWS]);
-	definition->inexact_from = row.nulls[COLUMN_INEXACT_FROM]
-								   ? DATEVAL_NOBEGIN
-								   : DatumGetDateADT(row.values[COLUMN_INEXACT_FROM]);
+	definition->inexact_from = get_day(&row, COLUMN_INEXACT_FROM, DATEVAL_NOEND);
+	definition->sequence = names_from_array(row.values[COLUMN_SEQUENCE], "sequence");
+	definition->deleted_values =
+		names_from_array(row.values[COLUMN_DELETED_VALUES], "deleted_values");
+	definition->partial = names_from_array(row.values[COLUMN_PARTIAL], "partial");
+	definition->placeholder = catalog_get_text(&row, COLUMN_PLACEHOLDER);
+	definition->max_gap_days = DatumGetInt32(row.values[COLUMN_MAX_GAP_DAYS]);
+	definition->first_start = get_day(&row, COLUMN_FIRST_START, DATEVAL_NOEND);
 }
 
 void
@@ -86,14 +107,18 @@ zipper_definition_store(const ZipperDefinition *definition)
 		.values[COLUMN_OVERWRITE] = names_to_array(definition->overwrite),
 		.values[COLUMN_CARRIED] = names_to_array(definition->carried),
 		.values[COLUMN_LEFT_OUT] = names_to_array(definition->left_out),
-		.values[COLUMN_ADOPTED_THROUGH] = DateADTGetDatum(definition->adopted_through),
-		.nulls[COLUMN_ADOPTED_THROUGH] = DATE_IS_NOBEGIN(definition->adopted_through),
 		.values[COLUMN_DAYS_AHEAD] = Int32GetDatum(definition->days_ahead),
 		.values[COLUMN_HAD_ROWS] = BoolGetDatum(definition->had_rows),
-		.values[COLUMN_INEXACT_FROM] = DateADTGetDatum(definition->inexact_from),
-		.nulls[COLUMN_INEXACT_FROM] = DATE_IS_NOBEGIN(definition->inexact_from),
+		.values[COLUMN_SEQUENCE] = names_to_array(definition->sequence),
+		.values[COLUMN_DELETED_VALUES] = names_to_array(definition->deleted_values),
+		.values[COLUMN_PARTIAL] = names_to_array(definition->partial),
+		.values[COLUMN_MAX_GAP_DAYS] = Int32GetDatum(definition->max_gap_days),
 	};
 
+	set_day(&row, COLUMN_ADOPTED_THROUGH, definition->adopted_through);
+	set_day(&row, COLUMN_INEXACT_FROM, definition->inexact_from);
+	set_day(&row, COLUMN_FIRST_START, definition->first_start);
+	catalog_set_text(&row, COLUMN_PLACEHOLDER, definition->placeholder);
 	catalog_set_text(&row, COLUMN_SOURCE, definition->source);
 	catalog_set_text(&row, COLUMN_DAY_COLUMN, definition->day_column);
 	catalog_set_text(&row, COLUMN_CHANGED_AT, definition->changed_at);
@@ -130,16 +155,19 @@ wire_zipper_definition(Wire *wire, ZipperDefinition *definition)
 	wire_optional_text(wire, &definition->open_end);
 	wire_int(wire, &format);
 	wire_names(wire, &definition->carried);
-	wire_int(wire, &definition->days_ahead);
-	wire_bool(wire, &definition->had_rows);
+	wire_names(wire, &definition->sequence);
+	wire_names(wire, &definition->deleted_values);
+	wire_names(wire, &definition->partial);
+	wire_optional_text(wire, &definition->placeholder);
+	wire_day(wire, &definition->first_start);
 	definition->day_format = (DayFormat) format;
 
 	wire_require(definition->key != NIL && list_length(definition->key) <= MAX_KEY_COLUMNS);
 	wire_require(format == DAY_FORMAT_COMPACT || format == DAY_FORMAT_ISO ||
 				 format == DAY_FORMAT_SLASH);
-	wire_require(definition->days_ahead >= 0 && definition->days_ahead <= MAX_DAYS_AHEAD);
-	wire_require(!definition->instant || (definition->changed_at != NULL &&
-										  !definition->snapshots && !definition->end_included));
+	wire_require(!DATE_IS_NOBEGIN(definition->first_start));
+	wire_require(!definition->instant ||
+				 (definition->changed_at != NULL && !definition->end_included));
 }
 
 /* Whether zip_define() was given the same arguments. */
@@ -152,28 +180,30 @@ zipper_definitions_agree(const ZipperDefinition *a, const ZipperDefinition *b)
 		   same_text(a->deleted_column, b->deleted_column) &&
 		   names_same_set(a->ignore, b->ignore) && names_same_set(a->overwrite, b->overwrite) &&
 		   same_text(a->start_column, b->start_column) && same_text(a->end_column, b->end_column) &&
-		   a->end_included == b->end_included && same_text(a->open_end, b->open_end);
+		   a->end_included == b->end_included && same_text(a->open_end, b->open_end) &&
+		   same_text(names_to_sql(a->sequence, ""), names_to_sql(b->sequence, "")) &&
+		   names_same_set(a->deleted_values, b->deleted_values) &&
+		   names_same_set(a->partial, b->partial) && same_text(a->placeholder, b->placeholder) &&
+		   a->max_gap_days == b->max_gap_days && a->first_start == b->first_start;
 }
 
-/* "role" is one of the optional columns, such as changed_at. */
 bool
-zipper_column_is_named(const char *role, const char *name)
+zipper_column_orders_rows(const ZipperDefinition *definition, const char *name)
 {
-	return role != NULL && strcmp(role, name) == 0;
+	return same_text(definition->changed_at, name) || names_contain(definition->sequence, name);
 }
 
 /* A source column that only says when or what happened: a target need not have it. */
 bool
 zipper_column_is_marker(const ZipperDefinition *definition, const char *name)
 {
-	return zipper_column_is_named(definition->deleted_column, name) ||
-		   (zipper_column_is_named(definition->day_column, name) &&
-			!zipper_column_is_named(definition->changed_at, name));
+	return same_text(definition->deleted_column, name) ||
+		   (same_text(definition->day_column, name) && !same_text(definition->changed_at, name));
 }
 
 bool
 zipper_column_is_ignored(const ZipperDefinition *definition, const char *name)
 {
 	return names_contain(definition->ignore, name) || zipper_column_is_marker(definition, name) ||
-		   zipper_column_is_named(definition->changed_at, name);
+		   zipper_column_orders_rows(definition, name);
 }

@@ -12,13 +12,14 @@
 #include "zipper/call.h"
 #include "zipper/dispatch.h"
 #include "zipper/leaves.h"
+#include "zipper/old_fingerprints.h"
 
 #define SHARD_FUNCTION "zipper_on_shard"
 
 typedef enum JobKind
 {
 	JOB_SPLICE,
-	JOB_SURVEY,
+	JOB_OLD_FINGERPRINTS,
 	JOB_SCAN_COST,
 	JOB_CUT,
 	JOB_HAS_ROWS,
@@ -31,7 +32,8 @@ typedef struct Job
 	ZipperDefinition definition;
 	char *name; /* of the whole table, for messages */
 	Oid source;
-	SpliceRequest pass;
+	PassRequest pass;
+	List *ranges;
 	DateADT last_day;
 	bool one_is_enough;
 } Job;
@@ -46,45 +48,30 @@ typedef struct Problems
 static bool
 job_reads_source(const Job *job)
 {
-	return job->kind == JOB_SPLICE || job->kind == JOB_SURVEY || job->kind == JOB_SCAN_COST;
+	return job->kind == JOB_SPLICE || job->kind == JOB_OLD_FINGERPRINTS ||
+		   job->kind == JOB_SCAN_COST;
 }
 
 static void
 wire_job(Wire *wire, Job *job)
 {
-	ListCell *cell;
-
 	wire_int(wire, &job->kind);
 	wire_zipper_definition(wire, &job->definition);
 	wire_text(wire, &job->name);
 	if (job_reads_source(job))
 		wire_neighbour(wire, job->definition.common.target, &job->source);
-	wire_ranges(wire, &job->pass.ranges);
-	wire_days(wire, &job->pass.held_days);
-	wire_days(wire, &job->pass.settled_days);
-	wire_ranges(wire, &job->pass.retracted);
-	wire_bool(wire, &job->pass.closes_missing);
-	wire_days(wire, &job->pass.empty_days);
-	wire_day(wire, &job->pass.holds_until);
+	if (job->kind == JOB_SPLICE)
+		wire_pass_request(wire, &job->pass);
+	wire_ranges(wire, &job->ranges);
 	wire_day(wire, &job->last_day);
 	wire_bool(wire, &job->one_is_enough);
 
 	wire_require(job->kind >= JOB_SPLICE && job->kind <= JOB_AUDIT &&
-				 job_reads_source(job) == (job->pass.ranges != NIL) &&
+				 (job->kind == JOB_OLD_FINGERPRINTS || job->kind == JOB_SCAN_COST) ==
+					 (job->ranges != NIL) &&
 				 !DATE_NOT_FINITE(job->last_day));
-	wire_require(!job->pass.closes_missing ||
-				 (job->definition.snapshots && job->pass.retracted == NIL));
-	foreach (cell, job->pass.empty_days)
-		wire_require(day_ranges_contain(job->pass.ranges, lfirst_int(cell)));
-}
-
-/* Reading adds to the days, and replaces the rest. */
-static void
-wire_splice_result(Wire *wire, SpliceResult *result)
-{
-	wire_tallies(wire, &result->days, sizeof(SpliceDay));
-	wire_day(wire, &result->changed_from);
-	wire_int(wire, &result->days_ahead);
+	wire_require(!job->pass.closes_missing || job->definition.snapshots);
+	wire_require(job->definition.day_column != NULL || list_length(job->pass.days) <= 1);
 }
 
 static void
@@ -130,72 +117,28 @@ ask_shards(const Zipper *zipper, Job job)
 
 #define reply_at(cell) (((ShardReply *) lfirst(cell))->wire)
 
-/* Returns the replies of the shards that know of fewer days than the others. */
-static List *
-add_splices(SpliceResult *total, List *replies)
+PassResult
+dispatch_splice(Source *source, const PassRequest *request)
 {
-	List *day_counts = NIL;
-	List *lacking = NIL;
-	ListCell *cell, *count;
-
-	foreach (cell, replies)
-	{
-		Wire again = *reply_at(cell);
-		SpliceResult own = {0};
-
-		wire_splice_result(reply_at(cell), &own);
-		wire_tallies(&again, &total->days, sizeof(SpliceDay));
-		total->changed_from = Min(total->changed_from, own.changed_from);
-		total->days_ahead = Max(total->days_ahead, own.days_ahead);
-		day_counts = lappend_int(day_counts, list_length(own.days));
-	}
-	forboth (cell, replies, count, day_counts)
-	{
-		if (lfirst_int(count) < list_length(total->days))
-			lacking = lappend(lacking, lfirst(cell));
-	}
-	return lacking;
-}
-
-/* A shard that had no rows has done nothing yet.  If another had some, its keys have all gone. */
-static void
-close_empty_shards(Source *source, SpliceRequest pass, SpliceResult *total, List *empty)
-{
-	DayRange *first = linitial(pass.ranges);
-
-	if (list_length(pass.ranges) > 1 || first->first != first->last)
-		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-				errmsg("a day was added to \"%s\" while it was being merged", source->name),
-				errhint("Merge again."));
-	pass.empty_days = list_make1_int(first->first);
-	add_splices(total, shards_call_again(
-						   RelationGetRelid(source->zipper->table), SHARD_FUNCTION,
-						   request_for(source->zipper, (Job){JOB_SPLICE, .pass = pass}), empty));
-}
-
-SpliceResult
-dispatch_splice(Source *source, const SpliceRequest *request)
-{
-	SpliceResult total = {.changed_from = DATEVAL_NOEND};
-	List *lacking;
+	PassResult total = {.inexact_from = MOMENT_OPEN};
+	ListCell *cell;
 
 	if (is_local(source->zipper))
 		return splice_days(source, request);
-	lacking = add_splices(&total, ask_shards(source->zipper, (Job){JOB_SPLICE, .pass = *request}));
-	if (request->closes_missing && lacking != NIL)
-		close_empty_shards(source, *request, &total, lacking);
+	foreach (cell, ask_shards(source->zipper, (Job){JOB_SPLICE, .pass = *request}))
+		wire_pass_result(reply_at(cell), &total);
 	return total;
 }
 
 List *
-dispatch_survey(Source *source, List *ranges)
+dispatch_old_fingerprints(Source *source, List *ranges)
 {
 	List *tallies = NIL;
 	ListCell *cell;
 
 	if (is_local(source->zipper) || ranges == NIL)
-		return splice_survey(source, ranges);
-	foreach (cell, ask_shards(source->zipper, (Job){JOB_SURVEY, .pass.ranges = ranges}))
+		return old_fingerprints(source, ranges);
+	foreach (cell, ask_shards(source->zipper, (Job){JOB_OLD_FINGERPRINTS, .ranges = ranges}))
 		wire_tallies(reply_at(cell), &tallies, sizeof(DayTally));
 	return tallies;
 }
@@ -222,7 +165,7 @@ dispatch_scan_cost(Source *source, List *ranges)
 	if (is_local(source->zipper))
 		return day_reader_cost(source->reader, ranges);
 	return (Cost) sum_of_replies(
-		ask_shards(source->zipper, (Job){JOB_SCAN_COST, .pass.ranges = ranges}));
+		ask_shards(source->zipper, (Job){JOB_SCAN_COST, .ranges = ranges}));
 }
 
 CutResult
@@ -250,6 +193,16 @@ dispatch_has_rows(Zipper *zipper)
 	if (is_local(zipper))
 		return zipper_has_rows(zipper);
 	return sum_of_replies(ask_shards(zipper, (Job){JOB_HAS_ROWS})) > 0;
+}
+
+/* So that a later merge can tell a table that we emptied from one that was truncated. */
+void
+zipper_note_rows(Zipper *zipper)
+{
+	if (zipper->definition->had_rows == dispatch_has_rows(zipper))
+		return;
+	zipper->definition->had_rows = !zipper->definition->had_rows;
+	zipper_definition_store(zipper->definition);
 }
 
 DateADT
@@ -322,15 +275,15 @@ work_on_source(Job *job, Zipper *zipper, Wire *reply)
 	snapshot_push_fresh();
 	if (job->kind == JOB_SPLICE)
 	{
-		SpliceResult result = splice_days(source, &job->pass);
+		PassResult result = splice_days(source, &job->pass);
 
-		wire_splice_result(reply, &result);
+		wire_pass_result(reply, &result);
 	}
-	else if (job->kind == JOB_SURVEY)
-		wire_tallies(reply, &(List *){splice_survey(source, job->pass.ranges)}, sizeof(DayTally));
+	else if (job->kind == JOB_OLD_FINGERPRINTS)
+		wire_tallies(reply, &(List *){old_fingerprints(source, job->ranges)}, sizeof(DayTally));
 	else
 		wire_int64(reply,
-				   &(int64){(int64) Min(day_reader_cost(source->reader, job->pass.ranges), 1e15)});
+				   &(int64){(int64) Min(day_reader_cost(source->reader, job->ranges), 1e15)});
 	PopActiveSnapshot();
 }
 

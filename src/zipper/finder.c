@@ -16,6 +16,9 @@
 /* A probe costs about as much as scanning and sorting this part of a block. */
 #define PROBES_PER_BLOCK 16
 
+/* The rows of a key's further versions are fetched again when they are needed. */
+#define ROWS_AT_HAND 256
+
 typedef struct Probe
 {
 	Leaf *leaf;
@@ -131,11 +134,12 @@ finder_begin(Leaves *leaves, int64 keys, Moment earliest)
 	return finder;
 }
 
+/* Its row is in its leaf's slot. */
 static void
 keep_version(Versions *versions, Version version)
 {
-	version.period.row = palloc(sizeof(Row));
-	*version.period.row = row_copy_from_slot(version.leaf->slot, version.leaf->positions);
+	if (versions->count < ROWS_AT_HAND)
+		version.period.row = leaf_copy_row(version.leaf);
 	versions_append(versions, &version);
 }
 
@@ -190,7 +194,7 @@ require_sound(Zipper *zipper, const Row *key, const Versions *versions)
 }
 
 static Versions
-gather(Finder *finder, const Row *key, Moment since)
+collect_versions(Finder *finder, const Row *key, Moment since)
 {
 	Versions versions = {0};
 	ListCell *cell;
@@ -210,7 +214,7 @@ gather(Finder *finder, const Row *key, Moment since)
 }
 
 /*
- * The versions of a key in order, with their rows: at least those that last
+ * The versions of a key in order: at least those that last
  * until "since", and the newest unless it ended before "earliest".
  */
 Versions
@@ -219,14 +223,14 @@ finder_find(Finder *finder, const Row *key, Moment since)
 	finder->scanned_for_key = (Versions){0};
 	if (finder->scanned != NULL)
 		version_sort_take(finder->scanned, key, &finder->scanned_for_key);
-	return gather(finder, key, since);
+	return collect_versions(finder, key, since);
 }
 
 /* The older versions too, of the key that was last found. */
 Versions
 finder_find_all(Finder *finder, const Row *key)
 {
-	return gather(finder, key, MOMENT_FIRST);
+	return collect_versions(finder, key, MOMENT_FIRST);
 }
 
 void

@@ -3,36 +3,28 @@
 #define WAREHOUSE_ZIPPER_KEY_SPLICE_H
 
 #include "zipper/finder.h"
-#include "zipper/splice.h"
+#include "zipper/key_rows.h"
 #include "zipper/version_editor.h"
 
-typedef struct SourceRow
-{
-	Row row;
-	DateADT day;
-	Moment moment;
-	bool deletion;
-} SourceRow;
-
+/* What the keys of a pass share. */
 typedef struct KeySplicer
 {
 	Zipper *zipper;
-	Source *source;
+	const PassRequest *request;
+	KeyRows *rows;
 	Finder *finder;
 	VersionEditor *editor;
-	List *snapshot_days; /* SpliceDays on which a key with no row is absent */
-	Moment holds_until;
-	List *retracted; /* see SpliceRequest */
-	Moment retracted_from;
-	List *days; /* the SpliceDays to count in */
-	Moment changed_from;
+	List *days;			 /* the DayCounts to count in */
+	Moment earliest;	 /* nothing changes before it */
+	Moment held_from;	 /* the start of the request's next snapshot */
+	Moment first_start;	 /* MOMENT_OPEN if the zipper has none */
+	Moment inexact_from; /* a result; see PassResult */
 } KeySplicer;
 
 /*
- * Returns false, and does nothing, if "unless_held" is set and the key has a
- * version on the first snapshot day.
+ * The key's rows, if it has any, have been taken.  Returns false, and does
+ * nothing, if the key has a version at "unless_held_at".
  */
-extern bool splice_key(KeySplicer *splicer, const Row *key, SourceRow *rows, int count,
-					   bool unless_held);
+extern bool splice_key(KeySplicer *splicer, const Row *key, Moment unless_held_at);
 
 #endif

@@ -208,6 +208,27 @@ leaf_version(Zipper *zipper, Leaf *leaf)
 	return version;
 }
 
+Row *
+leaf_copy_row(Leaf *leaf)
+{
+	Row *row = palloc(sizeof(Row));
+
+	*row = row_copy_from_slot(leaf->slot, leaf->positions);
+	return row;
+}
+
+/* Fetches a copy, unless the version has its row at hand. */
+Row *
+version_row(const Version *version)
+{
+	ItemPointerData tid = version->tid;
+
+	if (version->period.row != NULL)
+		return version->period.row;
+	leaf_fetch(version->leaf, &tid);
+	return leaf_copy_row(version->leaf);
+}
+
 static char *
 bound_text(Leaf *leaf, AttrNumber column)
 {

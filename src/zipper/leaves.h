@@ -1,4 +1,7 @@
-/* The heaps that hold a zipper's rows: the table itself, or its partitions. */
+/*
+ * The heaps that hold a zipper's rows.  As in PostgreSQL's partition trees, a "leaf" is
+ * a table with storage: the zipper itself, or each of its partitions or children.
+ */
 #ifndef WAREHOUSE_ZIPPER_LEAVES_H
 #define WAREHOUSE_ZIPPER_LEAVES_H
 
@@ -56,5 +59,8 @@ extern void leaf_fetch(Leaf *leaf, ItemPointer tid);
 extern bool leaf_try_version(Zipper *zipper, Leaf *leaf, Version *version);
 extern Version leaf_version(Zipper *zipper, Leaf *leaf);
 extern char *leaf_bounds_text(Leaf *leaf);
+extern Row *leaf_copy_row(Leaf *leaf);
+
+extern Row *version_row(const Version *version);
 
 #endif

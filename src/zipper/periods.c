@@ -70,6 +70,18 @@ periods_round(const Periods *periods, Timestamp time)
 												 Int32GetDatum(periods->precision)));
 }
 
+/* The next instant that the table can tell from this one. */
+Moment
+periods_next_moment(const Periods *periods, Moment moment)
+{
+	int64 step = 1;
+
+	Assert(periods->instant);
+	for (int digits = periods->precision; digits < MAX_TIMESTAMP_PRECISION; digits++)
+		step *= 10;
+	return moment + step;
+}
+
 static Datum
 value_at_local_time(const DayColumn *column, Timestamp time)
 {

@@ -6,7 +6,7 @@
 
 #include "day/day_column.h"
 #include "zipper/definition.h"
-#include "zipper/history.h"
+#include "zipper/moment.h"
 
 typedef struct BoundColumn
 {
@@ -36,6 +36,7 @@ extern Datum periods_start_value(Periods *periods, Moment start);
 extern NullableDatum periods_end_value(Periods *periods, Moment end);
 
 extern Moment periods_round(const Periods *periods, Timestamp time);
+extern Moment periods_next_moment(const Periods *periods, Moment moment);
 extern Moment periods_first_moment(const Periods *periods, DateADT day);
 extern DateADT periods_day_of(Periods *periods, Moment moment);
 extern char *periods_describe_moment(Periods *periods, Moment moment);

@@ -8,8 +8,9 @@
 #include "table/arguments.h"
 #include "table/day_tally.h"
 #include "table/relation.h"
-#include "zipper/compare.h"
 #include "zipper/dispatch.h"
+#include "zipper/receipts.h"
+#include "zipper/spans.h"
 
 /* Why the days could not be merged again, or NULL if they could. */
 static char *
@@ -58,23 +59,51 @@ refuse_loss(const ZipperCall *call, DateADT day, List *undone)
 				errhint("To lose it, roll back with force => true."));
 }
 
-static void
-record_rollback(ZipperDefinition *definition, DateADT day)
+/* Rows that were ahead of their day may have given what was cut. */
+static DateADT
+first_day_to_read_again(Zipper *zipper, DateADT last_day)
 {
+	const ZipperDefinition *definition = zipper->definition;
+	Moment cut = periods_first_moment(&zipper->periods, last_day + 1);
+	DateADT first = last_day + 1 - definition->days_ahead;
+	ListCell *cell;
+
+	foreach (cell, spans_load(definition))
+	{
+		const DaySpan *span = lfirst(cell);
+
+		if (span->latest >= cut)
+			first = Min(first, span->day);
+	}
+	return first;
+}
+
+/*
+ * An undone day can leave its mark on versions that start before the cut.  Those of a change
+ * log's late rows lie in its span, which stays until the day is merged again.  The
+ * others take a replay, which the next merge makes of an inexact history.
+ */
+static void
+record_rollback(Zipper *zipper, DateADT day, List *undone)
+{
+	ZipperDefinition *definition = zipper->definition;
 	Oid target = definition->common.target;
+	bool leaves_versions = !DATE_IS_NOEND(definition->first_start) ||
+						   definition->overwrite != NIL ||
+						   (definition->snapshots && definition->instant);
 
 	ledger_unbuild(target, day + 1, DATEVAL_NOEND);
 	if (day < definition->inexact_from)
-		definition->inexact_from = DATEVAL_NOBEGIN;
+		definition->inexact_from = DATEVAL_NOEND;
+	if (undone != NIL && leaves_versions && definition->had_rows && definition->day_column != NULL)
+		definition->inexact_from = Min(definition->inexact_from, day + 1);
 	if (day < definition->adopted_through)
 	{
 		definition->adopted_through = day;
 		ledger_record_built(target, day, ROWS_UNKNOWN, NULL);
 	}
 	zipper_definition_store(definition);
-
-	/* Rows of the days that stay may have been ahead of their day, and so given what was cut. */
-	zipper_forget_reading(definition, day + 1 - definition->days_ahead);
+	zipper_read_again(definition, first_day_to_read_again(zipper, day), day);
 }
 
 PG_FUNCTION_INFO_V1(zip_rollback);
@@ -101,7 +130,7 @@ zip_rollback(PG_FUNCTION_ARGS)
 	shards_end_writes(target, before);
 	if (cut.removed > 0)
 		zipper_note_rows(zipper);
-	record_rollback(&call.definition, day);
+	record_rollback(zipper, day, undone);
 	zipper_call_end(&call);
 
 	return result_row(fcinfo, (Datum[]){Int64GetDatum(cut.removed), Int64GetDatum(cut.reopened)},

@@ -48,7 +48,7 @@ struct Sieve
 	KeySort *rows;
 	VersionSort *unconfirmed;
 	MemoryContext memory;
-	SieveCounts counts;
+	int64 versions;
 	RowPrinter *printer;
 
 	/*
@@ -163,7 +163,7 @@ split_into_batches(Sieve *sieve, BufFile *spilled)
 	Entry entry;
 
 	spill_entries(sieve, spilled);
-	sieve->batch_count = (int) (sieve->counts.versions * 11 / 10 / entries_that_fit()) + 1;
+	sieve->batch_count = (int) (sieve->versions * 11 / 10 / entries_that_fit()) + 1;
 	sieve->batches = palloc0(sizeof(Batch) * sieve->batch_count);
 	for (int i = 1; i < sieve->batch_count; i++)
 		sieve->batches[i] =
@@ -204,7 +204,7 @@ collect_versions(Sieve *sieve, Moment moment)
 		}
 		append_entry(sieve,
 					 &(Entry){print_version(sieve->printer, leaf), version.tid, leaf->number});
-		sieve->counts.versions++;
+		sieve->versions++;
 	}
 	if (spilled != NULL)
 		split_into_batches(sieve, spilled);
@@ -264,13 +264,6 @@ confirm(Sieve *sieve, const PendingRow *row)
 }
 
 static void
-pass_row(Sieve *sieve, TupleTableSlot *slot)
-{
-	key_sort_put(sieve->rows, slot);
-	sieve->counts.passed++;
-}
-
-static void
 settle_pending_rows(Sieve *sieve)
 {
 	PendingRow *end = sieve->pending + sieve->pending_count;
@@ -283,7 +276,7 @@ settle_pending_rows(Sieve *sieve)
 	for (PendingRow *row = sieve->pending; row < end; row++)
 	{
 		if (!confirm(sieve, row))
-			pass_row(sieve, ExecStoreHeapTuple(row->tuple, sieve->slot, false));
+			key_sort_put(sieve->rows, ExecStoreHeapTuple(row->tuple, sieve->slot, false));
 		pfree(row->tuple);
 	}
 	sieve->pending_count = 0;
@@ -318,7 +311,7 @@ sieve_put(Sieve *sieve, TupleTableSlot *slot)
 	Row row = row_in_slot(slot, NULL);
 
 	if (source_row_is_deletion(sieve->source, &row))
-		pass_row(sieve, slot);
+		key_sort_put(sieve->rows, slot);
 	else
 		sift(sieve, slot, 0);
 }
@@ -339,7 +332,6 @@ finish_batch(Sieve *sieve)
 		leaf_fetch(leaf, &entry->tid);
 		version = leaf_version(sieve->leaves->zipper, leaf);
 		version_sort_add(sieve->unconfirmed, &version);
-		sieve->counts.passed++;
 	}
 	pfree(sieve->buckets);
 	sieve->count = 0;
@@ -367,11 +359,11 @@ sift_batch(Sieve *sieve, int number)
 	tuplestore_end(batch->rows);
 }
 
-SieveCounts
+int64
 sieve_end(Sieve *sieve)
 {
 	MemoryContext previous = MemoryContextSwitchTo(sieve->memory);
-	SieveCounts counts;
+	int64 versions = sieve->versions;
 
 	finish_batch(sieve);
 	for (int i = 1; i < sieve->batch_count; i++)
@@ -379,8 +371,7 @@ sieve_end(Sieve *sieve)
 		sift_batch(sieve, i);
 		finish_batch(sieve);
 	}
-	counts = sieve->counts;
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(sieve->memory);
-	return counts;
+	return versions;
 }

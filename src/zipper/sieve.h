@@ -15,12 +15,7 @@ extern Sieve *sieve_begin(Leaves *leaves, Source *source, Moment moment, KeySort
 						  VersionSort *unconfirmed);
 extern void sieve_put(Sieve *sieve, TupleTableSlot *slot);
 
-typedef struct SieveCounts
-{
-	int64 versions; /* that held at the moment */
-	int64 passed;	/* rows, and unconfirmed versions */
-} SieveCounts;
-
-extern SieveCounts sieve_end(Sieve *sieve);
+/* Returns the number of versions that held at the moment. */
+extern int64 sieve_end(Sieve *sieve);
 
 #endif

@@ -19,21 +19,33 @@ typedef struct Source
 	int changed_position;
 	DayColumn changed; /* if its type can hold a day */
 	SortSupportData changed_order;
+	int sequence_count;
+	int *sequence_positions;
+	SortSupport sequence_order;
 	int deleted_position;
+	ZipperColumn deleted;
+	List *deleted_values; /* pointers to Datums */
 } Source;
 
 extern Source *source_prepare(Zipper *zipper, Relation relation);
 
 extern DateADT source_row_day(Source *source, const Row *row, DateADT whole_source_day);
 extern Moment source_row_moment(Source *source, const Row *row, DateADT day);
+extern Moment source_row_instant(Source *source, const Row *row);
+extern DateADT source_check_instant(Source *source, const Row *row, Moment instant);
+extern bool source_text_time(Source *source, const Row *row, int64 *time);
 extern int source_compare_changed(Source *source, const Row *a, const Row *b);
+extern bool source_has_deleted_value(const Source *source, Datum value);
 
 static inline bool
 source_row_is_deletion(const Source *source, const Row *row)
 {
 	int position = source->deleted_position;
 
-	return position != NO_POSITION && !row->nulls[position] && row->values[position] != 0;
+	if (position == NO_POSITION || row->nulls[position])
+		return false;
+	return source->deleted_values != NIL ? source_has_deleted_value(source, row->values[position])
+										 : row->values[position] != 0;
 }
 
 #endif

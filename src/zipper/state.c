@@ -45,13 +45,21 @@ compare_for_state(ZipperComparison *comparison, ZipperCall *call, DateADT throug
 	relation_close(source, NoLock);
 }
 
+/* It is stale if a merge would make it exact, and kept if not. */
 static void
-add_kept_day(MergeState *state, DateADT day, const char *cause)
+add_inexact_day(MergeState *state, const ZipperComparison *comparison,
+				const ZipperDefinition *definition)
 {
-	if (state->kept_days == NIL || day < linitial_int(state->kept_days))
-		state->kept_cause = cause;
-	state->kept_days = list_append_unique_int(state->kept_days, day);
-	list_sort(state->kept_days, list_int_cmp);
+	DateADT day = Min(definition->inexact_from, comparison->newest);
+
+	if (can_replay_inexact_days(comparison, definition))
+	{
+		state->stale_days = list_append_unique_int(state->stale_days, day);
+		list_sort(state->stale_days, list_int_cmp);
+		return;
+	}
+	state->kept_days = list_make1_int(day);
+	state->kept_cause = psprintf("its history needs rows that have left %s", definition->source);
 }
 
 MergeState
@@ -71,23 +79,15 @@ zipper_state(Oid target, DateADT through, bool remember)
 		const ChangedDay *changed = lfirst(cell);
 		DateADT day = definition->day_column != NULL ? changed->change.day : through;
 
-		if (changed->treatment == TREAT_REFUSE)
-			add_kept_day(&state, day,
-						 psprintf("%s was corrected, but %s", definition->source,
-								  changed->change.has_moved_on
-									  ? "other rows of that day have moved on"
-									  : "later days that it needs have lost rows"));
-		else if (!day_is_merged(changed))
+		if (!day_is_merged(changed))
 			state.has_news |= changed->change.is_news;
 		else if (day <= comparison.newest)
 			state.stale_days = lappend_int(state.stale_days, day);
 		else
 			state.new_days = lappend_int(state.new_days, day);
 	}
-	if (definition->inexact_from != DATEVAL_NOBEGIN)
-		add_kept_day(
-			&state, definition->inexact_from,
-			psprintf("it was merged after other days of %s had lost rows", definition->source));
+	if (!DATE_IS_NOEND(definition->inexact_from) && comparison.newest != DATEVAL_NOBEGIN)
+		add_inexact_day(&state, &comparison, definition);
 	if (definition->had_rows && !dispatch_has_rows(zipper_open(call.table, &call.definition)))
 		state.restart = "it has been emptied";
 	state.has_news |= definition->day_column != NULL && receipts_have_news(comparison.receipts);
@@ -95,28 +95,16 @@ zipper_state(Oid target, DateADT through, bool remember)
 	return state;
 }
 
-/* A correction that is refused then counts as read. */
 void
 zipper_accept(Oid target, DateADT through)
 {
-	ZipperComparison comparison;
 	ZipperCall call;
-	ListCell *cell;
 
 	zipper_call_begin(&call,
 					  target_open_for_write(target, 0, ShareRowExclusiveLock, "warehouse_accept"));
-	compare_for_state(&comparison, &call, FIRST_DAY, true);
-	foreach (cell, comparison.days)
-	{
-		const ChangedDay *day = lfirst(cell);
-
-		if (day->treatment == TREAT_REFUSE && day->change.day <= through)
-			receipts_take(comparison.receipts, &day->change);
-	}
-	zipper_save_receipts(target, comparison.receipts);
 	if (call.definition.inexact_from <= through)
 	{
-		call.definition.inexact_from = DATEVAL_NOBEGIN;
+		call.definition.inexact_from = DATEVAL_NOEND;
 		zipper_definition_store(&call.definition);
 	}
 	zipper_call_end(&call);

@@ -19,8 +19,14 @@ CREATE TABLE warehouse_catalog.zipper_definitions (
     adopted_through date CHECK (isfinite(adopted_through)),
     days_ahead integer NOT NULL CHECK (days_ahead BETWEEN 0 AND 30),
     had_rows boolean NOT NULL,
-    inexact_from date CHECK (isfinite(inexact_from)), -- repeats may be missing from here on
-    CHECK (grain = 'day' OR (changed_at IS NOT NULL AND mode = 'changes' AND bounds = '[)'))
+    inexact_from date CHECK (isfinite(inexact_from)), -- history may be wrong from here on
+    sequence text[] NOT NULL DEFAULT '{}',
+    deleted_values text[] NOT NULL DEFAULT '{}',
+    partial text[] NOT NULL DEFAULT '{}',
+    placeholder text,
+    max_gap_days integer NOT NULL DEFAULT 1 CHECK (max_gap_days >= 1),
+    first_start date CHECK (isfinite(first_start)),
+    CONSTRAINT zipper_definitions_check CHECK (grain = 'day' OR (changed_at IS NOT NULL AND bounds = '[)'))
 );
 CALL warehouse_catalog.register_table('warehouse_catalog.zipper_definitions');
 COMMENT ON TABLE warehouse_catalog.zipper_definitions IS 'what zip_define stores; see the view zippers';

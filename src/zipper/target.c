@@ -120,6 +120,25 @@ refuse_problem(void *state, const char *problem, const char *key, const char *de
 		errhint("Repair the rows, or check that key, grain, bounds and open_end describe them."));
 }
 
+/* dbt can record a deletion as one more version, which we would take for a key that is there. */
+static void
+refuse_deletion_records(Relation target)
+{
+	char *name = relation_sql_name(RelationGetRelid(target));
+	const char *is_deleted =
+		"pg_catalog.lower(dbt_is_deleted::pg_catalog.text) OPERATOR(pg_catalog.=) 'true'";
+
+	if (column_find(target, "dbt_is_deleted") != NULL && any_rows(name, is_deleted))
+		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+				errmsg("cannot adopt \"%s\": it has dbt's records of deletions",
+					   RelationGetRelationName(target)),
+				errdetail("In a zipper, a key that is deleted has no version. The version before "
+						  "each record already ends at the deletion."),
+				errhint("Run DELETE FROM %1$s WHERE dbt_is_deleted = 'True', and ALTER TABLE %1$s "
+						"ALTER dbt_is_deleted SET DEFAULT 'False'.",
+						name));
+}
+
 /* Returns the day of the table's latest change, or DATEVAL_NOBEGIN if it is empty. */
 DateADT
 target_adopt(Relation target, ZipperDefinition *definition)
@@ -128,6 +147,8 @@ target_adopt(Relation target, ZipperDefinition *definition)
 	DateADT latest = dispatch_audit(zipper, true, refuse_problem, zipper);
 	Leaves *leaves = leaves_open(zipper, ShareRowExclusiveLock);
 
+	if (!names_contain(definition->carried, "dbt_is_deleted"))
+		refuse_deletion_records(target);
 	if (!leaves_have_key_index(leaves))
 		ereport(NOTICE,
 				errmsg("\"%s\" has no index on its key, so every merge will scan it", zipper->name),

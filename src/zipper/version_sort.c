@@ -120,7 +120,7 @@ versions_append(Versions *versions, const Version *version)
 	else if (versions->count == versions->capacity)
 	{
 		versions->capacity *= 2;
-		versions->items = repalloc(versions->items, sizeof(Version) * versions->capacity);
+		versions->items = repalloc_huge(versions->items, sizeof(Version) * versions->capacity);
 	}
 	versions->items[versions->count++] = *version;
 }

@@ -8,6 +8,7 @@
 #include "utils/builtins.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
@@ -15,14 +16,50 @@
 #include "table/relation.h"
 #include "zipper/zipper.h"
 
+ZipperColumn
+zipper_column(char *name, Form_pg_attribute attribute)
+{
+	TypeCacheEntry *type = lookup_type_cache(attribute->atttypid, TYPECACHE_EQ_OPR_FINFO);
+
+	return (ZipperColumn){name, attribute, OidIsValid(type->eq_opr) ? &type->eq_opr_finfo : NULL};
+}
+
+static void
+add_parse_context(void *message)
+{
+	errcontext("%s", (char *) message);
+}
+
+/* Reads one of zip_define's parameters as a value of the column's type. */
+Datum
+column_parse(const ZipperColumn *column, char *text, const char *parameter)
+{
+	ErrorContextCallback context = {
+		error_context_stack, add_parse_context,
+		psprintf("reading \"%s\" as a value of column \"%s\"", parameter, column->name)};
+	Oid input, input_parameter;
+	Datum value;
+
+	getTypeInputInfo(getBaseType(column->attribute->atttypid), &input, &input_parameter);
+	error_context_stack = &context;
+	value = OidInputFunctionCall(input, text, input_parameter, -1);
+	error_context_stack = context.previous;
+	return value;
+}
+
 static void
 add_column(Zipper *zipper, char *name)
 {
-	Form_pg_attribute attribute = column_require(zipper->table, name);
-	TypeCacheEntry *type = lookup_type_cache(attribute->atttypid, TYPECACHE_EQ_OPR_FINFO);
+	char *placeholder = zipper->definition->placeholder;
+	ZipperColumn *column = &zipper->columns[zipper->column_count++];
 
-	zipper->columns[zipper->column_count++] =
-		(ZipperColumn){name, attribute, OidIsValid(type->eq_opr) ? &type->eq_opr_finfo : NULL};
+	*column = zipper_column(name, column_require(zipper->table, name));
+	if (!names_contain(zipper->definition->partial, name))
+		return;
+	column->is_partial = zipper->has_partial_columns = true;
+	column->placeholder.isnull = placeholder == NULL;
+	if (placeholder != NULL)
+		column->placeholder.value = column_parse(column, placeholder, "placeholder");
 }
 
 static void
@@ -86,7 +123,7 @@ zipper_add_columns(Zipper *zipper)
 {
 	zipper->compared_end = add_columns_that_are(zipper, false, false);
 	zipper->overwritten_end = add_columns_that_are(zipper, true, false);
-	add_columns_that_are(zipper, false, true);
+	zipper->in_order = positions_in_order(add_columns_that_are(zipper, false, true));
 }
 
 int *
@@ -112,7 +149,7 @@ row_copy_from_slot(TupleTableSlot *slot, const int *positions)
 	return row;
 }
 
-static bool
+bool
 values_agree(const ZipperColumn *column, Datum a, Datum b)
 {
 	Form_pg_attribute attribute = column->attribute;
@@ -136,6 +173,71 @@ rows_agree(const Zipper *zipper, const Row *a, const Row *b, int first, int end)
 			return false;
 	}
 	return true;
+}
+
+Row *
+row_of_nulls(const Zipper *zipper)
+{
+	int count = zipper->column_count;
+	Row *row = palloc(sizeof(Row));
+
+	*row =
+		(Row){palloc(sizeof(Datum) * count), memset(palloc(count), true, count), zipper->in_order};
+	return row;
+}
+
+static void
+copy_value(const Zipper *zipper, Row *to, const Row *from, int column)
+{
+	Form_pg_attribute attribute = zipper->columns[column].attribute;
+
+	row_is_null(to, column) = row_is_null(from, column);
+	if (!row_is_null(from, column))
+		row_value(to, column) =
+			datumCopy(row_value(from, column), attribute->attbyval, attribute->attlen);
+}
+
+/* With all its values, in the current memory context. */
+Row *
+row_copy(const Zipper *zipper, const Row *row)
+{
+	Row *copy = row_of_nulls(zipper);
+
+	for (int i = 0; i < zipper->column_count; i++)
+		copy_value(zipper, copy, row, i);
+	return copy;
+}
+
+bool
+row_has_placeholder(const Zipper *zipper, const Row *row, int column)
+{
+	const ZipperColumn *partial = &zipper->columns[column];
+
+	if (!partial->is_partial || row_is_null(row, column) != partial->placeholder.isnull)
+		return false;
+	return row_is_null(row, column) ||
+		   values_agree(partial, row_value(row, column), partial->placeholder.value);
+}
+
+/* With no row before, they become NULL.  The values last as long as the row does. */
+void
+row_fill_placeholders(const Zipper *zipper, Row *row, const Row *before)
+{
+	MemoryContext previous;
+
+	if (!zipper->has_partial_columns)
+		return;
+	previous = MemoryContextSwitchTo(GetMemoryChunkContext(row->values));
+	for (int i = zipper->key_end; i < zipper->column_count; i++)
+	{
+		if (!row_has_placeholder(zipper, row, i))
+			continue;
+		if (before != NULL)
+			copy_value(zipper, row, before, i);
+		else
+			row_is_null(row, i) = true;
+	}
+	MemoryContextSwitchTo(previous);
 }
 
 int

@@ -1,7 +1,19 @@
+CREATE TABLE warehouse_catalog.zipper_spans (
+    target warehouse_catalog.table_id,
+    day date CHECK (isfinite(day)),
+    earliest bigint NOT NULL, -- microseconds, as the zipper's start column counts them
+    latest bigint NOT NULL,
+    latest_credible bigint NOT NULL,
+    PRIMARY KEY (target, day)
+);
+CALL warehouse_catalog.register_table('warehouse_catalog.zipper_spans');
+COMMENT ON TABLE warehouse_catalog.zipper_spans IS 'where the times of each merged day of a change log lie';
+
 CREATE VIEW warehouse_catalog.zippers AS
 SELECT z.target::regclass, z.source, z.key, z.day_column, z.changed_at, z.mode, z.grain,
        z.deleted_column, z.ignore, z.overwrite, z.start_column, z.end_column, z.bounds, z.open_end,
-       d.time_zone, newest.day AS merged_through, newest.built_at AS merged_at
+       d.time_zone, newest.day AS merged_through, newest.built_at AS merged_at,
+       z.sequence, z.deleted_values, z.partial, z.placeholder, z.max_gap_days, z.first_start
 FROM warehouse_catalog.zipper_definitions z
 JOIN warehouse_catalog.definitions d ON d.target::oid = z.target::oid
 LEFT JOIN LATERAL (
@@ -20,7 +32,10 @@ CREATE FUNCTION zip_define(
     mode text DEFAULT 'changes', grain text DEFAULT 'day',
     deleted_column text DEFAULT NULL, ignore text[] DEFAULT '{}', overwrite text[] DEFAULT '{}',
     start_column text DEFAULT 'start_dt', end_column text DEFAULT 'end_dt',
-    bounds text DEFAULT NULL, open_end text DEFAULT '9999-12-31')
+    bounds text DEFAULT NULL, open_end text DEFAULT '9999-12-31',
+    sequence text[] DEFAULT '{}', deleted_values text[] DEFAULT '{}',
+    partial text[] DEFAULT '{}', placeholder text DEFAULT NULL,
+    max_gap_days integer DEFAULT NULL, first_start date DEFAULT NULL)
 RETURNS regclass AS 'MODULE_PATHNAME' LANGUAGE c;
 COMMENT ON FUNCTION zip_define IS 'creates or adopts a zipper (SCD type 2) table that follows a source';
 

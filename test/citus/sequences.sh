@@ -7,23 +7,10 @@ set -euo pipefail
 # Citus cannot plan a subquery that has no columns.
 sed 's/(SELECT FROM/(SELECT 1 FROM/' "$ROOT/test/lib/zipper_sequences.sql" | sql
 
-# Citus cannot plan the statement that makes up a day's rows, so they pass through a local table.
-sql <<'SQL'
-CREATE TABLE landing (id integer, val text, label text, note integer, gone boolean, at timestamp, dt date);
-SET check_function_bodies = off;
-SELECT replace(replace(pg_get_functiondef('load_day'::regproc), '.load_day', '.make_day'), 'INTO src', 'INTO landing') \gexec
-CREATE OR REPLACE PROCEDURE load_day(t trial, day date) LANGUAGE plpgsql AS $$
-BEGIN
-    CALL make_day(t, day);
-    INSERT INTO src TABLE landing;
-    DELETE FROM landing;
-END
-$$;
-SQL
-
-# zipper_trial MODE GRAIN OVERWRITES SEED SOURCE-SETUP [TARGET-SETUP]: prints any fault, the table and its ledger.
+# zipper_trial MODE GRAIN WITH-EVERYTHING SEED SOURCE-SETUP [TARGET-SETUP]: prints any fault, the table and its ledger.
 zipper_trial() {
-    sql -c "SELECT run_trial(('$1', '$2', '[)', '9999-12-31', $3, 6, \$\$$5\$\$, \$\$${6:-}\$\$), $4, 10)"
+    sql -c "SET client_min_messages = error" -c "SELECT run_trial(('$1', '$2', '[)', '9999-12-31', $3, 6, \$\$$5\$\$,
+        \$\$${6:-}\$\$, $3, $3, $3 AND '$1' = 'changes', NULL, NULL, CASE WHEN $3 THEN day_number(2) END), $4, 10)"
     rows_of zip
     rows_of "(SELECT day, row_count, fingerprint, changed_through, built_at IS NULL
               FROM warehouse_catalog.ledger WHERE target::oid = 'zip'::regclass)"
@@ -31,17 +18,17 @@ zipper_trial() {
 
 distribute="SELECT create_distributed_table('src', 'id')"
 seed=0
-for kind in "changes day" "snapshot day" "changes instant"; do
+for kind in "changes day" "snapshot day" "changes instant" "snapshot instant"; do
     read -r mode grain <<< "$kind"
-    for overwrites in false true; do
+    for everything in true false; do
         seed=$((seed + 101))
-        plain=$(zipper_trial "$mode" "$grain" $overwrites $seed "")
+        plain=$(zipper_trial "$mode" "$grain" $everything $seed "")
         is "${plain%%$'\n'*}" "" "$kind, seed $seed: the plain zipper equals its rebuilt history"
-        is "$(zipper_trial "$mode" "$grain" $overwrites $seed "$distribute")" "$plain" \
+        is "$(zipper_trial "$mode" "$grain" $everything $seed "$distribute")" "$plain" \
             "$kind, seed $seed: the distributed zipper and its ledger are the same"
         is "$(colocated src zip)" t "$kind, seed $seed: it is co-located with its source"
     done
-    is "$(zipper_trial "$mode" "$grain" true $seed "SELECT create_reference_table('src')")" "$plain" \
+    is "$(zipper_trial "$mode" "$grain" false $seed "SELECT create_reference_table('src')")" "$plain" \
         "$kind, seed $seed: so is a reference table"
     is "$(distinct_copies zip)" "1 of 3" "$kind, seed $seed: on every node"
 done

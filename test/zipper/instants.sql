@@ -33,7 +33,7 @@ SELECT throws_like('SELECT merged(5)', '%conflicting rows for key (id)=(1) on 20
 DELETE FROM src WHERE dt = d(2);
 UPDATE src SET at = at + '1 hour' WHERE dt = d(5);
 SELECT is(merged(5), '(0,1,0,0)', 'a late row is placed among days that have gone');
-SELECT is(inexact_from, d(1), 'but a repeat may be missing after it') FROM warehouse_catalog.zipper_definitions
+SELECT is(inexact_from, NULL, 'exactly, as it ends before the first of their rows') FROM warehouse_catalog.zipper_definitions
 WHERE target::oid = 'zip'::regclass;
 UPDATE src SET at = NULL WHERE dt = d(5);
 SELECT throws_ok('SELECT merged(5)', '22004', 'column "at" of "src" is NULL where a day is needed');

@@ -1,11 +1,17 @@
 \ir ../lib/zipper_sequences.sql
 SELECT no_plan();
 SET jit = off;
+SET client_min_messages = error;
+
+-- For a longer run, set SEEDS in the environment.
+\getenv seeds SEEDS
+\if :{?seeds} \else \set seeds 1 \endif
+CREATE FUNCTION seeds() RETURNS integer RETURN :seeds;
 
 CREATE VIEW kinds (mode, grain) AS
-VALUES ('changes', 'day'), ('snapshot', 'day'), ('changes', 'instant');
+VALUES ('changes', 'day'), ('snapshot', 'day'), ('changes', 'instant'), ('snapshot', 'instant');
 
-INSERT INTO trial
+INSERT INTO trial (mode, grain, bounds, open_end, overwrites)
 SELECT mode, grain, bounds, open_end, overwrites
 FROM kinds,
      (VALUES ('[]', '9999-12-31'), ('[)', 'infinity'), ('[)', NULL)) form (bounds, open_end),
@@ -32,9 +38,23 @@ FROM kinds, (VALUES
 INSERT INTO trial (mode, grain, bounds, open_end, overwrites, source_setup)
 VALUES ('snapshot', 'day', '[]', '9999-12-31', false, 'CREATE INDEX ON src (dt); SET LOCAL enable_seqscan = off');
 
-SELECT format('SELECT is(run_trial(%L, %s, 25), NULL, %L)', t, seed,
+-- Each parameter by itself and all together, with and without rows that leave.
+INSERT INTO trial (mode, grain, loses_rows, overwrites, has_ties, partial, placeholder, max_gap_days, first_start)
+SELECT mode, grain, loses_rows, overwrites, has_ties, partial AND mode = 'changes',
+       CASE mode WHEN 'changes' THEN placeholder END, CASE WHEN mode = 'snapshot' AND partial THEN 3 END, first_start
+FROM kinds, (VALUES (true,  false, false, false, NULL, NULL),
+                    (true,  true,  false, false, NULL, NULL),
+                    (true,  false, true,  true,  '?',  NULL),
+                    (true,  false, false, false, NULL, day_number(-20)),
+                    (false, false, true,  true,  NULL, day_number(3)),
+                    (true,  true,  true,  true,  '?',  day_number(2))
+            ) v (loses_rows, overwrites, has_ties, partial, placeholder, first_start);
+
+SELECT format('SELECT is(run_trial(%L, %s, 20), NULL, %L)', t, seed,
               format('%s, %s grain, %s, seed %s', mode, grain, bounds, seed))
 FROM (SELECT t, mode, grain, bounds, row_number() OVER () AS n FROM trial t) numbered,
-     generate_series(n * 100, n * 100 + 1) seed \gexec
+     generate_series(n * 1000, n * 1000 + seeds() - 1) seed \gexec
+
+SELECT cmp_ok(avg(is_exact::integer), '>', 0.3, 'many merges stay exact after rows have left') FROM after_losses;
 
 SELECT * FROM finish();

@@ -17,6 +17,29 @@ SELECT bag_eq($$SELECT id, val FROM zip WHERE end_dt = '9999-12-31'$$,
 SELECT is_empty($$SELECT * FROM zip_check('zip')$$);
 SELECT lives_ok($$SELECT zip_rollback('zip', d(1))$$);
 SELECT bag_eq('SELECT id, val, end_dt FROM zip', $$SELECT id, val, date '9999-12-31' FROM src WHERE dt = d(1)$$);
+
+-- One key whose rows, and then versions, outgrow memory.
+\set log 'id int, val int, body text, label text, at text, pos int, dt date'
+CREATE VIEW hot AS
+SELECT 1 AS id, n / 4 AS val, CASE WHEN n % 1000 = 1 THEN 'body ' || n END AS body, 'label ' || n AS label,
+       (d(1) + n / 2 * interval '1 s')::text AS at, n AS pos, d(1) AS dt
+FROM generate_series(1, 20000) n ORDER BY md5(n::text);
+\set hot_log 'changed_at => ''at'', sequence => ''{pos}'', partial => ''{body}'', overwrite => ''{label}'''
+
+CALL fresh(:'hot_log', :'log');
+INSERT INTO src TABLE hot;
+SELECT is(merged(1) || history(value => $$concat_ws(' ', val, body, label)$$),
+          '(1,0,0,19999)1:5000 body 19001 label 20000[1,]', 'at day grain');
+
+CALL fresh(:'hot_log' || $$, grain => 'instant'$$, :'log');
+INSERT INTO src SELECT * FROM hot WHERE pos > 10000;
+SELECT lives_ok('SELECT merged(1)');
+INSERT INTO src SELECT * FROM hot WHERE pos <= 10000;
+SELECT lives_ok('SELECT merged(1)');
+SELECT bag_eq('SELECT val, body, label, start_dt FROM zip',
+              $$SELECT n, 'body ' || least(n * 4 / 1000 * 1000 + 1, 19001), 'label 20000' AS label, d(1) + n * interval '2 s' AS start
+                FROM generate_series(0, 5000) n$$, 'at instant grain');
+SELECT is_empty($$SELECT * FROM zip_check('zip')$$);
 SELECT is_empty('SELECT * FROM pg_ls_tmpdir()', 'no temporary file is left');
 
 SELECT * FROM finish();

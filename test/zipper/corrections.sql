@@ -1,0 +1,77 @@
+-- Corrections retract, rows that only leave do not, and a history that is in doubt says so.
+\ir ../lib/zipper.sql
+SELECT no_plan();
+SET client_min_messages = error;
+
+CREATE PROCEDURE fresh_days(arguments text DEFAULT '') LANGUAGE plpgsql AS $$
+BEGIN
+    DROP TABLE IF EXISTS zip, src;
+    CREATE TABLE src (id int, val text, dt date, at timestamp) PARTITION BY RANGE (dt);
+    CREATE TABLE src_rest PARTITION OF src DEFAULT;
+    EXECUTE format($q$SELECT zip_define('zip', 'src', '{id}' %s)$q$, arguments);
+END
+$$;
+
+CREATE PROCEDURE correct(n integer, condition text) LANGUAGE plpgsql AS $$
+BEGIN
+    CREATE TABLE corrected AS SELECT * FROM src WHERE dt = d(n);
+    PERFORM partition_overwrite('src', 'SELECT * FROM corrected WHERE ' || condition, d(n), force => true);
+    DROP TABLE corrected;
+END
+$$;
+
+CREATE FUNCTION is_kept() RETURNS boolean LANGUAGE sql AS $$
+    SELECT kept_days > 0 FROM warehouse_catalog.status WHERE target = to_regclass('zip')
+$$;
+
+CALL fresh_days();
+INSERT INTO src VALUES (1, 'a', d(1)), (1, 'b', d(2)), (1, 'b', d(4)), (2, 'x', d(2)), (3, 'y', d(3));
+SELECT is(merged(4), '(3,1,0,1)');
+DELETE FROM src WHERE dt = d(3);
+CALL correct(2, 'id <> 2');
+SELECT ok(merged(4) IS NOT NULL AND is_kept(), 'a retraction before a day that has gone is in doubt');
+SELECT is(history(), '1:a[1,1] 1:b[2,] 2:x[2,] 3:y[3,]', 'and the version stays, since that day may have repeated it');
+INSERT INTO src VALUES (4, 'z', d(2));
+SELECT is(merged(4), '(1,0,0,1)', 'rows that arrive are still merged');
+INSERT INTO src VALUES (3, 'y', d(3));
+SELECT ok(merged(4) IS NOT NULL AND NOT is_kept(), 'when the day is back, the doubt ends');
+SELECT is(history(), '1:a[1,1] 1:b[2,] 3:y[3,] 4:z[2,]', 'and the version goes');
+CALL correct(2, 'false');
+SELECT ok(merged(4) IS NOT NULL AND history() = '1:a[1,3] 1:b[4,] 3:y[3,]', 'a repeat takes a retracted version''s place');
+
+DELETE FROM src WHERE dt = d(1);
+SELECT ok(merged(4) IS NOT NULL AND NOT is_kept(), 'expiry leaves it exact');
+TRUNCATE zip;
+SELECT ok(merged(4) IS NOT NULL AND is_kept(), 'but an emptied table cannot have that day again');
+SELECT is(history(), '1:b[4,] 3:y[3,]');
+SELECT warehouse_accept('zip');
+SELECT ok(NOT is_kept(), 'until that is accepted');
+
+CALL fresh_days($$, mode => 'snapshot'$$);
+INSERT INTO src VALUES (1, 'a', d(1)), (1, 'b', d(2)), (1, 'a', d(3));
+SELECT is(merged(3), '(1,2,0,0)');
+CALL correct(2, 'false');
+SELECT ok(merged(3) IS NOT NULL AND history() = '1:a[1,]', 'a snapshot that is corrected to no rows becomes a gap');
+
+CALL fresh_days($$, changed_at => 'at', grain => 'instant'$$);
+INSERT INTO src VALUES (1, 'a', d(1), d(1)), (2, 'x', d(2), d(2)), (3, 'y', d(3), d(3)),
+                       (1, 'wrong clock', d(3), d(900)), (1, 'late', d(4), d(1));
+UPDATE src SET at = at + '1 hour' WHERE val = 'late';
+SELECT is(merged(4), '(3,2,0,0)');
+DELETE FROM src WHERE dt = d(1);
+CALL correct(3, 'id = 3');
+CALL correct(4, 'false');
+SELECT is(merged(4) IS NOT NULL AND NOT is_kept(), true, 'rows far from their day are retracted exactly, despite expiry');
+SELECT is(string_agg(val, '' ORDER BY id), 'axy') FROM zip;
+
+DROP TABLE zip, src;
+CREATE TABLE src (id int PRIMARY KEY, val text, dt date);
+INSERT INTO src VALUES (1, 'a', d(1)), (2, 'x', d(1));
+SELECT is(zip_merge(zip_define('zip', 'src', '{id}', day_column => 'dt'), d(1))::text, '(2,0,0,0)');
+UPDATE src SET val = 'b', dt = d(2) WHERE id = 1;
+SELECT is(merged(2), '(0,1,0,0)');
+DELETE FROM src WHERE id = 2;
+CALL warehouse_run(d(1), rebuild => '{zip}', force => true);
+SELECT is(history(), '1:a[1,1] 1:b[2,]', 'in a live table, a correction spares the rows that only moved on');
+
+SELECT * FROM finish();
