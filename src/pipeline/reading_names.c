@@ -28,6 +28,7 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/ruleutils.h"
 #include "utils/syscache.h"
 
@@ -36,6 +37,7 @@
 
 #include "compat.h"
 #include "pipeline/reading_names.h"
+#include "table/arguments.h"
 #include "table/query.h"
 #include "table/relation.h"
 
@@ -61,7 +63,8 @@ typedef struct Names
 {
 	List *relations;
 	List *functions;
-	StringInfo words; /* NULL if no fingerprint is wanted */
+	StringInfo words;	/* NULL if no fingerprint is wanted */
+	bool has_whole_row; /* as in to_jsonb(orders) */
 } Names;
 
 static bool add_named_in(Node *node, Names *names);
@@ -371,6 +374,8 @@ add_named_in(Node *node, Names *names)
 			add_relation(names, ((RangeTblEntry *) node)->relid);
 		return false;
 	}
+	if (IsA(node, Var) && ((Var *) node)->varattno == InvalidAttrNumber)
+		names->has_whole_row = true;
 	if (IsA(node, Query))
 		return query_tree_walker((Query *) node, add_named_in, names, QTW_EXAMINE_RTES_BEFORE);
 	check_functions_in_node(node, add_function, names);
@@ -405,6 +410,17 @@ query_relations(const char *sql)
 	return names.relations;
 }
 
+static void
+add_column_names(Names *names, Oid relid)
+{
+	Relation relation = relation_open(relid, AccessShareLock);
+	ListCell *cell;
+
+	foreach (cell, names_of_columns(RelationGetDescr(relation)))
+		add_word(names, lfirst(cell));
+	relation_close(relation, NoLock);
+}
+
 /* The fingerprint of a query that is analyzed already.  Also gives the relations that it reads. */
 Fingerprint
 query_definition(const char *sql, Query *query, pg_tz *zone, List **relations)
@@ -417,14 +433,18 @@ query_definition(const char *sql, Query *query, pg_tz *zone, List **relations)
 	add_tokens(&names, tokens_of(sql));
 	add_named_in((Node *) query, &names);
 
-	/* The same words may come to mean other columns, by "*", or other tables. */
+	/* The same words may come to mean other columns, by "*" or a whole row, or other tables. */
 	foreach (cell, query->targetList)
 	{
 		if (!lfirst_node(TargetEntry, cell)->resjunk)
 			add_word(&names, lfirst_node(TargetEntry, cell)->resname);
 	}
 	foreach (cell, names.relations)
+	{
 		add_word(&names, get_namespace_name(get_rel_namespace(lfirst_oid(cell))));
+		if (names.has_whole_row)
+			add_column_names(&names, lfirst_oid(cell));
+	}
 
 	*relations = names.relations;
 	hash = XXH3_128bits(names.words->data, names.words->len);

@@ -247,4 +247,16 @@ SELECT model_define('m', 'SELECT amount * factor AS amount FROM src, rate WHERE 
 CALL warehouse_run();
 SELECT is(amounts('m'), '20 20', 'nor before a lookup comes to be followed');
 
+-- A whole row names no column, but holds them all.
+CALL start_recent(2);
+SELECT model_define('m', $$SELECT (to_jsonb(src) ->> 'tax')::int AS amount FROM src WHERE dt = $1$$),
+       model_define('t', $$SELECT (to_jsonb(s) ->> 'tax')::int AS amount, dt FROM (TABLE src) s$$, 'table');
+CALL warehouse_run();
+ALTER TABLE src ADD tax integer DEFAULT 3;
+SELECT is(states(), 'm stale, t stale', 'a new column changes a whole row');
+CALL warehouse_run();
+SELECT is(amounts('m') || ', ' || amounts('t'), '3 3, 3 3', 'and is read');
+ALTER TABLE src RENAME tax TO duty;
+SELECT is(states(), 'm stale, t stale', 'so does a new name');
+
 SELECT * FROM finish();
