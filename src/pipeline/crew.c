@@ -314,7 +314,7 @@ listen_to_workers(Crew *crew)
 		{
 			worker_stop(hand->worker, false);
 			crew->hands = foreach_delete_current(crew->hands, cell);
-			crew->most_hands = Max(list_length(crew->hands), 1);
+			crew->most_hands = list_length(crew->hands); /* the next would fare no better */
 		}
 		else if (signal == WORKER_IDLE && hand->task != NULL)
 			end_share(hand);
@@ -346,13 +346,14 @@ work(Crew *crew)
 {
 	while (crew->first_open < crew->task_count)
 	{
-		bool moved = listen_to_workers(crew);
-
-		moved |= hand_out_work(crew);
+		bool moved = hand_out_work(crew);
 
 		/* A lock or a snapshot that is kept here could hold up the workers. */
 		if (crew->hands != NIL)
 			commit_own(false);
+
+		/* This comes last, because any wait, as for a lock or the client, resets the latch. */
+		moved |= listen_to_workers(crew);
 		if (!moved && crew->first_open < crew->task_count)
 		{
 			Assert(crew->hands != NIL);

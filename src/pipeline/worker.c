@@ -117,7 +117,7 @@ warehouse_run_worker(Datum handle)
 {
 	dsm_segment *segment;
 	Shared *shared;
-	shm_mq_handle *assignments;
+	shm_mq_handle *assignments, *messages;
 
 	pqsignal(SIGTERM, die);
 	BackgroundWorkerUnblockSignals();
@@ -127,9 +127,12 @@ warehouse_run_worker(Datum handle)
 	shm_mq_set_receiver((shm_mq *) shared->assignments, MyProc);
 	shm_mq_set_sender((shm_mq *) shared->messages, MyProc);
 	assignments = shm_mq_attach((shm_mq *) shared->assignments, segment, NULL);
+
+	/* Only a queue that is attached tells the caller if connecting fails. */
+	messages = shm_mq_attach((shm_mq *) shared->messages, segment, NULL);
 	become_the_caller(shared);
 	MemoryContextSwitchTo(TopMemoryContext);
-	pq_redirect_to_shm_mq(segment, shm_mq_attach((shm_mq *) shared->messages, segment, NULL));
+	pq_redirect_to_shm_mq(segment, messages);
 
 	for (;;)
 	{

@@ -117,6 +117,10 @@ contains "$(interrupt pg_terminate_backend run_pid)" 'terminating connection' "l
 contains "$(interrupt pg_terminate_backend pid)" 'ERROR:  terminating' "losing a worker is an error for the caller"
 
 sql -c 'TRUNCATE stall'
+sql -c 'CREATE ROLE leaver SUPERUSER LOGIN' -c 'CREATE DATABASE refused TEMPLATE stalled' -d postgres
+is "$(sql -d refused -U leaver -c 'ALTER ROLE leaver NOLOGIN' -c "SET statement_timeout = '60s'" \
+    -c "CALL warehouse_run('2024-09-01', '2024-09-08', workers => 2)" -c 'SELECT count(*) FROM a, b')" 64 \
+    "if the workers cannot connect, the run goes on alone"
 cluster_stop workers
 cluster_start workers "max_worker_processes = 0"
 export PGDATABASE=stalled
