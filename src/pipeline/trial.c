@@ -37,10 +37,14 @@ add_built_days(List *days, const Table *node, DateADT first, BuildTimes times)
 	for (int i = 0; agenda->selected && agenda->permitted && i < agenda->count; i++)
 	{
 		const AgendaDay *entry = &agenda->days[i];
+		DateADT day = first == DATEVAL_NOEND ? agenda->newest : entry->day;
 
+		/* Today is not whole yet.  The night builds it again, and checks it then. */
+		if (agenda->during_day && day > node_yesterday(node))
+			break;
 		if (entry->built && !entry->expired && entry->built_at >= times.since &&
 			entry->built_at < times.until && (entry->day >= first || first == DATEVAL_NOEND))
-			days = lappend_int(days, first == DATEVAL_NOEND ? agenda->newest : entry->day);
+			days = lappend_int(days, day);
 	}
 	return days;
 }

@@ -116,4 +116,16 @@ FROM generate_series(1, 5) n \gset
 CREATE TABLE wide (:columns);
 SELECT is(length(check_not_null('wide', :'names')), 255, 'a long name is cut');
 
+-- Today has one of its two rows so far.
+SELECT count(warehouse_forget(target)) FROM warehouse_catalog.status;
+CREATE TABLE visits AS SELECT current_date - n / 2 AS dt FROM generate_series(1, 3) n;
+SELECT model_define('so_far', 'SELECT 1 AS n FROM visits WHERE dt = $1');
+CALL warehouse_nightly(every => '1 minute');
+SELECT check_rows('so_far', 3), check_rows('visits', 3, severity => 'warn', day_column => 'dt');
+CALL warehouse_nightly(every => '1 minute');
+SELECT is((SELECT count(*) FROM so_far WHERE dt = current_date), 1::bigint, 'today is built in part');
+SELECT results_eq($$SELECT target::text, current_date - day FROM warehouse_catalog.findings
+                    WHERE target::text IN ('so_far', 'visits') ORDER BY target::text COLLATE "C"$$,
+                  $$VALUES ('so_far', 1), ('visits', 1)$$, 'a run during the day tries checks on whole days only');
+
 SELECT * FROM finish();
