@@ -16,7 +16,7 @@ typedef enum ReadingKind
 	READS_TOPIC,   /* a topic as it stood on the day */
 	READS_LOOKUP,  /* whatever the table holds when the day is built */
 	READS_FOREIGN,
-	READS_WHOLE /* every day follows all of it; only the planner makes these */
+	READS_WHOLE /* every day follows all of it */
 } ReadingKind;
 
 /* One way in which a query uses one table. */

@@ -30,6 +30,7 @@ typedef struct Variable
 	bool is_used;	   /* the result depends on it */
 	bool is_tested;	   /* by a condition, other than against a day in the far future */
 	bool is_compared;  /* with $1, as a day */
+	bool hides_day;	   /* a time that is made of it, nobody knows how, has a lower bound by $1 */
 	List *comparisons; /* the formula of each test that involves both it and $1 */
 
 	/* Private to the solver. */

@@ -9,6 +9,7 @@
  *   a column with an upper bound that follows $1: those days of that column;
  *   each column that is compared with $1, and the table's own day column: their
  *     days, from any lower bound up to the day being built;
+ *   the whole table, if its rows are picked by a day that no column holds;
  *   a lookup.
  *
  * Uses of the same table, kind and column are then united in one reading.
@@ -106,6 +107,7 @@ ways_by_days(const TableUse *use, const InputShape *shape, const char *own_colum
 {
 	List *ways = NIL;
 	Way *best = NULL;
+	ReadingKind otherwise = READS_LOOKUP;
 	bool has_own = false;
 	ListCell *cell;
 
@@ -114,6 +116,8 @@ ways_by_days(const TableUse *use, const InputShape *shape, const char *own_colum
 		Variable *column = lfirst(cell);
 		Way *way = column->type != DAY_TYPE_NONE ? way_by_column(use, column) : NULL;
 
+		if (column->hides_day)
+			otherwise = READS_WHOLE;
 		if (way == NULL)
 			continue;
 		if (merit(way, shape) > (best != NULL ? merit(best, shape) : 0))
@@ -127,7 +131,7 @@ ways_by_days(const TableUse *use, const InputShape *shape, const char *own_colum
 		return list_make1(best);
 	if (own_column != NULL && !has_own)
 		ways = lappend(ways, make_way((Way){READS_DAYS, own_column, .rows = any_row}));
-	return ways != NIL ? ways : list_make1(make_way((Way){READS_LOOKUP, .rows = any_row}));
+	return ways != NIL ? ways : list_make1(make_way((Way){otherwise, .rows = any_row}));
 }
 
 /* A condition such as "start_dt <= $1 + 1" takes the history past the day. */

@@ -162,6 +162,19 @@ contains(const Known *range, const Known *time)
 			formula_of_order(time, strchr(brackets, ')') ? TIME_BEFORE : TIME_AT_MOST, upper)));
 }
 
+/* As in "to_timestamp(seconds)::date = $1".  An upper bound alone may be a copy of a live table. */
+static void
+note_hidden_day(const Known *time, TimeOrder order, const Known *bound)
+{
+	ListCell *cell;
+
+	if (order < TIME_EQUAL || time->choices != NIL || !bound->uses_day ||
+		!day_type_is_time(day_type_of(time->type)))
+		return;
+	foreach (cell, time->variables)
+		((Variable *) lfirst(cell))->hides_day = true;
+}
+
 /* Sets what holds if a built-in operator is true of two values, and what holds if it is false. */
 void
 known_take_operator(Known *test, Oid opno, const Known *a, const Known *b, pg_tz *zone)
@@ -186,6 +199,8 @@ known_take_operator(Known *test, Oid opno, const Known *a, const Known *b, pg_tz
 		if (strcmp(name, names[order]) != 0)
 			continue;
 		test->if_true = compare_values(a, order, b, zone);
+		note_hidden_day(a, order, b);
+		note_hidden_day(b, time_order_reversed(order), a);
 		if (order != TIME_EQUAL)
 			test->if_false = compare_values(a, negations[order], b, zone);
 	}

@@ -541,7 +541,7 @@ known_of_compound(Scope *scope, Node *node)
 {
 	Known *known = IsA(node, FuncExpr) ? known_of_bare_call(scope, (FuncExpr *) node)
 									   : known_of_operands(scope, node);
-	Known *first = known->arguments != NIL ? linitial(known->arguments) : NULL;
+	Known *first = known->arguments != NIL ? linitial(known->arguments) : known;
 	Known *result;
 
 	switch (nodeTag(node))

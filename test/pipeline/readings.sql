@@ -104,6 +104,9 @@ INSERT INTO cases (source, reads) VALUES
     ('raw WHERE letters IN ($1::text, ($1 - 1)::text)', 'raw: letters from D - 1 to D'),
     ('raw WHERE fixed = to_char($1, ''YYYYMMDD'')', 'raw: fixed on D'),
     ('raw WHERE to_date(fixed, ''YYYYMMDD'') = $1 - 1', 'raw: fixed on D - 1 or unreadable'),
+    ('raw WHERE to_timestamp(epoch)::date = $1', 'raw: whole'),
+    ('raw WHERE $1 <= to_date(word, ''DD/MM/YYYY'')', 'raw: whole'),
+    ('raw WHERE to_timestamp(epoch) <= $1', 'raw: lookup'),
     ('raw WHERE amount > extract(day FROM $1)::integer', 'raw: lookup'),
     ('dim WHERE month = to_char($1, ''YYYY-MM'')', 'dim: lookup'),
 
@@ -231,6 +234,10 @@ SELECT is(after('UPDATE log SET id = 0 WHERE dt = sept(4)'), 'm 4', 'DISTINCT us
 CALL build('SELECT sum(amount) FROM raw WHERE word::date = $1');
 SELECT is(after($$INSERT INTO raw (amount, word) VALUES (1, 'Sep 4 2024')$$), 'm 3 4 5 6',
           'a cast reads text that is no readable day');
+
+CALL build('SELECT sum(amount) FROM raw WHERE to_timestamp(epoch)::date = $1');
+SELECT is(after('INSERT INTO raw (amount, epoch) VALUES (1, extract(epoch FROM sept(4)))'), 'm 3 4 5 6',
+          'a day that no column holds makes every day follow the table');
 
 CALL build('SELECT sum(amount) FROM log WHERE dt BETWEEN add_workdays($1, -1, ''US'') AND $1');
 SELECT is(after('INSERT INTO log VALUES (1, 1, sept(0))'), 'm 3', 'a calendar bounds each day: the 2nd is a holiday');

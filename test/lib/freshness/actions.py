@@ -603,7 +603,9 @@ def random_story(seed: int) -> list[tuple[Action, int]]:
     changes = random.choice((GENTLE, GENTLE, RETAINING, ROUGH, ROUGH, ROUGH))
     most_changes = random.choice((2, 3, 6))
     for _ in range(6):
-        story += some(changes, 0, most_changes) + ([Actor.night] if changes is RETAINING else some(RUNS, 1, 1))
+        story += some(changes, 0, most_changes) + (
+            [Actor.night] if changes is RETAINING else some(RUNS, 1, 1)
+        )
     story += [Actor.finish_slow_write, Actor.mend, Actor.night]
     seeds = random.sample(range(10_000), len(story))
     return [(action, seed * 10_000 + own) for action, own in zip(story, seeds)]

@@ -105,7 +105,10 @@ class Historian:
         for day in range(-3, through + 1):
             seen = self.oracle.pictures_since(topic, day)
             readings = [on_day(picture.rows[topic.source], day) for picture in (*seen, now)]
-            if not self.oracle.read_since[topic, day] or self.oracle.pasts[topic].last_correction > 0:
+            if (
+                not self.oracle.read_since[topic, day]
+                or self.oracle.pasts[topic].last_correction > 0
+            ):
                 readings.append(())
             elif self.is_lost(Use(topic.source, "day"), day, seen[0], now):
                 readings.pop()
@@ -113,7 +116,9 @@ class Historian:
         if not any(summed(rows, through) == now.rows[topic] for rows in combinations(choices)):
             yield f"{topic.name} has totals that its source's days never had together"
 
-    def faults(self, before: dict[Table, Rows], now: Picture, newest: dict[Table, int], spared: set[Table]) -> Iterator[str]:
+    def faults(
+        self, before: dict[Table, Rows], now: Picture, newest: dict[Table, int], spared: set[Table]
+    ) -> Iterator[str]:
         """What a run has done wrong.  The spared nodes were forced, or are being filled again."""
         for node in now.rows:
             if not isinstance(node, Node) or node in spared:

@@ -240,7 +240,9 @@ class Warehouse:
         went_well = is_plain and error is None and not self.has_bad_rows()
         now = Picture(self.oracle.tick + 1, self.today, self.rows)
         spared = self.refilling | ({forced[0]} if forced else set())
-        for fault in self.historian.faults(before, now, newest_days(status), spared) if not is_racing else ():
+        for fault in (
+            self.historian.faults(before, now, newest_days(status), spared) if not is_racing else ()
+        ):
             raise Fault("history was lost", fault)
         self.check_bad_rows(before)
 
