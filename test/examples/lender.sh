@@ -9,6 +9,8 @@ set -euo pipefail
 . "$ROOT/test/lib/dying_source.sh"
 # shellcheck source=test/lib/clock.sh
 . "$ROOT/test/lib/clock.sh"
+# shellcheck source=test/lib/browser.sh
+. "$ROOT/test/lib/browser.sh"
 here=$ROOT/test/examples/lender
 
 run() {
@@ -40,17 +42,12 @@ published() {
 
 # open_dashboard WIDTH [PSQL-ARGUMENT...]: renders it, for "fact" to read.  A window cannot be as narrow as a frame.
 open_dashboard() {
-    local flags=(--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update
-        --disable-sync --user-data-dir="$SCRATCH/chromium" --window-size='1400,1000' --allow-file-access-from-files)
-
-    [ "$(id -u)" != 0 ] || flags+=(--no-sandbox)
-    { "$EXAMPLE/dashboard.sh" "${@:2}" && cat "$here/probe.html"; } > "$SCRATCH/dashboard.html"
-    echo "<!DOCTYPE html><pre></pre><iframe src=dashboard.html width=$1 height=5000></iframe>" > "$SCRATCH/frame.html"
-    timeout 300 chromium "${flags[@]}" --dump-dom "file://$SCRATCH/frame.html" > "$SCRATCH/dom" 2> "$SCRATCH/chromium.log"
-}
-
-fact() {
-    sed -n "s/^fact $1=//p" "$SCRATCH/dom"
+    {
+        echo "<!DOCTYPE html><meta charset=utf-8><pre></pre><iframe width=$1 height=5000 srcdoc=\""
+        "$EXAMPLE/dashboard.sh" "${@:2}" | cat - "$here/probe.html" | sed 's/&/\&amp;/g; s/"/\&quot;/g'
+        echo '"></iframe>'
+    } > "$SCRATCH/frame.html"
+    browse 1400 "$SCRATCH/frame.html"
 }
 
 # shows FACT QUERY
@@ -204,7 +201,7 @@ test_missed_night() {
 }
 
 with_browser() {
-    if command -v chromium > /dev/null; then "$1"; else skip 'Chromium is missing'; fi
+    if have_chromium; then "$1"; else skip 'Chromium is missing'; fi
 }
 
 cluster_start lender "fsync = off"
@@ -212,8 +209,6 @@ start_clock '2024-09-28 02:00'
 [ -z "$CLOCK_PROBLEM" ] || skip_all "$CLOCK_PROBLEM"
 example_define lender
 [ -z "$EXAMPLE_SKIPPED" ] || skip_all "$EXAMPLE_SKIPPED"
-# Ubuntu has Chromium only as a snap.
-[ ! -f /etc/os-release ] || ! grep -qx ID=debian /etc/os-release || need_packages chromium
 example_nights > /dev/null
 
 # The README's role for Superset and Grafana.

@@ -37,7 +37,7 @@ deliver() {
 deliver 2020-07-02 '2s|2020-07-01|01/07/2020|g'
 contains "$(sql -c "CALL warehouse_run('2020-08-05')" 2>&1)" 'shops_2020-07-02.csv", line 2, column "modified"' \
     'a file with an ambiguous date is refused'
-deliver 2020-07-02 '3,$d; 2s/07-01/07-02/g; 2s/shop /store /; s/,/;/g'
+deliver 2020-07-02 '1,2!d; 2s/07-01/07-02/g; 2s/shop /store /; s/,/;/g'
 sql -c "CALL warehouse_run('2020-08-05')"
 versions dim.shops '15|11' 'a late file is spliced in'
 
@@ -66,12 +66,12 @@ agrees 'repaired by the next run' "${reports[@]:1}"
 test_scheduled_nights() {
     sql -c "INSERT INTO src.orders VALUES (9100, 5, 'paid', '2021-01-08 10:00', '2021-01-08 10:20')" \
         -c "UPDATE oracle.clock SET today = '2021-01-08'"
-    deliver 2021-01-08 '2,$d'
+    deliver 2021-01-08 '1!d'
     is "$(night_after 2021-01-08)" '' 'a normal night rebuilds no old day, and leaves every table fresh'
     sql -c "INSERT INTO src.orders VALUES (9101, 7, 'paid', '2020-03-02 10:00', '2020-03-02 10:20')" \
         -c "UPDATE oracle.clock SET today = '2021-01-09'"
     contains "$(not_fresh)" 'ads.orders_by_month|stale' 'an order inserted ten months late makes the reports stale'
-    deliver 2021-01-09 '2,$d'
+    deliver 2021-01-09 '1!d'
     is "$(night_after 2021-01-09)" '' 'the next night rebuilds only what it changes'
     agrees 'and takes it in' "${reports[@]:1}"
 }

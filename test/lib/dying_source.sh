@@ -21,7 +21,9 @@ BEGIN
 END \$\$;
 CREATE VIEW mysql.$1 AS SELECT * FROM mysql.dying WHERE hold_scan();
 SQL
-    sql -c 'SET client_min_messages = warning' -c "$2" > "$SCRATCH/run.out" 2>&1 &
+    # With workers, it would be chance which other pulls are cut short.
+    sql -c 'SET client_min_messages = warning' -c 'SET max_parallel_maintenance_workers = 0' -c "$2" \
+        > "$SCRATCH/run.out" 2>&1 &
     run=$!
     wait_until 'SELECT last_value = 15 FROM rows_read' 120
     mariadb_kill
