@@ -3,7 +3,21 @@
 from collections.abc import Iterator
 
 from oracle import Oracle, Picture, combinations, days_in, summed
-from tables import Daily, Node, Rows, Source, Table, Topic, Upsert, Use, Whole, Zipper, iso, on_day
+from tables import (
+    KEYS,
+    Daily,
+    Node,
+    Rows,
+    Source,
+    Table,
+    Topic,
+    Upsert,
+    Use,
+    Whole,
+    Zipper,
+    iso,
+    on_day,
+)
 
 
 def values(rows: Rows) -> list[tuple[int, int]]:
@@ -35,6 +49,7 @@ class Historian:
         corrected_at, corrected = pasts[0].corrections.get(day, (-1, ()))
         if corrected_at > then.tick:
             seen = [p for p in self.oracle.pictures if then.tick <= p.tick < corrected_at]
+            corrected = tuple(row for row in corrected if row.k in KEYS)  # see note_force()
             counts = [len(corrected), *(len(on_day(p.rows[table], day)) for p in seen)]
             return table.past != "follow" and len(left) < min(counts)
 
