@@ -138,7 +138,7 @@ SELECT n AS id, noise(n) AS a, noise(n / 9) AS b, date '0001-01-01' + (random() 
        timestamp '1900-01-01' + random() * interval '70000 days' AS t, timestamptz '1900-01-01' + random() * interval '70000 days' AS z
 FROM generate_series(1, 6000) n;
 SQL
-for delimiter in , ';' '|' '\t'; do
+for delimiter in ',' ';' '|' '\t'; do
     PGTZ=Asia/Kathmandu sql -c "COPY original TO STDOUT (FORMAT csv, HEADER, DELIMITER E'$delimiter')" | put f
     loaded 'LIKE original' > /dev/null
     is "$(rows t | md5sum)" "$(rows original | md5sum)" "random rows with $delimiter"
