@@ -4,7 +4,7 @@ set -euo pipefail
 # shellcheck source=scripts/lib/bench.sh
 . "$(dirname "$0")/../scripts/lib/bench.sh"
 
-ROWS=${ROWS:-200000}
+ROWS=${ROWS:-50000}
 
 # With parallel queries, one step could use both cores by itself.
 bench_cluster "shared_buffers = 1GB" "max_parallel_workers_per_gather = ${GATHER:-0}"

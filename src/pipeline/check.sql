@@ -43,7 +43,7 @@ COMMENT ON FUNCTION check_references IS
     'checks that each row without a NULL in the columns is found in the parent';
 
 CREATE FUNCTION check_rows(
-    target regclass, at_least bigint DEFAULT 1, at_most bigint DEFAULT NULL,
+    target regclass, at_least bigint DEFAULT NULL, at_most bigint DEFAULT NULL,
     severity text DEFAULT 'error', day_column text DEFAULT NULL)
 RETURNS text AS 'MODULE_PATHNAME', 'warehouse_check_rows' LANGUAGE c;
 COMMENT ON FUNCTION check_rows IS

@@ -5,6 +5,7 @@
 #include "catalog/pg_class.h"
 #include "common/hashfn.h"
 #include "mb/pg_wchar.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/rel.h"
 
@@ -119,12 +120,15 @@ begin_recipe(FunctionCallInfo fcinfo, const char *function)
 	return recipe;
 }
 
-/* Returns the check's name, such as "unique(id, region)".  A long one ends with its hash. */
+/*
+ * Returns the check's name, such as "unique(id, region)".  A long one ends with its hash.
+ * One that warns has a name of its own, so that it never replaces one that blocks.
+ */
 static Datum
 end_recipe(const Recipe *recipe, const char *test, List *columns, char *query)
 {
-	char *name =
-		columns != NIL ? psprintf("%s(%s)", test, join_with_commas(columns)) : pstrdup(test);
+	char *name = psprintf("%s%s%s", recipe->warns ? "warn " : "", test,
+						  columns != NIL ? psprintf("(%s)", join_with_commas(columns)) : "");
 	int length = (int) strlen(name);
 
 	if (length > MAX_NAME_BYTES)
@@ -187,11 +191,18 @@ warehouse_check_values(PG_FUNCTION_ARGS)
 	Recipe recipe = begin_recipe(fcinfo, "check_values");
 	char *name = argument_require_text(fcinfo, 1, "column_name");
 	const char *column = quote_identifier(NameStr(column_require(recipe.relation, name)->attname));
+	ArrayIterator accepted =
+		array_create_iterator(DatumGetArrayTypeP(argument_require(fcinfo, 2, "accepted")), 0, NULL);
 	List *literals = NIL;
-	ListCell *cell;
+	Datum value;
+	bool isnull;
 
-	foreach (cell, argument_names(fcinfo, 2, "accepted"))
-		literals = lappend(literals, quote_literal_cstr(lfirst(cell)));
+	/* NULL passes anyway, and in the list it would let every value pass. */
+	while (array_iterate(accepted, &value, &isnull))
+	{
+		if (!isnull)
+			literals = lappend(literals, quote_literal_cstr(TextDatumGetCString(value)));
+	}
 	if (literals == NIL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("\"accepted\" must have a value"));
@@ -230,7 +241,7 @@ Datum
 warehouse_check_rows(PG_FUNCTION_ARGS)
 {
 	Recipe recipe = begin_recipe(fcinfo, "check_rows");
-	long long least = PG_ARGISNULL(1) ? 0 : PG_GETARG_INT64(1);
+	long long least = !PG_ARGISNULL(1) ? PG_GETARG_INT64(1) : PG_ARGISNULL(2) ? 1 : 0;
 	long long most = PG_ARGISNULL(2) ? PG_INT64_MAX : PG_GETARG_INT64(2);
 
 	if (least < 0 || most < least)

@@ -5,7 +5,7 @@ SET client_min_messages = error;
 
 -- 'name -3 -1, other -2': the days that each check has failed for.
 CREATE FUNCTION found() RETURNS text LANGUAGE sql
-RETURN (SELECT in_short(array_agg(check_name), array_agg(day), array_agg('built'::text))
+RETURN (SELECT in_short(array_agg(replace(check_name, 'warn ', '')), array_agg(day), array_agg('built'::text))
         FROM (SELECT * FROM warehouse_catalog.findings ORDER BY target::text, check_name, day) f);
 
 -- Each kind of check finds the one day that is made to fail it.
@@ -19,23 +19,24 @@ SELECT model_define('m', 'SELECT id, amount, kind FROM src WHERE dt = $1'),
        model_define('r', 'SELECT sum(amount) AS amount FROM m WHERE dt = $1');
 SELECT results_eq(
     $$SELECT check_not_null('m', '{amount, dt}', 'warn'), check_unique('m', '{id}', 'warn'),
-             check_values('m', 'kind', '{it''s, b}', 'warn'),
+             check_values('m', 'kind', '{it''s, b, NULL, b}', 'warn'),
              check_references('m', '{id}', 'known', '{number}', 'warn'),
              check_rows('m', 1, 2, 'warn')$$,
-    $$VALUES ('not_null(amount, dt)', 'unique(id)', 'values(kind)', 'references w.known(id)', 'rows')$$,
+    $$VALUES ('warn not_null(amount, dt)', 'warn unique(id)', 'warn values(kind)', 'warn references w.known(id)',
+              'warn rows')$$,
     'each returns its name');
 CALL warehouse_run();
 SELECT is(found(), 'not_null(amount, dt) -6, references w.known(id) -3, rows -2, unique(id) -5, values(kind) -4',
           'each tests a day alone, and only not_null minds a NULL');
 SELECT is(states() || ': ' || amounts('r'), 'm fresh, r fresh: 1 2 2 2 3 1', 'a warning blocks nothing');
 SELECT matches((SELECT detail FROM warehouse_catalog.status WHERE target = 'm'::regclass),
-               '^Check "not_null\(amount, dt\)" warns of', 'the status mentions it');
+               '^Check "warn not_null\(amount, dt\)" warns of', 'the status mentions it');
 UPDATE src SET id = 2 WHERE kind = 'b' AND dt = ago(5);
 UPDATE src SET kind = 'd' WHERE dt = ago(1);
 CALL warehouse_run();
 SELECT is(found(), 'not_null(amount, dt) -6, references w.known(id) -3, rows -2, values(kind) -4 -1',
           'the findings follow the days that are built again');
-SELECT warehouse_forget('m', 'values(kind)'), warehouse_forget('m', 'rows');
+SELECT warehouse_forget('m', 'warn values(kind)'), warehouse_forget('m', 'warn rows');
 SELECT is(found(), 'not_null(amount, dt) -6, references w.known(id) -3', 'and go with their check');
 
 -- A check that blocks, and comes late.
@@ -43,7 +44,7 @@ SELECT steps();
 SELECT check_references('m', '{id}', 'known', '{number}');
 CALL warehouse_run();
 SELECT is(states() || ': ' || amounts('r') || steps(), 'm failed, r blocked: 1 2 2 2 3 1',
-          'a changed check is tried on the built days, and removes no rows');
+          'a late check is tried on the built days, and removes no rows');
 SELECT is((SELECT failed_days || ' ' || detail FROM warehouse_catalog.status WHERE target = 'm'::regclass),
           format('1 %1$s: check "references w.known(id)" of w.m fails for %1$s. Mend the rows or the check and '
                  'CALL warehouse_run(), or see warehouse_accept', ago(3)), 'the status names it');
@@ -102,6 +103,9 @@ FROM (VALUES ('date', '{2024-02-28, 2024-02-29, 2024-02-29, 2024-03-01}'::text[]
              ('text', '{20240228, 20240229, 2024-02-29 10:00, 2024-03-01}'),
              ('varchar', '{2024/02/28, 2024/02/29, 2024-02-29, 20240301}')) t(type, days);
 
+SELECT check_rows('m', at_most => 0), check_rows('m', 9, severity => 'warn');
+SELECT is((SELECT count(*) FROM warehouse_catalog.checks WHERE target::text = 'm' AND check_name LIKE '%rows'), 2::bigint,
+          'a check that warns stands beside the same one that blocks');
 SELECT throws_like($$SELECT check_not_null('m', '{nope}')$$, '%"nope"%', 'an unknown column is named');
 SELECT throws_like($$SELECT check_unique('m', '{}')$$, '"columns" must name a column', 'no columns');
 SELECT throws_like($$SELECT check_values('m', 'amount', '{1); DROP TABLE m; --}')$$,

@@ -65,7 +65,7 @@ open_report 390 's/"madeAt" : "[^"]*"/"madeAt" : "2024-01-01T00:00:00Z"/'
 is "$(fact verdict)" '2 of 3 tables need attention' "the page opens on that"
 contains "$(fact attention)" "faileddws.sales  check \"positive\" of dws.sales failed for $(ago 2)" "with the error first"
 contains "$(fact calls)" 'CALL warehouse_run()' "and the call that mends it"
-contains "$(fact attention)" 'Check "rows" fails for 4 days' "it has the warnings of checks"
+contains "$(fact attention)" 'Check "warn rows" fails for 4 days' "it has the warnings of checks"
 is "$(fact attention | grep -o 'Calendar [a-z]*')" 'Calendar mill' "and the calendars in use that end soon"
 contains "$(fact grid)" "dws.sales $(ago 4) to $(ago 3): fresh; $(ago 2): failed; $(ago 1): fresh|ads.board $(ago 4) to $(ago 3): fresh; $(ago 2): blocked" \
     "the grid has the state of each day"
