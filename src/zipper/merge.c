@@ -139,6 +139,24 @@ warn_of_inexact_history(const ZipperMerge *merge, DateADT from)
 					"source shows only the present, call source_define with past => 'freeze'."));
 }
 
+/* A frozen source is expected to lose rows, but that excuses no correction and no emptied table. */
+static bool
+losses_are_expected(const ZipperMerge *merge)
+{
+	ListCell *cell;
+
+	foreach (cell, merge->comparison.days)
+	{
+		const ChangedDay *day = lfirst(cell);
+
+		if (day->change.rows_read > 0 && (day->change.corrected || day->treatment == TREAT_REPLACE))
+			return false;
+	}
+	return merge->newest_built != DATEVAL_NOBEGIN &&
+		   source_settings(merge->comparison.slicing.table, owner_of(merge->target)).past ==
+			   PAST_FREEZE;
+}
+
 /*
  * The day that is stored is never after the newest gone one.  So a replay that
  * left the history inexact is not tried again until that day is back.
@@ -150,6 +168,8 @@ settle_inexact_days(ZipperMerge *merge)
 	DateADT before = definition->inexact_from;
 	DateADT gone;
 
+	if (!DATE_IS_NOEND(merge->inexact_from) && losses_are_expected(merge))
+		merge->inexact_from = DATEVAL_NOEND;
 	if (DATE_IS_NOEND(before) && DATE_IS_NOEND(merge->inexact_from))
 		return;
 	gone = newest_gone_day(&merge->comparison, definition);
@@ -168,9 +188,6 @@ settle_inexact_days(ZipperMerge *merge)
 									   ? DATEVAL_NOEND
 									   : Min(merge->inexact_from, gone);
 	}
-	if (source_settings(merge->comparison.slicing.table, owner_of(merge->target)).past ==
-		PAST_FREEZE)
-		definition->inexact_from = DATEVAL_NOEND;
 	if (definition->inexact_from < before)
 		warn_of_inexact_history(merge, definition->inexact_from);
 	zipper_definition_store(definition);
@@ -268,6 +285,7 @@ run_merge(ZipperMerge *merge)
 	merge->inexact_from = DATEVAL_NOEND;
 	merge->definition = &call.definition;
 	merge_in_call(&call, merge);
+	merge->definition = NULL;
 	zipper_call_end(&call);
 }
 
