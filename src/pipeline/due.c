@@ -35,7 +35,7 @@ oldest_day_of(const Input *input)
 	return oldest;
 }
 
-static DateADT
+DateADT
 oldest_input_day(const Table *node)
 {
 	DateADT named = DATEVAL_NOEND;
@@ -54,7 +54,7 @@ oldest_input_day(const Table *node)
 	return named != DATEVAL_NOEND ? named : merged;
 }
 
-static DateADT
+DateADT
 first_day_retained(const Table *node)
 {
 	const Agenda *agenda = node->agenda;

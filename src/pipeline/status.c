@@ -6,6 +6,7 @@
 #include "utils/memutils.h"
 
 #include "pipeline/day_states.h"
+#include "pipeline/due.h"
 #include "pipeline/finding.h"
 #include "pipeline/request.h"
 #include "pipeline/review.h"
@@ -98,6 +99,11 @@ describe(const Faults *faults, const char *remedy)
 static const char *
 remark_on(const Table *node, const Summary *summary)
 {
+	DateADT first = node->agenda->first;
+	DateADT possible =
+		node_is_daily(node) && node->model != NULL && node->model->first_day == DATEVAL_NOBEGIN
+			? Max(oldest_input_day(node), first_day_retained(node))
+			: first;
 	ListCell *cell;
 
 	foreach (cell, node->all_checks)
@@ -110,7 +116,12 @@ remark_on(const Table *node, const Summary *summary)
 							day_text(llast_int(days)));
 	}
 	if (summary->newest_uncompared == DATEVAL_NOBEGIN)
-		return NULL;
+		return possible >= first
+				   ? NULL
+				   : psprintf(
+						 "It starts on %s, and its inputs on %s. For the days between, give it "
+						 "an earlier first_day",
+						 day_text(first), day_text(possible));
 	return psprintf(
 		"Days up to %s were taken over as they were, and never compared with what they read",
 		day_text(summary->newest_uncompared));

@@ -259,4 +259,15 @@ SELECT is(amounts('m') || ', ' || amounts('t'), '3 3, 3 3', 'and is read');
 ALTER TABLE src RENAME tax TO duty;
 SELECT is(states(), 'm stale, t stale', 'so does a new name');
 
+-- History that is loaded after a first run.
+CALL start_recent(1);
+SELECT model_define('m', 'SELECT amount FROM src WHERE dt = $1');
+CALL warehouse_run();
+INSERT INTO src VALUES (1, 5, ago(2));
+SELECT alike((SELECT detail FROM warehouse_catalog.status),
+             format('It starts on %s, and its inputs on %s.%%first_day', ago(1), ago(2)), 'days before the first are pointed out');
+SELECT model_define('m', 'SELECT amount FROM src WHERE dt = $1', first_day => ago(2));
+CALL warehouse_run();
+SELECT is(amounts('m') || (SELECT coalesce(detail, '') FROM warehouse_catalog.status), '5 1', 'and the advice works');
+
 SELECT * FROM finish();
