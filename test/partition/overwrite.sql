@@ -145,7 +145,10 @@ BEGIN;
 SELECT put('s', ids(4000)), put('s', ids(5000)) AS again \gset
 ROLLBACK;
 SELECT is(count(*), 3000::bigint, 'a rollback brings the old rows back') FROM s;
-SELECT results_eq($$SELECT day::text, row_count, changed_through::text FROM warehouse_catalog.ledger
+SELECT results_eq($$SELECT day::text, row_count,
+                           (SELECT max(last_day)::text FROM warehouse_catalog.edits e
+                            WHERE e.target = l.target AND kind = 'c')
+                    FROM warehouse_catalog.ledger l
                     WHERE target::regclass = 's'::regclass AND built_at IS NOT NULL$$,
                   $$VALUES ('2024-01-01', 3000::bigint, '2024-01-01')$$, 'the ledger');
 
