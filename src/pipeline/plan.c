@@ -303,7 +303,7 @@ settle_unbuilt_day(const Build *build)
 	entry->mark.standing = standing;
 	entry->mark.cause =
 		standing == DAY_FRESH || build->error != NULL ? NULL : pstrdup(step->reason);
-	if (standing == DAY_HELD)
+	if (standing == DAY_HELD && build->failed_check != NULL)
 		agenda->held_days = lappend_int(agenda->held_days, build->failed_check->day);
 	if (node_is_sequential(step->node) && standing >= DAY_WAITING &&
 		(standing >= DAY_BLOCKED || step->day > agenda->newest))
