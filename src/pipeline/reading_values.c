@@ -541,7 +541,6 @@ known_of_compound(Scope *scope, Node *node)
 {
 	Known *known = IsA(node, FuncExpr) ? known_of_bare_call(scope, (FuncExpr *) node)
 									   : known_of_operands(scope, node);
-	Known *first = known->arguments != NIL ? linitial(known->arguments) : known;
 	Known *result;
 
 	switch (nodeTag(node))
@@ -571,20 +570,23 @@ known_of_compound(Scope *scope, Node *node)
 			return known;
 		case T_NullTest:
 			*(((NullTest *) node)->nulltesttype == IS_NULL ? &known->if_true : &known->if_false) =
-				((NullTest *) node)->argisrow ? NULL : first->if_null;
+				((NullTest *) node)->argisrow ? NULL
+											  : ((Known *) linitial(known->arguments))->if_null;
 			return known;
 		case T_RelabelType:
 		case T_CoerceViaIO:
 		case T_CoerceToDomain:
 		case T_CollateExpr:
-			known_take_cast(known, first);
+			known_take_cast(known, linitial(known->arguments));
 			return known;
 		case T_ArrayExpr:
 			known->lists_elements = !((ArrayExpr *) node)->multidims;
 			return known;
 		case T_ArrayCoerceExpr:
 			/* An IN on a varchar column makes an array of varchar, and then of text. */
-			return IsA(((ArrayCoerceExpr *) node)->elemexpr, RelabelType) ? first : known;
+			return IsA(((ArrayCoerceExpr *) node)->elemexpr, RelabelType)
+					   ? linitial(known->arguments)
+					   : known;
 		case T_CaseExpr:
 		case T_CoalesceExpr:
 		case T_MinMaxExpr:

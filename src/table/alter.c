@@ -39,7 +39,7 @@ freeze_page(Relation heap, Buffer buffer)
 	if (PageIsNew(page))
 		return;
 	START_CRIT_SECTION();
-	for (OffsetNumber offset = 1; offset <= PageGetMaxOffsetNumber(page); offset++)
+	for (OffsetNumber offset = PageGetMaxOffsetNumber(page); offset > 0; offset--)
 	{
 		ItemId item = PageGetItemId(page, offset);
 

@@ -117,9 +117,10 @@ static void
 wind_back(Applier *applier)
 {
 	const TopicLayout *layout = applier->layout;
-	int count = list_length(applier->days);
+	int count;
 
 	applier->counted = first_counted(applier);
+	count = list_length(applier->days);
 	if (count == 0 || applier->counted == count || applier->undo_from > applier->job->from)
 		return;
 	for (int i = count - 1; i >= applier->counted; i--)
@@ -226,7 +227,7 @@ add_days_through(Applier *applier, DateADT last)
 
 		if (Min(fresh_day, stored_day) > last)
 			return;
-		if (fresh_day < stored_day)
+		if (stored == NULL || fresh_day < stored_day)
 		{
 			add_fresh_day(applier, NULL);
 			continue;

@@ -43,8 +43,9 @@ catch_up
 same_answer warehouse_plan "SELECT * FROM warehouse_plan('2024-03-10')"
 same_answer 'the plan of a rebuild' "SELECT * FROM warehouse_plan('2024-03-08', rebuild => '{ods.events}')"
 same_answer lineage "SELECT * FROM warehouse_lineage(); SELECT warehouse_graph()"
+is "$(sql -c 'SELECT count(*) FROM warehouse_catalog.progress')" 0 "no run is in progress"
 for view in $(sql -c "SELECT oid::regclass FROM pg_class
-                      WHERE relkind = 'v' AND relnamespace = 'warehouse_catalog'::regnamespace"); do
+                      WHERE relname <> 'progress' AND relkind = 'v' AND relnamespace = 'warehouse_catalog'::regnamespace"); do
     same_answer "$view" "SELECT v FROM $view v ORDER BY v::text"
 done
 same_answer partition_list "SELECT partition, first_day, last_day, estimated_rows FROM partition_list('ods.orders')"
