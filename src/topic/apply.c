@@ -121,7 +121,8 @@ wind_back(Applier *applier)
 
 	applier->counted = first_counted(applier);
 	count = list_length(applier->days);
-	if (count == 0 || applier->counted == count || applier->undo_from > applier->job->from)
+	if (applier->days == NIL || applier->counted == count ||
+		applier->undo_from > applier->job->from)
 		return;
 	for (int i = count - 1; i >= applier->counted; i--)
 		totals_subtract_day(layout, &applier->totals, day_at(applier, i), applier->job->from);
@@ -218,7 +219,7 @@ add_days_through(Applier *applier, DateADT last)
 
 	for (;;)
 	{
-		TopicRow *stored = applier->next < list_length(applier->days)
+		TopicRow *stored = applier->days != NIL && applier->next < list_length(applier->days)
 							   ? list_nth(applier->days, applier->next)
 							   : NULL;
 		DateADT stored_day = stored ? day_of(layout, *stored) : DATEVAL_NOEND;
