@@ -11,6 +11,9 @@ cd "$ROOT"
 
 passed=0 failed=0 skipped=0
 
+# These are slow and use only servers of their own, so they run beside the rest.
+ASIDE='test/durability/crashes.sh test/durability/memory.sh test/packaging/install.sh test/pipeline/report.sh'
+
 # pgTAP is plain SQL, so Debian's copy also serves a server from elsewhere.
 need_pgtap() {
     need_extensions pgtap
@@ -73,14 +76,21 @@ print_failure() {
         }' "$1"
 }
 
+# A checker's reports could not be told apart.
+is_aside() {
+    [[ -z ${CHECKER:-} && " $ASIDE " = *" $1 "* ]]
+}
+
 # A file that stops early, or asserts nothing, counts as one failure.
 run_file() {
     local log=$results/${1//\//_}.log start=$SECONDS status=0 ok not_ok skips
 
-    : > "$SCRATCH/test.log"
     tap_of "$1" > "$log" 2>&1 < /dev/null || status=$?
-    server_faults >> "$log" || status=$?
-    cat "$SCRATCH/test.log" >> "$results/server.log"
+    if ! is_aside "$1"; then
+        server_faults >> "$log" || status=$?
+        cat "$SCRATCH/test.log" >> "$results/server.log"
+        : > "$SCRATCH/test.log"
+    fi
     ok=$(grep -c '^ok ' "$log" || true)
     not_ok=$(grep -c '^not ok ' "$log" || true)
     skips=$(grep -c '^ok .*# SKIP' "$log" || true)
@@ -117,13 +127,27 @@ rm -rf "$results"
 mkdir -p "$results"
 cluster_start test "fsync = off"
 
+{
+    for file in $ASIDE; do
+        if is_aside "$file" && selected "$file" "$@"; then
+            run_file "$file"
+        fi
+    done
+    echo "$passed $failed $skipped" > "$results/aside.counts"
+} > "$results/aside.log" &
+aside=$!
+
 # The examples of scaling.md need Citus, so test/citus/manual.sh runs them.
 for file in sql/*.sql test/*/*.sql test/isolation/specs/*.spec test/*/*.sh \
     $(grep -ls '^```sql' --exclude=scaling.md README.md docs/*.md); do
-    if selected "$file" "$@"; then
+    if ! is_aside "$file" && selected "$file" "$@"; then
         run_file "$file"
     fi
 done
+wait "$aside"
+cat "$results/aside.log"
+read -r -a counts < "$results/aside.counts"
+passed=$((passed + counts[0])) failed=$((failed + counts[1])) skipped=$((skipped + counts[2]))
 
 echo "$passed passed, $failed failed$([ "$skipped" = 0 ] || echo ", $skipped skipped")"
 [ "$failed" = 0 ] && [ $((passed + skipped)) -gt 0 ]

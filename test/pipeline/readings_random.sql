@@ -132,10 +132,20 @@ BEGIN
     RETURN result;
 END $$;
 
+-- PostgreSQL refuses a FULL JOIN whose condition it has reduced to something that it cannot join by.
+CREATE FUNCTION can_be_planned(query text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('EXPLAIN SELECT count(*) FROM (%s) q', query) USING date '2024-03-20';
+    RETURN true;
+EXCEPTION WHEN feature_not_supported THEN
+    RETURN false;
+END $$;
+
 CREATE TABLE trials AS
 SELECT n, format('SELECT * FROM %s a WHERE %s', relation(1 + below(3) + 0 * setval('next_table', 0, false)::integer),
                  condition('a.d', 'a.d', 1)) AS query
 FROM generate_series(1, :queries) n;
+DELETE FROM trials WHERE NOT can_be_planned(query);
 ALTER TABLE trials ADD reads text, ADD whole text, ADD cut text;
 UPDATE trials SET reads = reads(query);
 UPDATE trials SET whole = rows_of(query, '2024-03-20'),
