@@ -61,7 +61,8 @@ run_is_right() {
 
 sql -c "CREATE EXTENSION warehouse;
         CREATE TABLE orders (id integer PRIMARY KEY, shop integer, amount integer, dt date)" \
-    -c "CREATE SUBSCRIPTION orders CONNECTION 'host=$SCRATCH/shop dbname=postgres user=postgres' PUBLICATION orders"
+    -c "CREATE SUBSCRIPTION orders CONNECTION 'host=$SCRATCH/shop dbname=postgres user=postgres' PUBLICATION orders
+        WITH (synchronous_commit = local)" # or a row could be seen before the WAL that the standby waits for
 replicate
 sql > /dev/null <<'SQL'
 SELECT model_define('sales', 'SELECT sum(amount) AS amount FROM orders WHERE dt = $1');
