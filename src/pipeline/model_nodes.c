@@ -156,7 +156,9 @@ daily_node_build(Build *build)
 	bool allow_empty = step->force || !(node_reads(node, READS_FOREIGN) ||
 										(node->is_picture && reads_a_source(node)));
 
-	follow_types(node);
+	/* That locks the whole table, so a step beside others has done it beforehand. */
+	if (!step->is_prepared)
+		follow_types(node);
 	build->rows = (step->is_prepared ? overwrite_partition : overwrite_day)(
 		node->relid, node->model->day_column, node->model->query, step->day, allow_empty);
 	return finish(build, (DayRange){step->day, step->day});

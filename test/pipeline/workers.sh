@@ -86,6 +86,44 @@ both "and a loss of rows" "DELETE FROM m0 WHERE dt = '2024-09-04' AND id = 1"
 contains "$(cat "$SCRATCH/parallel")" '{"target": "public.talker", "state": "kept", "first_day": "2024-09-04", "days": 1}' \
     "a kept day is in the alert"
 
+# Days that are large enough to be swapped in.  The check of "stamped" locks every partition.
+new_database swaps
+sql > /dev/null 2>&1 <<'SQL'
+CREATE TABLE src AS SELECT id, id % 9 AS amount, date '2024-08-31' + n AS dt FROM generate_series(1, 10) n, generate_series(1, 2500) id;
+SELECT check_rows('src', day_column => 'dt');
+SELECT model_define('plain', 'SELECT id, amount FROM src WHERE dt = $1', key => '{id}'),
+       model_define('stamped', 'SELECT id, amount, dt::timestamptz FROM plain WHERE dt = $1');
+SELECT check_unique('plain', '{id}'), check_unique('stamped', '{id}');
+SQL
+for change in 0 1; do
+    is "$(sql -c "UPDATE src SET amount = amount + $change" -c "SET deadlock_timeout = '50ms'" \
+        -c 'SET client_min_messages = warning' -c "CALL warehouse_run('2024-09-01', '2024-09-10', workers => 3)" \
+        -c 'SELECT count(*) FROM (TABLE src EXCEPT ALL SELECT id, amount, dt::date FROM stamped) s' \
+        -c 'SELECT count(*) FROM stamped' -c 'SELECT count(*) FROM warehouse_catalog.runs' \
+        -c 'SELECT count(*) FROM warehouse_catalog.marks' 2>&1 | xargs)" "0 25000 $((20 + 20 * change)) 0" \
+        "shares swap their partitions side by side, and build each day once"
+done
+
+# Each day waits for the other, which only a step that runs beside it can end.
+sql > /dev/null 2>&1 <<'SQL'
+CREATE SEQUENCE arrivals;
+CREATE FUNCTION meet(day date) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF day IN ('2024-09-02', '2024-09-03') THEN
+        PERFORM nextval('arrivals');
+        FOR i IN 1..2000 LOOP
+            EXIT WHEN pg_sequence_last_value('arrivals') >= 2;
+            PERFORM pg_sleep(0.01);
+        END LOOP;
+        RETURN pg_sequence_last_value('arrivals') >= 2;
+    END IF;
+    RETURN true;
+END $$;
+SELECT model_define('meeting', 'SELECT meet($1) AS met');
+CALL warehouse_run('2024-09-01', '2024-09-04', '{meeting}', workers => 2);
+SQL
+is "$(sql -c 'SELECT count(*) FILTER (WHERE met) FROM meeting')" 4 "two days of one model are built at the same time"
+
 new_database stalled
 sql > /dev/null <<'SQL'
 CREATE TABLE stall AS SELECT date '2024-09-02' AS day;
