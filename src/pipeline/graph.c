@@ -317,7 +317,7 @@ add_own_reading(Graph *graph, Table *node, Reading *reading)
 {
 	const char *column = node->shape.day_column;
 
-	if (node->methods->has_days && !node->methods->accumulates)
+	if (node_is_daily(node))
 		add_input(graph, node, READS_DAYS, (Slicing){node->relid, column})->reading =
 			same_text(reading->day_column, column) ? reading : NULL;
 }

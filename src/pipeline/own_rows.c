@@ -126,7 +126,7 @@ static void
 note_edit(Table *node, const SliceChange *change, Storing storing)
 {
 	Agenda *agenda = node->agenda;
-	bool is_daily = node->methods->has_days && !node->methods->accumulates;
+	bool is_daily = node_is_daily(node);
 	AgendaDay *entry = agenda_find(agenda, is_daily ? change->day : agenda->newest);
 
 	if (is_daily && change->rows_now == 0 && !change->corrected)

@@ -42,7 +42,7 @@ troubles_collect(Table *node, bool with_gaps)
 {
 	Agenda *agenda = node->agenda;
 	MemoryContext previous = MemoryContextSwitchTo(agenda->memory);
-	bool has_holes = node->methods->has_days && !node->methods->accumulates;
+	bool has_holes = node_is_daily(node);
 	DateADT next = agenda->first;
 
 	agenda->troubles = NIL;
