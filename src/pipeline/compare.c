@@ -21,6 +21,7 @@
 #include "citus/shards.h"
 #include "pipeline/commits.h"
 #include "pipeline/compare.h"
+#include "pipeline/due.h"
 #include "pipeline/first_receipts.h"
 #include "slice/source.h"
 #include "table/snapshot.h"
@@ -173,22 +174,32 @@ may_overwrite_a_copy(const Table *node, const Input *input, const SliceChange *c
 		   change->verdict == SLICE_CHANGED && change->rows_now <= change->rows_read;
 }
 
-/* An upsert also takes in rows that arrive before its oldest day. */
-static void
-mark_early_arrival(Table *node, const Input *input, const SliceChange *change)
+/*
+ * History may be loaded after a model's first run.  An upsert takes in all such
+ * rows.  A daily model goes back to them if it began where its input did, on
+ * "input_began", since it was otherwise started later on purpose.
+ */
+void
+mark_early_arrival(Table *node, const Input *input, DateADT arrived, DateADT input_began)
 {
 	Agenda *agenda = node->agenda;
+	DateADT day = Max(arrived, node->model->first_day);
 
-	if (agenda->newest == DATEVAL_NOBEGIN || change->day == NO_DAY_SLICE)
+	if (agenda->newest == DATEVAL_NOBEGIN || day >= agenda->oldest || !input_names_days(input) ||
+		input->only_checked || arrived == NO_DAY_SLICE)
 		return;
-	for (DateADT day = Max(change->day, node->model->first_day); day < agenda->oldest; day++)
+	if (node->methods->accumulates)
 	{
-		CHECK_FOR_INTERRUPTS();
-		if (input_covers(node, input, day, change->day))
-		{
+		while (day < agenda->oldest && !input_covers(node, input, day, arrived))
+			day++;
+		if (day < agenda->oldest)
 			mark_stale(agenda_day(agenda, day), input->changed, false);
-			return;
-		}
+	}
+	else if (input_began >= agenda->oldest && day >= agenda->oldest - MAX_UNASKED_DAYS &&
+			 !input_is_frozen(input))
+	{
+		for (day = Max(day, first_day_retained(node)); day < agenda->oldest; day++)
+			mark_stale(agenda_day(agenda, day), input->changed, false);
 	}
 }
 
@@ -231,9 +242,6 @@ mark_readers(Table *node, const Input *input, const SliceChange *change)
 			keeps = true;
 		}
 	}
-	if (node->methods->accumulates && input_names_days(input) && change->verdict == SLICE_CHANGED &&
-		change->rows_now > 0)
-		mark_early_arrival(node, input, change);
 	return keeps;
 }
 
@@ -332,6 +340,7 @@ compare_input(Table *node, Input *input, Storing storing)
 	DayRange days = days_to_compare(node, input);
 	Receipts *receipts;
 	List *slices, *changes;
+	DateADT began;
 	bool is_baseline;
 	bool warned = storing != STORE_ALL;
 	ListCell *cell;
@@ -341,10 +350,11 @@ compare_input(Table *node, Input *input, Storing storing)
 		return NIL;
 	receipts = receipts_load(node->relid, &input->slicing);
 	is_baseline = !receipts_exist(receipts) && agenda->newest != DATEVAL_NOBEGIN;
+	began = receipts_oldest_day(receipts);
 	changes = find_changes(node, input, receipts, days, storing, &slices);
 	input->oldest = oldest_day(slices);
 	if (receipts_watched(receipts, days).first != days.first)
-		input->oldest = Min(input->oldest, oldest_day(receipts_slices(receipts)));
+		input->oldest = Min(input->oldest, began);
 	if (is_baseline && input->kind != READS_LOOKUP && !input->only_checked)
 	{
 		agenda->compared_at = GetCurrentTimestamp();
@@ -381,6 +391,9 @@ compare_input(Table *node, Input *input, Storing storing)
 			warn_of_keeping(node, input, change);
 			warned = true;
 		}
+		if (!is_baseline && node->model != NULL && change->verdict == SLICE_CHANGED &&
+			change->rows_now > 0)
+			mark_early_arrival(node, input, change->day, began);
 		if (!is_baseline && awaits_check(node, input, change))
 			input->unchecked = append_lasting(node, input->unchecked, change);
 		else

@@ -14,10 +14,6 @@
 /* How long a day that came out of a foreign table empty is tried again. */
 #define RETRY_DAYS 30
 
-/* A model that would go further back by itself has probably met a placeholder, such as 1970-01-01.
- */
-#define MAX_UNASKED_DAYS 3660
-
 static DateADT
 oldest_day_of(const Input *input)
 {

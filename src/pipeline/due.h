@@ -4,7 +4,10 @@
 
 #include "pipeline/node.h"
 
-/* Both need the node's comparison, and its inputs' turns. */
+/* A model that would go further back has probably met a placeholder, such as 1970-01-01. */
+#define MAX_UNASKED_DAYS 3660
+
+/* These need the node's comparison, and its inputs' turns. */
 extern DateADT oldest_input_day(const Table *node);
 extern DateADT first_day_retained(const Table *node);
 extern DateADT node_first_day(const Table *node);

@@ -18,6 +18,7 @@
 #include "catalog/ledger.h"
 #include "citus/as_owner.h"
 #include "pipeline/check.h"
+#include "pipeline/compare.h"
 #include "pipeline/due.h"
 #include "pipeline/input.h"
 #include "pipeline/keep.h"
@@ -378,6 +379,8 @@ suppose_inputs_changed(Table *node)
 			{
 				CHECK_FOR_INTERRUPTS();
 				mark_built_readers(node, input, lfirst_int(day));
+				if (node->model != NULL && lfirst_int(day) < input->oldest)
+					mark_early_arrival(node, input, lfirst_int(day), input->oldest);
 			}
 		}
 	}

@@ -9,6 +9,7 @@
 #include "pipeline/input.h"
 #include "pipeline/request.h"
 #include "pipeline/selector.h"
+#include "pipeline/trouble.h"
 #include "table/arguments.h"
 #include "table/relation.h"
 
@@ -157,6 +158,14 @@ first_day_to_build(const Table *node)
 	return newest != NULL ? Min(first, newest->day + 1) : DATEVAL_NOBEGIN;
 }
 
+/* If not, it begins with the first day that it is asked for, and so lacks no earlier one. */
+static bool
+has_first_day(const Table *node)
+{
+	return node->model == NULL || node->model->first_day != DATEVAL_NOBEGIN ||
+		   ledger_newest_done(node->relid) != NULL;
+}
+
 /* The run builds the input days that the node reads, asked for or not. */
 static void
 pass_on_needs(const Table *node)
@@ -173,8 +182,9 @@ pass_on_needs(const Table *node)
 			const Table *builder = lfirst(builder_cell);
 			DateADT needed = first;
 
-			if (input_shares_days(input, builder) && first != DATEVAL_NOBEGIN)
-				needed = Min(first, input_span(node, input, first).first);
+			if (first != DATEVAL_NOBEGIN &&
+				(input_shares_days(input, builder) || has_first_day(builder)))
+				needed = Min(first, days_that_matter(node, input, builder, first).first);
 			builder->agenda->needed_from = Min(builder->agenda->needed_from, needed);
 		}
 	}

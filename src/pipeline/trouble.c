@@ -92,7 +92,7 @@ consider(Obstacle *worst, const Table *builder, DateADT day, Standing standing)
 }
 
 /* The builder's days on which the rows that the day reads may depend. */
-static DayRange
+DayRange
 days_that_matter(const Table *node, const Input *input, const Table *builder, DateADT day)
 {
 	DayRange span = input_span(node, input, day);
@@ -119,10 +119,9 @@ consider_builder(Obstacle *worst, const Table *node, const Input *input, const T
 	DayRange needed = days;
 	ListCell *cell;
 
-	/* Where the days do not correspond, the builder need only have the day that is being built. */
+	/* Where the days do not correspond, the builder need not be further than the reader. */
 	if (!shares_days)
-		needed.first = needed.last =
-			node->methods->has_days ? day : Min(day, node->agenda->asked.last);
+		needed.last = node->methods->has_days ? day : Min(day, node->agenda->asked.last);
 
 	for_each_from (cell, agenda->troubles, first_trouble_from(agenda->troubles, days.first))
 	{
@@ -131,7 +130,7 @@ consider_builder(Obstacle *worst, const Table *node, const Input *input, const T
 		if (trouble->day > days.last)
 			break;
 		if (shares_days ? input_covers(node, input, day, trouble->day)
-						: !trouble->missing || days_include(needed, trouble->day))
+						: !trouble->missing || trouble->day <= needed.last)
 			consider(worst, builder, trouble->day, trouble->standing);
 	}
 	if (!builder->methods->has_days)

@@ -13,6 +13,8 @@ typedef struct Obstacle
 } Obstacle;
 
 extern void troubles_collect(Table *node, bool with_gaps);
+extern DayRange days_that_matter(const Table *node, const Input *input, const Table *builder,
+								 DateADT day);
 extern Obstacle obstacle_to(const Table *node, DateADT day);
 extern char *obstacle_describe(Obstacle obstacle);
 extern Standing standing_behind(Obstacle obstacle);

@@ -93,6 +93,9 @@ extern void receipts_drop(Receipts *receipts, DayRange days);
 /* What was read, as Slices. */
 extern List *receipts_slices(const Receipts *receipts);
 
+/* The first day of which rows were read, or DATEVAL_NOEND. */
+extern DateADT receipts_oldest_day(const Receipts *receipts);
+
 /* Whether receipts_save() has anything to write. */
 extern bool receipts_have_news(const Receipts *receipts);
 

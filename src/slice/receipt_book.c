@@ -432,6 +432,21 @@ receipts_slices(const Receipts *receipts)
 	return slices;
 }
 
+DateADT
+receipts_oldest_day(const Receipts *receipts)
+{
+	ListCell *cell;
+
+	foreach (cell, receipts->days)
+	{
+		const Slice *read = &((Receipt *) lfirst(cell))->read;
+
+		if (read->rows > 0 && read->day != NO_DAY_SLICE)
+			return read->day;
+	}
+	return DATEVAL_NOEND;
+}
+
 List *
 receipts_tables(Oid reader)
 {

@@ -260,14 +260,29 @@ ALTER TABLE src RENAME tax TO duty;
 SELECT is(states(), 'm stale, t stale', 'so does a new name');
 
 -- History that is loaded after a first run.
-CALL start_recent(1);
+CALL start_recent(0);
+SELECT model_define('m', 'SELECT sum(amount) AS amount FROM src WHERE dt = $1'),
+       model_define('r', 'SELECT 10 * amount AS amount FROM m WHERE dt = $1');
+CALL warehouse_run();
+INSERT INTO src VALUES (1, 5, ago(2)), (1, 7, ago(4)), (1, 9, '1970-01-01');
+SELECT is(planned(), 'm -4 -3 -2, r -4 -3 -2', 'rows before the first day are seen');
+CALL warehouse_run();
+SELECT is(amounts('m') || ', ' || amounts('r') || ', ' || states(), '7 - 5 -, 70 - 50 -, m fresh, r fresh',
+          'and models go back to them, but not to a placeholder');
+
+CALL start_recent(2);
 SELECT model_define('m', 'SELECT amount FROM src WHERE dt = $1');
+CALL warehouse_run(ago(1));
+INSERT INTO src VALUES (1, 5, ago(3));
 CALL warehouse_run();
-INSERT INTO src VALUES (1, 5, ago(2));
-SELECT alike((SELECT detail FROM warehouse_catalog.status),
-             format('It starts on %s, and its inputs on %s.%%first_day', ago(1), ago(2)), 'days before the first are pointed out');
-SELECT model_define('m', 'SELECT amount FROM src WHERE dt = $1', first_day => ago(2));
-CALL warehouse_run();
-SELECT is(amounts('m') || (SELECT coalesce(detail, '') FROM warehouse_catalog.status), '5 1', 'and the advice works');
+SELECT alike((SELECT state || ' ' || detail FROM warehouse_catalog.status),
+             format('fresh It starts on %s, and its inputs on %s.%%first_day', ago(1), ago(3)),
+             'a model that was started later than its input stays so, and says it');
+SELECT model_define('m', 'SELECT amount FROM src WHERE dt = $1', first_day => ago(3));
+SELECT model_define('t', 'SELECT sum(amount) AS amount, $1 AS dt FROM m', 'table');
+CALL warehouse_run(ago(1));
+SELECT is(amounts('m') || (SELECT concat(max(detail)) FROM warehouse_catalog.status), '5 1 1', 'the advice works');
+SELECT model_define('m', 'SELECT amount FROM src WHERE dt = $1', first_day => ago(4));
+SELECT is(states(), 'm incomplete, t stale', 'a table is no better than the days that its input lacks');
 
 SELECT * FROM finish();

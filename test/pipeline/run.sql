@@ -18,9 +18,10 @@ SELECT results_eq('TABLE a', $$VALUES (6::numeric, sept(3))$$, 'a table gets the
 CALL warehouse_run(sept(1), sept(3));
 SELECT is(steps(), '', 'a repeat does nothing');
 CALL warehouse_run(sept(5));
-SELECT is(steps(), 'c 5, b 5, a 5, other 5', 'daily models build only the days asked for');
+SELECT is(steps(), 'c 4 5, b 4 5, a 5, other 5', 'daily models build only the days that are asked for or read');
+SELECT is((SELECT total FROM a), 15::numeric, 'so a table is never built over a hole');
 CALL warehouse_run(sept(1), sept(5));
-SELECT is(steps(), 'c 4, b 4, a 5, other 4', 'a hole is filled, and the table follows');
+SELECT is(steps(), 'other 4', 'a hole is filled');
 
 SELECT put('src', sept(2), 20);
 SELECT results_eq(

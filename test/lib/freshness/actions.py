@@ -388,7 +388,11 @@ class Actor:
         source = self.source()
         keep = self.random.choice((2, 4, 4, 5))
         if source.is_partitioned and self.chance(0.6):
+            before, old_end = self.warehouse.rows[source], self.warehouse.oracle.pasts[source].old_end
             self.change(source, f"SELECT partition_retain('{source.name}', {keep}, force => true)")
+            # The ledger has these as expired, even if an earlier day is back before the next run.
+            gone = days_in(before) - days_in(self.warehouse.rows[source])
+            old_end["dt"] = max([old_end["dt"], *(day + 1 for day in gone)])
         elif source.layout == "day":
             part = self.partition(
                 source, min(days_in(self.warehouse.rows[source]) or self.pick_row([]))
