@@ -6,7 +6,7 @@
 #include "file/feed.h"
 #include "pipeline/agenda.h"
 #include "pipeline/model.h"
-#include "pipeline/reading.h"
+#include "reading/reading.h"
 #include "slice/slice.h"
 
 typedef struct NodeMethods NodeMethods;

@@ -8,8 +8,8 @@
 #include "utils/snapmgr.h"
 
 #include "citus/as_owner.h"
-#include "pipeline/reading.h"
 #include "pipeline/validate.h"
+#include "reading/reading.h"
 #include "table/query.h"
 
 typedef struct Analysis

@@ -4,7 +4,7 @@
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
 
-#include "pipeline/reading_days.h"
+#include "reading/days.h"
 
 /* Days spread over more than a year, whose spans tell how to describe a reading. */
 #define SAMPLE_COUNT 8

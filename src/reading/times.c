@@ -18,7 +18,7 @@
 #include "utils/memutils.h"
 
 #include "citus/as_owner.h"
-#include "pipeline/reading_times.h"
+#include "reading/times.h"
 #include "table/query.h"
 
 /* A larger set is taken for all times, which bounds the time and stack that evaluation takes. */

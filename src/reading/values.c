@@ -17,8 +17,8 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
-#include "pipeline/reading_names.h"
-#include "pipeline/reading_walk.h"
+#include "reading/names.h"
+#include "reading/walk.h"
 
 /* The operands of one expression, as they are collected. */
 typedef struct Operands

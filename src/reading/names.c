@@ -36,7 +36,7 @@
 #include <xxhash.h>
 
 #include "compat.h"
-#include "pipeline/reading_names.h"
+#include "reading/names.h"
 #include "table/arguments.h"
 #include "table/query.h"
 #include "table/relation.h"

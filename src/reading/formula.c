@@ -14,7 +14,7 @@
 
 #include "miscadmin.h"
 
-#include "pipeline/reading_formula.h"
+#include "reading/formula.h"
 
 /* Outer joins multiply a formula's size, and joins the ways to solve it.  Past these, we give up.
  */

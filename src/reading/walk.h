@@ -1,11 +1,11 @@
 /* The walk over a query that finds each use of a table, and what its rows must satisfy to matter.
  */
-#ifndef WAREHOUSE_PIPELINE_READING_WALK_H
-#define WAREHOUSE_PIPELINE_READING_WALK_H
+#ifndef WAREHOUSE_READING_WALK_H
+#define WAREHOUSE_READING_WALK_H
 
 #include "nodes/parsenodes.h"
 
-#include "pipeline/reading_formula.h"
+#include "reading/formula.h"
 
 /* One value that an expression may have. */
 typedef struct Choice
@@ -92,7 +92,7 @@ typedef struct Scope
 	List *sublink_outputs;
 } Scope;
 
-/* reading_rows.c */
+/* rows.c */
 extern void walk_query(QueryWalk *walk, Query *query);
 extern void use_opaquely(QueryWalk *walk, List *relations);
 extern Rowset *rows_of_subquery(Scope *scope, Query *query);
@@ -101,7 +101,7 @@ extern List *rowset_outputs(const Rowset *rows);
 extern const Formula *rowset_facts(const Rowset *rows);
 extern Known *known_of_column(Scope *scope, Var *column);
 
-/* reading_values.c */
+/* values.c */
 extern Known *known_of(Scope *scope, Node *expression);
 extern Known *known_of_operands(Scope *scope, Node *node);
 extern Known *known_of_bare_call(Scope *scope, FuncExpr *call);
@@ -115,7 +115,7 @@ extern Known *known_never(Oid type);
 extern void known_add_case(Known *known, const Formula *when, const Known *value);
 extern void known_mark_used(const Known *known);
 
-/* reading_terms.c */
+/* terms.c */
 extern bool function_is_ours(Oid function, const char *symbol);
 extern Const *known_constant(const Known *known);
 extern bool known_take_call(Known *call, pg_tz *zone);
@@ -123,7 +123,7 @@ extern bool known_take_cast(Known *cast, const Known *operand);
 extern Known *known_shifted(const Known *time, const Known *amount, int sign, pg_tz *zone);
 extern Known *known_truncated(const Known *time, TimeStep step);
 
-/* reading_tests.c */
+/* comparisons.c */
 extern const Formula *formula_of_order(const Known *a, TimeOrder order, const Known *b);
 extern void known_take_operator(Known *test, Oid opno, const Known *a, const Known *b, pg_tz *zone);
 extern const Formula *formula_of_same_month(List *conjuncts);

@@ -7,7 +7,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
-#include "pipeline/reading_walk.h"
+#include "reading/walk.h"
 
 /* Comparing two values with more pairs of choices than this says nothing. */
 #define MAX_CHOICE_PAIRS 1024

@@ -1,10 +1,10 @@
 /* The relations that a query names, however deep, and the words that define it. */
-#ifndef WAREHOUSE_PIPELINE_READING_NAMES_H
-#define WAREHOUSE_PIPELINE_READING_NAMES_H
+#ifndef WAREHOUSE_READING_NAMES_H
+#define WAREHOUSE_READING_NAMES_H
 
 #include "nodes/parsenodes.h"
 
-#include "pipeline/reading.h"
+#include "reading/reading.h"
 
 extern Query *view_query(Oid view);
 extern List *function_relations(Oid function);

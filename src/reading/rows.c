@@ -36,8 +36,8 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
-#include "pipeline/reading_names.h"
-#include "pipeline/reading_walk.h"
+#include "reading/names.h"
+#include "reading/walk.h"
 
 /* Each mention of a CTE, view or function is walked anew, so a short query can be huge. */
 #define MAX_ORIGINS 4000

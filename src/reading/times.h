@@ -1,6 +1,6 @@
 /* Sets of wall-clock times that depend on the day being built, such as "from D - 6 to D". */
-#ifndef WAREHOUSE_PIPELINE_READING_TIMES_H
-#define WAREHOUSE_PIPELINE_READING_TIMES_H
+#ifndef WAREHOUSE_READING_TIMES_H
+#define WAREHOUSE_READING_TIMES_H
 
 #include "nodes/primnodes.h"
 

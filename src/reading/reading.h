@@ -1,6 +1,6 @@
 /* What a query reads: which tables, in what way, and which of their days for each day. */
-#ifndef WAREHOUSE_PIPELINE_READING_H
-#define WAREHOUSE_PIPELINE_READING_H
+#ifndef WAREHOUSE_READING_H
+#define WAREHOUSE_READING_H
 
 #include "access/tupdesc.h"
 #include "nodes/pg_list.h"

@@ -1,8 +1,8 @@
 /* Statements about the times in a query's columns, and which times they leave possible. */
-#ifndef WAREHOUSE_PIPELINE_READING_FORMULA_H
-#define WAREHOUSE_PIPELINE_READING_FORMULA_H
+#ifndef WAREHOUSE_READING_FORMULA_H
+#define WAREHOUSE_READING_FORMULA_H
 
-#include "pipeline/reading_times.h"
+#include "reading/times.h"
 
 /*
  * Each use of a table, and each branch of a UNION, is an "origin" of values.

@@ -1,5 +1,5 @@
 /*
- * Decides how a query reads each table, from the demands that reading_rows.c found.
+ * Decides how a query reads each table, from the demands that rows.c found.
  *
  * Each use of a table is judged alone, so that one without a condition is never
  * hidden by another that has one.  The first of these that applies is taken:
@@ -25,9 +25,9 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
-#include "pipeline/reading_days.h"
-#include "pipeline/reading_names.h"
-#include "pipeline/reading_walk.h"
+#include "reading/days.h"
+#include "reading/names.h"
+#include "reading/walk.h"
 #include "table/arguments.h"
 #include "table/query.h"
 

@@ -13,7 +13,7 @@
 #include "utils/fmgroids.h"
 #include "utils/syscache.h"
 
-#include "pipeline/reading_walk.h"
+#include "reading/walk.h"
 
 /* Anything longer is not arithmetic on days. */
 #define MAX_SHIFT_DAYS (LAST_DAY - FIRST_DAY)
