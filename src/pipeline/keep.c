@@ -4,7 +4,7 @@
 #include "pipeline/input.h"
 #include "pipeline/keep.h"
 #include "pipeline/trouble.h"
-#include "topic/merge.h"
+#include "topic/move.h"
 
 static const char *
 topic_that_has_moved_on(const Table *node, DateADT day)

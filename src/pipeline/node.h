@@ -41,9 +41,7 @@ typedef struct Table
 	bool is_picture;	/* of the present: it would give the same rows for any day */
 	bool reads_itself;
 
-	/* rewind.c's */
-	bool is_rewound;
-	DateADT rewound_to;
+	struct TopicMover *mover; /* rewind.c's */
 
 	/* order.c's */
 	List *after;

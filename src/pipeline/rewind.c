@@ -5,12 +5,9 @@
  */
 #include "postgres.h"
 
-#include "storage/lmgr.h"
-
-#include "catalog/ledger.h"
 #include "citus/as_owner.h"
 #include "pipeline/rewind.h"
-#include "topic/merge.h"
+#include "topic/move.h"
 
 typedef struct Move
 {
@@ -23,20 +20,10 @@ move_topic(void *state)
 {
 	const Move *move = state;
 	Table *topic = move->topic;
-	DateADT as_of, from, to;
 
-	/* No merge may move the topic under us.  One takes the table's lock before the ledger's. */
-	if (move->to < topic_source(topic->relid).as_of)
-		LockRelationOid(topic->relid, ShareRowExclusiveLock);
-	ledger_hold(topic->relid);
-
-	as_of = topic_source(topic->relid).as_of;
-	from = topic->is_rewound ? topic->rewound_to : as_of;
-	to = Min(move->to, as_of);
-	if (from != to)
-		topic_move(topic->relid, from, to);
-	topic->is_rewound = to != as_of;
-	topic->rewound_to = to;
+	if (topic->mover == NULL)
+		topic->mover = topic_mover_create(topic->relid, topic->agenda->memory);
+	topic_move(topic->mover, move->to);
 	return true;
 }
 
@@ -68,24 +55,33 @@ topics_rewind(const Table *reader, DateADT day)
 	return error;
 }
 
-bool
-topics_are_rewound(const Table *reader)
+static bool
+any_topic(const Table *reader, bool (*test)(const TopicMover *mover))
 {
 	ListCell *cell;
 
 	foreach (cell, reader->reads)
 	{
-		if (((Table *) lfirst(cell))->is_rewound)
+		const TopicMover *mover = ((Table *) lfirst(cell))->mover;
+
+		if (mover != NULL && test(mover))
 			return true;
 	}
 	return false;
+}
+
+bool
+topics_put_off_commit(const Table *reader)
+{
+	return any_topic(reader, topic_is_moved) && !any_topic(reader, topic_needs_commit);
 }
 
 /* An error here ends the run, and its transaction with it. */
 void
 topics_restore(const Table *reader)
 {
-	ErrorData *error = topics_are_rewound(reader) ? topics_rewind(reader, DATEVAL_NOEND) : NULL;
+	ErrorData *error =
+		any_topic(reader, topic_is_moved) ? topics_rewind(reader, DATEVAL_NOEND) : NULL;
 
 	if (error != NULL)
 		ReThrowError(error);

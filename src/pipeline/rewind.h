@@ -5,7 +5,9 @@
 #include "pipeline/node.h"
 
 extern ErrorData *topics_rewind(const Table *reader, DateADT day);
-extern bool topics_are_rewound(const Table *reader);
+
+/* Whether the next step had better share the transaction, since a topic is on a past day. */
+extern bool topics_put_off_commit(const Table *reader);
 
 /* Call it before every commit. */
 extern void topics_restore(const Table *reader);

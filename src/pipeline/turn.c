@@ -28,9 +28,6 @@
 #include "pipeline/turn.h"
 #include "table/relation.h"
 
-/* A topic's way back and forth is paid once a transaction, but its dead rows pile up in one. */
-#define REWOUND_STEPS_AT_ONCE 64
-
 static void
 tell(const Turn *turn, News news)
 {
@@ -43,7 +40,6 @@ commit(Turn *turn)
 {
 	topics_restore(turn->node);
 	commit_own(true);
-	turn->uncommitted_steps = 0;
 }
 
 /* Returns false if the node was dropped or forgotten before it was locked. */
@@ -258,7 +254,7 @@ take_step(Turn *turn, Step *step)
 		record_step(turn, &build, outcome, started);
 
 	/* What is reported as built must be there to see, unless a topic keeps the transaction open. */
-	if (!topics_are_rewound(node) || ++turn->uncommitted_steps == REWOUND_STEPS_AT_ONCE)
+	if (!topics_put_off_commit(node))
 		commit(turn);
 	if (outcome != NULL || step->action == ACTION_WAIT)
 	{

@@ -15,7 +15,6 @@ typedef struct Turn
 	/* turn.c's */
 	uint64 commits_at_comparison;
 	uint64 commits_at_step;
-	int uncommitted_steps;
 	bool goes_alone; /* though it is a share, its steps keep all others off the node */
 } Turn;
 

@@ -23,15 +23,13 @@
 
 #include "table/day_tally.h"
 #include "topic/apply.h"
+#include "topic/bookmark.h"
 #include "topic/source.h"
 #include "topic/summer.h"
 #include "topic/sums.h"
 #include "topic/target.h"
 
-/*
- * A run that goes this far back takes several transactions to come forward, each
- * of which leaves a row version for every change.  Its lock keeps autovacuum out.
- */
+/* A run that goes this far back may have been there before, and its lock keeps autovacuum out. */
 #define LONG_MOVE_DAYS 32
 
 typedef struct Applier
@@ -68,6 +66,12 @@ day_at(const Applier *applier, int place)
 }
 
 static inline bool
+starts_row(const TopicLayout *layout, TopicRow daily)
+{
+	return !DatumGetBool(daily.values[DAILY_HAD_ROW(layout)]);
+}
+
+static inline bool
 fresh_is_at_key(const Applier *applier)
 {
 	return sort_is_at_key(applier->layout, applier->fresh->rows, applier->totals.row);
@@ -95,19 +99,17 @@ gather_days(Applier *applier)
 	}
 }
 
-/* Which of the gathered days the key's row counts, or would count if it were put back. */
+/* The first of the gathered days that the key's row counts, or that a move starts one from. */
 static int
 first_counted(const Applier *applier)
 {
-	const TopicLayout *layout = applier->layout;
 	int count = list_length(applier->days);
 
+	if (!applier->totals.exists && applier->job->task != TASK_MOVE)
+		return count;
 	for (int i = count - 1; i >= 0; i--)
 	{
-		TopicRow daily = day_at(applier, i);
-
-		if (applier->totals.exists ? !DatumGetBool(daily.values[DAILY_HAD_ROW(layout)])
-								   : !daily.nulls[DAILY_SET_ASIDE(layout)])
+		if (starts_row(applier->layout, day_at(applier, i)))
 			return i;
 	}
 	return applier->totals.exists ? 0 : count;
@@ -190,25 +192,19 @@ add_fresh_day(Applier *applier, const TopicRow *stored)
 		sums_replace(applier->sums, *stored, daily);
 }
 
-/* Returns a row that can be changed while the stored one stays, to be compared with it. */
-static TopicRow
-draft_of(const Applier *applier, TopicRow stored)
-{
-	row_copy(applier->daily, stored, 0, applier->layout->daily->natts);
-	return applier->daily;
-}
-
+/* The day now follows other totals, which a merge notes in its sums.  A move writes no sums. */
 static void
 add_stored_day(Applier *applier, TopicRow stored)
 {
-	int set_aside = DAILY_SET_ASIDE(applier->layout);
-	TopicRow daily = draft_of(applier, stored);
+	const TopicLayout *layout = applier->layout;
+	bool moves = applier->job->task == TASK_MOVE;
 
-	if (!stored.nulls[set_aside])
-		target_put_back(applier->target, stored.values[set_aside]);
-	daily.nulls[set_aside] = true;
-	totals_add_day(applier->layout, &applier->totals, daily, applier->job->to);
-	sums_replace(applier->sums, stored, daily);
+	if (moves && starts_row(layout, stored))
+		totals_clear(layout, &applier->totals);
+	row_copy(applier->daily, stored, 0, layout->daily->natts);
+	totals_add_day(layout, &applier->totals, applier->daily, applier->job->to);
+	if (!moves)
+		sums_replace(applier->sums, stored, applier->daily);
 }
 
 /* Goes on through the key's fresh and stored days, in order. */
@@ -264,30 +260,16 @@ add_recovered_days(Applier *applier)
 	}
 }
 
-/* A key that is moved to before its first day leaves its row in that day's sums. */
-static void
-set_row_aside(Applier *applier)
-{
-	TopicRow stored = day_at(applier, applier->counted);
-	TopicRow daily = draft_of(applier, stored);
-
-	daily.values[DAILY_SET_ASIDE(applier->layout)] = target_set_aside(applier->target);
-	daily.nulls[DAILY_SET_ASIDE(applier->layout)] = false;
-	sums_replace(applier->sums, stored, daily);
-}
-
 static void
 apply_to_key(Applier *applier, TopicRow first)
 {
 	const TopicLayout *layout = applier->layout;
 	const TopicJob *job = applier->job;
 	Totals *totals = &applier->totals;
-	bool had_row;
 
 	for (int i = 0; i < layout->keys; i++)
 		keep_value(layout, totals->row, first, i);
 	target_load(applier->target, totals);
-	had_row = totals->exists;
 	applier->days = applier->taken_out = NIL;
 	applier->next = applier->counted = 0;
 
@@ -301,9 +283,6 @@ apply_to_key(Applier *applier, TopicRow first)
 	else if (job->task != TASK_UNFOLD && applier->undo_from <= layout->topic->recovered_through)
 		add_recovered_days(applier);
 	add_days_through(applier, job->to);
-
-	if (job->task == TASK_MOVE && had_row && !totals->exists)
-		set_row_aside(applier);
 	target_save(applier->target, totals);
 }
 
@@ -358,7 +337,8 @@ read_stored_sums(Applier *applier, TopicTables *tables)
 	applier->stored = stored_sums_begin(layout);
 	if (applier->undo_from == BASE_ROW_DAY)
 	{
-		key_sort_put_query(applier->stored, layout_query(layout, layout->keys, "", tables->target));
+		key_sort_put_query(applier->stored,
+						   layout_query(layout, layout->totals, layout->keys, "", tables->target));
 		last = DATEVAL_NOEND;
 	}
 	else
@@ -412,6 +392,8 @@ walk_keys(const TopicLayout *layout, TopicTables *tables, const TopicJob *job)
 bool
 topic_job_is_valid(const TopicJob *job)
 {
+	if (job->task == TASK_RETURN)
+		return true;
 	if (job->task == TASK_FOLD || job->task == TASK_TALLY)
 		return job->days != NIL;
 	if (DATE_NOT_FINITE(job->to) || (DATE_NOT_FINITE(job->from) && !recounts(job)))
@@ -423,13 +405,19 @@ TopicResult
 topic_apply(const TopicLayout *layout, TopicTables *tables, const TopicJob *job)
 {
 	Assert(topic_job_is_valid(job));
-	if (job->task == TASK_TALLY)
-		return (TopicResult){
-			.tallies = source_read(layout, tables->source, &tables->day_column, job->days, NULL)};
-	if (job->task == TASK_MOVE && job->from - job->to > LONG_MOVE_DAYS)
-		target_vacuum(tables->target);
-	if (job->task != TASK_FOLD)
-		return walk_keys(layout, tables, job);
-	sums_fold(layout, tables->sums, ((DayRange *) llast(job->days))->last);
-	return (TopicResult){0};
+	switch (job->task)
+	{
+		case TASK_TALLY:
+			return (TopicResult){.tallies = source_read(layout, tables->source, &tables->day_column,
+														job->days, NULL)};
+		case TASK_FOLD:
+			sums_fold(layout, tables->sums, ((DayRange *) llast(job->days))->last);
+			return (TopicResult){0};
+		case TASK_RETURN:
+			return (TopicResult){.written = rows_return(layout, tables->target, job->bookmark)};
+		default:
+			if (job->task == TASK_MOVE && job->from - job->to > LONG_MOVE_DAYS)
+				target_vacuum(tables->target);
+			return walk_keys(layout, tables, job);
+	}
 }

@@ -2,6 +2,8 @@
 #ifndef WAREHOUSE_TOPIC_APPLY_H
 #define WAREHOUSE_TOPIC_APPLY_H
 
+#include "utils/tuplestore.h"
+
 #include "day/day_column.h"
 #include "topic/layout.h"
 
@@ -24,17 +26,19 @@ typedef enum TopicTask
 	/* Makes the base rows from the topic's, which count the job's days though no sums do. */
 	TASK_RECOVER,
 
-	TASK_MOVE,	/* shows another day, from the sums alone */
-	TASK_FOLD,	/* folds the sums of the job's days into the base rows */
-	TASK_TALLY, /* counts and fingerprints the job's days in the source, and writes nothing */
+	TASK_MOVE,	 /* shows another day, from the sums alone */
+	TASK_RETURN, /* undoes this transaction's moves */
+	TASK_FOLD,	 /* folds the sums of the job's days into the base rows */
+	TASK_TALLY,	 /* counts and fingerprints the job's days in the source, and writes nothing */
 } TopicTask;
 
 typedef struct TopicJob
 {
 	TopicTask task;
-	DateADT from; /* the day that the rows stand on; DATEVAL_NOBEGIN if on none */
-	DateADT to;	  /* the day that they are to stand on */
-	List *days;	  /* DayRanges, ascending */
+	DateADT from;			   /* the day that the rows stand on; DATEVAL_NOBEGIN if on none */
+	DateADT to;				   /* the day that they are to stand on */
+	List *days;				   /* DayRanges, ascending */
+	Tuplestorestate *bookmark; /* NULL, or where a return keeps the rows that it replaces */
 } TopicJob;
 
 typedef struct TopicResult

@@ -20,8 +20,8 @@
 #include "table/day_lookup.h"
 #include "table/query.h"
 #include "table/relation.h"
+#include "topic/finder.h"
 #include "topic/sums_table.h"
-#include "topic/target.h"
 
 /* Room on each page lets a night's updates stay there, and leave the index alone. */
 #define FILL_FACTOR 80
@@ -182,7 +182,7 @@ shape_target(Topic *topic, const Topic *old, Relation source)
 	layout_positions(layout->totals, target);
 	topic->sums = sums_prepare(layout, target, topic->sums);
 	changes = NIL;
-	if (!OidIsValid(target_key_index(layout, target)))
+	if (!OidIsValid(topic_key_index(layout, target)))
 		changes = list_make1(psprintf(
 			"ADD %s (%s)", OidIsValid(primary_key_index(target)) ? "UNIQUE" : "PRIMARY KEY",
 			names_to_sql(topic->key, "")));

@@ -113,7 +113,7 @@ open_shards(const TopicRequest *request)
 		tables.sums = open_own_shard(topic->sums, RowExclusiveLock);
 	}
 	lock_for_reading(topic->target);
-	if (request->job.task != TASK_MOVE)
+	if (request->job.task != TASK_MOVE && request->job.task != TASK_RETURN)
 	{
 		lock_for_reading(request->source);
 		day_column_init(&tables.day_column, tables.source, topic->day_column,

@@ -158,14 +158,12 @@ static void
 describe_daily(TopicLayout *layout)
 {
 	TupleDesc totals = layout->totals;
-	TupleDesc daily = CreateTemplateTupleDesc(DAILY_SET_ASIDE(layout) + 1);
-	List *names = NIL;
+	TupleDesc daily = CreateTemplateTupleDesc(DAILY_COLUMNS(layout));
 
 	for (int i = 0; i < layout->keys; i++)
 		copy_column(daily, i, column_name_at(totals, i), TupleDescAttr(totals, i));
 	set_column(daily, DAILY_DAY(layout), SUMS_DAY_COLUMN, DATEOID);
 	set_column(daily, DAILY_HAD_ROW(layout), "warehouse_had_row", BOOLOID);
-	set_column(daily, DAILY_SET_ASIDE(layout), "warehouse_set_aside", TEXTARRAYOID);
 	for (int i = 0; i < layout->measures; i++)
 	{
 		int first = TOTALS_MEASURE(layout, i);
@@ -187,9 +185,7 @@ describe_daily(TopicLayout *layout)
 		copy_column(daily, DAILY_PRIOR_LATEST(layout, i),
 					suffixed(NameStr(column->attname), " (prior)"), column);
 	}
-	for (int i = 0; i < daily->natts; i++)
-		names = lappend(names, column_name_at(daily, i));
-	require_distinct(names);
+	require_distinct(names_of_columns(daily));
 	layout->daily = daily;
 }
 
@@ -277,20 +273,12 @@ layout_positions(TupleDesc columns, Relation table)
 	return positions;
 }
 
-static char *
-leading_columns(const TopicLayout *layout, int count)
-{
-	List *names = NIL;
-
-	for (int i = 0; i < count; i++)
-		names = lappend(names, column_name_at(layout->daily, i));
-	return names_to_sql(names, "");
-}
-
 char *
-layout_query(const TopicLayout *layout, int columns, const char *more, Relation table)
+layout_query(const TopicLayout *layout, TupleDesc columns, int count, const char *more,
+			 Relation table)
 {
-	return psprintf(
-		"SELECT %s%s FROM %s WHERE ROW(%s) IS NOT NULL", leading_columns(layout, columns), more,
-		relation_sql_name(RelationGetRelid(table)), leading_columns(layout, layout->keys));
+	return psprintf("SELECT %s%s FROM %s WHERE ROW(%s) IS NOT NULL",
+					names_to_sql(list_truncate(names_of_columns(columns), count), ""), more,
+					relation_sql_name(RelationGetRelid(table)),
+					names_to_sql(layout->topic->key, ""));
 }

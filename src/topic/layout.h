@@ -12,8 +12,6 @@
  *
  * A base row is a row of daily sums that stands for all of a key's folded days.
  * It alone has each measure's first day and number of days.
- *
- * The last column is NULL except during a move; see target_set_aside().
  */
 #ifndef WAREHOUSE_TOPIC_LAYOUT_H
 #define WAREHOUSE_TOPIC_LAYOUT_H
@@ -67,10 +65,10 @@ typedef struct TopicLayout
 #define DAILY_PRIOR_LATEST(layout, i) (DAILY_PRIOR_DAY(layout, (layout)->measures) + (i))
 #define DAILY_FIRST_DAY(layout, i) (DAILY_PRIOR_LATEST(layout, (layout)->latest) + (i))
 #define DAILY_DAYS(layout, i) (DAILY_FIRST_DAY(layout, (layout)->measures) + (i))
-#define DAILY_SET_ASIDE(layout) DAILY_DAYS(layout, (layout)->measures)
+#define DAILY_COLUMNS(layout) DAILY_DAYS(layout, (layout)->measures)
 
 /* Daily sums that were read from their table are followed by their TID. */
-#define STORED_PLACE(layout) (DAILY_SET_ASIDE(layout) + 1)
+#define STORED_PLACE(layout) DAILY_COLUMNS(layout)
 
 #define SUMS_DAY_COLUMN "warehouse_day"
 #define BASE_ROW_DAY DATEVAL_NOBEGIN
@@ -84,7 +82,8 @@ extern TopicLayout *layout_make(const Topic *topic, Relation source, Relation ta
 extern List *topic_column_names(const Topic *topic);
 extern int *layout_positions(TupleDesc columns, Relation table);
 
-/* A query for the leading columns of daily sums and then "more", in the rows that have a key. */
-extern char *layout_query(const TopicLayout *layout, int columns, const char *more, Relation table);
+/* A query for the first of the columns and then "more", in the rows that have a key. */
+extern char *layout_query(const TopicLayout *layout, TupleDesc columns, int count, const char *more,
+						  Relation table);
 
 #endif

@@ -26,14 +26,4 @@ extern TopicSource topic_source(Oid target);
 /* What it has merged for each day, as Slices.  A reader's day is stale if one up to it changes. */
 extern List *topic_slices(Oid target);
 
-/* move.c.  The oldest day that it can show, or DATEVAL_NOBEGIN.  A merge may change that. */
-extern DateADT topic_first_past_day(Oid target);
-
-/*
- * Makes the rows as they stood on "to", given that they stand on "from".  It
- * visits only the keys that change.  The caller must move them back to as_of
- * before it merges or commits.
- */
-extern void topic_move(Oid target, DateADT from, DateADT to);
-
 #endif

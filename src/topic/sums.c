@@ -97,15 +97,16 @@ read_days(Relation sums, const char *query, List *ranges, KeySort *rows)
 void
 sums_read(const TopicLayout *layout, Relation sums, DayRange days, KeySort *rows)
 {
-	read_days(sums, layout_query(layout, layout->daily->natts, ", ctid", sums), list_make1(&days),
-			  rows);
+	read_days(sums, layout_query(layout, layout->daily, layout->daily->natts, ", ctid", sums),
+			  list_make1(&days), rows);
 }
 
 void
 sums_read_amounts(const TopicLayout *layout, Relation sums, List *ranges, KeySort *rows)
 {
 	if (ranges != NIL)
-		read_days(sums, layout_query(layout, DAILY_LATEST(layout, 0), "", sums), ranges, rows);
+		read_days(sums, layout_query(layout, layout->daily, DAILY_LATEST(layout, 0), "", sums),
+				  ranges, rows);
 }
 
 SumsWriter *

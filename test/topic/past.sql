@@ -103,6 +103,25 @@ SELECT results_eq('SELECT keys::integer, notes::integer FROM seen ORDER BY dt',
 SELECT bag_eq('TABLE visitors', 'TABLE visitors_before', 'the user''s columns survive, and a deleted key stays out');
 SELECT bag_eq('TABLE visitors_daily_sums', 'TABLE sums_before', 'the daily sums are as they were');
 
+-- A long way takes many transactions, each of which starts where the last one stopped.
+CREATE TABLE long_visits AS
+SELECT id, date '2024-03-01' + d AS day, date '2024-03-01' + d AS at, (id + d) % 3 * round(1.5, 1 + d / 20) AS n,
+       (SELECT string_agg(md5(concat(id, d, i)), '') FROM generate_series(1, CASE WHEN id < 3 THEN 200 ELSE 1 END) i) AS page
+FROM generate_series(0, 29) d, generate_series(0, 60 + d) id WHERE (id + d) % 2 = 0;
+SELECT topic_merge(topic_define('long', 'long_visits', '{id}', 'day', '{n}', '{4}', '{page}'), '2024-03-30');
+ALTER TABLE long ADD note integer GENERATED ALWAYS AS IDENTITY;
+CREATE TABLE long_before AS SELECT long::text FROM long;
+SELECT model_define('long_copies', 'SELECT $1 AS dt, *, txid_current() FROM long', period => 'year');
+CALL warehouse_run('2024-03-01', '2024-03-30', targets => '{long_copies}');
+SELECT cmp_ok(count(DISTINCT txid_current), '>=', 3::bigint, 'the run commits as it goes') FROM long_copies;
+SELECT is(string_agg(rows_difference(
+              format('SELECT to_jsonb(c) - ''{dt,note,txid_current}''::text[] FROM long_copies c WHERE dt = %L', day),
+              topic_oracle('long', format('(SELECT * FROM long_visits WHERE day <= %L)', day), day)), E'\n'),
+          NULL, 'its days equal the aggregate')
+FROM (SELECT DISTINCT day FROM long_visits WHERE extract(day FROM day) % 4 = 1) days;
+SELECT bag_eq('SELECT long::text FROM long', 'TABLE long_before', 'and the topic is as it was, to the decimal place');
+DROP TABLE long_copies, long;
+
 CREATE TABLE gifts (id integer REFERENCES visitors ON DELETE CASCADE);
 INSERT INTO gifts VALUES (5);
 UPDATE visits SET n = 2 WHERE day = '2024-03-02';
