@@ -405,6 +405,19 @@ compare_input(Table *node, Input *input, Storing storing)
 	return list_make1(receipts);
 }
 
+/*
+ * A run compares once to count its steps, and again in each turn.  A node that
+ * lacks a day is sure of its turn, so the first time it need not be exact.
+ */
+bool
+comparison_only_counts(const Table *node, Storing storing)
+{
+	const Agenda *agenda = node->agenda;
+
+	return storing == STORE_PROOFS && agenda->newest != DATEVAL_NOBEGIN &&
+		   agenda->newest < agenda->asked.last;
+}
+
 /* Those of Input.unchecked that any of the node's days reads. */
 List *
 input_unchecked_by(const Table *node, const Input *input, List *days)

@@ -18,6 +18,7 @@
 #include "file/define.h"
 #include "file/delivery.h"
 #include "file/load.h"
+#include "pipeline/compare.h"
 #include "pipeline/file_nodes.h"
 #include "pipeline/own_rows.h"
 #include "slice/source.h"
@@ -147,7 +148,8 @@ file_node_compare(Table *node, Storing storing)
 	bool is_altered = feed_note_columns(feed, storing == STORE_ALL);
 
 	agenda->has_news |= is_altered;
-	own_rows_compare(node, is_altered, storing);
+	if (!comparison_only_counts(node, storing))
+		own_rows_compare(node, is_altered, storing);
 
 	/* Its files tell whether more came later. */
 	for (int i = 0; i < agenda->count; i++)

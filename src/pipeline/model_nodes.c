@@ -55,6 +55,7 @@ model_node_compare(Table *node, Storing storing)
 {
 	Baseline baseline = baseline_find(node->relid);
 	bool redefined = baseline_differs(&baseline, node);
+	bool only_counts = comparison_only_counts(node, storing);
 	List *in_use = NIL;
 	ListCell *cell;
 
@@ -71,15 +72,13 @@ model_node_compare(Table *node, Storing storing)
 
 	foreach (cell, node->inputs)
 	{
-		if (((Input *) lfirst(cell))->table != node)
-			in_use = list_concat(in_use, compare_input(node, lfirst(cell), storing));
-	}
+		Input *input = lfirst(cell);
 
-	/* A run that only counts its steps need not look: a node that lacks a day will have its turn.
-	 */
-	if (storing == STORE_PROOFS && node->agenda->newest < node->agenda->asked.last)
-		node->agenda->has_news = true;
-	else
+		/* The count decides only if days are shared out, and other nodes' changes are supposed. */
+		if (input->table != node && (!only_counts || (node_is_daily(node) && input->builders == NIL)))
+			in_use = list_concat(in_use, compare_input(node, input, storing));
+	}
+	if (!only_counts)
 		in_use = lappend(in_use, own_rows_compare(node, redefined, storing));
 	mark_days_with_inputs_back(node);
 	baseline_update(&baseline, node, storing);

@@ -395,6 +395,7 @@ turn_suppose(Table *node, Storing storing)
 	Step step;
 
 	turn_begin(node, storing);
+	agenda->has_news |= comparison_only_counts(node, storing);
 	suppose_inputs_changed(node);
 	add_due_days(node);
 	while (turn_next_step(node, &step))
