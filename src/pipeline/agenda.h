@@ -57,6 +57,7 @@ typedef struct AgendaDay
 	bool retry;				   /* it came out empty, and only rows would be news */
 	bool has_rows;			   /* in the source, that a merge has yet to take in */
 	const char *kept;		   /* why a merge leaves it as it is */
+	const char *remedy;		   /* for the status, if it is not the usual one */
 	const char *irreplaceable; /* why it could not be built again without loss; or NULL */
 } AgendaDay;
 

@@ -9,6 +9,7 @@
 #include "pipeline/erase_nodes.h"
 #include "pipeline/own_rows.h"
 #include "pipeline/review.h"
+#include "slice/tampering.h"
 #include "table/arguments.h"
 #include "table/query.h"
 #include "table/relation.h"
@@ -65,10 +66,12 @@ void
 zipper_node_erase(Table *node, const Erasure *erasure)
 {
 	bool had_rows = any_rows(node->name, "true");
+	Tampering tampering = tampering_find(node->relid, node->merged_columns, false);
 	ZipperDefinition definition;
 
 	zipper_definition_load(node->relid, &definition);
 	erase_rows(erasure, has_key_of(node->relid, definition.key, target_match(erasure, "p")));
+	tampering_record(node->relid, node->merged_columns, tampering);
 
 	/* Or the next merge would take it for emptied, and read its source from the start. */
 	if (had_rows && !any_rows(node->name, "true"))
@@ -110,6 +113,7 @@ topic_node_erase(Table *node, const Erasure *erasure)
 	Oid sums = catalog_private_table(node->relid);
 	DateADT first = DATEVAL_NOEND;
 	char *in_sums = NULL;
+	Tampering tampering = tampering_find(node->relid, node->merged_columns, false);
 	uint64 deleted;
 	Topic topic;
 
@@ -126,6 +130,7 @@ topic_node_erase(Table *node, const Erasure *erasure)
 		erase_sums(sums, in_sums, &first);
 	}
 	require_erased(erasure);
+	tampering_record(node->relid, node->merged_columns, tampering);
 
 	/* A base row stands for earlier days too. */
 	if (deleted > 0)

@@ -11,6 +11,7 @@
 #include "pipeline/compare.h"
 #include "pipeline/merge_nodes.h"
 #include "pipeline/statistics.h"
+#include "slice/tampering.h"
 #include "topic/merge.h"
 #include "zipper/merge.h"
 #include "zipper/state.h"
@@ -23,6 +24,7 @@ zipper_node_load(Table *node)
 	node->source = source.name;
 	node->source_day_column = source.day_column;
 	node->history = source.history;
+	node->merged_columns = source.filled;
 	node->shape = (InputShape){INPUT_ZIPPER, .start_column = (char *) source.history.day_column,
 							   .end_column = (char *) source.history.end_column};
 }
@@ -34,6 +36,7 @@ topic_node_load(Table *node)
 
 	node->source = source.name;
 	node->source_day_column = source.day_column;
+	node->merged_columns = source.filled;
 	node->shape.kind = INPUT_TOPIC;
 }
 
@@ -41,6 +44,23 @@ static DateADT
 last_day_in_view(const Table *node)
 {
 	return Max(node->agenda->newest, node->agenda->asked.last);
+}
+
+/* It is laid at the oldest day, on which all readers depend. */
+static Tampering
+find_tampering(Table *node, Storing storing)
+{
+	Tampering found = tampering_find(node->relid, node->merged_columns, storing != STORE_NOTHING);
+
+	if (found == TABLE_TAMPERED)
+	{
+		AgendaDay *entry = agenda_day(node->agenda, node->agenda->oldest);
+
+		entry->kept = "it was edited by hand";
+		entry->remedy =
+			"To leave it so, call warehouse_accept; to build it from what is there, TRUNCATE it and CALL warehouse_run()";
+	}
+	return found;
 }
 
 static void
@@ -70,6 +90,8 @@ enter_state(Table *node, MergeState state, Storing storing)
 	source->oldest = state.new_days != NIL ? linitial_int(state.new_days) : DATEVAL_NOEND;
 	foreach (cell, state.kept_days)
 		agenda_day(agenda, lfirst_int(cell))->kept = agenda_text(agenda, state.kept_cause);
+	if (agenda->newest != DATEVAL_NOBEGIN && !comparison_only_counts(node, storing))
+		state.has_news |= find_tampering(node, storing) == TABLE_UNWATCHED;
 	if (state.restart != NULL && agenda->newest != DATEVAL_NOBEGIN)
 		agenda_day(agenda, agenda->newest)->due = agenda_text(agenda, state.restart);
 	else if (state.has_news && state.stale_days == NIL && agenda->newest != DATEVAL_NOBEGIN)
@@ -150,6 +172,7 @@ build_merged(Build *build, MergeOutcome (*merge)(Oid target, const MergeOrder *o
 	MergeOrder order = {
 		.through = Max(step->day, agenda->newest),
 		.forced = agenda->force ? agenda->asked : NO_DAYS,
+		.starts_watch = true,
 	};
 	MergeOutcome outcome;
 
@@ -184,14 +207,24 @@ topic_node_build(Build *build)
 	return true;
 }
 
+/* The table is locked by now. */
+static void
+accept_tampering(const Table *node, DateADT through)
+{
+	if (node->agenda->oldest <= through)
+		tampering_record(node->relid, node->merged_columns, TABLE_INTACT);
+}
+
 void
 zipper_node_accept(Table *node, DateADT through)
 {
 	zipper_accept(node->relid, through);
+	accept_tampering(node, through);
 }
 
 void
 topic_node_accept(Table *node, DateADT through)
 {
 	topic_accept(node->relid, through);
+	accept_tampering(node, through);
 }

@@ -33,6 +33,7 @@ typedef struct Table
 	QueryReads *query; /* of a model, unless that is broken */
 	char *source;	   /* of a zipper or topic */
 	char *source_day_column;
+	List *merged_columns; /* the names of those that its merges fill */
 
 	List *reads;		/* Tables, with the views on the way, and itself if it reads itself */
 	List *inputs;		/* Inputs */

@@ -86,6 +86,8 @@ inherit(Table *node, AgendaDay *entry, Obstacle obstacle)
 	{
 		entry->mark.standing = standing;
 		entry->mark.cause = agenda_text(node->agenda, obstacle_describe(obstacle));
+		if (standing == DAY_KEPT)
+			entry->remedy = "See the status of that table";
 	}
 }
 

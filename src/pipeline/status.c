@@ -20,6 +20,7 @@ typedef struct Faults
 	DateADT first;
 	const char *cause;
 	bool is_finding;
+	const char *remedy; /* NULL for the usual one */
 } Faults;
 
 typedef struct Summary
@@ -73,9 +74,11 @@ summarize(const Table *node)
 		const AgendaDay *entry = agenda_find(agenda, trouble->day);
 
 		if (faults->days++ == 0)
-			*faults = (Faults){1, trouble->day, cause_of(agenda, trouble),
-							   entry != NULL && entry->stored_mark.standing < DAY_HELD &&
-								   trouble->standing >= DAY_HELD};
+			*faults =
+				(Faults){1, trouble->day, cause_of(agenda, trouble),
+						 entry != NULL && entry->stored_mark.standing < DAY_HELD &&
+							 trouble->standing >= DAY_HELD,
+						 entry != NULL && trouble->standing == DAY_KEPT ? entry->remedy : NULL};
 	}
 	for (int i = 0; i < agenda->count; i++)
 	{
@@ -92,7 +95,8 @@ summarize(const Table *node)
 static char *
 describe(const Faults *faults, const char *remedy)
 {
-	return psprintf("%s: %s. %s", day_text(faults->first), faults->cause, remedy);
+	return psprintf("%s: %s. %s", day_text(faults->first), faults->cause,
+					faults->remedy ? faults->remedy : remedy);
 }
 
 /* What a fresh node's user should know all the same, or NULL. */

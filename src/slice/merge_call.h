@@ -14,6 +14,7 @@ typedef struct MergeOrder
 		forced; /* guards are lifted, and what is there is a correction; first > last if none */
 	List *held_days;	 /* a check holds them back: they and their receipts stay as last read */
 	bool empty_is_a_gap; /* a snapshot with no rows for "through" is passed over, not refused */
+	bool starts_watch;	 /* for edits by hand; see tampering.c */
 } MergeOrder;
 
 typedef struct MergeOutcome

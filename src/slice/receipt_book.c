@@ -137,7 +137,15 @@ columns_signature(const Slicing *slicing)
 	ListCell *cell;
 
 	foreach (cell, slicing_hashed_columns(slicing))
-		signature += fingerprint_bytes(lfirst(cell), strlen(lfirst(cell))).low;
+	{
+		const char *column = lfirst(cell);
+
+		if (slicing->is_tied_to_types)
+			column = psprintf("%s %s", column,
+							  format_type_be_qualified(
+								  get_atttype(slicing->table, get_attnum(slicing->table, column))));
+		signature += fingerprint_bytes(column, strlen(column)).low;
+	}
 	return signature;
 }
 
@@ -300,6 +308,13 @@ bool
 receipts_have_news(const Receipts *receipts)
 {
 	return !same_parts(encode_parts(receipts), receipts->stored);
+}
+
+bool
+receipts_are_as_stored(const Receipts *receipts)
+{
+	return same_parts(receipts_load(receipts->reader, &receipts->slicing)->stored,
+					  receipts->stored);
 }
 
 void

@@ -10,7 +10,8 @@ typedef enum ReceiptFlag
 	RECEIPT_EXPIRED = 1 << 1,
 	RECEIPT_ACCEPTED = 1 << 2,
 	RECEIPT_IMPOSED = 1 << 3, /* the reader, not the comparison, decided that it was gone */
-	RECEIPT_GOT_ROWS = 1 << 4
+	RECEIPT_GOT_ROWS = 1 << 4,
+	RECEIPT_TAMPERED = 1 << 5 /* see tampering.c */
 } ReceiptFlag;
 
 /* It begins as a DayTally does. */
@@ -34,6 +35,9 @@ struct Receipts
 	DateADT since;	   /* the earliest day of any comparison */
 	List *stored;	   /* the contents of each part, as the catalog has them */
 };
+
+/* Whether nobody has saved others since these were loaded. */
+extern bool receipts_are_as_stored(const Receipts *receipts);
 
 static inline bool
 receipt_is_gone(const Receipt *receipt)

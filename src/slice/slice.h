@@ -33,6 +33,9 @@ typedef struct Slicing
 
 	/* Keeps a reader's second set of receipts for a column apart, if it has no end column. */
 	const char *purpose;
+
+	/* Receipts that were taken while a column had another type compare only by count. */
+	bool is_tied_to_types;
 } Slicing;
 
 /* It begins as a DayTally does, so day_tally_find() works on lists of these. */

@@ -12,6 +12,7 @@
  */
 #include "postgres.h"
 
+#include "slice/tampering.h"
 #include "table/arguments.h"
 #include "table/day_tally.h"
 #include "topic/compare.h"
@@ -366,6 +367,7 @@ run_merge(TopicMerge *merge, const MergeOrder *order, DateADT named_day)
 	Topic *topic = &merge->call.topic;
 	TopicComparison *comparison = &merge->comparison;
 	MergeOutcome outcome;
+	Tampering tampering = tampering_before(topic->target, topic_column_names(topic), order);
 	List *taken_days;
 
 	merge->order = order;
@@ -395,6 +397,7 @@ run_merge(TopicMerge *merge, const MergeOrder *order, DateADT named_day)
 	topic->unfilled = NIL;
 	topic->reads_anew = false;
 	topic_store(topic);
+	tampering_record(topic->target, topic_column_names(topic), tampering);
 
 	MemoryContextSwitchTo(merge->call.caller_memory);
 	outcome = (MergeOutcome){merge->written, list_copy(taken_days)};

@@ -9,6 +9,7 @@ typedef struct TopicSource
 	char *name; /* quoted and qualified */
 	char *day_column;
 	DateADT as_of; /* the day that its windows end on; DATEVAL_NOBEGIN before the first merge */
+	List *filled;  /* the names of the topic's columns that merges write */
 } TopicSource;
 
 /*

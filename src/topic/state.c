@@ -16,7 +16,7 @@ topic_source(Oid target)
 	Topic topic;
 
 	topic_require(target, &definition, &topic);
-	return (TopicSource){topic.source, topic.day_column, topic.as_of};
+	return (TopicSource){topic.source, topic.day_column, topic.as_of, topic_column_names(&topic)};
 }
 
 static Receipts *

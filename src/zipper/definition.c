@@ -207,3 +207,10 @@ zipper_column_is_ignored(const ZipperDefinition *definition, const char *name)
 	return names_contain(definition->ignore, name) || zipper_column_is_marker(definition, name) ||
 		   zipper_column_orders_rows(definition, name);
 }
+
+List *
+zipper_filled_columns(const ZipperDefinition *definition)
+{
+	return list_concat(list_make2(definition->start_column, definition->end_column),
+					   definition->carried);
+}

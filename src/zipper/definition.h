@@ -47,6 +47,9 @@ extern void zipper_definition_load(Oid target, ZipperDefinition *definition);
 extern void zipper_definition_store(const ZipperDefinition *definition);
 extern void wire_zipper_definition(Wire *wire, ZipperDefinition *definition);
 extern bool zipper_definitions_agree(const ZipperDefinition *a, const ZipperDefinition *b);
+/* The names of the columns that merges write. */
+extern List *zipper_filled_columns(const ZipperDefinition *definition);
+
 extern bool zipper_column_orders_rows(const ZipperDefinition *definition, const char *name);
 extern bool zipper_column_is_marker(const ZipperDefinition *definition, const char *name);
 extern bool zipper_column_is_ignored(const ZipperDefinition *definition, const char *name);

@@ -16,6 +16,7 @@
 #include "catalog/ledger.h"
 #include "citus/shards.h"
 #include "slice/source.h"
+#include "slice/tampering.h"
 #include "table/arguments.h"
 #include "table/query.h"
 #include "table/relation.h"
@@ -276,6 +277,7 @@ static void
 run_merge(ZipperMerge *merge)
 {
 	ZipperCall call;
+	Tampering tampering;
 
 	zipper_call_begin(&call, target_open_for_write(merge->target, MERGE_RIGHTS,
 												   ShareRowExclusiveLock, "zip_merge"));
@@ -284,7 +286,10 @@ run_merge(ZipperMerge *merge)
 	merge->day = merge->order.through;
 	merge->inexact_from = DATEVAL_NOEND;
 	merge->definition = &call.definition;
+	tampering =
+		tampering_before(merge->target, zipper_filled_columns(&call.definition), &merge->order);
 	merge_in_call(&call, merge);
+	tampering_record(merge->target, zipper_filled_columns(&call.definition), tampering);
 	merge->definition = NULL;
 	zipper_call_end(&call);
 }

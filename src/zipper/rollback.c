@@ -5,6 +5,7 @@
 
 #include "catalog/ledger.h"
 #include "citus/shards.h"
+#include "slice/tampering.h"
 #include "table/arguments.h"
 #include "table/day_tally.h"
 #include "table/relation.h"
@@ -116,11 +117,13 @@ zip_rollback(PG_FUNCTION_ARGS)
 	Zipper *zipper;
 	List *undone;
 	CutResult cut;
+	Tampering tampering;
 	char *before;
 
 	day_require_valid(day, "day");
 	zipper_call_begin(&call, target_open_for_write(target, ROLLBACK_RIGHTS, ShareRowExclusiveLock,
 												   "zip_rollback"));
+	tampering = tampering_find(target, zipper_filled_columns(&call.definition), false);
 	before = shards_begin_writes(target);
 	undone = ledger_built_days(target, day + 1, DATEVAL_NOEND);
 	if (undone != NIL && !argument_flag(2))
@@ -131,6 +134,7 @@ zip_rollback(PG_FUNCTION_ARGS)
 	if (cut.removed > 0)
 		zipper_note_rows(zipper);
 	record_rollback(zipper, day, undone);
+	tampering_record(target, zipper_filled_columns(&call.definition), tampering);
 	zipper_call_end(&call);
 
 	return result_row(fcinfo, (Datum[]){Int64GetDatum(cut.removed), Int64GetDatum(cut.reopened)},

@@ -24,6 +24,7 @@ zipper_source(Oid target)
 	return (ZipperSource){
 		definition.source,
 		definition.day_column,
+		zipper_filled_columns(&definition),
 		{
 			.table = target,
 			.day_column = definition.start_column,

@@ -9,6 +9,7 @@ typedef struct ZipperSource
 {
 	char *name;		  /* quoted and qualified */
 	char *day_column; /* NULL if the whole source is one day */
+	List *filled;	  /* see zipper_filled_columns() */
 	Slicing history;  /* of the zipper itself, for its readers */
 } ZipperSource;
 

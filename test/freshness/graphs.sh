@@ -14,9 +14,10 @@ need_packages python3
 "${CC:-cc}" -shared -fPIC -D_GNU_SOURCE -isystem "$("$PG_CONFIG" --includedir-server)" \
     -isystem "$("$PG_CONFIG" --includedir)" -idirafter "$ROOT/packaging/include" \
     -o "$SCRATCH/clock.so" "$library/clock.c"
-LD_PRELOAD=$SCRATCH/clock.so cluster_start graphs "fsync = off" "jit = off" "autovacuum_naptime = 5"
 
+# Each has a clock of its own.
 prepare() {
+    LD_PRELOAD=$SCRATCH/clock.so cluster_start "$1" "fsync = off" "jit = off" "autovacuum_naptime = 5"
     new_database "$1"
     sql -v clock="$SCRATCH/clock.so" -f "$library/setup.sql"
 }

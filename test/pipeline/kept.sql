@@ -293,4 +293,36 @@ DELETE FROM src WHERE dt = ago(2);
 CALL warehouse_run(ago(2), rebuild => '{shown}', force => true);
 SELECT results_eq('SELECT amount FROM z', 'VALUES (1)', 'force makes a correction of a view''s day');
 
+-- Zippers and topics that are edited by hand.
+CALL start_recent(3);
+INSERT INTO src VALUES (2, 5, ago(2));
+SELECT topic_define('t', 'src', '{id}', 'dt', '{amount}'), zip_define('z', 'src', '{id}', day_column => 'dt'),
+       model_define('r', 'SELECT sum(amount) AS amount FROM z WHERE $1 BETWEEN start_dt AND end_dt');
+CALL warehouse_run();
+ALTER TABLE z ADD remark text;
+UPDATE z SET remark = 'mine';
+INSERT INTO src VALUES (3, 7, ago(2));
+SELECT zip_merge('z'), topic_merge('t'), zip_rollback('z', ago(2)), zip_merge('z'),
+       warehouse_erase('t', 'id', '2');
+CALL warehouse_run();
+SELECT is(states(), 'z fresh, r fresh, t fresh', 'our own calls, and a column of the user''s, are no edits');
+UPDATE z SET amount = 8 WHERE id = 3;
+DELETE FROM t WHERE id = 3;
+SELECT is(states(), 'z kept, r stale, t kept', 'an UPDATE and a DELETE are');
+INSERT INTO src VALUES (4, 1, ago(1));
+SELECT zip_merge('z'), topic_merge('t');
+CALL warehouse_run();
+SELECT is(states() || ': ' || amounts('r'), 'z kept, r kept, t kept: 1 14 15', 'merges go on, and do not hide that');
+SELECT is((SELECT detail FROM warehouse_catalog.status WHERE kind = 'daily'),
+          format('%s: w.z is kept for %1$s. See the status of that table', ago(3)), 'a reader points to the cause');
+SELECT warehouse_accept('z');
+TRUNCATE t;
+CALL warehouse_run();
+SELECT is(states() || ': ' || (SELECT amount_total FROM t WHERE id = 3), 'z fresh, r fresh, t fresh: 7',
+          'until it is accepted, or the table is emptied');
+ALTER TABLE src ALTER amount TYPE numeric;
+SELECT topic_define('t', 'src', '{id}', 'dt', '{amount}'), zip_define('z', 'src', '{id}', day_column => 'dt');
+CALL warehouse_run();
+SELECT is(states(), 'z fresh, r fresh, t fresh', 'a wider type is no edit');
+
 SELECT * FROM finish();

@@ -430,10 +430,15 @@ class Actor:
     # Touching nodes
 
     def edit(self) -> None:
-        model = self.pick(Node, lambda node: isinstance(node, Daily | Whole | Upsert))
-        row = self.pick_row(self.warehouse.rows[model])
-        self.do(f"UPDATE {model.name} SET v = v + 100 WHERE k = {row.k} AND dt = '{iso(row.day)}'")
-        self.note_edit(model, {row.day})
+        node = self.pick(Node)
+        row = self.pick_row(self.warehouse.rows[node])
+        value, day = "v", f"{'start_dt' if isinstance(node, Zipper) else 'dt'} = '{iso(row.day)}'"
+        if isinstance(node, Topic):
+            value, day = "v_total", "true"
+        self.do(f"UPDATE {node.name} SET {value} = {value} + 100 WHERE k = {row.k} AND {day}")
+        self.note_edit(node, {row.day})
+        if isinstance(node, Zipper | Topic):
+            self.warehouse.edited.add(node)
 
     def delete_day(self) -> None:
         """The oldest day then counts as expired, and any other is built again."""
@@ -451,6 +456,7 @@ class Actor:
         self.do(f"TRUNCATE {node.name}")
         self.warehouse.oracle.note_emptied(node)
         self.warehouse.refilling.add(node)
+        self.warehouse.edited.discard(node)
         self.note_edit(node, set(range(-3, self.today + 1)))
 
     def note_edit(self, node: Node, days: set[int]) -> None:
@@ -470,7 +476,8 @@ class Actor:
         self.disturb()
 
     def accept(self) -> None:
-        node = self.pick(Node, lambda node: isinstance(node, Daily | Topic))
+        """An edit to a topic that is accepted would leave nothing to hold it to."""
+        node = self.pick(Node, lambda n: isinstance(n, Daily | Topic) and n not in self.warehouse.edited)
         self.warehouse.run()
         if self.warehouse.is_settled:
             self.do(f"SELECT warehouse_accept('{node.name}')")

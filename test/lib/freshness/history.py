@@ -134,7 +134,7 @@ class Historian:
     def faults(
         self, before: dict[Table, Rows], now: Picture, newest: dict[Table, int], spared: set[Table]
     ) -> Iterator[str]:
-        """What a run has done wrong.  The spared nodes were forced, or are being filled again."""
+        """What a run has done wrong.  The spared nodes were forced, edited or emptied."""
         for node in now.rows:
             if not isinstance(node, Node) or node in spared:
                 continue

@@ -27,10 +27,10 @@ def play(story: Story, seed: int, session: Session) -> Fault | int:
         "SET client_min_messages = error \\; DROP SCHEMA IF EXISTS graph CASCADE \\; CREATE SCHEMA graph"
     )
     session.do(f"SET search_path = graph, public \\; SET timezone = '{ZONES[seed % len(ZONES)]}'")
-    # Workers would have the real clock, and could not be replayed.
+    # Only runs that ask for workers get them, since those that are interfered with cannot.
     session.do("SET max_parallel_maintenance_workers = 0")
     session.do("CALL connect_slow_writer()")
-    warehouse = Warehouse(session)
+    warehouse = Warehouse(session, has_workers=seed % 4 == 0)
     warehouse.set_clock(FIRST_TODAY, 2)
     try:
         for action, action_seed in story:

@@ -55,8 +55,9 @@ def shown(rows: set[Row]) -> str:
 
 
 class Warehouse:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, has_workers: bool) -> None:
         self.session = session
+        self.has_workers = has_workers
         self.oracle = Oracle(session)
         self.historian = Historian(self.oracle)
         self.rows: Contents = {}  # of each table, after its inputs
@@ -72,6 +73,7 @@ class Warehouse:
         self.thinned: set[Table] = set()
         self.is_disturbed = False
         self.refilling: set[Table] = set()
+        self.edited: set[Table] = set()  # zippers and topics whose history is partly a user's
 
     def tables(self, kind: type = Table) -> list[Table]:
         return [table for table in self.rows if isinstance(table, kind)]
@@ -226,7 +228,8 @@ class Warehouse:
             self.historian.forget(forced[0], {forced[1]})
         if effect:
             self.session.do(f"SELECT arm({after}, '{effect}')")
-        error = self.attempt(call or "CALL warehouse_run()")
+        workers = "workers => 2" if self.has_workers and not effect else ""
+        error = self.attempt(call or f"CALL warehouse_run({workers})")
         if effect:
             self.session.do("SELECT arm(-1, '')")
         is_racing = effect == "commit" and self.slow_write is not None
@@ -239,7 +242,7 @@ class Warehouse:
         is_plain = not call and not is_racing and (error is None or error.state != CANCELLED)
         went_well = is_plain and error is None and not self.has_bad_rows()
         now = Picture(self.oracle.tick + 1, self.today, self.rows)
-        spared = self.refilling | ({forced[0]} if forced else set())
+        spared = self.refilling | self.edited | ({forced[0]} if forced else set())
         for fault in (
             self.historian.faults(before, now, newest_days(status), spared) if not is_racing else ()
         ):

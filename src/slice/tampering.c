@@ -1,0 +1,82 @@
+/*
+ * The table keeps one receipt, of all its own rows.  Each of our calls compares
+ * it before writing and takes it again afterwards, so a difference is somebody
+ * else's doing.  The receipt remembers that, until it is accepted or the table is empty.
+ *
+ * That reads the changed blocks again, which only the promise of freshness is
+ * worth.  So a table is watched from the first time that a run merges it.
+ */
+#include "postgres.h"
+
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "slice/receipt_book.h"
+#include "slice/tampering.h"
+#include "table/snapshot.h"
+
+static Receipts *
+load_receipts(Oid table, List *columns)
+{
+	Slicing slicing = {table, .zone = pg_tzset("GMT"), .is_tied_to_types = true};
+	ListCell *cell;
+
+	/* A definition may name a column that the next merge will add. */
+	foreach (cell, columns)
+	{
+		if (get_attnum(table, lfirst(cell)) != InvalidAttrNumber)
+			slicing.columns = lappend(slicing.columns, lfirst(cell));
+	}
+	return receipts_load(table, &slicing);
+}
+
+/* Takes what is there as the receipt.  Returns whether it differed, other than by retention. */
+static bool
+take_receipt(Receipts *receipts, bool remember)
+{
+	List *changes;
+
+	snapshot_push_fresh();
+	changes = receipts_compare(receipts, slices_survey(&receipts->slicing, ALL_DAYS, remember),
+							   ALL_DAYS, 0);
+	PopActiveSnapshot();
+	if (changes == NIL)
+		return false;
+	receipts_take(receipts, linitial(changes));
+	return ((SliceChange *) linitial(changes))->verdict != SLICE_EXPIRED;
+}
+
+Tampering
+tampering_find(Oid table, List *columns, bool remember)
+{
+	for (;;)
+	{
+		Receipts *receipts = load_receipts(table, columns);
+		bool was_tampered = receipts->days != NIL &&
+							(((Receipt *) linitial(receipts->days))->flags & RECEIPT_TAMPERED);
+		bool differs;
+
+		if (!receipts_exist(receipts))
+			return TABLE_UNWATCHED;
+		differs = take_receipt(receipts, remember);
+
+		/* A caller that holds no lock may have seen the rows of a later merge. */
+		if (!differs || receipts_are_as_stored(receipts))
+			return (differs || was_tampered) && receipts->days != NIL ? TABLE_TAMPERED
+																	  : TABLE_INTACT;
+	}
+}
+
+void
+tampering_record(Oid table, List *columns, Tampering found)
+{
+	Receipts *receipts;
+
+	if (found == TABLE_UNWATCHED)
+		return;
+	receipts = load_receipts(table, columns);
+	take_receipt(receipts, true);
+	if (found == TABLE_TAMPERED && receipts->days != NIL)
+		((Receipt *) linitial(receipts->days))->flags |= RECEIPT_TAMPERED;
+	receipts_save(receipts);
+}
