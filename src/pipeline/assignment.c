@@ -8,7 +8,6 @@
 #include "libpq/pqformat.h"
 
 #include "pipeline/assignment.h"
-#include "pipeline/graph.h"
 
 #define append_struct(bytes, value)                                                                \
 	appendBinaryStringInfo(bytes, (char *) (value), sizeof(*(value)))
@@ -75,11 +74,11 @@ read_agenda(StringInfo bytes)
 
 /* Returns the node, in a graph in the current memory context, or NULL if it is one no more. */
 Table *
-assignment_read(StringInfo bytes)
+assignment_read(StringInfo bytes, DefinedTables defined)
 {
 	Oid relid = pq_getmsgint(bytes, 4);
 	const char *query = pq_getmsgrawstring(bytes);
-	Graph *graph = graph_load_around(relid);
+	Graph *graph = graph_load_around(relid, defined);
 	Table *node = graph_find(graph, relid);
 	List *unknown;
 

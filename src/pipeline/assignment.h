@@ -4,9 +4,9 @@
 
 #include "lib/stringinfo.h"
 
-#include "pipeline/node.h"
+#include "pipeline/graph.h"
 
 extern void assignment_write(StringInfo bytes, const Table *node);
-extern Table *assignment_read(StringInfo bytes);
+extern Table *assignment_read(StringInfo bytes, DefinedTables defined);
 
 #endif

@@ -37,28 +37,37 @@ typedef struct Inspection
 	List *readings; /* of the check */
 } Inspection;
 
-static Graph *
-graph_create(void)
+DefinedTables
+defined_tables(void)
 {
-	Graph *graph = palloc0(sizeof(Graph));
-	HASHCTL options = {
-		.keysize = sizeof(Oid), .entrysize = sizeof(Table), .hcxt = CurrentMemoryContext};
+	DefinedTables defined = {0};
 	CatalogScan scan;
 
-	graph->memory = CurrentMemoryContext;
-	graph->loaded_at = GetCurrentTimestamp();
-	graph->by_relid =
-		hash_create("warehouse graph", 256, &options, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	catalog_scan_begin(&scan, "definitions", NULL, NULL, 0, false);
 	while (catalog_scan_next(&scan, ForwardScanDirection))
 	{
 		Oid relid = DatumGetObjectId(scan.row.values[0]);
 
-		graph->defined = lappend_oid(graph->defined, relid);
+		defined.all = lappend_oid(defined.all, relid);
 		if (has_superclass(relid))
-			graph->parts = lappend_oid(graph->parts, relid);
+			defined.parts = lappend_oid(defined.parts, relid);
 	}
 	catalog_scan_end(&scan);
+	return defined;
+}
+
+static Graph *
+graph_create(DefinedTables defined)
+{
+	Graph *graph = palloc0(sizeof(Graph));
+	HASHCTL options = {
+		.keysize = sizeof(Oid), .entrysize = sizeof(Table), .hcxt = CurrentMemoryContext};
+
+	graph->memory = CurrentMemoryContext;
+	graph->loaded_at = GetCurrentTimestamp();
+	graph->by_relid =
+		hash_create("warehouse graph", 256, &options, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	graph->defined = defined;
 	return graph;
 }
 
@@ -112,7 +121,7 @@ add_table(Graph *graph, Oid relid)
 static Table *
 add_whole_table(Graph *graph, Oid relid)
 {
-	while (get_rel_relispartition(relid) && !list_member_oid(graph->defined, relid))
+	while (get_rel_relispartition(relid) && !list_member_oid(graph->defined.parts, relid))
 		relid = get_partition_parent(relid, true);
 	return add_table(graph, relid);
 }
@@ -132,7 +141,7 @@ add_tables(Graph *graph, List *tables, List *relids)
 	foreach (cell, relids)
 	{
 		tables = append_table(tables, add_whole_table(graph, lfirst_oid(cell)));
-		foreach (part, graph->parts)
+		foreach (part, graph->defined.parts)
 		{
 			if (relation_is_part_of(lfirst_oid(part), lfirst_oid(cell)))
 				tables = append_table(tables, add_table(graph, lfirst_oid(part)));
@@ -500,10 +509,10 @@ add_edges(Graph *graph, bool with_checks)
 Graph *
 graph_load(void)
 {
-	Graph *graph = graph_create();
+	Graph *graph = graph_create(defined_tables());
 	ListCell *cell;
 
-	foreach (cell, graph->defined)
+	foreach (cell, graph->defined.all)
 		add_table(graph, lfirst_oid(cell));
 	add_edges(graph, true);
 	graph->nodes = nodes_in_order(graph->nodes);
@@ -514,7 +523,7 @@ graph_load(void)
 Graph *
 graph_load_upstream(Oid relid)
 {
-	Graph *graph = graph_create();
+	Graph *graph = graph_create(defined_tables());
 
 	add_table(graph, relid);
 	add_edges(graph, false);
@@ -524,9 +533,9 @@ graph_load_upstream(Oid relid)
 
 /* One node and the nodes that it reads, in no order. */
 Graph *
-graph_load_around(Oid relid)
+graph_load_around(Oid relid, DefinedTables defined)
 {
-	Graph *graph = graph_create();
+	Graph *graph = graph_create(defined);
 	Table *node = add_table(graph, relid);
 	ListCell *cell;
 

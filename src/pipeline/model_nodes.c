@@ -75,7 +75,8 @@ model_node_compare(Table *node, Storing storing)
 		Input *input = lfirst(cell);
 
 		/* The count decides only if days are shared out, and other nodes' changes are supposed. */
-		if (input->table != node && (!only_counts || (node_is_daily(node) && input->builders == NIL)))
+		if (input->table != node &&
+			(!only_counts || (node_is_daily(node) && input->builders == NIL)))
 			in_use = list_concat(in_use, compare_input(node, input, storing));
 	}
 	if (!only_counts)

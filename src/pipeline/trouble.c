@@ -9,7 +9,7 @@
 #include "pipeline/trouble.h"
 
 /* A zipper has passed over it, and it is in nobody's way. */
-bool
+static bool
 day_is_gap(const Table *node, const AgendaDay *entry)
 {
 	return node->methods->passes_held_days && entry->mark.standing == DAY_HELD &&

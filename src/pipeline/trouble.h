@@ -18,7 +18,6 @@ extern DayRange days_that_matter(const Table *node, const Input *input, const Ta
 extern Obstacle obstacle_to(const Table *node, DateADT day);
 extern char *obstacle_describe(Obstacle obstacle);
 extern Standing standing_behind(Obstacle obstacle);
-extern bool day_is_gap(const Table *node, const AgendaDay *entry);
 extern bool day_is_unbuildable(const Table *node, DateADT day);
 
 #endif

@@ -88,7 +88,7 @@ send_news(void *listener, const News *news)
 }
 
 static void
-take_assignment(const Shared *shared, StringInfo assignment)
+take_assignment(const Shared *shared, DefinedTables defined, StringInfo assignment)
 {
 	Turn turn = {NULL, shared->run_started, shared->caller_pid, send_news};
 
@@ -96,7 +96,7 @@ take_assignment(const Shared *shared, StringInfo assignment)
 	StartTransactionCommand();
 	SPI_connect_ext(SPI_OPT_NONATOMIC);
 	PushActiveSnapshot(GetTransactionSnapshot());
-	turn.node = assignment_read(assignment);
+	turn.node = assignment_read(assignment, defined);
 	PopActiveSnapshot();
 	if (turn.node != NULL)
 	{
@@ -118,6 +118,7 @@ warehouse_run_worker(Datum handle)
 	dsm_segment *segment;
 	Shared *shared;
 	shm_mq_handle *assignments, *messages;
+	DefinedTables defined;
 
 	pqsignal(SIGTERM, die);
 	BackgroundWorkerUnblockSignals();
@@ -134,6 +135,14 @@ warehouse_run_worker(Datum handle)
 	MemoryContextSwitchTo(TopMemoryContext);
 	pq_redirect_to_shm_mq(segment, messages);
 
+	/* Once for all turns, since it takes as long as there are nodes. */
+	StartTransactionCommand();
+	MemoryContextSwitchTo(TopMemoryContext);
+	PushActiveSnapshot(GetTransactionSnapshot());
+	defined = defined_tables();
+	PopActiveSnapshot();
+	CommitTransactionCommand();
+
 	for (;;)
 	{
 		Size size;
@@ -142,7 +151,7 @@ warehouse_run_worker(Datum handle)
 		pq_putemptymessage(MESSAGE_IDLE);
 		if (shm_mq_receive(assignments, &size, &data, false) != SHM_MQ_SUCCESS)
 			return;
-		take_assignment(shared, &(StringInfoData){.data = data, .len = (int) size});
+		take_assignment(shared, defined, &(StringInfoData){.data = data, .len = (int) size});
 	}
 }
 
