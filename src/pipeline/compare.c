@@ -168,10 +168,15 @@ judge(const Table *node, const Input *input, SliceChange *change)
 static bool
 may_overwrite_a_copy(const Table *node, const Input *input, const SliceChange *change)
 {
-	return input->kind == READS_DAYS && input->reading != NULL && input->table != node &&
-		   !input->reading->has_lower_bound && !node->methods->accumulates &&
-		   node->model->reads_days == READS_DAYS_FROM_QUERY && !change->deliberate &&
-		   change->verdict == SLICE_CHANGED && change->rows_now <= change->rows_read;
+	if (input->reading == NULL || input->table == node || !node_is_daily(node) ||
+		change->deliberate || change->verdict != SLICE_CHANGED)
+		return false;
+
+	/* Without days, new rows cannot be told from changed ones. */
+	return input->reading->is_whole_until_day ||
+		   (input->kind == READS_DAYS && !input->reading->has_lower_bound &&
+			node->model->reads_days == READS_DAYS_FROM_QUERY &&
+			change->rows_now <= change->rows_read);
 }
 
 /*
@@ -243,6 +248,27 @@ mark_readers(Table *node, const Input *input, const SliceChange *change)
 		}
 	}
 	return keeps;
+}
+
+/* A table that is read by two columns loses each row from both. */
+static bool
+lost_rows_by_earlier_input(const Table *node, const Input *input)
+{
+	for (int i = 0; list_nth(node->inputs, i) != input; i++)
+	{
+		const Input *earlier = list_nth(node->inputs, i);
+		ListCell *cell;
+
+		foreach (cell,
+				 earlier->table == input->table && !earlier->only_checked ? earlier->gone : NIL)
+		{
+			const SliceChange *change = lfirst(cell);
+
+			if (change->is_news && change->verdict == SLICE_LOST)
+				return true;
+		}
+	}
+	return false;
 }
 
 static void
@@ -342,7 +368,7 @@ compare_input(Table *node, Input *input, Storing storing)
 	List *slices, *changes;
 	DateADT began;
 	bool is_baseline;
-	bool warned = storing != STORE_ALL;
+	bool warned = storing != STORE_ALL || lost_rows_by_earlier_input(node, input);
 	ListCell *cell;
 
 	forget_comparison(input);

@@ -64,6 +64,18 @@ report_readings(const Table *node)
 				: 0);
 }
 
+/* Whoever gives "follows" has thought of it. */
+static void
+report_unseen(const Table *node)
+{
+	ListCell *cell;
+
+	foreach (cell, node->model->follows == NIL ? node->query->unseen : NIL)
+		ereport(WARNING, errmsg("%s may read tables whose changes no run can see", node->name),
+				errdetail_internal("%s", (char *) lfirst(cell)),
+				errhint("Name them in \"follows\". The model's owner needs SELECT on them."));
+}
+
 static void
 report_days(const Table *node)
 {
@@ -97,6 +109,7 @@ model_join_graph(const Model *model)
 	if (node->problem != NULL)
 		ThrowErrorData(node->problem);
 	report_readings(node);
+	report_unseen(node);
 
 	/* With no day built there is nothing to compare, and a large source would take its time. */
 	if (ledger_newest_built(model->target) == NULL)

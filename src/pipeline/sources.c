@@ -4,7 +4,9 @@
 #include "catalog/pg_class.h"
 #include "funcapi.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
+#include "catalog/access.h"
 #include "citus/as_owner.h"
 #include "pipeline/graph.h"
 #include "slice/source.h"
@@ -87,7 +89,8 @@ warehouse_source_states(PG_FUNCTION_ARGS)
 		const Table *source = lfirst(cell);
 		Feed feed = find_feed(graph, source);
 
-		if (source->methods != NULL || source->relkind == RELKIND_VIEW || feed.reader == NULL)
+		if (source->methods != NULL || source->relkind == RELKIND_VIEW || feed.reader == NULL ||
+			same_text(get_namespace_name(get_rel_namespace(source->relid)), CATALOG_SCHEMA))
 			continue;
 
 		/* A source that cannot be read has no newest day; its readers' status says why. */

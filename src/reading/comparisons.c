@@ -8,6 +8,7 @@
 #include "utils/lsyscache.h"
 
 #include "reading/walk.h"
+#include "table/arguments.h"
 
 /* Comparing two values with more pairs of choices than this says nothing. */
 #define MAX_CHOICE_PAIRS 1024
@@ -21,18 +22,20 @@ order_or_equal(TimeOrder order)
 	return order == TIME_BEFORE ? TIME_AT_MOST : order == TIME_AFTER ? TIME_AT_LEAST : order;
 }
 
+static const Term *
+lenient(const Term *term)
+{
+	Term *copy = term_copy(term, term->notation);
+
+	copy->is_lenient |= term->variable != NULL && term->variable->type == DAY_TYPE_TEXT;
+	return copy;
+}
+
 /* Its leading digits, as in a shorter notation. */
 static const Term *
 prefix_of(const Term *term, Notation notation)
 {
-	Term *prefix = term_after_step(term,
-								   notation == NOTATION_DAY
-									   ? TRUNCATE_TO_DAY
-									   : TRUNCATE_TO_MONTHS(notation == NOTATION_YEAR ? 12 : 1),
-								   notation);
-
-	prefix->is_lenient |= term->variable != NULL && term->variable->type == DAY_TYPE_TEXT;
-	return prefix;
+	return lenient(term_after_step(term, truncation_to(notation), notation));
 }
 
 static const Formula *
@@ -45,6 +48,13 @@ compare_terms(const Term *a, TimeOrder order, const Term *b, bool as_text, bool 
 		return NULL;
 	if ((a = term_tried(a)) == NULL || (b = term_tried(b)) == NULL)
 		return NULL;
+
+	/* Text that is no day has its place in the order too. */
+	if (as_text && order != TIME_EQUAL)
+	{
+		a = lenient(a);
+		b = lenient(b);
+	}
 
 	/* '2024-09-23' sorts before '2024-09-23 00:00', though they are the same time. */
 	if (a->notation == b->notation && !is_pattern)
@@ -162,24 +172,12 @@ contains(const Known *range, const Known *time)
 			formula_of_order(time, strchr(brackets, ')') ? TIME_BEFORE : TIME_AT_MOST, upper)));
 }
 
-/* As in "to_timestamp(seconds)::date = $1".  An upper bound alone may be a copy of a live table. */
-static void
-note_hidden_day(const Known *time, TimeOrder order, const Known *bound)
-{
-	ListCell *cell;
-
-	if (order < TIME_EQUAL || time->choices != NIL || !bound->uses_day ||
-		!day_type_is_time(day_type_of(time->type)))
-		return;
-	foreach (cell, time->variables)
-		((Variable *) lfirst(cell))->hides_day = true;
-}
+static const char *const order_names[] = {"<", "<=", "=", ">=", ">"};
 
 /* Sets what holds if a built-in operator is true of two values, and what holds if it is false. */
 void
 known_take_operator(Known *test, Oid opno, const Known *a, const Known *b, pg_tz *zone)
 {
-	static const char *const names[] = {"<", "<=", "=", ">=", ">"};
 	static const TimeOrder negations[] = {TIME_AT_LEAST, TIME_AFTER, TIME_EQUAL, TIME_BEFORE,
 										  TIME_AT_MOST};
 	const char *name = opno < FirstNormalObjectId ? get_opname(opno) : NULL;
@@ -196,11 +194,9 @@ known_take_operator(Known *test, Oid opno, const Known *a, const Known *b, pg_tz
 		test->if_true = contains(b, a);
 	for (TimeOrder order = TIME_BEFORE; order <= TIME_AFTER; order++)
 	{
-		if (strcmp(name, names[order]) != 0)
+		if (strcmp(name, order_names[order]) != 0)
 			continue;
 		test->if_true = compare_values(a, order, b, zone);
-		note_hidden_day(a, order, b);
-		note_hidden_day(b, time_order_reversed(order), a);
 		if (order != TIME_EQUAL)
 			test->if_false = compare_values(a, negations[order], b, zone);
 	}
@@ -293,19 +289,35 @@ is_far_future(const Known *value, pg_tz *zone)
 	return times.count > 0 && times.ranges[0].first > (today + FAR_FUTURE_DAYS) * USECS_PER_DAY;
 }
 
+/* The value is a condition or an aggregate, so the tests in it decide which rows count. */
+void
+note_picking(QueryWalk *walk, const Known *value)
+{
+	walk->tests = list_concat_unique_ptr(walk->tests, value->tests);
+}
+
 /*
  * Notes on a test's columns that it looks at them, and whether it compares them
  * with $1.  A number or a text is taken for a day only if it meets a day's digits.
  */
 void
-note_test(QueryWalk *walk, const Known *test)
+note_test(QueryWalk *walk, Known *test, Oid opno)
 {
+	Test *noted;
 	bool tests_open_end = false, meets_digits = false;
 	ListCell *cell;
 
 	walk->day_picks |= test->uses_day;
 	if (test->variables == NIL)
 		return;
+	noted = palloc(sizeof(Test));
+	*noted = (Test){test->arguments, TIME_EQUAL};
+	for (TimeOrder each = TIME_BEFORE; each <= TIME_AFTER; each++)
+	{
+		if (same_text(get_opname(opno), order_names[each]))
+			noted->order = each;
+	}
+	test->tests = lappend(test->tests, noted);
 	foreach (cell, test->arguments)
 	{
 		const Term *term = term_tried(free_term(lfirst(cell)));

@@ -218,9 +218,12 @@ reading_describe(Reading *reading)
 	switch (reading->kind)
 	{
 		case READS_DAYS:
-			return psprintf(
-				"%s %s%s", quote_identifier(reading->day_column), describe_days(reading),
-				reading->has_lower_bound && reading->covers_undated ? " or unreadable" : "");
+			return psprintf("%s %s%s", quote_identifier(reading->day_column),
+							describe_days(reading),
+							reading->covers_undated && reading->days != NULL &&
+									times_have_lower_bound(reading->days->times)
+								? " or unreadable"
+								: "");
 		case READS_HISTORY:
 			return psprintf("history %s", describe_days(reading));
 		case READS_TOPIC:

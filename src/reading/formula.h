@@ -20,6 +20,12 @@ origins_include(Origins origins, int origin)
 	return origin >= origins.first && origin < origins.end;
 }
 
+typedef struct Possible
+{
+	const TimeSet *times;
+	bool undated; /* NULL, or not a readable day */
+} Possible;
+
 /* A column of one origin. */
 typedef struct Variable
 {
@@ -30,8 +36,11 @@ typedef struct Variable
 	bool is_used;	   /* the result depends on it */
 	bool is_tested;	   /* by a condition, other than against a day in the far future */
 	bool is_compared;  /* with $1, as a day */
-	bool hides_day;	   /* a time that is made of it, nobody knows how, has a lower bound by $1 */
 	List *comparisons; /* the formula of each test that involves both it and $1 */
+
+	/* Once the walk is over */
+	Possible possible; /* under its table's demand */
+	bool is_picked;	   /* by the day, in a way that only picks.c sees */
 
 	/* Private to the solver. */
 	struct Variable *linked;
@@ -83,12 +92,6 @@ extern const Formula *formula_or(const Formula *a, const Formula *b);
 
 extern const Formula *formula_if_absent(const Formula *formula, Origins origins);
 extern const Formula *formula_forgetting(const Formula *formula, Origins origins, List *kept_terms);
-
-typedef struct Possible
-{
-	const TimeSet *times;
-	bool undated; /* NULL, or not a readable day */
-} Possible;
 
 extern Possible possible_values(Variable *variable, const Formula *formula);
 extern const TimeSet *possible_times(const Term *term, const Formula *formula);

@@ -1,5 +1,5 @@
 /*
- * Decides how a query reads each table, from the demands that rows.c found.
+ * Decides how a query reads each table, from the demands that demands.c found.
  *
  * Each use of a table is judged alone, so that one without a condition is never
  * hidden by another that has one.  The first of these that applies is taken:
@@ -7,17 +7,20 @@
  *   a foreign table or a topic;
  *   a zipper whose period is tested: its history;
  *   a column with an upper bound that follows $1: those days of that column;
- *   each column that is compared with $1, and the table's own day column: their
- *     days, from any lower bound up to the day being built;
- *   the whole table, if its rows are picked by a day that no column holds;
+ *   the whole table, if the day picks its rows by something that is no day column,
+ *     and it has no day column of its own or with a lower bound;
+ *   each column that is compared with $1 or picked by it, and the table's own day
+ *     column: their days, from any lower bound up to the day being built;
  *   a lookup.
  *
- * Uses of the same table, kind and column are then united in one reading.
+ * Uses of the same table, kind and column are then united in one reading.  A whole
+ * reading takes in all others of its table.
  */
 #include "postgres.h"
 
 #include "access/relation.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
@@ -30,6 +33,7 @@
 #include "reading/walk.h"
 #include "table/arguments.h"
 #include "table/query.h"
+#include "table/relation.h"
 
 /* A way to read one use of a table. */
 typedef struct Way
@@ -38,7 +42,8 @@ typedef struct Way
 	const char *day_column;
 	DayType day_type;
 	Possible rows;
-	bool is_compared; /* with $1, though perhaps not in a condition */
+	bool is_compared;	 /* with $1, though perhaps not in a condition */
+	bool has_lower_pick; /* there is a lower bound, but nobody knows where */
 } Way;
 
 typedef struct JudgedUse
@@ -54,6 +59,12 @@ static Way *
 make_way(Way way)
 {
 	return memcpy(palloc(sizeof(Way)), &way, sizeof(Way));
+}
+
+static List *
+only_way(ReadingKind kind)
+{
+	return list_make1(make_way((Way){kind, .rows = any_row}));
 }
 
 static Variable *
@@ -74,12 +85,19 @@ variable_named(const TableUse *use, const char *name)
 static Way *
 way_by_column(const TableUse *use, Variable *column)
 {
-	Way way = {READS_DAYS, get_attname(use->table, column->attnum, false), column->type,
-			   possible_values(column, use->demand), column->is_compared};
+	Way way = {READS_DAYS,
+			   get_attname(use->table, column->attnum, false),
+			   column->type,
+			   column->possible,
+			   column->is_compared || column->is_picked,
+			   column->is_picked && use->has_lower_pick};
 	ListCell *cell;
 
 	if (times_have_upper_bound(way.rows.times))
 		return make_way(way);
+	way.rows.undated |= column->is_picked;
+	if (use->reach != NULL)
+		way.rows.times = times_with_horizon_of(way.rows.times, use->reach);
 	foreach (cell, column->comparisons)
 	{
 		const TimeSet *tested = possible_values(column, lfirst(cell)).times;
@@ -107,8 +125,7 @@ ways_by_days(const TableUse *use, const InputShape *shape, const char *own_colum
 {
 	List *ways = NIL;
 	Way *best = NULL;
-	ReadingKind otherwise = READS_LOOKUP;
-	bool has_own = false;
+	bool has_own = false, has_bound = false;
 	ListCell *cell;
 
 	foreach (cell, use->variables)
@@ -116,22 +133,26 @@ ways_by_days(const TableUse *use, const InputShape *shape, const char *own_colum
 		Variable *column = lfirst(cell);
 		Way *way = column->type != DAY_TYPE_NONE ? way_by_column(use, column) : NULL;
 
-		if (column->hides_day)
-			otherwise = READS_WHOLE;
 		if (way == NULL)
 			continue;
 		if (merit(way, shape) > (best != NULL ? merit(best, shape) : 0))
 			best = way;
 		has_own |= same_text(way->day_column, own_column);
+		has_bound |= times_name_day(way->rows.times) || column->is_picked;
 		if (way->is_compared || times_name_day(way->rows.times) ||
 			same_text(way->day_column, own_column))
 			ways = lappend(ways, way);
 	}
 	if (best != NULL)
 		return list_make1(best);
+	if (use->is_picked_whole && own_column == NULL && !has_bound)
+		return list_make1(
+			make_way((Way){READS_WHOLE, .rows = any_row, .has_lower_pick = use->has_lower_pick}));
 	if (own_column != NULL && !has_own)
-		ways = lappend(ways, make_way((Way){READS_DAYS, own_column, .rows = any_row}));
-	return ways != NIL ? ways : list_make1(make_way((Way){otherwise, .rows = any_row}));
+		ways =
+			lappend(ways, make_way((Way){READS_DAYS, own_column,
+										 .rows = {times_with_horizon_of(NULL, use->reach), true}}));
+	return ways != NIL ? ways : only_way(READS_LOOKUP);
 }
 
 /* A condition such as "start_dt <= $1 + 1" takes the history past the day. */
@@ -149,18 +170,16 @@ static List *
 ways_of_table(const TableUse *use, const InputShape *shape)
 {
 	if (get_rel_relkind(use->table) == RELKIND_FOREIGN_TABLE)
-		return list_make1(make_way((Way){READS_FOREIGN, .rows = any_row}));
+		return only_way(READS_FOREIGN);
 	if (shape->kind == INPUT_TOPIC)
-		return list_make1(make_way((Way){READS_TOPIC, .rows = any_row}));
-	if (use->is_opaque && pg_class_aclcheck(use->table, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
-		return NIL;
+		return only_way(READS_TOPIC);
 	if (shape->kind == INPUT_ZIPPER)
 	{
 		Variable *start = variable_named(use, shape->start_column);
 		Variable *end = variable_named(use, shape->end_column);
 
 		if (use->is_opaque)
-			return lappend(ways_by_days(use, shape, NULL), way_by_history(use, NULL));
+			return lappend(only_way(READS_LOOKUP), way_by_history(use, NULL));
 		if ((start != NULL && start->is_tested) || (end != NULL && end->is_tested))
 			return list_make1(way_by_history(use, start));
 	}
@@ -302,7 +321,7 @@ uses_column(const TableUse *use, AttrNumber attnum)
 		if (variable->is_used && (variable->attnum == attnum || variable->attnum == 0))
 			return true;
 	}
-	return use->is_opaque;
+	return false;
 }
 
 /* The names of the columns that any of the uses needs, in the table's order. */
@@ -327,6 +346,18 @@ columns_used(Oid table, List *uses)
 	return names;
 }
 
+/* A function with its definer's rights may read a table that the reader cannot compare. */
+static bool
+is_out_of_sight(const JudgedUse *judged)
+{
+	Oid table = judged->use->table;
+
+	return judged->use->is_in_function && judged->ways != NIL && !cannot_be_sliced(judged) &&
+		   pg_class_aclcheck(table, GetUserId(), ACL_SELECT) != ACLCHECK_OK &&
+		   (judged->use->is_opaque ||
+			pg_attribute_aclcheck_all(table, GetUserId(), ACL_SELECT, ACLMASK_ANY) != ACLCHECK_OK);
+}
+
 /* The uses of one table that are read in the same way, but for their days. */
 typedef struct UnitedUses
 {
@@ -346,8 +377,10 @@ unite(List *all, TableUse *use, const Way *way)
 	{
 		UnitedUses *each = lfirst(cell);
 
-		if (each->table == use->table && each->way.kind == way->kind &&
-			(way->kind != READS_DAYS || strcmp(each->way.day_column, way->day_column) == 0))
+		if (each->table == use->table &&
+			(each->way.kind == READS_WHOLE ||
+			 (each->way.kind == way->kind &&
+			  (way->kind != READS_DAYS || strcmp(each->way.day_column, way->day_column) == 0))))
 			united = each;
 	}
 	if (united == NULL)
@@ -362,6 +395,7 @@ unite(List *all, TableUse *use, const Way *way)
 	united->way.rows.times =
 		times_union(united->way.rows.times,
 					way->rows.times ? way->rows.times : times_with_horizon_of(NULL, NULL));
+	united->way.has_lower_pick &= way->has_lower_pick || way->kind != united->way.kind;
 	united->way.rows.undated |= way->rows.undated;
 	united->way.day_type = Max(united->way.day_type, way->day_type);
 	united->names_days |= way->kind == READS_DAYS && times_name_day(way->rows.times);
@@ -380,11 +414,81 @@ reading_of(const UnitedUses *united, pg_tz *zone)
 		.kind = way->kind,
 		.day_column = way->day_column != NULL ? pstrdup(way->day_column) : NULL,
 		.columns = columns_used(united->table, united->uses),
-		.has_lower_bound = times_have_lower_bound(way->rows.times),
+		.has_lower_bound = times_have_lower_bound(way->rows.times) || way->has_lower_pick,
+		.is_whole_until_day = way->kind == READS_WHOLE && !way->has_lower_pick,
 		.names_days = united->names_days,
 		.days = reading_days(way->rows.times, way->day_type == DAY_TYPE_TIMESTAMPTZ ? zone : NULL)};
 	reading->covers_undated = way->rows.undated || !reading->has_lower_bound;
 	return reading;
+}
+
+static List *
+unite_all(List *judged_uses)
+{
+	List *united = NIL;
+	ListCell *cell, *way;
+
+	foreach (cell, judged_uses)
+	{
+		const JudgedUse *judged = lfirst(cell);
+
+		if (judged->ways != NIL && ((Way *) linitial(judged->ways))->kind == READS_WHOLE)
+			united = unite(united, judged->use, linitial(judged->ways));
+	}
+	foreach (cell, judged_uses)
+	{
+		foreach (way, ((JudgedUse *) lfirst(cell))->ways)
+			united = unite(united, ((JudgedUse *) lfirst(cell))->use, lfirst(way));
+	}
+	return united;
+}
+
+/* A calendar is a lookup, whose owner has no part in any answer. */
+static Reading *
+reading_of_calendars(Oid table)
+{
+	Relation relation = relation_open(table, AccessShareLock);
+	Reading *reading = palloc(sizeof(Reading));
+	ListCell *cell;
+
+	*reading = (Reading){table, READS_LOOKUP, .covers_undated = true};
+	foreach (cell, names_of_columns(RelationGetDescr(relation)))
+	{
+		if (strcmp(lfirst(cell), "owner") != 0)
+			reading->columns = lappend(reading->columns, pstrdup(lfirst(cell)));
+	}
+	relation_close(relation, NoLock);
+	return reading;
+}
+
+/* Returns the UnitedUses, and adds to the names what only the walk finds. */
+static List *
+read_query(QueryWalk *walk, Query *query, QueryNames *names, ShapeOf shape_of, void *state)
+{
+	static Known day = {.type = DATEOID, .uses_day = true};
+	List *judged_uses, *out_of_sight = NIL;
+	ListCell *cell;
+
+	walk_query(walk, query);
+	if (walk->is_partial)
+		use_opaquely(walk, names->relations, list_make1(&day));
+	find_picks(walk);
+	judged_uses = judge_uses(walk->uses, shape_of, state);
+	foreach (cell, judged_uses)
+	{
+		JudgedUse *judged = lfirst(cell);
+
+		names->relations = list_append_unique_oid(names->relations, judged->use->table);
+		if (!is_out_of_sight(judged))
+			continue;
+		judged->ways = NIL;
+		out_of_sight = list_append_unique_oid(out_of_sight, judged->use->table);
+	}
+	foreach (cell, out_of_sight)
+		names->unseen = lappend(
+			names->unseen, psprintf("A function reads %s, on which the model's owner lacks SELECT.",
+									relation_sql_name(lfirst_oid(cell))));
+	return unite_all(judged_uses);
 }
 
 QueryReads *
@@ -395,28 +499,24 @@ query_reads(const char *sql, const Definition *definition, ShapeOf shape_of, voi
 		AllocSetContextCreate(CurrentMemoryContext, "warehouse reading", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext result_memory = MemoryContextSwitchTo(scratch);
 	Query *query = query_analyze(sql, &reads->uses_day);
+	QueryNames names = query_names(sql, query, definition->zone);
 	QueryWalk walk = {definition};
-	List *relations, *united = NIL;
-	ListCell *cell, *way;
-
-	reads->definition = query_definition(sql, query, definition->zone, &relations);
-	walk_query(&walk, query);
-	if (walk.is_partial)
-		use_opaquely(&walk, relations);
-	foreach (cell, judge_uses(walk.uses, shape_of, state))
-	{
-		const JudgedUse *judged = lfirst(cell);
-
-		relations = list_append_unique_oid(relations, judged->use->table);
-		foreach (way, judged->ways)
-			united = unite(united, judged->use, lfirst(way));
-	}
+	List *united = read_query(&walk, query, &names, shape_of, state);
+	ListCell *cell;
 
 	MemoryContextSwitchTo(result_memory);
 	foreach (cell, united)
 		reads->readings = lappend(reads->readings, reading_of(lfirst(cell), definition->zone));
-	reads->relations = list_copy(relations);
-	reads->day_is_label = !reads->uses_day || (!walk.day_picks && !walk.is_partial);
+	foreach (cell, list_difference_oid(names.calendar_tables, names.relations))
+		reads->readings = lappend(reads->readings, reading_of_calendars(lfirst_oid(cell)));
+	foreach (cell, names.unseen)
+		reads->unseen = lappend(reads->unseen, pstrdup(lfirst(cell)));
+	reads->relations = list_union_oid(names.relations, names.calendar_tables);
+	reads->definition = names.definition;
+
+	/* With no table but calendars, there is nothing for $1 to be the label of. */
+	reads->day_is_label =
+		united != NIL && (!reads->uses_day || (!walk.day_picks && !walk.is_partial));
 	reads->columns = ExecCleanTypeFromTL(query->targetList);
 	MemoryContextDelete(scratch);
 	return reads;

@@ -22,12 +22,12 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "parser/scanner.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/regproc.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 #include "utils/syscache.h"
@@ -35,68 +35,26 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "catalog/access.h"
 #include "compat.h"
 #include "reading/names.h"
+#include "reading/tokens.h"
 #include "table/arguments.h"
 #include "table/query.h"
 #include "table/relation.h"
-
-/* The codes that parser/scanner.h promises, since the grammar's header is not installed. */
-enum
-{
-	TOKEN_IDENTIFIER = 258,
-	TOKEN_UNICODE_IDENTIFIER,
-	TOKEN_OPERATOR = 265,
-	TOKEN_INTEGER,
-	TOKEN_PARAMETER,
-	TOKEN_LAST_PUNCTUATION = 274
-};
-
-/* A keyword counts as an identifier, since each version has other keywords. */
-typedef struct SqlToken
-{
-	int code;
-	const char *text;
-} SqlToken;
 
 typedef struct Names
 {
 	List *relations;
 	List *functions;
+	List *calendar_tables;
+	List *unseen;
 	StringInfo words;	/* NULL if no fingerprint is wanted */
 	bool has_whole_row; /* as in to_jsonb(orders) */
 } Names;
 
 static bool add_named_in(Node *node, Names *names);
 static bool add_function(Oid function, void *names);
-
-static List *
-tokens_of(const char *sql)
-{
-	core_yy_extra_type state;
-	core_yyscan_t scanner = scanner_init(sql, &state, &ScanKeywords, ScanKeywordTokens);
-	List *tokens = NIL;
-	core_YYSTYPE value;
-	YYLTYPE place;
-	int code;
-
-	state.escape_string_warning = false;
-	while ((code = core_yylex(&value, &place, scanner)) != 0)
-	{
-		SqlToken *token = palloc(sizeof(SqlToken));
-
-		if (code > TOKEN_LAST_PUNCTUATION)
-			*token = (SqlToken){TOKEN_IDENTIFIER, value.keyword};
-		else if (code == TOKEN_INTEGER || code == TOKEN_PARAMETER)
-			*token = (SqlToken){code, psprintf("%d", value.ival)};
-		else
-			*token = (SqlToken){code, code >= TOKEN_IDENTIFIER && code <= TOKEN_OPERATOR ? value.str
-																						 : ""};
-		tokens = lappend(tokens, token);
-	}
-	scanner_finish(scanner);
-	return tokens;
-}
 
 static void
 add_word(Names *names, const char *word)
@@ -172,23 +130,9 @@ add_relation(Names *names, Oid relid)
 		add_view(names, relid);
 }
 
-static int
-code_at(List *tokens, int at)
-{
-	return at >= 0 && at < list_length(tokens) ? ((SqlToken *) list_nth(tokens, at))->code : 0;
-}
-
-/* Whether the token is one of the words, each of which has a space on both sides. */
-static bool
-is_word_at(List *tokens, int at, const char *words)
-{
-	return code_at(tokens, at) == TOKEN_IDENTIFIER &&
-		   strstr(words, psprintf(" %s ", ((SqlToken *) list_nth(tokens, at))->text)) != NULL;
-}
-
 /* Adds the table or the functions of a name, unless the role could not look it up. */
 static void
-add_by_name(Names *names, List *name, bool is_call)
+add_by_name(List *name, bool is_call, void *names)
 {
 	Oid schema =
 		list_length(name) == 2 ? get_namespace_oid(strVal(linitial(name)), true) : InvalidOid;
@@ -212,104 +156,77 @@ add_by_name(Names *names, List *name, bool is_call)
 		add_relation(names, relid);
 }
 
-/* Where a token stands, at one depth of parentheses. */
-typedef enum Place
+static List *
+set_clauses(HeapTuple function)
 {
-	PLACE_ELSEWHERE,
-	PLACE_ARGUMENTS, /* of a call such as extract(), where FROM means something else */
-	PLACE_FROM_LIST,
-	PLACE_TABLE /* in a FROM list, where a table may come next */
-} Place;
+	bool isnull;
+	Datum clauses = SysCacheGetAttr(PROCOID, function, Anum_pg_proc_proconfig, &isnull);
 
-static Place
-place_after_word(List *tokens, int at, Place place)
-{
-	if (is_word_at(tokens, at, " from "))
-		return place == PLACE_ARGUMENTS || is_word_at(tokens, at - 1, " distinct delete ")
-				   ? place
-				   : PLACE_TABLE;
-	if (is_word_at(tokens, at, " join ") ||
-		(is_word_at(tokens, at, " table ") &&
-		 !is_word_at(tokens, at - 1, " create temp temporary unlogged drop alter truncate lock ")))
-		return PLACE_TABLE;
-	if (is_word_at(tokens, at,
-				   " select perform values where group having window order limit offset union"
-				   " intersect except into loop returning set for "))
-		return PLACE_ELSEWHERE;
-	return place == PLACE_TABLE && !is_word_at(tokens, at, " only lateral ") ? PLACE_FROM_LIST
-																			 : place;
+	return isnull ? NIL : names_from_array(clauses, "proconfig");
 }
 
-/* Adds the functions that a body calls, and the tables in its FROM lists. */
-static void
-add_named_in_tokens(Names *names, List *tokens)
+/* What the function's SET clauses give the setting, or NULL. */
+char *
+function_setting(HeapTuple function, const char *wanted)
 {
-	List *outer_places = NIL;
-	Place place = PLACE_ELSEWHERE;
+	ListCell *cell;
 
-	for (int at = 0; at < list_length(tokens); at++)
+	foreach (cell, set_clauses(function))
 	{
-		int code = code_at(tokens, at);
+		char *name, *value;
 
-		if (code == TOKEN_IDENTIFIER)
-		{
-			List *name = list_make1(makeString(pstrdup(((SqlToken *) list_nth(tokens, at))->text)));
-			Place next = place_after_word(tokens, at, place);
-
-			for (; code_at(tokens, at + 1) == '.' && code_at(tokens, at + 2) == TOKEN_IDENTIFIER;
-				 at += 2)
-				name = lappend(name,
-							   makeString(pstrdup(((SqlToken *) list_nth(tokens, at + 2))->text)));
-			if (code_at(tokens, at + 1) == '(' || (place == PLACE_TABLE && next == PLACE_FROM_LIST))
-				add_by_name(names, name, code_at(tokens, at + 1) == '(');
-			place = next;
-		}
-		else if (code == '(' || code == '[')
-		{
-			outer_places = lcons_int(place == PLACE_TABLE ? PLACE_FROM_LIST : place, outer_places);
-			if (place != PLACE_TABLE)
-				place = is_word_at(tokens, at - 1, " extract substring trim overlay ")
-							? PLACE_ARGUMENTS
-							: PLACE_ELSEWHERE;
-		}
-		else if ((code == ')' || code == ']') && outer_places != NIL)
-		{
-			place = linitial_int(outer_places);
-			outer_places = list_delete_first(outer_places);
-		}
-		else if (code == ',' && place == PLACE_FROM_LIST)
-			place = PLACE_TABLE;
-		else if (code == ';')
-			place = PLACE_ELSEWHERE;
+		ParseLongOption(lfirst(cell), &name, &value);
+		if (pg_strcasecmp(name, wanted) == 0)
+			return value;
 	}
+	return NULL;
 }
 
-/* The body's names mean what they do under the function's own search path, if it sets one. */
+/* A body's names mean what they do under its own search path.  Ends with AtEOXact_GUC(). */
+int
+function_enter(HeapTuple function)
+{
+	int level = NewGUCNestLevel();
+	const char *path = function_setting(function, "search_path");
+
+	if (path != NULL)
+		setting_override("search_path", path);
+	return level;
+}
+
+/* The text of an SQL or PL/pgSQL function, unless it is stored as parsed.  Otherwise NULL. */
+char *
+function_text(HeapTuple function)
+{
+	Oid language = ((Form_pg_proc) GETSTRUCT(function))->prolang;
+	bool isnull;
+
+	if (!heap_attisnull(function, Anum_pg_proc_prosqlbody, NULL) ||
+		(language != SQLlanguageId && strcmp(get_language_name(language, false), "plpgsql") != 0))
+		return NULL;
+	return TextDatumGetCString(SysCacheGetAttr(PROCOID, function, Anum_pg_proc_prosrc, &isnull));
+}
+
+static void
+add_unseen(Names *names, Oid function, const char *why)
+{
+	names->unseen =
+		lappend(names->unseen, psprintf("Function %s %s.", format_procedure(function), why));
+}
+
 static void
 add_text_body(Names *names, HeapTuple function, const char *body)
 {
-	bool isnull;
-	Datum settings = SysCacheGetAttr(PROCOID, function, Anum_pg_proc_proconfig, &isnull);
-	int level = NewGUCNestLevel();
+	int level = function_enter(function);
 	List *tokens = tokens_of(body);
+	ListCell *cell;
 
-	if (!isnull)
-	{
-		ArrayIterator each = array_create_iterator(DatumGetArrayTypeP(settings), 0, NULL);
-		Datum setting;
-
-		while (array_iterate(each, &setting, &isnull))
-		{
-			char *name, *value;
-
-			add_word(names, TextDatumGetCString(setting));
-			ParseLongOption(TextDatumGetCString(setting), &name, &value);
-			if (strcmp(name, "search_path") == 0)
-				setting_override(name, value);
-		}
-	}
+	foreach (cell, set_clauses(function))
+		add_word(names, lfirst(cell));
 	add_tokens(names, tokens);
-	add_named_in_tokens(names, tokens);
+	tokens_find_names(tokens, add_by_name, names);
+	if (tokens_have_word(tokens, " execute "))
+		add_unseen(names, ((Form_pg_proc) GETSTRUCT(function))->oid, "runs dynamic SQL");
 	AtEOXact_GUC(false, level);
 }
 
@@ -329,14 +246,60 @@ add_body(Names *names, HeapTuple function)
 		add_description(names, pg_get_function_sqlbody, form->oid);
 		add_named_in(stringToNode(TextDatumGetCString(parsed)), names);
 	}
-	else if (form->prolang == SQLlanguageId ||
-			 strcmp(get_language_name(form->prolang, false), "plpgsql") == 0)
+	else if (function_text(function) != NULL)
 		add_text_body(names, function, source);
 	else
+	{
 		add_word(names, source);
+		if (form->provolatile != PROVOLATILE_IMMUTABLE)
+			add_unseen(names, form->oid,
+					   psprintf("is written in %s", get_language_name(form->prolang, false)));
+	}
 }
 
-/* Compiled code has no definition to follow; the words that call it are counted already. */
+/* Whether it is the extension's C function with this symbol. */
+bool
+function_is_ours(Oid function, const char *symbol)
+{
+	HeapTuple tuple;
+	bool isnull, is_ours;
+
+	if (function < FirstNormalObjectId ||
+		(tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function))) == NULL)
+		return false;
+	is_ours =
+		((Form_pg_proc) GETSTRUCT(tuple))->prolang == ClanguageId &&
+		strcmp(TextDatumGetCString(SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_prosrc, &isnull)),
+			   symbol) == 0;
+	ReleaseSysCache(tuple);
+	return is_ours;
+}
+
+static void
+add_calendar_table(Names *names, const char *table)
+{
+	names->calendar_tables = list_append_unique_oid(names->calendar_tables, catalog_relid(table));
+}
+
+/* Of compiled functions, only ours for calendars and those that are given a query read tables. */
+static void
+add_compiled(Names *names, Form_pg_proc function)
+{
+	const char *name = NameStr(function->proname);
+	bool reads_both = function_is_ours(function->oid, "calendar_days");
+	bool is_fiscal = function_is_ours(function->oid, "fiscal_period");
+
+	if (reads_both || is_fiscal)
+		add_calendar_table(names, "fiscal_definitions");
+	if (reads_both || (!is_fiscal && function_is_ours(function->prosupport, "calendar_support")))
+	{
+		add_calendar_table(names, "calendar_definitions");
+		add_calendar_table(names, "calendar_amendments");
+	}
+	if (strcmp(name, "dblink") == 0 || strncmp(name, "crosstab", strlen("crosstab")) == 0)
+		add_unseen(names, function->oid, "runs dynamic SQL");
+}
+
 static bool
 add_function(Oid function, void *state)
 {
@@ -360,6 +323,8 @@ add_function(Oid function, void *state)
 	}
 	else if (form->prolang != ClanguageId && form->prolang != INTERNALlanguageId)
 		add_body(names, tuple);
+	else
+		add_compiled(names, form);
 	return false;
 }
 
@@ -378,7 +343,11 @@ add_named_in(Node *node, Names *names)
 		names->has_whole_row = true;
 	if (IsA(node, Query))
 		return query_tree_walker((Query *) node, add_named_in, names, QTW_EXAMINE_RTES_BEFORE);
-	check_functions_in_node(node, add_function, names);
+
+	/* With no calendar named, calendar_days() is a plain series. */
+	if (!IsA(node, FuncExpr) || list_length(((FuncExpr *) node)->args) != 2 ||
+		!function_is_ours(((FuncExpr *) node)->funcid, "calendar_days"))
+		check_functions_in_node(node, add_function, names);
 	return expression_tree_walker(node, add_named_in, names);
 }
 
@@ -402,12 +371,27 @@ relation_and_inputs(Oid relid)
 }
 
 List *
-query_relations(const char *sql)
+relations_in_tokens(List *tokens)
 {
 	Names names = {0};
 
-	add_named_in((Node *) query_analyze(sql, NULL), &names);
+	tokens_find_names(tokens, add_by_name, &names);
 	return names.relations;
+}
+
+List *
+relations_in_query(Query *query)
+{
+	Names names = {0};
+
+	add_named_in((Node *) query, &names);
+	return names.relations;
+}
+
+List *
+query_relations(const char *sql)
+{
+	return relations_in_query(query_analyze(sql, NULL));
 }
 
 static void
@@ -421,9 +405,8 @@ add_column_names(Names *names, Oid relid)
 	relation_close(relation, NoLock);
 }
 
-/* The fingerprint of a query that is analyzed already.  Also gives the relations that it reads. */
-Fingerprint
-query_definition(const char *sql, Query *query, pg_tz *zone, List **relations)
+QueryNames
+query_names(const char *sql, Query *query, pg_tz *zone)
 {
 	Names names = {.words = makeStringInfo()};
 	XXH128_hash_t hash;
@@ -446,7 +429,7 @@ query_definition(const char *sql, Query *query, pg_tz *zone, List **relations)
 			add_column_names(&names, lfirst_oid(cell));
 	}
 
-	*relations = names.relations;
 	hash = XXH3_128bits(names.words->data, names.words->len);
-	return (Fingerprint){hash.low64, hash.high64};
+	return (QueryNames){
+		{hash.low64, hash.high64}, names.relations, names.calendar_tables, names.unseen};
 }

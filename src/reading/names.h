@@ -2,12 +2,30 @@
 #ifndef WAREHOUSE_READING_NAMES_H
 #define WAREHOUSE_READING_NAMES_H
 
+#include "access/htup.h"
 #include "nodes/parsenodes.h"
 
 #include "reading/reading.h"
 
-extern Query *view_query(Oid view);
+typedef struct QueryNames
+{
+	Fingerprint definition;
+	List *relations;
+	List *calendar_tables; /* of our catalog, which calendar functions read */
+	List *unseen;		   /* as in QueryReads */
+} QueryNames;
+
+extern QueryNames query_names(const char *sql, Query *query, pg_tz *zone);
+
+/* Each gives OIDs, with views and what is under them, but no calendar tables. */
 extern List *function_relations(Oid function);
-extern Fingerprint query_definition(const char *sql, Query *query, pg_tz *zone, List **relations);
+extern List *relations_in_query(Query *query);
+extern List *relations_in_tokens(List *tokens);
+
+extern Query *view_query(Oid view);
+extern bool function_is_ours(Oid function, const char *symbol);
+extern char *function_setting(HeapTuple function, const char *wanted);
+extern char *function_text(HeapTuple function);
+extern int function_enter(HeapTuple function);
 
 #endif

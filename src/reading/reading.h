@@ -31,8 +31,9 @@ typedef struct Reading
 	char *day_column; /* for READS_DAYS */
 	List *columns;	  /* the names, as C strings, of those that the result depends on */
 	bool has_lower_bound;
-	bool covers_undated; /* rows without a readable day count, even if there is a lower bound */
-	bool names_days;	 /* a condition with $1 picks its rows; a FILTER is not enough */
+	bool covers_undated;	 /* rows without a readable day count, even if there is a lower bound */
+	bool names_days;		 /* a condition with $1 picks its rows; a FILTER is not enough */
+	bool is_whole_until_day; /* whole, though the day bounds its rows from above, and only so */
 	struct ReadingDays *days; /* private; NULL stands for every day up to the one being built */
 } Reading;
 
@@ -43,7 +44,8 @@ typedef struct QueryReads
 	bool uses_day;			/* $1 appears in it */
 	bool day_is_label;		/* $1 is absent, or only fills output columns and picks no rows */
 	Fingerprint definition; /* of its words and time zone, and the views and functions it uses */
-	TupleDesc columns;		/* what it returns */
+	List *unseen;	   /* a sentence for each thing that it may read, and that is not followed */
+	TupleDesc columns; /* what it returns */
 } QueryReads;
 
 typedef enum InputKind

@@ -1,79 +1,20 @@
 /*
- * Finds, for each use of a table in a query, what its rows must satisfy to matter.
- *
- * The query becomes a tree of rowsets, in which views, CTEs and SQL functions
- * stand as subqueries.  On the way up each rowset gets its *facts*: a formula
- * that holds for each of its rows, whatever the tables contain.  On the way down
- * each gets its *demand*: a formula such that adding or removing a row that
- * fails it cannot change the query's result.
- *
- * A demand is made of the conditions above a rowset and the facts of the rowsets
- * beside it, never of its own.  Since none of them depends on the data, all the
- * rows that fail their demands can be removed together.
+ * Makes a tree of rowsets of a query, in which views, CTEs and functions stand as
+ * subqueries.  Each rowset gets its *facts*: a formula that holds for each of its
+ * rows, whatever the tables contain.
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "access/relation.h"
-#include "catalog/pg_class.h"
-#include "catalog/pg_language.h"
-#include "catalog/pg_proc.h"
-#include "catalog/pg_type.h"
-#include "executor/functions.h"
-#include "funcapi.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "parser/analyze.h"
 #include "parser/parsetree.h"
-#include "rewrite/rewriteHandler.h"
-#include "tcop/tcopprot.h"
-#include "utils/acl.h"
-#include "utils/builtins.h"
-#include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
-#include "utils/rls.h"
-#include "utils/syscache.h"
 
-#include "compat.h"
-#include "reading/names.h"
 #include "reading/walk.h"
 
-/* Each mention of a CTE, view or function is walked anew, so a short query can be huge. */
-#define MAX_ORIGINS 4000
-
-typedef enum RowsetKind
-{
-	ROWS_TABLE,
-	ROWS_JOIN,	 /* also a filter, which has no right side; or has no side at all */
-	ROWS_UNION,	 /* or any other set operation */
-	ROWS_BARRIER /* its rows depend on each other, as under LIMIT or in a window */
-} RowsetKind;
-
-struct Rowset
-{
-	RowsetKind kind;
-	Origins origins;
-	const Formula *facts;
-	List *outputs; /* the Known of its columns, if it is a query */
-
-	TableUse *use;
-
-	Rowset *left; /* also what is behind a barrier */
-	Rowset *right;
-	bool keeps_left; /* rows without a match are kept, as by LEFT JOIN */
-	bool keeps_right;
-	const Formula *condition;
-	List *sublinks;
-
-	List *branches;
-	List *separating_terms; /* rows that differ in one of these do not depend on each other */
-};
-
-static Rowset *rows_of_query(Scope outline);
 static Rowset *rows_of_from_item(Scope *scope, Node *item);
 
-static Rowset *
+Rowset *
 rowset_begin(QueryWalk *walk, RowsetKind kind)
 {
 	Rowset *rows = palloc0(sizeof(Rowset));
@@ -83,7 +24,7 @@ rowset_begin(QueryWalk *walk, RowsetKind kind)
 	return rows;
 }
 
-static Rowset *
+Rowset *
 rowset_end(QueryWalk *walk, Rowset *rows)
 {
 	rows->origins.end = walk->origin_count;
@@ -91,7 +32,7 @@ rowset_end(QueryWalk *walk, Rowset *rows)
 }
 
 /* Begins a rowset over another one, which it starts out the same as. */
-static Rowset *
+Rowset *
 rowset_over(QueryWalk *walk, RowsetKind kind, Rowset *left)
 {
 	Rowset *rows = rowset_begin(walk, kind);
@@ -100,105 +41,6 @@ rowset_over(QueryWalk *walk, RowsetKind kind, Rowset *left)
 	rows->left = left;
 	rows->facts = left->facts;
 	return rows;
-}
-
-List *
-rowset_outputs(const Rowset *rows)
-{
-	return rows->outputs;
-}
-
-const Formula *
-rowset_facts(const Rowset *rows)
-{
-	return rows != NULL ? rows->facts : NULL;
-}
-
-static TableUse *
-add_use(QueryWalk *walk, Oid table)
-{
-	TableUse *use = palloc0(sizeof(TableUse));
-
-	use->table = table;
-	use->origin = walk->origin_count++;
-	walk->uses = lappend(walk->uses, use);
-	return use;
-}
-
-/* Notes that the tables among these relations are read, in ways that cannot be seen. */
-void
-use_opaquely(QueryWalk *walk, List *relations)
-{
-	ListCell *cell;
-
-	foreach (cell, relations)
-	{
-		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_VIEW)
-			add_use(walk, lfirst_oid(cell))->is_opaque = true;
-	}
-}
-
-static Variable *
-make_variable(int origin, AttrNumber attnum, Oid type)
-{
-	Variable *variable = palloc(sizeof(Variable));
-
-	*variable = (Variable){.origin = origin, .attnum = attnum, .type = day_type_of(type)};
-	return variable;
-}
-
-static Variable *
-variable_of(TableUse *use, AttrNumber attnum, Oid type)
-{
-	ListCell *cell;
-
-	foreach (cell, use->variables)
-	{
-		if (((Variable *) lfirst(cell))->attnum == attnum)
-			return lfirst(cell);
-	}
-	use->variables = lappend(use->variables, make_variable(use->origin, attnum, type));
-	return llast(use->variables);
-}
-
-static List *
-known_of_each(Scope *scope, List *expressions)
-{
-	List *result = NIL;
-	ListCell *cell;
-
-	foreach (cell, expressions)
-	{
-		/* A join has NULL for a column that was dropped. */
-		if (lfirst(cell) != NULL)
-			result = lappend(result, known_of(scope, lfirst(cell)));
-	}
-	return result;
-}
-
-Known *
-known_of_column(Scope *scope, Var *column)
-{
-	List *expressions, *outputs;
-	Known *known;
-
-	for (Index level = column->varlevelsup; level > 0; level--)
-		scope = scope->parent;
-	if (scope->tables[column->varno] != NULL && column->varattno >= 0)
-		return known_of_variable(
-			variable_of(scope->tables[column->varno], column->varattno, column->vartype),
-			column->vartype);
-
-	expressions = expressions_behind(rt_fetch(column->varno, scope->query->rtable));
-	if (expressions != NIL && column->varattno > 0)
-		return known_of(scope, list_nth(expressions, column->varattno - 1));
-	outputs =
-		expressions != NIL ? known_of_each(scope, expressions) : scope->outputs[column->varno];
-	if (column->varattno <= 0 || column->varattno > list_length(outputs))
-		return known_from(column->vartype, outputs);
-	known = known_copy(list_nth(outputs, column->varattno - 1));
-	known->type = column->vartype;
-	return known;
 }
 
 /* Walks expressions that decide which rows there are, or in which order. */
@@ -223,104 +65,10 @@ walk_condition(Scope *scope, Node *condition)
 	known = known_of(scope, condition);
 	known_mark_used(known);
 	scope->walk->day_picks |= known->uses_day;
+	note_picking(scope->walk, known);
 	foreach (cell, known->sublinks)
 		((Sublink *) lfirst(cell))->only_matches_count = true;
 	return known->if_true;
-}
-
-static bool
-is_over_budget(QueryWalk *walk)
-{
-	walk->is_partial |= walk->origin_count > MAX_ORIGINS;
-	return walk->is_partial;
-}
-
-static bool
-any_table_is_hidden(QueryWalk *walk, Origins origins)
-{
-	ListCell *cell;
-
-	foreach (cell, walk->uses)
-	{
-		TableUse *use = lfirst(cell);
-
-		if (origins_include(origins, use->origin) &&
-			(pg_class_aclcheck(use->table, GetUserId(), ACL_SELECT) != ACLCHECK_OK ||
-			 check_enable_rls(use->table, InvalidOid, true) != RLS_NONE))
-			return true;
-	}
-	return false;
-}
-
-/* Whether each value is a known function of one column, whatever the rest of its row holds. */
-static bool
-is_traceable(const Known *value)
-{
-	ListCell *cell;
-
-	foreach (cell, value->choices)
-	{
-		if (((Choice *) lfirst(cell))->term == NULL)
-			return false;
-	}
-	return value->choices != NIL && !value->is_conditional;
-}
-
-/*
- * A view's column as its reader sees it.  Where the view itself may have to be
- * sliced, the value is the view's own variable, which equals what is under it.
- */
-static Known *
-known_through_view(TableUse *view, AttrNumber attnum, const Known *inner)
-{
-	Variable *variable = variable_of(view, attnum, inner->type);
-	Known *own = known_of_variable(variable, inner->type);
-	Known *known = known_copy(inner);
-
-	known->variables = lappend(list_copy(inner->variables), variable);
-	if (own->choices != NIL && inner->variables != NIL &&
-		(view->hides_tables || !is_traceable(inner)))
-	{
-		((Choice *) linitial(own->choices))->when = formula_of_order(own, TIME_EQUAL, inner);
-		known->choices = own->choices;
-		known->is_conditional = false;
-		known->if_null = formula_and(inner->if_null, own->if_null);
-	}
-	return known;
-}
-
-static Rowset *
-rows_of_relation(Scope *scope, int index, RangeTblEntry *entry)
-{
-	QueryWalk *walk = scope->walk;
-	Rowset *table = rowset_begin(walk, ROWS_TABLE);
-	TableUse *use = table->use = add_use(walk, entry->relid);
-	Rowset *rows;
-	ListCell *cell;
-
-	rowset_end(walk, table);
-	if (get_rel_relkind(use->table) != RELKIND_VIEW ||
-		list_member_oid(walk->open_views, use->table) || is_over_budget(walk))
-	{
-		scope->tables[index] = use;
-		return table;
-	}
-
-	rows = rowset_over(walk, ROWS_JOIN, table);
-	walk->open_views = lappend_oid(walk->open_views, use->table);
-	rows->right = rows_of_query((Scope){walk, view_query(use->table)});
-	walk->open_views = list_delete_last(walk->open_views);
-	rows->facts = rows->right->facts;
-
-	use->is_view = true;
-	use->inner = rows->right->origins;
-	use->outputs = rows->right->outputs;
-	use->hides_tables = any_table_is_hidden(walk, use->inner);
-	foreach (cell, use->outputs)
-		rows->outputs = lappend(
-			rows->outputs,
-			known_through_view(use, (AttrNumber) (foreach_current_index(cell) + 1), lfirst(cell)));
-	return rowset_end(walk, rows);
 }
 
 Rowset *
@@ -347,183 +95,6 @@ rows_of_cte(Scope *scope, RangeTblEntry *entry)
 										 scope->in_function, scope->arguments, cte->cterecursive});
 	}
 	elog(ERROR, "could not find CTE \"%s\"", entry->ctename);
-}
-
-/* An SQL function's one SELECT, if its names and rights are the same here as when it runs. */
-static Query *
-function_query(FuncExpr *call)
-{
-	HeapTuple function = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(call->funcid));
-	Form_pg_proc form = (Form_pg_proc) GETSTRUCT(function);
-	bool isnull;
-	Datum stored = SysCacheGetAttr(PROCOID, function, Anum_pg_proc_prosqlbody, &isnull);
-	Node *body = NULL;
-
-	if (form->prolang != SQLlanguageId || form->prosecdef ||
-		!heap_attisnull(function, Anum_pg_proc_proconfig, NULL))
-		return NULL;
-	if (!isnull)
-	{
-		body = stringToNode(TextDatumGetCString(stored));
-		while (body != NULL && IsA(body, List) && list_length((List *) body) == 1)
-			body = linitial((List *) body);
-	}
-	else
-	{
-		char *sql =
-			TextDatumGetCString(SysCacheGetAttr(PROCOID, function, Anum_pg_proc_prosrc, &isnull));
-		List *statements = pg_parse_query(sql);
-
-		if (list_length(statements) == 1 &&
-			IsA(linitial_node(RawStmt, statements)->stmt, SelectStmt))
-			body = (Node *) parse_analyze_withcb(
-				linitial(statements), sql, (ParserSetupHook) sql_fn_parser_setup,
-				prepare_sql_fn_parse_info(function, (Node *) call, call->inputcollid), NULL);
-	}
-	if (body == NULL || !IsA(body, Query))
-		return NULL;
-	return ((Query *) body)->commandType == CMD_SELECT && !((Query *) body)->hasModifyingCTE
-			   ? (Query *) body
-			   : NULL;
-}
-
-/* The rows of an SQL function's body, or NULL if it cannot be followed. */
-Rowset *
-rows_of_function(Scope *scope, FuncExpr *call, List *arguments)
-{
-	QueryWalk *walk = scope->walk;
-	Query *query;
-	Rowset *rows;
-
-	if (call->funcid < FirstNormalObjectId || list_member_oid(walk->open_functions, call->funcid) ||
-		is_over_budget(walk) || (query = function_query(call)) == NULL)
-		return NULL;
-	walk->open_functions = lappend_oid(walk->open_functions, call->funcid);
-	rows = rows_of_query((Scope){walk, query, NULL, true, arguments});
-	walk->open_functions = list_delete_last(walk->open_functions);
-	return rows;
-}
-
-/* Whether a function returns its query's columns as they are: none is cast, dropped or unpacked. */
-static bool
-returns_as_is(FuncExpr *call, List *outputs)
-{
-	TupleDesc columns = get_expr_result_tupdesc((Node *) call, true);
-	bool same = list_length(outputs) == (columns != NULL ? columns->natts : 1);
-
-	for (int i = 0; same && i < list_length(outputs); i++)
-		same = ((Known *) list_nth(outputs, i))->type ==
-			   (columns != NULL ? TupleDescAttr(columns, i)->atttypid : call->funcresulttype);
-	return same;
-}
-
-/* Whether the call's first column runs upwards, from its first argument to its second. */
-static bool
-is_series_of_times(const Known *call)
-{
-	Const *step;
-
-	if (call->function != F_GENERATE_SERIES_TIMESTAMP_TIMESTAMP_INTERVAL &&
-		call->function != F_GENERATE_SERIES_TIMESTAMPTZ_TIMESTAMPTZ_INTERVAL)
-		return function_is_ours(call->function, "calendar_days");
-	step = known_constant(lthird(call->arguments));
-	return step != NULL && DatumGetIntervalP(step->constvalue)->month >= 0 &&
-		   DatumGetIntervalP(step->constvalue)->day >= 0 &&
-		   DatumGetIntervalP(step->constvalue)->time >= 0;
-}
-
-/* Fills in the rows of a call in FROM that stands alone.  Returns what it depends on. */
-static Known *
-take_set_function(Scope *scope, Rowset *rows, FuncExpr *expression)
-{
-	Known *call = known_of_bare_call(scope, expression);
-	Rowset *body;
-
-	if (is_series_of_times(call))
-	{
-		const Known *first = linitial(call->arguments), *last = lsecond(call->arguments);
-		Known *time = known_of_variable(make_variable(scope->walk->origin_count++, 1, first->type),
-										first->type);
-
-		rows->condition = formula_and(formula_of_order(time, TIME_AT_LEAST, first),
-									  formula_of_order(time, TIME_AT_MOST, last));
-		rows->facts = rows->condition;
-		time->uses_day = call->uses_day;
-		rows->outputs = list_make1(time);
-	}
-	else if (call->function == F_UNNEST_ANYARRAY && !type_is_rowtype(call->type))
-		rows->outputs = list_make1(known_of_element(linitial(call->arguments)));
-	else if (call->function == F_GENERATE_SERIES_INT4_INT4)
-		rows->outputs = list_make1(call);
-	else if ((body = rows_of_function(scope, expression, call->arguments)) == NULL)
-		return known_of_call(scope, expression, call);
-	else
-	{
-		rows->left = body;
-		rows->facts = body->facts;
-		if (returns_as_is(expression, body->outputs))
-			rows->outputs = body->outputs;
-		else
-			known_mark_used(known_from(InvalidOid, body->outputs));
-	}
-	return call;
-}
-
-/* The columns of a function that returns one value, as fiscal_period($1) does. */
-static List *
-columns_of_value(Known *value)
-{
-	TupleDesc columns;
-	List *result = NIL;
-
-	if (!type_is_rowtype(value->type))
-		return list_make1(value);
-	columns = value->closed != NULL ? get_expr_result_tupdesc((Node *) value->closed, true) : NULL;
-	for (int i = 0; columns != NULL && i < columns->natts; i++)
-	{
-		Form_pg_attribute column = TupleDescAttr(columns, i);
-		Known *known = known_from(column->atttypid, list_make1(value));
-		FieldSelect *field = makeNode(FieldSelect);
-
-		field->arg = value->closed;
-		field->fieldnum = column->attnum;
-		field->resulttype = column->atttypid;
-		field->resulttypmod = column->atttypmod;
-		field->resultcollid = column->attcollation;
-		known->closed = (Expr *) field;
-		result = lappend(result, known);
-	}
-	return result;
-}
-
-static void
-take_functions(Scope *scope, Rowset *rows, RangeTblEntry *entry)
-{
-	bool stands_alone = list_length(entry->functions) == 1 && !entry->funcordinality;
-	List *calls = NIL;
-	Known *other_column;
-	ListCell *cell;
-
-	foreach (cell, entry->functions)
-	{
-		Node *expression = lfirst_node(RangeTblFunction, cell)->funcexpr;
-
-		if (stands_alone && IsA(expression, FuncExpr) && ((FuncExpr *) expression)->funcretset)
-		{
-			calls = list_make1(take_set_function(scope, rows, (FuncExpr *) expression));
-			scope->walk->day_picks |= ((Known *) linitial(calls))->uses_day;
-		}
-		else
-		{
-			calls = lappend(calls, known_of(scope, expression));
-			if (stands_alone)
-				rows->outputs = columns_of_value(linitial(calls));
-		}
-	}
-	other_column = known_from(InvalidOid, calls);
-	known_mark_used(other_column);
-	while (list_length(rows->outputs) < list_length(entry->eref->colnames))
-		rows->outputs = lappend(rows->outputs, other_column);
 }
 
 static void
@@ -787,7 +358,7 @@ rows_selected(Scope *scope, Rowset *input)
 }
 
 /* The outline has the scope's first fields, up to "is_recursive". */
-static Rowset *
+Rowset *
 rows_of_query(Scope outline)
 {
 	Scope *scope = &outline;
@@ -822,91 +393,4 @@ rows_of_query(Scope outline)
 	/* The query's last origin is its own, so that even one without tables can be absent. */
 	scope->walk->origin_count++;
 	return rowset_end(scope->walk, rows);
-}
-
-static void pass_demand(Rowset *rows, const Formula *demand);
-
-/*
- * A row on one side of a join matters if it is in a match that matters, or if
- * its match takes away a row of the other side that stood alone and mattered,
- * or if it stands alone itself and matters.
- */
-static void
-pass_demand_to_side(const Rowset *join, Rowset *side, bool is_kept, const Rowset *other,
-					bool other_is_kept, const Formula *demand)
-{
-	const Formula *alone, *other_alone, *matched;
-
-	if (side == NULL)
-		return;
-	alone = is_kept ? formula_if_absent(demand, other->origins) : formula_false();
-	other_alone = other_is_kept ? formula_if_absent(demand, side->origins) : formula_false();
-	matched = formula_and(formula_or(other_alone, demand),
-						  formula_and(join->condition, rowset_facts(other)));
-	if (alone == demand && other_alone == formula_false())
-		matched = formula_false();
-	pass_demand(side, formula_or(alone, matched));
-}
-
-static void
-pass_demand_through_join(Rowset *join, const Formula *demand)
-{
-	const Formula *context = formula_and(rowset_facts(join->left), rowset_facts(join->right));
-	ListCell *cell;
-
-	pass_demand_to_side(join, join->left, join->keeps_left, join->right, join->keeps_right, demand);
-	pass_demand_to_side(join, join->right, join->keeps_right, join->left, join->keeps_left, demand);
-
-	context = formula_and(context, join->condition);
-	if (!join->keeps_left && !join->keeps_right)
-		context = formula_and(context, demand);
-	foreach (cell, join->sublinks)
-	{
-		Sublink *sublink = lfirst(cell);
-
-		pass_demand(sublink->rows,
-					formula_and(formula_forgetting(context, sublink->rows->origins, NIL),
-								sublink->only_matches_count ? sublink->match : NULL));
-	}
-}
-
-static void
-pass_demand(Rowset *rows, const Formula *demand)
-{
-	ListCell *cell;
-
-	check_stack_depth();
-	switch (rows->kind)
-	{
-		case ROWS_TABLE:
-			rows->use->demand = demand;
-			break;
-		case ROWS_JOIN:
-			pass_demand_through_join(rows, demand);
-			break;
-		case ROWS_UNION:
-			foreach (cell, rows->branches)
-			{
-				Rowset *branch = lfirst(cell);
-				Origins before = {rows->origins.first, branch->origins.first};
-				Origins after = {branch->origins.end, rows->origins.end};
-
-				pass_demand(branch, formula_if_absent(formula_if_absent(demand, before), after));
-			}
-			break;
-		case ROWS_BARRIER:
-			pass_demand(rows->left,
-						formula_forgetting(demand, rows->left->origins, rows->separating_terms));
-			break;
-	}
-}
-
-/* Fills in the walk's uses, with their demands. */
-void
-walk_query(QueryWalk *walk, Query *query)
-{
-	Rowset *rows = rows_of_query((Scope){walk, query});
-
-	known_mark_used(known_from(InvalidOid, rows->outputs));
-	pass_demand(rows, NULL);
 }

@@ -1,18 +1,14 @@
 /* The functions and casts that keep the order of times, and what each does to a term. */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "access/transam.h"
-#include "catalog/pg_language.h"
-#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/fmgroids.h"
-#include "utils/syscache.h"
 
+#include "reading/names.h"
 #include "reading/walk.h"
 
 /* Anything longer is not arithmetic on days. */
@@ -34,24 +30,6 @@ typedef struct Conversion
 #define UNCHANGED ((Conversion){NOTATION_NONE})
 #define CONVERT(from, to, step) ((Conversion){from, to, true, step})
 #define MOVE(step) CONVERT(NOTATION_TIME, NOTATION_TIME, step)
-
-/* Whether it is the extension's C function with this symbol. */
-bool
-function_is_ours(Oid function, const char *symbol)
-{
-	HeapTuple tuple;
-	bool isnull, is_ours;
-
-	if (function < FirstNormalObjectId ||
-		(tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function))) == NULL)
-		return false;
-	is_ours =
-		((Form_pg_proc) GETSTRUCT(tuple))->prolang == ClanguageId &&
-		strcmp(TextDatumGetCString(SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_prosrc, &isnull)),
-			   symbol) == 0;
-	ReleaseSysCache(tuple);
-	return is_ours;
-}
 
 /* Its value, if that is the same on every day and is not NULL. */
 Const *
@@ -247,10 +225,7 @@ truncate_to_unit(Known *result, const Known *time, const char *unit)
 static Conversion
 to_notation(Notation from, Notation to)
 {
-	return CONVERT(from, to,
-				   to == NOTATION_DAY	 ? TRUNCATE_TO_DAY
-				   : to == NOTATION_WEEK ? TRUNCATE_TO_WEEK
-										 : TRUNCATE_TO_MONTHS(to == NOTATION_YEAR ? 12 : 1));
+	return CONVERT(from, to, truncation_to(to));
 }
 
 /* Of a format for to_char or to_date. */

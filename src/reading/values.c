@@ -7,17 +7,13 @@
 #include "postgres.h"
 
 #include "access/transam.h"
-#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
 #include "compat.h"
-#include "reading/names.h"
 #include "reading/walk.h"
 
 /* The operands of one expression, as they are collected. */
@@ -48,6 +44,7 @@ static void
 depend_on(Known *known, const Known *part)
 {
 	known->variables = list_concat_unique_ptr(known->variables, part->variables);
+	known->tests = list_concat_unique_ptr(known->tests, part->tests);
 	known->uses_day |= part->uses_day;
 }
 
@@ -123,6 +120,25 @@ known_mark_used(const Known *known)
 		((Variable *) lfirst(cell))->is_used = true;
 }
 
+/* Gives a value that depends on $1, and has no term yet, the best one there is. */
+static Known *
+known_settled(Scope *scope, Known *known)
+{
+	DayType type =
+		known->choices == NIL && known->uses_day ? day_type_of(known->type) : DAY_TYPE_NONE;
+	Notation notation = NOTATION_TIME;
+	const TimeSet *times = times_of_some_day();
+
+	if (type == DAY_TYPE_NONE)
+		return known;
+	if (known->closed != NULL)
+		times = times_computed(known->closed, scope->walk->definition, &notation);
+	else if (!day_type_is_time(type))
+		return known;
+	known->choices = only_choice(term_of_times(times, notation));
+	return known;
+}
+
 static Known *
 known_of_constant(Scope *scope, Const *constant)
 {
@@ -150,8 +166,10 @@ known_of_parameter(Scope *scope, Param *parameter)
 
 	if (parameter->paramkind == PARAM_SUBLINK)
 		return list_nth(scope->sublink_outputs, parameter->paramid - 1);
+	if (scope->in_function && parameter->paramid > list_length(scope->arguments))
+		return known_settled(scope, known_from(parameter->paramtype, scope->arguments));
 	if (scope->in_function)
-		return list_nth(scope->arguments, parameter->paramid - 1);
+		return known_settled(scope, list_nth(scope->arguments, parameter->paramid - 1));
 	known = known_from(DATEOID, NIL);
 	known->choices = only_choice(term_of_times(times_of_day(), NOTATION_TIME));
 	known->if_null = formula_false();
@@ -160,7 +178,7 @@ known_of_parameter(Scope *scope, Param *parameter)
 	return known;
 }
 
-static Sublink *
+Sublink *
 add_sublink(Scope *scope, Rowset *rows)
 {
 	Sublink *sublink = palloc0(sizeof(Sublink));
@@ -171,16 +189,16 @@ add_sublink(Scope *scope, Rowset *rows)
 }
 
 /* The value of a subquery or function: the only column of one of its rows. */
-static Known *
+Known *
 known_of_single_row(Rowset *rows, Oid type)
 {
-	List *outputs = rowset_outputs(rows);
+	List *outputs = rows->outputs;
 	Known *known;
 
 	if (list_length(outputs) != 1 || ((Known *) linitial(outputs))->type != type)
 		return known_from(type, outputs);
 	known = known_never(type);
-	known_add_case(known, rowset_facts(rows), linitial(outputs));
+	known_add_case(known, rows->facts, linitial(outputs));
 	known->is_conditional = true;
 	return known;
 }
@@ -197,22 +215,22 @@ known_of_sublink(Scope *scope, SubLink *link)
 	switch (link->subLinkType)
 	{
 		case EXISTS_SUBLINK:
-			known->if_true = rowset_facts(rows);
+			known->if_true = rows->facts;
 			return known;
 		case EXPR_SUBLINK:
 			return known_of_single_row(rows, known->type);
 		case ARRAY_SUBLINK:
-			return known_from(known->type, rowset_outputs(rows));
+			return known_from(known->type, rows->outputs);
 		default:
 			break;
 	}
-	scope->sublink_outputs = rowset_outputs(rows);
+	scope->sublink_outputs = rows->outputs;
 	test = known_of(scope, link->testexpr);
 	scope->sublink_outputs = outer_outputs;
 	depend_on(known, test);
 	if (link->subLinkType == ANY_SUBLINK)
 	{
-		known->if_true = formula_and(rowset_facts(rows), test->if_true);
+		known->if_true = formula_and(rows->facts, test->if_true);
 		known->sublinks = list_make1(sublink);
 		sublink->match = test->if_true;
 	}
@@ -295,68 +313,6 @@ known_of_operands(Scope *scope, Node *node)
 	return known;
 }
 
-/* A call's arguments in the order of its parameters, with the defaults. */
-static List *
-arguments_in_order(FuncExpr *call)
-{
-	HeapTuple function = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(call->funcid));
-
-	if (!HeapTupleIsValid(function))
-		elog(ERROR, "cache lookup failed for function %u", call->funcid);
-	return expand_function_arguments(call->args, false, call->funcresulttype, function);
-}
-
-/* A call with its arguments, before the function itself is looked at. */
-Known *
-known_of_bare_call(Scope *scope, FuncExpr *call)
-{
-	FuncExpr ordered = *call;
-	Known *known;
-
-	ordered.args = arguments_in_order(call);
-	known = known_of_operands(scope, (Node *) &ordered);
-	known->function = call->funcid;
-	return known;
-}
-
-/* A function whose body cannot be followed may read its tables in any way. */
-static void
-take_opaque_function(Scope *scope, Known *call, List *relations)
-{
-	if (relations == NIL)
-		return;
-	use_opaquely(scope->walk, relations);
-	scope->walk->day_picks |= call->uses_day;
-	call->closed = NULL;
-}
-
-/* Returns the function's own result if its body can be followed, and otherwise "call". */
-Known *
-known_of_call(Scope *scope, FuncExpr *expression, Known *call)
-{
-	List *relations;
-	Rowset *body;
-	Known *result;
-
-	if (known_take_call(call, scope->walk->definition->zone) ||
-		call->function < FirstNormalObjectId)
-		return call;
-	relations = function_relations(call->function);
-	if (relations == NIL && call->closed != NULL)
-		return call;
-	body = rows_of_function(scope, expression, call->arguments);
-	if (body == NULL)
-	{
-		take_opaque_function(scope, call, relations);
-		return call;
-	}
-	add_sublink(scope, body);
-	result = known_of_single_row(body, call->type);
-	known_mark_used(call);
-	result->uses_day |= call->uses_day;
-	return result;
-}
-
 static void
 take_operator(Scope *scope, Known *known, OpExpr *operation)
 {
@@ -364,7 +320,7 @@ take_operator(Scope *scope, Known *known, OpExpr *operation)
 
 	known->function = get_opcode(operation->opno);
 	if (known->function >= FirstNormalObjectId)
-		take_opaque_function(scope, known, function_relations(known->function));
+		take_opaque_function(scope, known, known->function);
 	else if (known->type != BOOLOID)
 		known_take_call(known, zone);
 	else if (list_length(known->arguments) == 2)
@@ -381,25 +337,6 @@ take_distinct(Scope *scope, Known *known, DistinctExpr *test)
 
 	known_take_operator(&equality, test->opno, a, b, scope->walk->definition->zone);
 	known->if_false = formula_or(equality.if_true, formula_and(a->if_null, b->if_null));
-}
-
-/* Gives a value that depends on $1, and has no term yet, the best one there is. */
-static Known *
-known_settled(Scope *scope, Known *known)
-{
-	DayType type =
-		known->choices == NIL && known->uses_day ? day_type_of(known->type) : DAY_TYPE_NONE;
-	Notation notation = NOTATION_TIME;
-	const TimeSet *times = times_of_some_day();
-
-	if (type == DAY_TYPE_NONE)
-		return known;
-	if (known->closed != NULL)
-		times = times_computed(known->closed, scope->walk->definition, &notation);
-	else if (!day_type_is_time(type))
-		return known;
-	known->choices = only_choice(term_of_times(times, notation));
-	return known;
 }
 
 /* One of the values: an element of an array, a row of VALUES, or what GREATEST picks. */
@@ -593,13 +530,14 @@ known_of_compound(Scope *scope, Node *node)
 			return known->closed != NULL ? known : known_of_conditional(node, known);
 		case T_Aggref:
 			take_aggregate(scope, known, (Aggref *) node);
-			take_opaque_function(scope, known, function_relations(((Aggref *) node)->aggfnoid));
+			take_opaque_function(scope, known, ((Aggref *) node)->aggfnoid);
+			note_picking(scope->walk, known);
 			return known;
 		default:
 			return known;
 	}
 	if (known->type == BOOLOID)
-		note_test(scope->walk, known);
+		note_test(scope->walk, known, IsA(node, OpExpr) ? ((OpExpr *) node)->opno : InvalidOid);
 	return known;
 }
 

@@ -7,6 +7,14 @@
 
 #include "reading/formula.h"
 
+/* A boolean operator or function, whether or not it is understood. */
+typedef struct Test
+{
+	List *operands;	 /* the Known of each */
+	TimeOrder order; /* TIME_EQUAL for all but <, <=, >= and > */
+	bool is_call; /* it stands for what a function may do to the first operand, given the others */
+} Test;
+
 /* One value that an expression may have. */
 typedef struct Choice
 {
@@ -25,6 +33,7 @@ typedef struct Known
 	const Formula *if_null;
 
 	List *variables; /* all that it depends on */
+	List *tests;	 /* the same */
 	bool uses_day;
 	Expr *closed; /* the same from constants and $1 alone, if it can be evaluated so */
 
@@ -42,6 +51,12 @@ typedef struct TableUse
 	List *variables;
 	const Formula *demand; /* a row that cannot satisfy it has no effect on the result */
 	bool is_opaque;		   /* named where its columns and conditions cannot be seen */
+	bool is_in_function;   /* which may have other rights than the reader */
+
+	/* What picks.c finds */
+	const TimeSet *reach; /* if the day picks its rows: no row counts after this set's horizon */
+	bool is_picked_whole; /* by something that is no day column */
+	bool has_lower_pick;  /* not only by upper bounds */
 
 	/* For a view */
 	bool is_view;
@@ -54,6 +69,7 @@ typedef struct QueryWalk
 {
 	const Definition *definition;
 	List *uses;		 /* each view comes before what is under it */
+	List *tests;	 /* those that decide which rows count */
 	bool day_picks;	 /* $1 has a part in which rows are taken */
 	bool is_partial; /* the query is too large, and some of it was passed over */
 	int origin_count;
@@ -63,6 +79,34 @@ typedef struct QueryWalk
 
 /* A part of a query that gives rows. */
 typedef struct Rowset Rowset;
+
+typedef enum RowsetKind
+{
+	ROWS_TABLE,
+	ROWS_JOIN,	 /* also a filter, which has no right side; or has no side at all */
+	ROWS_UNION,	 /* or any other set operation */
+	ROWS_BARRIER /* its rows depend on each other, as under LIMIT or in a window */
+} RowsetKind;
+
+struct Rowset
+{
+	RowsetKind kind;
+	Origins origins;
+	const Formula *facts;
+	List *outputs; /* the Known of its columns, if it is a query */
+
+	TableUse *use;
+
+	Rowset *left; /* also what is behind a barrier */
+	Rowset *right;
+	bool keeps_left; /* rows without a match are kept, as by LEFT JOIN */
+	bool keeps_right;
+	const Formula *condition;
+	List *sublinks;
+
+	List *branches;
+	List *separating_terms; /* rows that differ in one of these do not depend on each other */
+};
 
 /* A subquery in an expression, or the body of a function that the expression calls. */
 typedef struct Sublink
@@ -92,20 +136,42 @@ typedef struct Scope
 	List *sublink_outputs;
 } Scope;
 
-/* rows.c */
+/* demands.c */
 extern void walk_query(QueryWalk *walk, Query *query);
-extern void use_opaquely(QueryWalk *walk, List *relations);
+
+/* rows.c */
+extern Rowset *rowset_begin(QueryWalk *walk, RowsetKind kind);
+extern Rowset *rowset_over(QueryWalk *walk, RowsetKind kind, Rowset *left);
+extern Rowset *rowset_end(QueryWalk *walk, Rowset *rows);
+extern Rowset *rows_of_query(Scope outline);
 extern Rowset *rows_of_subquery(Scope *scope, Query *query);
-extern Rowset *rows_of_function(Scope *scope, FuncExpr *call, List *arguments);
-extern List *rowset_outputs(const Rowset *rows);
-extern const Formula *rowset_facts(const Rowset *rows);
+
+static inline const Formula *
+rowset_facts(const Rowset *rows)
+{
+	return rows != NULL ? rows->facts : NULL;
+}
+
+/* tables.c */
+extern Rowset *rows_of_relation(Scope *scope, int index, RangeTblEntry *entry);
+extern void use_opaquely(QueryWalk *walk, List *relations, List *arguments);
+extern Variable *make_variable(int origin, AttrNumber attnum, Oid type);
 extern Known *known_of_column(Scope *scope, Var *column);
+extern List *known_of_each(Scope *scope, List *expressions);
+extern bool is_traceable(const Known *value);
+extern bool is_over_budget(QueryWalk *walk);
+
+/* calls.c */
+extern Known *known_of_bare_call(Scope *scope, FuncExpr *call);
+extern Known *known_of_call(Scope *scope, FuncExpr *expression, Known *call);
+extern void take_opaque_function(Scope *scope, Known *call, Oid function);
+extern void take_functions(Scope *scope, Rowset *rows, RangeTblEntry *entry);
 
 /* values.c */
 extern Known *known_of(Scope *scope, Node *expression);
 extern Known *known_of_operands(Scope *scope, Node *node);
-extern Known *known_of_bare_call(Scope *scope, FuncExpr *call);
-extern Known *known_of_call(Scope *scope, FuncExpr *expression, Known *call);
+extern Known *known_of_single_row(Rowset *rows, Oid type);
+extern Sublink *add_sublink(Scope *scope, Rowset *rows);
 extern Known *known_of_variable(Variable *variable, Oid type);
 extern Known *known_of_any(Oid type, List *values);
 extern Known *known_of_element(const Known *array);
@@ -116,7 +182,6 @@ extern void known_add_case(Known *known, const Formula *when, const Known *value
 extern void known_mark_used(const Known *known);
 
 /* terms.c */
-extern bool function_is_ours(Oid function, const char *symbol);
 extern Const *known_constant(const Known *known);
 extern bool known_take_call(Known *call, pg_tz *zone);
 extern bool known_take_cast(Known *cast, const Known *operand);
@@ -127,6 +192,10 @@ extern Known *known_truncated(const Known *time, TimeStep step);
 extern const Formula *formula_of_order(const Known *a, TimeOrder order, const Known *b);
 extern void known_take_operator(Known *test, Oid opno, const Known *a, const Known *b, pg_tz *zone);
 extern const Formula *formula_of_same_month(List *conjuncts);
-extern void note_test(QueryWalk *walk, const Known *test);
+extern void note_test(QueryWalk *walk, Known *test, Oid opno);
+extern void note_picking(QueryWalk *walk, const Known *value);
+
+/* picks.c */
+extern void find_picks(QueryWalk *walk);
 
 #endif

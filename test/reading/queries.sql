@@ -82,7 +82,7 @@ INSERT INTO cases (source, reads) VALUES
     ('log WHERE dt = day_before($1)', 'log: dt on D - 1'),
     ('log WHERE dt = failing($1)', 'log: dt up to D'),
     ('log WHERE dt BETWEEN (fiscal_period($1, ''calendar'')).period_start AND $1',
-     'log: dt from the start of D''s month to D'),
+     'log: dt from the start of D''s month to D; warehouse_catalog.fiscal_definitions: lookup'),
 
     -- Types of day column
     ('raw WHERE at >= $1 AND at < $1 + 1', 'raw: at on D'),
@@ -100,15 +100,19 @@ INSERT INTO cases (source, reads) VALUES
     ('raw WHERE word::date = $1', 'raw: word on D or unreadable'),
     ('raw WHERE left(word, 10) = $1::text', 'raw: word on D or unreadable'),
     ('raw WHERE word LIKE $1 || ''%''', 'raw: word on D or unreadable'),
-    ('raw WHERE word >= to_char($1, ''YYYY-MM'') || ''-01''', 'raw: word from the start of D''s month to D'),
+    ('raw WHERE word >= to_char($1, ''YYYY-MM'') || ''-01''', 'raw: word from the start of D''s month to D or unreadable'),
     ('raw WHERE letters IN ($1::text, ($1 - 1)::text)', 'raw: letters from D - 1 to D'),
     ('raw WHERE fixed = to_char($1, ''YYYYMMDD'')', 'raw: fixed on D'),
     ('raw WHERE to_date(fixed, ''YYYYMMDD'') = $1 - 1', 'raw: fixed on D - 1 or unreadable'),
     ('raw WHERE to_timestamp(epoch)::date = $1', 'raw: whole'),
     ('raw WHERE $1 <= to_date(word, ''DD/MM/YYYY'')', 'raw: whole'),
-    ('raw WHERE to_timestamp(epoch) <= $1', 'raw: lookup'),
-    ('raw WHERE amount > extract(day FROM $1)::integer', 'raw: lookup'),
-    ('dim WHERE month = to_char($1, ''YYYY-MM'')', 'dim: lookup'),
+    ('raw WHERE to_timestamp(epoch) <= $1', 'raw: whole'),
+    ('raw WHERE epoch BETWEEN extract(epoch FROM $1) AND extract(epoch FROM $1 + 1)', 'raw: whole'),
+    ('raw WHERE amount > extract(day FROM $1)::integer', 'raw: whole'),
+    ('dim WHERE month = to_char($1, ''YYYY-MM'')', 'dim: whole'),
+    ('(SELECT month = to_char($1, ''YYYY-MM'') FROM dim) s', 'dim: lookup'),
+    ('(SELECT count(*) FILTER (WHERE month = to_char($1, ''YYYY-MM'')) FROM dim) s', 'dim: whole'),
+    ('raw WHERE word BETWEEN ($1 - 1)::text AND $1::text', 'raw: word from D - 1 to D or unreadable'),
 
     -- Several columns
     ('raw WHERE $1 BETWEEN dt AND due', 'raw: dt up to D'),
@@ -190,6 +194,8 @@ CREATE SEQUENCE calls;
 CREATE FUNCTION counted(d date) RETURNS bigint LANGUAGE plpgsql STABLE AS $$BEGIN RETURN nextval('w.calls'); END$$;
 SELECT is(reads('SELECT (SELECT counted($1)) FROM log WHERE dt = $1') || ', ' || nextval('calls'), 'log: dt on D, 1',
           'a function that bounds no day is not called');
+SELECT reads('SELECT amount > counted($1) FROM log WHERE dt = $1');
+SELECT cmp_ok(nextval('calls'), '<', 20::bigint, 'one that might is called for a few days, not for a year');
 
 -- A query that mentions its tables millions of times over is not followed to the end.
 SELECT is(reads('WITH c0 AS (SELECT dt FROM src WHERE dt = $1)' ||

@@ -1,0 +1,324 @@
+/*
+ * Finds the tables whose rows the day picks in a way that the solver cannot work
+ * out, so that they are not taken for lookups.  A test picks a column if it sets it
+ *
+ *   against a value that is computed from $1 alone, as in "week = week_of($1)"; or
+ *   against anything else that follows the day, if the test is about times, as in
+ *   "f.date_key = d.date_key" where d is picked itself.
+ *
+ * The second has the same form as a fact's join to a dimension, so only what it is
+ * about can tell them apart.  A test is about times if an operand has the type of
+ * one, if a column is named like one, or if the picked table has one row a day.
+ *
+ * Nothing says how far back such a pick goes.  Forwards, it goes as far as the pick
+ * that it follows from, and then through any period that its columns are named for.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/relation.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_index.h"
+#include "miscadmin.h"
+#include "regex/regex.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "reading/walk.h"
+
+/* What a column's name says that it holds. */
+typedef struct TimeName
+{
+	const char *words;
+	int days; /* the most that the period can have, also in a fiscal year */
+} TimeName;
+
+/* The first that fits is taken, so "year_month" is a month and "week_start_date" a week. */
+static const TimeName time_names[] = {{"(iso|year)?week|wk", 7},
+									  {"(year)?month|period|yyyymm", 35},
+									  {"quarter|qtr", 98},
+									  {"(iso)?year", 371},
+									  {"date|day|dt|ds|ymd|yyyymmdd|.*datekey", 1},
+									  {"time|timestamp|ts|epoch|at", 0}};
+
+/* A column in a test. */
+typedef struct TestedColumn
+{
+	Variable *variable;
+	TableUse *use;
+	int operand;
+	const TimeName *name; /* NULL if it is not named like a time */
+} TestedColumn;
+
+typedef struct TestedColumns
+{
+	const Test *test;
+	List *columns;
+	bool is_about_times;
+	int period_days; /* the longest that a column is named for */
+} TestedColumns;
+
+static const TimeName *
+time_name_of(Oid table, AttrNumber attnum)
+{
+	char *name = get_attname(table, attnum, true);
+
+	for (int i = 0; name != NULL && i < lengthof(time_names); i++)
+	{
+		char *pattern =
+			psprintf("(^|[^a-z])(%s)(id|key|num|number|start|end)?($|[^a-z])", time_names[i].words);
+
+		if (RE_compile_and_execute(cstring_to_text(pattern), name, (int) strlen(name),
+								   REG_ADVANCED | REG_ICASE, C_COLLATION_OID, 0, NULL))
+			return &time_names[i];
+	}
+	return NULL;
+}
+
+static TestedColumns *
+tested_columns(const Test *test, TableUse **use_by_origin)
+{
+	TestedColumns *tested = palloc0(sizeof(TestedColumns));
+	ListCell *operand, *cell;
+
+	tested->test = test;
+	foreach (operand, test->operands)
+	{
+		const Known *value = lfirst(operand);
+
+		tested->is_about_times |= day_type_is_time(day_type_of(value->type));
+		foreach (cell, value->variables)
+		{
+			Variable *variable = lfirst(cell);
+			TableUse *use = use_by_origin[variable->origin];
+			TestedColumn *column = palloc(sizeof(TestedColumn));
+
+			if (use == NULL)
+				continue;
+			*column = (TestedColumn){variable, use, foreach_current_index(operand),
+									 time_name_of(use->table, variable->attnum)};
+			tested->columns = lappend(tested->columns, column);
+			if (column->name == NULL)
+				continue;
+
+			/* What is made of a time need not be one: an age or an hour leads to a dimension. */
+			tested->is_about_times |= !day_type_is_time(variable->type);
+			tested->period_days = Max(tested->period_days, column->name->days);
+		}
+	}
+	return tested;
+}
+
+static bool
+is_unique(const TableUse *use, const Variable *column)
+{
+	Relation table = relation_open(use->table, AccessShareLock);
+	bool found = false;
+	ListCell *cell;
+
+	foreach (cell, RelationGetIndexList(table))
+	{
+		HeapTuple tuple = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(lfirst_oid(cell)));
+		Form_pg_index index = tuple != NULL ? (Form_pg_index) GETSTRUCT(tuple) : NULL;
+
+		found |= index != NULL && index->indisunique && index->indnkeyatts == 1 &&
+				 index->indkey.values[0] == column->attnum;
+	}
+	relation_close(table, NoLock);
+	return found;
+}
+
+static bool
+has_one_row_a_day(const TableUse *use)
+{
+	ListCell *cell;
+
+	foreach (cell, use->variables)
+	{
+		const Variable *column = lfirst(cell);
+
+		if (column->type != DAY_TYPE_TIMESTAMP && column->type != DAY_TYPE_TIMESTAMPTZ &&
+			times_name_day(column->possible.times) && is_unique(use, column))
+			return true;
+	}
+	return false;
+}
+
+/* A column of another table that is picked, or NULL.  A view's column is not other than its own. */
+static const TestedColumn *
+picked_partner(const TestedColumns *tested, const TestedColumn *column)
+{
+	ListCell *cell;
+
+	foreach (cell, tested->columns)
+	{
+		const TestedColumn *other = lfirst(cell);
+
+		if (other->use != column->use && other->use->reach != NULL &&
+			(other->operand != column->operand || !(other->use->is_view || column->use->is_view)))
+			return other;
+	}
+	return NULL;
+}
+
+/* Whether the table is joined to a picked one by a key, as in "c.id = o.customer_id". */
+static bool
+is_dimension(const TableUse *use, List *all_tested)
+{
+	ListCell *each, *cell;
+
+	foreach (each, all_tested)
+	{
+		const TestedColumns *tested = lfirst(each);
+
+		foreach (cell, tested->columns)
+		{
+			if (((TestedColumn *) lfirst(cell))->use == use && tested->test->order == TIME_EQUAL &&
+				!tested->test->is_call && !tested->is_about_times &&
+				picked_partner(tested, lfirst(cell)) != NULL)
+				return true;
+		}
+	}
+	return false;
+}
+
+/* The reach of what picks the column in this test, or NULL if nothing does. */
+static const TimeSet *
+picking_reach(const TestedColumns *tested, const TestedColumn *column, List *all_tested)
+{
+	const TestedColumn *partner = picked_partner(tested, column);
+	bool uses_day = false, is_closed = false;
+	ListCell *cell;
+
+	foreach (cell, tested->test->operands)
+	{
+		const Known *operand = lfirst(cell);
+
+		uses_day |= operand->uses_day;
+		is_closed |= operand->uses_day && operand->closed != NULL;
+	}
+	if (tested->test->is_call && column->operand > 0)
+		return NULL;
+	if (is_closed && (partner == NULL || tested->test->is_call))
+		return times_of_day();
+	if (tested->test->order != TIME_EQUAL && is_dimension(column->use, all_tested))
+		return NULL;
+	if (tested->is_about_times || day_type_is_time(column->variable->type))
+		return partner != NULL ? partner->use->reach : uses_day ? times_of_day() : NULL;
+	if (partner != NULL && has_one_row_a_day(partner->use) &&
+		!is_unique(column->use, column->variable))
+		return partner->use->reach;
+	return NULL;
+}
+
+/* Whether the rows that the test picks lie on days of the column itself. */
+static bool
+holds_the_day(const TestedColumns *tested, const TestedColumn *column)
+{
+	ListCell *cell;
+
+	if (day_type_is_time(column->variable->type))
+		return true;
+	foreach (cell, ((Known *) list_nth(tested->test->operands, column->operand))->choices)
+	{
+		const Term *term = ((Choice *) lfirst(cell))->term;
+
+		if (term != NULL && term->variable == column->variable)
+			return column->name != NULL && column->name->days == 1;
+	}
+	return false;
+}
+
+/* Applies every test to one table.  Of several periods, as of year and month, the shortest counts.
+ */
+static bool
+try_to_pick(TableUse *use, List *all_tested)
+{
+	const TimeSet *reach = NULL;
+	int period_days = PG_INT32_MAX;
+	ListCell *each, *cell;
+
+	CHECK_FOR_INTERRUPTS();
+	foreach (each, all_tested)
+	{
+		const TestedColumns *tested = lfirst(each);
+
+		foreach (cell, tested->columns)
+		{
+			const TestedColumn *column = lfirst(cell);
+			TimeOrder order = tested->test->order;
+			const TimeSet *from =
+				column->use == use ? picking_reach(tested, column, all_tested) : NULL;
+
+			if (from == NULL)
+				continue;
+			reach = reach != NULL ? times_union(reach, from) : from;
+			if (tested->period_days > 1)
+				period_days = Min(period_days, tested->period_days);
+			if (column->variable->is_compared || times_name_day(column->variable->possible.times))
+				continue;
+			*(holds_the_day(tested, column) ? &column->variable->is_picked
+											: &use->is_picked_whole) = true;
+			use->has_lower_pick |= column->operand == 0 ? order >= TIME_EQUAL : order <= TIME_EQUAL;
+		}
+	}
+	if (reach != NULL && period_days != PG_INT32_MAX)
+		reach = times_image(
+			reach, (TimeStep){TIME_SHIFT, .microseconds = (period_days - 1) * USECS_PER_DAY});
+	use->reach = reach;
+	return reach != NULL;
+}
+
+/* Solves for each column, and returns whether one of them has an upper bound that follows the day.
+ */
+static bool
+solve_columns(TableUse *use)
+{
+	ListCell *cell;
+
+	foreach (cell, use->variables)
+	{
+		Variable *column = lfirst(cell);
+		const TimeSet *times;
+
+		if (column->type == DAY_TYPE_NONE)
+			continue;
+		column->possible = possible_values(column, use->demand);
+		times = column->possible.times;
+		if (times_name_day(times) && times_have_upper_bound(times))
+			use->reach = times_union(times_of_day(), times);
+	}
+	return use->reach != NULL;
+}
+
+/* Sets each variable's "possible" and "is_picked", and each use's "reach" and what follows it. */
+void
+find_picks(QueryWalk *walk)
+{
+	TableUse **use_by_origin = palloc0(walk->origin_count * sizeof(TableUse *));
+	List *open = NIL, *all_tested = NIL;
+	ListCell *cell;
+
+	foreach (cell, walk->uses)
+	{
+		TableUse *use = lfirst(cell);
+
+		use_by_origin[use->origin] = use;
+		if (!solve_columns(use))
+			open = lappend(open, use);
+	}
+	foreach (cell, open != NIL ? walk->tests : NIL)
+		all_tested = lappend(all_tested, tested_columns(lfirst(cell), use_by_origin));
+
+	for (int before = -1; before != list_length(open);)
+	{
+		before = list_length(open);
+		foreach (cell, open)
+		{
+			if (try_to_pick(lfirst(cell), all_tested))
+				open = foreach_delete_current(open, cell);
+		}
+	}
+}
