@@ -190,7 +190,7 @@ mark_early_arrival(Table *node, const Input *input, DateADT arrived, DateADT inp
 	Agenda *agenda = node->agenda;
 	DateADT day = Max(arrived, node->model->first_day);
 
-	if (agenda->newest == DATEVAL_NOBEGIN || day >= agenda->oldest || !input_names_days(input) ||
+	if (agenda->newest == DATEVAL_NOBEGIN || day >= agenda->oldest || !input_filters_days(input) ||
 		input->only_checked || arrived == NO_DAY_SLICE)
 		return;
 	if (node->methods->accumulates)

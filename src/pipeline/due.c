@@ -42,7 +42,7 @@ oldest_input_day(const Table *node)
 	{
 		const Input *input = lfirst(cell);
 
-		if (input_names_days(input) && !input->only_checked && input->table != node)
+		if (input_filters_days(input) && !input->only_checked && input->table != node)
 			named = Min(named, oldest_day_of(input));
 		else if (input->kind == READS_HISTORY || input->kind == READS_TOPIC)
 			merged = Min(merged, oldest_day_of(input));

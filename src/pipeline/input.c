@@ -65,6 +65,13 @@ input_names_days(const Input *input)
 	return input->kind == READS_DAYS && (input->reading == NULL || input->reading->names_days);
 }
 
+/* The same, or it asks for them in a way that reads more, as "dt = $1 OR due = $1" does. */
+bool
+input_filters_days(const Input *input)
+{
+	return input->kind == READS_DAYS && (input->reading == NULL || input->reading->filters_days);
+}
+
 bool
 input_is_frozen(const Input *input)
 {

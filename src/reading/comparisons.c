@@ -296,6 +296,32 @@ note_picking(QueryWalk *walk, const Known *value)
 	walk->tests = list_concat_unique_ptr(walk->tests, value->tests);
 }
 
+/* Notes the day columns that a condition compares with $1.  A time's month or weekday is no day. */
+void
+note_filtering(const Known *condition)
+{
+	ListCell *test, *operand, *cell;
+
+	foreach (test, condition->tests)
+	{
+		List *operands = ((Test *) lfirst(test))->operands;
+
+		foreach (operand, known_from(InvalidOid, operands)->uses_day ? operands : NIL)
+		{
+			const Known *value = lfirst(operand);
+
+			foreach (cell, value->variables)
+			{
+				Variable *variable = lfirst(cell);
+
+				variable->is_filtered |=
+					variable->is_compared && (day_type_is_time(day_type_of(value->type)) ||
+											  !day_type_is_time(variable->type));
+			}
+		}
+	}
+}
+
 /*
  * Notes on a test's columns that it looks at them, and whether it compares them
  * with $1.  A number or a text is taken for a day only if it meets a day's digits.

@@ -14,6 +14,7 @@ typedef struct ReadingDays
 {
 	const TimeSet *times;
 	pg_tz *zone;
+	bool sees_later; /* it does not stop at the day or the horizon */
 
 	/* The answer for the day last asked about. */
 	DateADT day;
@@ -22,11 +23,11 @@ typedef struct ReadingDays
 } ReadingDays;
 
 ReadingDays *
-reading_days(const TimeSet *times, pg_tz *zone)
+reading_days(const TimeSet *times, pg_tz *zone, bool sees_later)
 {
 	ReadingDays *days = palloc(sizeof(ReadingDays));
 
-	*days = (ReadingDays){times_copy(times), zone, DATEVAL_NOBEGIN};
+	*days = (ReadingDays){times_copy(times), zone, sees_later, DATEVAL_NOBEGIN};
 	return days;
 }
 
@@ -57,7 +58,7 @@ work_out_days(ReadingDays *days, DateADT day)
 	Timestamp limit;
 
 	times_evaluate(days->times, day, &times);
-	limit = Max(times.horizon, (day + 1) * USECS_PER_DAY - 1);
+	limit = days->sees_later ? LATEST_TIME : Max(times.horizon, (day + 1) * USECS_PER_DAY - 1);
 	days->day = day;
 	days->count = 0;
 	for (int i = 0; i < times.count && times.ranges[i].first <= limit; i++)
@@ -206,6 +207,8 @@ describe_days(Reading *reading)
 	last = describe_end(&lasts, true);
 	if (is_empty)
 		return "on no day up to D";
+	if (lasts.ends[0] == LAST_DAY)
+		return first ? psprintf("from %s on", first) : "on every day";
 	if (is_one_day)
 		return psprintf("on %s", first);
 	return psprintf("%s%s", has_gaps ? "on some days " : "",

@@ -6,6 +6,6 @@
 #include "reading/times.h"
 
 /* Copies the set.  The zone is NULL unless the column holds instants. */
-extern struct ReadingDays *reading_days(const TimeSet *times, pg_tz *zone);
+extern struct ReadingDays *reading_days(const TimeSet *times, pg_tz *zone, bool sees_later);
 
 #endif

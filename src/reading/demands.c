@@ -60,6 +60,29 @@ pass_demand_through_join(Rowset *join, const Formula *demand)
 	}
 }
 
+/*
+ * "dt = $1" above a window that keeps each key's newest row looks like an upper
+ * bound, but a later row can take one of that day away.
+ */
+static void
+note_lost_upper_bounds(const Rowset *barrier, const Formula *demand)
+{
+	ListCell *cell;
+
+	foreach (cell, known_from(InvalidOid, barrier->outputs)->variables)
+	{
+		Variable *variable = lfirst(cell);
+		const TimeSet *times;
+
+		if (variable->type == DAY_TYPE_NONE ||
+			!origins_include(barrier->origins, variable->origin) ||
+			list_member_ptr(barrier->backward_variables, variable))
+			continue;
+		times = possible_values(variable, demand).times;
+		variable->sees_later |= times_name_day(times) && times_have_upper_bound(times);
+	}
+}
+
 static void
 pass_demand(Rowset *rows, const Formula *demand)
 {
@@ -85,6 +108,7 @@ pass_demand(Rowset *rows, const Formula *demand)
 			}
 			break;
 		case ROWS_BARRIER:
+			note_lost_upper_bounds(rows, demand);
 			pass_demand(rows->left,
 						formula_forgetting(demand, rows->left->origins, rows->separating_terms));
 			break;

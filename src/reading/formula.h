@@ -36,6 +36,8 @@ typedef struct Variable
 	bool is_used;	   /* the result depends on it */
 	bool is_tested;	   /* by a condition, other than against a day in the far future */
 	bool is_compared;  /* with $1, as a day */
+	bool is_filtered;  /* the same, by a condition */
+	bool sees_later;   /* later rows decide whether a condition with $1 keeps a row */
 	List *comparisons; /* the formula of each test that involves both it and $1 */
 
 	/* Once the walk is over */

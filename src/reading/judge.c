@@ -44,6 +44,8 @@ typedef struct Way
 	Possible rows;
 	bool is_compared;	 /* with $1, though perhaps not in a condition */
 	bool has_lower_pick; /* there is a lower bound, but nobody knows where */
+	bool is_filtered;
+	bool sees_later;
 } Way;
 
 typedef struct JudgedUse
@@ -95,6 +97,9 @@ way_by_column(const TableUse *use, Variable *column)
 
 	if (times_have_upper_bound(way.rows.times))
 		return make_way(way);
+	way.is_compared |= column->sees_later;
+	way.is_filtered = column->is_filtered || column->sees_later;
+	way.sees_later = column->sees_later;
 	way.rows.undated |= column->is_picked;
 	if (use->reach != NULL)
 		way.rows.times = times_with_horizon_of(way.rows.times, use->reach);
@@ -396,6 +401,8 @@ unite(List *all, TableUse *use, const Way *way)
 		times_union(united->way.rows.times,
 					way->rows.times ? way->rows.times : times_with_horizon_of(NULL, NULL));
 	united->way.has_lower_pick &= way->has_lower_pick || way->kind != united->way.kind;
+	united->way.is_filtered |= way->is_filtered;
+	united->way.sees_later |= way->sees_later;
 	united->way.rows.undated |= way->rows.undated;
 	united->way.day_type = Max(united->way.day_type, way->day_type);
 	united->names_days |= way->kind == READS_DAYS && times_name_day(way->rows.times);
@@ -417,7 +424,9 @@ reading_of(const UnitedUses *united, pg_tz *zone)
 		.has_lower_bound = times_have_lower_bound(way->rows.times) || way->has_lower_pick,
 		.is_whole_until_day = way->kind == READS_WHOLE && !way->has_lower_pick,
 		.names_days = united->names_days,
-		.days = reading_days(way->rows.times, way->day_type == DAY_TYPE_TIMESTAMPTZ ? zone : NULL)};
+		.filters_days = united->names_days || way->is_filtered,
+		.days = reading_days(way->rows.times, way->day_type == DAY_TYPE_TIMESTAMPTZ ? zone : NULL,
+							 way->sees_later)};
 	reading->covers_undated = way->rows.undated || !reading->has_lower_bound;
 	return reading;
 }

@@ -9,8 +9,10 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
+#include "utils/lsyscache.h"
 
 #include "reading/walk.h"
+#include "table/arguments.h"
 
 static Rowset *rows_of_from_item(Scope *scope, Node *item);
 
@@ -66,6 +68,7 @@ walk_condition(Scope *scope, Node *condition)
 	known_mark_used(known);
 	scope->walk->day_picks |= known->uses_day;
 	note_picking(scope->walk, known);
+	note_filtering(known);
 	foreach (cell, known->sublinks)
 		((Sublink *) lfirst(cell))->only_matches_count = true;
 	return known->if_true;
@@ -287,21 +290,60 @@ lists_entry(List *clauses, const TargetEntry *entry)
 		   get_sortgroupref_clause_noerr(entry->ressortgroupref, clauses) != NULL;
 }
 
-/* Whether rows that differ in this entry are in different windows and DISTINCT ON groups. */
+/* Whether the first of the sort keys, after those that only group, is the entry, ascending. */
 static bool
-separates_rows(const Query *query, const TargetEntry *entry)
+sorts_by(List *keys, int grouping_count, const TargetEntry *entry)
 {
+	const SortGroupClause *key =
+		grouping_count < list_length(keys) ? list_nth(keys, grouping_count) : NULL;
+
+	return key != NULL && key->tleSortGroupRef == entry->ressortgroupref &&
+		   same_text(get_opname(key->sortop), "<");
+}
+
+static bool
+has_function_of_later_rows(Node *node, void *unused)
+{
+	if (node != NULL && IsA(node, WindowFunc) &&
+		strstr(" lead ntile percent_rank cume_dist ",
+			   psprintf(" %s ", get_func_name(((WindowFunc *) node)->winfnoid))) != NULL)
+		return true;
+	return node != NULL && expression_tree_walker(node, has_function_of_later_rows, NULL);
+}
+
+/* Which rows a row depends on, under a query's windows, DISTINCT ON and LIMIT. */
+typedef enum Dependence
+{
+	ON_EQUAL_ROWS, /* only on those with the same value in some entry */
+	ON_EARLIER_ROWS,
+	ON_ANY_ROWS
+} Dependence;
+
+static Dependence
+dependence_by(const Query *query, const TargetEntry *entry)
+{
+	const int looks_ahead = FRAMEOPTION_END_UNBOUNDED_FOLLOWING | FRAMEOPTION_END_OFFSET_FOLLOWING;
+	Dependence most = ON_EQUAL_ROWS;
 	ListCell *cell;
 
-	if (query->limitCount != NULL || query->limitOffset != NULL ||
-		(query->hasDistinctOn && !lists_entry(query->distinctClause, entry)))
-		return false;
+	if (query->limitCount != NULL || query->limitOffset != NULL)
+		most = sorts_by(query->sortClause, 0, entry) ? ON_EARLIER_ROWS : ON_ANY_ROWS;
+	if (query->hasDistinctOn && !lists_entry(query->distinctClause, entry))
+		most = sorts_by(query->sortClause, list_length(query->distinctClause), entry)
+				   ? Max(most, ON_EARLIER_ROWS)
+				   : ON_ANY_ROWS;
 	foreach (cell, query->windowClause)
 	{
-		if (!lists_entry(lfirst_node(WindowClause, cell)->partitionClause, entry))
-			return false;
+		const WindowClause *window = lfirst(cell);
+
+		if (!lists_entry(window->partitionClause, entry))
+			most = sorts_by(window->orderClause, 0, entry) &&
+						   !(window->frameOptions & looks_ahead) &&
+						   !has_function_of_later_rows((Node *) query->targetList, NULL)
+					   ? Max(most, ON_EARLIER_ROWS)
+					   : ON_ANY_ROWS;
 	}
-	return true;
+	return most;
 }
 
 static List *
@@ -320,7 +362,7 @@ rows_selected(Scope *scope, Rowset *input)
 {
 	Query *query = scope->query;
 	Rowset *rows = rowset_over(scope->walk, ROWS_JOIN, input);
-	List *outputs = NIL, *separating_terms = NIL;
+	List *outputs = NIL, *separating_terms = NIL, *backward_variables = NIL;
 	ListCell *cell;
 
 	scope->sublinks = &rows->sublinks;
@@ -338,8 +380,11 @@ rows_selected(Scope *scope, Rowset *input)
 			value = known_from(value->type, list_make1(value));
 		if (!entry->resjunk)
 			outputs = lappend(outputs, value);
-		if (is_traceable(value) && separates_rows(query, entry) && !scope->is_recursive)
+		if (is_traceable(value) && dependence_by(query, entry) == ON_EQUAL_ROWS &&
+			!scope->is_recursive)
 			separating_terms = append_terms(separating_terms, value);
+		if (dependence_by(query, entry) != ON_ANY_ROWS)
+			backward_variables = list_concat(backward_variables, value->variables);
 	}
 	walk_choosing(scope, list_make2(query->limitOffset, query->limitCount));
 	foreach (cell, query->windowClause)
@@ -352,6 +397,7 @@ rows_selected(Scope *scope, Rowset *input)
 	{
 		rows = rowset_over(scope->walk, ROWS_BARRIER, rows);
 		rows->separating_terms = separating_terms;
+		rows->backward_variables = backward_variables;
 	}
 	rows->outputs = outputs;
 	return rows;

@@ -105,7 +105,8 @@ struct Rowset
 	List *sublinks;
 
 	List *branches;
-	List *separating_terms; /* rows that differ in one of these do not depend on each other */
+	List *separating_terms;	  /* rows that differ in one of these do not depend on each other */
+	List *backward_variables; /* those whose later values no row depends on */
 };
 
 /* A subquery in an expression, or the body of a function that the expression calls. */
@@ -193,6 +194,7 @@ extern const Formula *formula_of_order(const Known *a, TimeOrder order, const Kn
 extern void known_take_operator(Known *test, Oid opno, const Known *a, const Known *b, pg_tz *zone);
 extern const Formula *formula_of_same_month(List *conjuncts);
 extern void note_test(QueryWalk *walk, Known *test, Oid opno);
+extern void note_filtering(const Known *condition);
 extern void note_picking(QueryWalk *walk, const Known *value);
 
 /* picks.c */

@@ -149,6 +149,19 @@ INSERT INTO accounts VALUES (4, 0);
 CALL warehouse_run();
 SELECT is(states() || ': ' || amounts('copy'), 'copy fresh: 7 7', 'until its changes are said to be corrections');
 
+-- A row that is sent again with a later date leaves its old day.
+CALL start_recent(3);
+UPDATE src SET id = current_date - dt;
+CREATE VIEW newest AS
+SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY id ORDER BY amount DESC) AS n FROM src) s WHERE n = 1;
+SELECT model_define('latest', 'SELECT sum(amount) AS amount FROM newest WHERE dt = $1'),
+       model_define('firsts', 'SELECT count(*) AS amount FROM (SELECT min(dt) FROM src GROUP BY id) s WHERE min = $1');
+CALL warehouse_run();
+SELECT is(amounts('latest') || ', ' || amounts('firsts'), '1 1 1, 1 1 1', 'such models begin where their input does');
+INSERT INTO src VALUES (3, 5, ago(1));
+CALL warehouse_run();
+SELECT is(amounts('latest'), '- 1 6', 'a window under the condition reads later days');
+
 -- Calendars
 CALL start_recent(3);
 SELECT calendar_define('firm', weekend => '{}'), fiscal_define('books');

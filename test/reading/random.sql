@@ -117,7 +117,7 @@ CREATE FUNCTION cut_down(reads text, day date) RETURNS text LANGUAGE sql AS $$
                '%s AS MATERIALIZED (SELECT * FROM w.%1$s WHERE coalesce(%s BETWEEN %L AND %L, %L))', name, t.day,
                coalesce(named_day(coalesce(span[1], span[3]), $2), '-infinity'),
                coalesce(named_day(coalesce(span[2], span[3]), $2), 'infinity'),
-               span IS NULL OR said ~ 'up to|unreadable'), ', ')
+               span IS NULL OR said ~ 'up to|unreadable|every day'), ', ')
     FROM string_to_table(reads, '; ') said
     JOIN tables t ON name = split_part(said, ':', 1),
     regexp_match(replace(said, ' or unreadable', ''), '^\w+: c (?:on some days )?(?:(?:from (.*)|up) to (.*)|on (.*))$') span
