@@ -252,7 +252,7 @@ upsert_node_build(Build *build)
 	build->flaw = outcome.kept;
 	if (build->rows > 0)
 		analyze_new_rows(node->relid);
-	if (!finish(build, ALL_DAYS))
+	if (!finish(build, outcome.written))
 		return false;
 	build->days = list_union_int(outcome.days, step->days);
 	list_sort(build->days, list_int_cmp);

@@ -76,18 +76,6 @@ row_casts_make(TupleDesc from, Relation table, const Form_pg_attribute *to)
 	return casts;
 }
 
-RowCasts *
-row_casts_to(TupleDesc from, Relation table, TupleDesc to)
-{
-	Form_pg_attribute *columns = palloc(sizeof(Form_pg_attribute) * to->natts);
-
-	if (from->natts != to->natts)
-		elog(ERROR, "a row has %d columns instead of %d", from->natts, to->natts);
-	for (int i = 0; i < to->natts; i++)
-		columns[i] = TupleDescAttr(to, i);
-	return row_casts_make(from, table, columns);
-}
-
 /* PostgreSQL's own errors name only the type. */
 static void
 describe_failed_cast(void *name)

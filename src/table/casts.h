@@ -27,9 +27,6 @@ typedef struct RowCasts
 /* "to" has a column of the table for each of "from", or NULL for one that stays as it is. */
 extern RowCasts *row_casts_make(TupleDesc from, Relation table, const Form_pg_attribute *to);
 
-/* The same, for a row of as many columns. */
-extern RowCasts *row_casts_to(TupleDesc from, Relation table, TupleDesc to);
-
 /* The result may be the row itself.  New values are in the current memory context. */
 extern TupleTableSlot *row_cast(RowCasts *casts, TupleTableSlot *row);
 

@@ -194,8 +194,7 @@ zone_literal(pg_tz *zone)
 }
 
 List *
-day_tally_count_named(const char *source, const NamedRows *named, DayColumn *column, List *ranges,
-					  int64 *unreadable)
+day_tally_count(const char *source, DayColumn *column, List *ranges, int64 *unreadable)
 {
 	Counter counter = {.column = *column, .ranges = ranges, .unreadable = unreadable};
 	const char *group = quote_identifier(column->name);
@@ -214,7 +213,6 @@ day_tally_count_named(const char *source, const NamedRows *named, DayColumn *col
 	query_stream(&(QueryStream){
 		.sql = psprintf("SELECT %s, pg_catalog.count(*) FROM %s WHERE %s GROUP BY 1", group, source,
 						day_ranges_condition(column, ranges)),
-		.named = named,
 		.parallel = true,
 		.refuse_row_security = true,
 		.row = count_group,

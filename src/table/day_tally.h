@@ -22,9 +22,8 @@ extern int64 day_tally_rows(List *tallies, DateADT day);
  * Counts with the active snapshot.  An unreadable or NULL day that the filter
  * lets through is an error, unless "unreadable" is there to count it.
  */
-extern List *day_tally_count_named(const char *source, const NamedRows *named, DayColumn *column,
-								   List *ranges, int64 *unreadable);
-#define day_tally_count(source, ...) day_tally_count_named(source, NULL, __VA_ARGS__)
+extern List *day_tally_count(const char *source, DayColumn *column, List *ranges,
+							 int64 *unreadable);
 
 extern List *day_ranges_without(DateADT first, DateADT last, List *days);
 extern List *day_ranges_append(List *ranges, DateADT first, DateADT last);

@@ -260,8 +260,8 @@ edit_apply(Edit *edit, const StoredRow *stored, const Datum *values, const bool 
 								 fetch_stored(editor, stored));
 }
 
-static int64
-apply_statement(const EditSet *edits)
+int64
+edit_set_apply(const EditSet *edits)
 {
 	const char *table = relation_sql_name(edits->table);
 	const char *columns = names_to_sql(edits->columns, "");
@@ -297,7 +297,7 @@ apply_queue(const Edit *edit)
 		edits.columns = lappend(edits.columns, NameStr(edited_column(edit, i)->attname));
 		edits.values = lappend(edits.values, psprintf("value%d", i));
 	}
-	return apply_statement(&edits);
+	return edit_set_apply(&edits);
 }
 
 static int64
@@ -335,53 +335,5 @@ editor_end(Editor *editor)
 	if (editor->index_afterwards && written > 0)
 		reindex_table(RelationGetRelid(editor->table), REINDEX_REL_CHECK_CONSTRAINTS,
 					  &(ReindexParams){0});
-	return written;
-}
-
-/* The row has the values, and then the place. */
-static void
-apply_returned_row(void *state, TupleTableSlot *row)
-{
-	Edit *edit = state;
-	StoredRow stored = {RelationGetRelid(edit->editor->table)};
-
-	slot_getallattrs(row);
-	if (edit->command != CMD_INSERT)
-		stored.tid = *(ItemPointer) DatumGetPointer(row->tts_values[edit->count]);
-	edit_apply(edit, edit->command == CMD_INSERT ? NULL : &stored, row->tts_values,
-			   row->tts_isnull);
-}
-
-static int64
-apply_directly(const EditSet *edits, Relation table)
-{
-	Editor *editor = editor_begin(
-		table, (EditorOptions){.expected_rows = edits->expected_rows, .updates_repeat = true});
-	int *positions = palloc(sizeof(int) * list_length(edits->columns));
-
-	for (int i = 0; i < list_length(edits->columns); i++)
-		positions[i] = column_require(table, list_nth(edits->columns, i))->attnum - 1;
-	query_stream(&(QueryStream){
-		.sql = psprintf("SELECT %s FROM %s e WHERE %s",
-						names_to_sql(lappend(list_copy(edits->values), (char *) edits->tid), "e."),
-						edits->from, edits->condition),
-		.named = edits->named,
-		.row = apply_returned_row,
-		.state = editor_prepare(editor, edits->command, positions, list_length(edits->columns)),
-	});
-	return editor_end(editor);
-}
-
-int64
-edit_set_apply(const EditSet *edits)
-{
-	Relation table = relation_open(edits->table, RowExclusiveLock);
-	int64 written;
-
-	snapshot_push_fresh();
-	written = edits->tid != NULL && table_is_plain(table) ? apply_directly(edits, table)
-														  : apply_statement(edits);
-	PopActiveSnapshot();
-	relation_close(table, NoLock);
 	return written;
 }

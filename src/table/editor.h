@@ -61,9 +61,7 @@ typedef struct EditSet
 	const NamedRows *named;
 	const char *condition; /* on the columns of "from" */
 
-	const char *match;	 /* of a stored row "t" with its edit */
-	const char *tid;	 /* the column of "e" with its place; NULL to write only through SQL */
-	int64 expected_rows; /* as in EditorOptions */
+	const char *match; /* of a stored row "t" with its edit */
 } EditSet;
 
 /* Returns the number of rows written.  A trigger or rule may skip some. */

@@ -18,9 +18,9 @@
 #include "table/alter.h"
 #include "table/arguments.h"
 #include "table/day_lookup.h"
+#include "table/key_finder.h"
 #include "table/query.h"
 #include "table/relation.h"
-#include "topic/finder.h"
 #include "topic/sums_table.h"
 
 /* Room on each page lets a night's updates stay there, and leave the index alone. */
@@ -170,6 +170,7 @@ shape_target(Topic *topic, const Topic *old, Relation source)
 	Relation target = relation_open(topic->target, NoLock);
 	TopicLayout *layout = layout_make(topic, source, target);
 	List *changes = NIL;
+	int *positions;
 
 	if (old != NULL)
 		changes =
@@ -179,10 +180,10 @@ shape_target(Topic *topic, const Topic *old, Relation source)
 	table_alter(topic->target, changes);
 
 	target = relation_open(topic->target, NoLock);
-	layout_positions(layout->totals, target);
+	positions = layout_positions(layout->totals, target);
 	topic->sums = sums_prepare(layout, target, topic->sums);
 	changes = NIL;
-	if (!OidIsValid(topic_key_index(layout, target)))
+	if (!OidIsValid(unique_key_index(target, positions, layout->keys)))
 		changes = list_make1(psprintf(
 			"ADD %s (%s)", OidIsValid(primary_key_index(target)) ? "UNIQUE" : "PRIMARY KEY",
 			names_to_sql(topic->key, "")));

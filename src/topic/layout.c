@@ -11,7 +11,7 @@
 #include "utils/typcache.h"
 
 #include "table/arguments.h"
-#include "table/key_sort.h"
+#include "table/key_finder.h"
 #include "table/relation.h"
 #include "topic/layout.h"
 
@@ -230,13 +230,7 @@ layout_make(const Topic *topic, Relation source, Relation target)
 	describe_totals(layout, source, target);
 	describe_daily(layout);
 	layout->blank = blank_totals(layout);
-	layout->orders = palloc(sizeof(SortSupportData) * TOTALS_MEASURE(layout, 0));
-	for (int i = 0; i < TOTALS_MEASURE(layout, 0); i++)
-	{
-		Form_pg_attribute column = TupleDescAttr(layout->totals, i);
-
-		sort_support_for(&layout->orders[i], column->atttypid, column->attcollation);
-	}
+	layout->orders = column_orders(layout->totals, TOTALS_MEASURE(layout, 0));
 	return layout;
 }
 

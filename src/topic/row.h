@@ -5,7 +5,7 @@
 #include "miscadmin.h"
 #include "utils/datum.h"
 
-#include "table/key_sort.h"
+#include "table/key_finder.h"
 #include "topic/layout.h"
 
 /* A merge has this many sorts at once, and they share its memory. */
@@ -39,14 +39,7 @@ keep_value(const TopicLayout *layout, TopicRow to, TopicRow from, int i)
 static inline int
 compare_keys(const TopicLayout *layout, TopicRow a, TopicRow b)
 {
-	for (int i = 0; i < layout->keys; i++)
-	{
-		int order = ApplySortComparator(a.values[i], false, b.values[i], false, &layout->orders[i]);
-
-		if (order != 0)
-			return order;
-	}
-	return 0;
+	return keys_compare(layout->orders, layout->keys, a.values, b.values);
 }
 
 static inline KeySort *

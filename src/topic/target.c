@@ -8,9 +8,9 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "table/key_finder.h"
 #include "table/query.h"
 #include "table/relation.h"
-#include "topic/finder.h"
 #include "topic/target.h"
 
 struct TopicTarget
@@ -19,15 +19,21 @@ struct TopicTarget
 	bool moves;
 	bool was_empty;
 
-	TopicFinder stored;
-	bool is_stored;		   /* the last key has a row */
-	TopicFinder committed; /* for a move: the totals, and then the user's own columns */
+	KeyFinder stored;
+	bool is_stored;		 /* the last key has a row */
+	KeyFinder committed; /* for a move: the totals, and then the user's own columns */
 
 	Editor *editor;
 	Edit *delete;
 	Edit *update;
 	Edit *insert;
 };
+
+static inline TopicRow
+found_by(const KeyFinder *finder)
+{
+	return (TopicRow){finder->values, finder->nulls};
+}
 
 static void
 note_not_empty(void *is_empty, TupleTableSlot *row)
@@ -69,12 +75,13 @@ refuse_skipped(void *table, int64 given, int64 written)
 static void
 begin_committed_rows(TopicTarget *target)
 {
-	TopicFinder *finder = &target->committed;
+	KeyFinder *finder = &target->committed;
 	TupleDesc columns = RelationGetDescr(target->stored.table);
 	int *positions = palloc(sizeof(int) * columns->natts);
 	Bitmapset *totals = NULL;
 
-	*finder = (TopicFinder){target->layout, target->stored.table, .positions = positions};
+	*finder =
+		(KeyFinder){target->stored.table, .positions = positions, .keys = target->stored.keys};
 	for (; finder->count < target->stored.count; finder->count++)
 	{
 		positions[finder->count] = target->stored.positions[finder->count];
@@ -90,7 +97,7 @@ begin_committed_rows(TopicTarget *target)
 	snapshot_push_committed();
 	finder->snapshot = RegisterSnapshot(GetActiveSnapshot());
 	PopActiveSnapshot();
-	topic_finder_begin(finder, 0);
+	key_finder_begin(finder, 0);
 }
 
 TopicTarget *
@@ -99,21 +106,25 @@ target_begin(const TopicLayout *layout, Relation table, int64 most_keys, bool mo
 	TopicTarget *target = palloc(sizeof(TopicTarget));
 	const int *positions = layout_positions(layout->totals, table);
 	int count = layout->totals->natts;
-	const TopicFinder *inserted = moves ? &target->committed : &target->stored;
+	const KeyFinder *inserted = moves ? &target->committed : &target->stored;
 
 	/* The versions that a move leaves are not dead yet, so looking for dead ones would not pay. */
 	Editor *editor = editor_begin(table, (EditorOptions){.updates_repeat = !moves,
 														 .refuse_skipped = refuse_skipped,
 														 .state = table});
 
+	if (!OidIsValid(unique_key_index(table, positions, layout->keys)))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("\"%s\" has no unique index on its key", RelationGetRelationName(table)),
+				errhint("Call topic_define again to add one."));
 	*target = (TopicTarget){
 		.layout = layout,
 		.moves = moves,
 		.was_empty = !moves && target_is_empty(RelationGetRelid(table)),
-		.stored = {layout, table, GetActiveSnapshot(), positions, count},
+		.stored = {table, GetActiveSnapshot(), positions, layout->keys, count},
 		.editor = editor,
 	};
-	topic_finder_begin(&target->stored, most_keys);
+	key_finder_begin(&target->stored, most_keys);
 	if (moves)
 		begin_committed_rows(target);
 	target->delete = editor_prepare(editor, CMD_DELETE, NULL, 0);
@@ -127,10 +138,10 @@ void
 target_load(TopicTarget *target, Totals *totals)
 {
 	const TopicLayout *layout = target->layout;
-	TopicRow stored = target->stored.row, row = totals->row, blank = layout->blank;
+	TopicRow stored = found_by(&target->stored), row = totals->row, blank = layout->blank;
 	int count = layout->totals->natts;
 
-	target->is_stored = !target->was_empty && topic_finder_find(&target->stored, row);
+	target->is_stored = !target->was_empty && key_finder_find(&target->stored, row.values);
 	if (!target->is_stored)
 	{
 		totals_clear(layout, totals);
@@ -154,7 +165,7 @@ static bool
 differs(const TopicTarget *target, TopicRow row)
 {
 	TupleDesc columns = target->layout->totals;
-	TopicRow stored = target->stored.row;
+	TopicRow stored = found_by(&target->stored);
 
 	for (int i = columns->natts - 1; i >= target->layout->keys; i--)
 	{
@@ -182,10 +193,11 @@ insert_row(TopicTarget *target, TopicRow row)
 {
 	if (target->moves)
 	{
-		if (!topic_finder_find(&target->committed, row))
+		if (!key_finder_find(&target->committed, row.values))
 			return;
-		row_copy(target->committed.row, row, target->layout->keys, target->layout->totals->natts);
-		row = target->committed.row;
+		row_copy(found_by(&target->committed), row, target->layout->keys,
+				 target->layout->totals->natts);
+		row = found_by(&target->committed);
 	}
 	edit_apply(target->insert, NULL, row.values, row.nulls);
 }
@@ -212,10 +224,10 @@ target_end(TopicTarget *target)
 {
 	if (target->moves)
 	{
-		topic_finder_end(&target->committed);
+		key_finder_end(&target->committed);
 		UnregisterSnapshot(target->committed.snapshot);
 	}
-	topic_finder_end(&target->stored);
+	key_finder_end(&target->stored);
 	return editor_end(target->editor);
 }
 

@@ -11,7 +11,9 @@
 
 #include "citus/shards.h"
 #include "table/arguments.h"
+#include "table/day_filter.h"
 #include "table/day_lookup.h"
+#include "table/day_tally.h"
 #include "table/query.h"
 #include "table/relation.h"
 #include "upsert/columns.h"
@@ -38,10 +40,10 @@ position_of(const UpsertColumns *columns, const char *name)
 	return -1;
 }
 
-char *
-column_alias(const UpsertColumns *columns, const char *name)
+List *
+upsert_key(const UpsertColumns *columns)
 {
-	return name ? psprintf("_c%d", position_of(columns, name)) : NULL;
+	return list_truncate(list_copy(columns->names), columns->keys);
 }
 
 List *
@@ -51,31 +53,66 @@ column_aliases(const UpsertColumns *columns, List *names)
 	ListCell *cell;
 
 	foreach (cell, names)
-		aliases = lappend(aliases, column_alias(columns, lfirst(cell)));
+		aliases = lappend(aliases, psprintf("_c%d", position_of(columns, lfirst(cell))));
 	return aliases;
 }
 
-static Oid
-key_type(const UpsertColumns *columns, int i)
+char *
+only_partitions_of(const UpsertColumns *columns, List *days)
 {
-	return TupleDescAttr(columns->incoming, position_of(columns, list_nth(columns->order->key, i)))
-		->atttypid;
+	if (days == NIL || DATE_IS_NOBEGIN(((DayTally *) linitial(days))->day))
+		return "true";
+	return day_column_prefilter(&columns->partition.days, day_tally_ranges(days));
 }
 
 static void
-require_comparable_key(const UpsertColumns *columns)
+require_comparable(Form_pg_attribute column)
 {
-	for (int i = 0; i < list_length(columns->order->key); i++)
-	{
-		TypeCacheEntry *type =
-			lookup_type_cache(key_type(columns, i), TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR);
+	TypeCacheEntry *type = lookup_type_cache(column->atttypid, TYPECACHE_EQ_OPR | TYPECACHE_LT_OPR);
 
-		if (!OidIsValid(type->lt_opr))
-			ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
-					errmsg("key column \"%s\" has type %s, which has no %s",
-						   (char *) list_nth(columns->order->key, i), format_type_be(type->type_id),
-						   OidIsValid(type->eq_opr) ? "order" : "equality"));
+	if (!OidIsValid(type->lt_opr))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+				errmsg("key column \"%s\" has type %s, which has no %s", NameStr(column->attname),
+					   format_type_be(type->type_id),
+					   OidIsValid(type->eq_opr) ? "order" : "equality"));
+}
+
+static void
+describe_day_column(const UpsertColumns *columns, UpsertDayColumn *column, Relation table,
+					pg_tz *zone)
+{
+	if (column->name == NULL)
+		return;
+	column->position = position_of(columns, column->name);
+	day_column_init(&column->days, table, column->name, zone);
+}
+
+void
+columns_describe(UpsertColumns *columns, pg_tz *zone)
+{
+	Relation table = relation_open(columns->table, NoLock);
+	TupleDesc row = CreateTemplateTupleDesc(UPSERT_COLUMNS(columns));
+
+	columns->positions = palloc(sizeof(int) * list_length(columns->names));
+	for (int i = 0; i < list_length(columns->names); i++)
+	{
+		Form_pg_attribute column = column_require(table, list_nth(columns->names, i));
+
+		if (i < columns->keys)
+			require_comparable(column);
+		columns->positions[i] = column->attnum - 1;
+		column_describe(row, i, psprintf("_c%d", i), column);
 	}
+	TupleDescInitEntry(row, UPSERT_DELETED(columns) + 1, "_deleted", BOOLOID, -1, 0);
+	TupleDescInitEntry(row, UPSERT_DAY(columns) + 1, "_day", DATEOID, -1, 0);
+	TupleDescInitEntry(row, UPSERT_OLDEST_DAY(columns) + 1, "_oldest_day", DATEOID, -1, 0);
+	TupleDescInitEntry(row, UPSERT_EDIT(columns) + 1, EDIT_COLUMN, INT4OID, -1, 0);
+	TupleDescInitEntry(row, UPSERT_HEAP(columns) + 1, "_heap", OIDOID, -1, 0);
+	TupleDescInitEntry(row, UPSERT_PLACE(columns) + 1, "_place", TIDOID, -1, 0);
+	columns->row = row;
+	describe_day_column(columns, &columns->day, table, zone);
+	describe_day_column(columns, &columns->partition, table, zone);
+	relation_close(table, NoLock);
 }
 
 static char *
@@ -100,88 +137,59 @@ deletion_test(const UpsertOrder *order, Form_pg_attribute marker)
 
 /* The column that marks deletions is stored only if the table has it. */
 static void
-match_returned_columns(UpsertColumns *columns, Relation table)
+match_returned_columns(UpsertQuery *query, const UpsertOrder *order, Relation table)
 {
-	const UpsertOrder *order = columns->order;
-	TupleDesc returned = ExecCleanTypeFromTL(columns->query->targetList);
+	TupleDesc returned = ExecCleanTypeFromTL(query->tree->targetList);
+	List *names = NIL;
+	ListCell *cell;
 
-	columns->is_deletion = order->deleted_column ? NULL : "false";
+	query->is_deletion = order->deleted_column ? NULL : "false";
 	for (int i = 0; i < returned->natts; i++)
 	{
 		char *name = NameStr(TupleDescAttr(returned, i)->attname);
 		bool is_marker = same_text(name, order->deleted_column);
 
 		if (is_marker)
-			columns->is_deletion = deletion_test(order, TupleDescAttr(returned, i));
+			query->is_deletion = deletion_test(order, TupleDescAttr(returned, i));
 		if (!is_marker || column_find(table, name) != NULL)
-			columns->names = lappend(columns->names, name);
+			names = lappend(names, name);
 	}
-	if (columns->is_deletion == NULL)
+	if (query->is_deletion == NULL)
 		refuse_lost_column(order->deleted_column);
-}
-
-static void
-describe_incoming(UpsertColumns *columns, Relation table)
-{
-	const char *distributed_on = shard_column(RelationGetRelid(table));
-	int count = list_length(columns->names);
-
-	columns->incoming = CreateTemplateTupleDesc(count + 2);
-	for (int i = 0; i < count; i++)
+	foreach (cell, order->key)
 	{
-		char *name = list_nth(columns->names, i);
-		Form_pg_attribute column = column_require(table, name);
-
-		column_describe(columns->incoming, i, psprintf("_c%d", i), column);
-
-		/* An identity or a distribution column cannot be set, and in the key is equal anyway. */
-		if (!same_text(name, distributed_on) &&
-			!(column->attidentity && names_contain(columns->order->key, name)))
-			columns->settable = lappend(columns->settable, name);
+		if (!names_contain(names, lfirst(cell)))
+			refuse_lost_column(lfirst(cell));
 	}
-	TupleDescInitEntry(columns->incoming, count + 1, "_deleted", BOOLOID, -1, 0);
-	TupleDescInitEntry(columns->incoming, count + 2, "_day", DATEOID, -1, 0);
+	query->columns.names = names_union(order->key, names);
 }
 
-static DayColumn *
-day_column_of(const UpsertColumns *columns, Relation table, const char *name)
+UpsertQuery *
+upsert_query(const UpsertOrder *order)
 {
-	DayColumn *column = palloc(sizeof(DayColumn));
-
-	day_column_init(column, table, list_nth(columns->names, position_of(columns, name)),
-					columns->order->zone);
-	return column;
-}
-
-UpsertColumns *
-upsert_columns(const UpsertOrder *order)
-{
-	UpsertColumns *columns = palloc(sizeof(UpsertColumns));
+	UpsertQuery *query = palloc(sizeof(UpsertQuery));
 	Relation table = relation_open(order->target, NoLock);
-	const char *partition_key = day_partition_key(table);
+	char *partition_key = day_partition_key(table);
 
-	*columns =
-		(UpsertColumns){order, relation_sql_name(order->target), query_analyze(order->query, NULL)};
-	match_returned_columns(columns, table);
-	describe_incoming(columns, table);
-	require_comparable_key(columns);
-	if (order->day_column != NULL)
-		columns->day = day_column_of(columns, table, order->day_column);
-	if (same_text(partition_key, order->day_column))
-		columns->partition = columns->day;
-	else if (partition_key != NULL && names_contain(columns->names, partition_key))
-		columns->partition = day_column_of(columns, table, partition_key);
+	*query = (UpsertQuery){
+		order->query,
+		query_analyze(order->query, NULL),
+		.columns = {order->target, .keys = list_length(order->key),
+					.day.name = (char *) order->day_column},
+	};
+	match_returned_columns(query, order, table);
+	if (partition_key != NULL && names_contain(query->columns.names, partition_key))
+		query->columns.partition.name = partition_key;
 	relation_close(table, NoLock);
-	return columns;
+	columns_describe(&query->columns, order->zone);
+	return query;
 }
 
 char *
-incoming_query(const UpsertColumns *columns, const DateADT *day)
+incoming_query(const UpsertQuery *query, const DateADT *day)
 {
-	const UpsertOrder *order = columns->order;
-
-	return psprintf("SELECT %s, %s, $1 FROM %s q", names_to_sql(columns->names, "q."),
-					columns->is_deletion,
-					shards_subquery(order->query, columns->query,
-									day ? shard_column(order->target) : NULL, day));
+	return psprintf("SELECT %s, %s, $1 FROM %s q", names_to_sql(query->columns.names, "q."),
+					query->is_deletion,
+					shards_subquery(query->sql, query->tree,
+									day ? shard_column(query->columns.table) : NULL, day));
 }

@@ -5,18 +5,25 @@
 #ifndef WAREHOUSE_UPSERT_ORIGINS_H
 #define WAREHOUSE_UPSERT_ORIGINS_H
 
+#include "table/query.h"
 #include "upsert/order.h"
 
-/* The columns after the key. */
+typedef struct Origin
+{
+	/* The newest that gave the key.  The stored row is that day's, or none if it deleted the key.
+	 */
+	DateADT day;
 
-/* The newest day that gave the key.  The stored row is that day's, or none if it deleted the key.
- */
+	/* No earlier day gave it.  -infinity if its row was there before any day was known to. */
+	DateADT first_day;
+
+	/* True only during a build: the newest day has to give the key again. */
+	bool is_withdrawn;
+} Origin;
+
+/* Their columns, which follow the key. */
 #define ORIGIN_DAY "warehouse_day"
-
-/* No earlier day gave it.  -infinity if its row was in the table before any day was known to. */
 #define ORIGIN_FIRST_DAY "warehouse_first_day"
-
-/* True only during a build: the newest day has to give the key again. */
 #define ORIGIN_WITHDRAWN "warehouse_withdrawn"
 
 typedef struct Origins
@@ -32,5 +39,14 @@ typedef struct Origins
 /* Creates or reshapes the table.  NULL for a picture of the present, which needs none. */
 extern Origins *origins_open(const UpsertOrder *order);
 extern void origins_store(const Origins *origins);
+
+/* For the keys that the rows of "wanted" begin with, in ascending order. */
+typedef struct OriginEditor OriginEditor;
+extern OriginEditor *origin_editor_begin(Oid table, List *key, const NamedRows *wanted);
+extern void origin_editor_end(OriginEditor *editor);
+
+/* origin_save() is for the key that was last loaded, and writes only what differs. */
+extern bool origin_load(OriginEditor *editor, const Datum *key, Origin *origin);
+extern void origin_save(OriginEditor *editor, const Datum *key, Origin origin);
 
 #endif

@@ -2,35 +2,29 @@
 #ifndef WAREHOUSE_UPSERT_PASS_H
 #define WAREHOUSE_UPSERT_PASS_H
 
-#include "upsert/columns.h"
+#include "upsert/decide.h"
 #include "upsert/origins.h"
-
-/* Which keys get the newest row that the days have for them. */
-typedef enum PassKind
-{
-	PASS_TAKE,	  /* those that no later day gave; the days are recorded as built */
-	PASS_REFRESH, /* those that are withdrawn, unless a later day gave them */
-	PASS_RESTORE, /* those that are withdrawn */
-	PASS_LEARN	  /* none: it only records origins */
-} PassKind;
 
 typedef struct Upsert
 {
 	const UpsertOrder *order;
-	UpsertColumns *columns;
-	Origins *origins; /* may be NULL */
-
-	/* A row with no origin may have come from this gone day.  DATEVAL_NOBEGIN if there is none. */
-	DateADT presumed_day;
+	char *table; /* for SQL */
+	UpsertQuery *query;
+	Origins *origins;	  /* may be NULL */
+	DateADT presumed_day; /* as in UpsertJob */
 
 	/* Passes add to these. */
 	int64 written;
-	int64 doubtful; /* rows with no origin that were left as they are, unlike what a day gives */
+	DayRange written_days; /* as in UpsertOutcome */
+	int64 doubtful;		   /* as in Decisions */
 } Upsert;
 
 extern void upsert_pass(Upsert *upsert, PassKind kind, List *days);
 
 /* Deletes the rows of the withdrawn keys. */
 extern void upsert_delete_withdrawn(Upsert *upsert);
+
+/* SQL that says that a row "t" of the table has the origin "o". */
+extern char *origin_match(const Upsert *upsert);
 
 #endif

@@ -26,6 +26,7 @@
 #include "table/relation.h"
 #include "upsert/pass.h"
 #include "upsert/upsert.h"
+#include "upsert/write.h"
 
 /* The most days that a search through earlier ones gathers at once. */
 #define MOST_DAYS_SEARCHED 64
@@ -195,11 +196,9 @@ retract(Upsert *upsert)
 static bool
 has_rows_without_origin(const Upsert *upsert, const char *condition)
 {
-	List *key = upsert->order->key;
-
-	return any_rows(psprintf("%s t", upsert->columns->table),
+	return any_rows(psprintf("%s t", upsert->table),
 					psprintf("NOT EXISTS (SELECT FROM %s o WHERE %s AND %s)", upsert->origins->name,
-							 same_upsert_key(upsert->columns, "t", key, "o", key), condition));
+							 origin_match(upsert), condition));
 }
 
 /*
@@ -283,7 +282,7 @@ has_columns_of_its_own(const Upsert *upsert)
 		count +=
 			!TupleDescAttr(columns, i)->attisdropped && !TupleDescAttr(columns, i)->attgenerated;
 	relation_close(table, NoLock);
-	return count > list_length(upsert->columns->names);
+	return count > list_length(upsert->query->columns.names);
 }
 
 /* What emptying the table and running every day again would lose, or NULL. */
@@ -313,8 +312,9 @@ start_over(Upsert *upsert)
 {
 	const UpsertOrder *order = upsert->order;
 
-	query_execute(psprintf("DELETE FROM %s", upsert->columns->table), NULL);
+	query_execute(psprintf("DELETE FROM %s", upsert->table), NULL);
 	query_execute(psprintf("DELETE FROM %s", upsert->origins->name), NULL);
+	upsert->written_days = ALL_DAYS;
 	upsert->origins->unknown_through = DATEVAL_NOBEGIN;
 	origins_store(upsert->origins);
 	if (order->corrected_days != NIL)
@@ -353,13 +353,13 @@ void
 upsert_validate(const UpsertOrder *order)
 {
 	shards_require_key(order->target, order->key);
-	query_analyze(incoming_query(upsert_columns(order), NULL), NULL);
+	query_analyze(incoming_query(upsert_query(order), NULL), NULL);
 }
 
 UpsertOutcome
 upsert_build(const UpsertOrder *order)
 {
-	Upsert upsert = {order, .presumed_day = DATEVAL_NOBEGIN};
+	Upsert upsert = {order, .presumed_day = DATEVAL_NOBEGIN, .written_days = NO_DAYS};
 	UpsertOutcome outcome = {.days = order->days};
 
 	Assert(order->days != NIL);
@@ -370,7 +370,8 @@ upsert_build(const UpsertOrder *order)
 	shards_require_key(order->target, order->key);
 	shards_lock(order->target);
 	lock_for_reading(order->target);
-	upsert.columns = upsert_columns(order);
+	upsert.table = relation_sql_name(order->target);
+	upsert.query = upsert_query(order);
 	upsert.origins = origins_open(order);
 
 	if (order->reads_itself)
@@ -380,5 +381,9 @@ upsert_build(const UpsertOrder *order)
 	else
 		upsert_pass(&upsert, PASS_TAKE, order->days);
 	outcome.rows = upsert.written;
+
+	/* A trigger may write rows of any day. */
+	outcome.written =
+		order->day_column == NULL || !tree_is_plain(order->target) ? ALL_DAYS : upsert.written_days;
 	return outcome;
 }

@@ -7,6 +7,7 @@
 typedef struct UpsertOutcome
 {
 	int64 rows;		  /* written */
+	DayRange written; /* spans the days that they had and have; open at the start if one had none */
 	List *days;		  /* taken in, in order: those asked for, and any that they called for */
 	const char *kept; /* why these days leave the table unlike a replay of all its days, or NULL */
 } UpsertOutcome;

@@ -6,3 +6,8 @@ CREATE TABLE warehouse_catalog.upserts (
 CALL warehouse_catalog.register_table('warehouse_catalog.upserts');
 COMMENT ON TABLE warehouse_catalog.upserts IS 'where each upsert keeps the days that gave its keys';
 
+CREATE FUNCTION warehouse_catalog.upsert_on_shard(shard regclass, request bytea) RETURNS bytea
+    AS 'MODULE_PATHNAME', 'warehouse_upsert_on_shard' LANGUAGE c STRICT;
+COMMENT ON FUNCTION warehouse_catalog.upsert_on_shard(regclass, bytea) IS
+    'does one shard''s part of building an upsert';
+

@@ -34,4 +34,25 @@ FROM (SELECT who FROM newest UNION ALL SELECT who FROM history UNION ALL SELECT 
 $show" "an erasure takes the same rows"
 contains "$BOTH_WAYS" $'left: ann bob\n' "which are all of the person's"
 
+# Tables of the user's own: one with a sequence and partitions, and copies that a foreign key refers to.
+sql -o /dev/null -c 'CREATE SCHEMA own' -c 'SET search_path = own, public' -f - << 'SQL'
+CREATE TABLE feed (id integer, who text, dt date);
+CREATE TABLE numbered (id integer, who text, dt date, number bigserial) PARTITION BY RANGE (dt);
+CREATE TABLE copied (id integer PRIMARY KEY, who text);
+CREATE TABLE gifts (id integer REFERENCES copied);
+SELECT create_distributed_table('feed', 'id'), create_distributed_table('numbered', 'id'), create_reference_table('copied');
+SELECT create_reference_table('gifts');
+INSERT INTO feed VALUES (1, 'ann', '2024-01-01'), (2, 'bob', '2024-01-01'), (2, 'cy', '2024-01-02');
+CREATE TABLE local_feed AS TABLE feed;
+SELECT model_define('numbered', 'SELECT id, who, dt FROM feed WHERE dt = $1', 'upsert', key => '{id}'),
+       model_define('copied', 'SELECT id, who FROM local_feed WHERE dt = $1', 'upsert', key => '{id}');
+CALL warehouse_run('2024-01-01', targets => '{numbered,copied}');
+INSERT INTO gifts VALUES (2);
+CALL warehouse_run('2024-01-02', targets => '{numbered,copied}');
+SQL
+is "$(sql -c "SELECT string_agg(who || dt, ' ' ORDER BY id), sum(number) FROM own.numbered")" "ann2024-01-01 cy2024-01-02|3" \
+    "rows get their serial numbers, and move to new partitions"
+is "$(sql -c "SELECT DISTINCT result FROM run_command_on_placements('own.copied', 'SELECT string_agg(who, '' '' ORDER BY id) FROM %s')")" \
+    "ann cy" "every copy of a reference table is written"
+
 done_testing

@@ -1,7 +1,7 @@
 -- Upsert models.
 \ir ../lib/pipeline.sql
 \set ON_ERROR_STOP off
-SELECT plan(27);
+SELECT plan(29);
 
 CALL start_over();
 CREATE TABLE pulled (id integer, status text, opened date, extra json, dt date)
@@ -90,6 +90,24 @@ SELECT model_define('numbered', 'SELECT 7 AS id, amount FROM src WHERE dt = $1',
 CALL warehouse_run(sept(1), sept(2));
 SELECT results_eq('SELECT id, amount FROM numbered', 'VALUES (7, 2)', 'the key may be an identity');
 SELECT steps();
+
+CALL start_over();
+CREATE TABLE doubled (id, amount) AS VALUES (1, 1), (1, 5), (1, 1), (2, 5);
+SELECT model_define('doubled', 'SELECT id, amount FROM src WHERE dt = $1', 'upsert', key => '{id}');
+CALL warehouse_run(sept(1), sept(2));
+SELECT bag_eq('TABLE doubled', 'VALUES (1, 2), (1, 2), (1, 2), (2, 5)', 'every stored row of a key is updated');
+
+CALL start_over();
+CREATE TABLE spread (amount integer, id integer, dt date, PRIMARY KEY (id, dt)) PARTITION BY RANGE (dt);
+CREATE TABLE spread_rest (dt date NOT NULL, id integer NOT NULL, amount integer);
+ALTER TABLE spread ATTACH PARTITION spread_rest DEFAULT;
+INSERT INTO spread VALUES (0, 1, sept(1)), (0, 2, sept(1));
+SELECT model_define('spread', 'SELECT amount, id, sept(n) AS dt FROM src, generate_series(1, 2) n WHERE dt = $1',
+                    'upsert', key => '{id,dt}');
+CALL warehouse_run(sept(2), sept(3));
+SELECT bag_eq($$SELECT amount, id, dt, tableoid = 'spread_rest'::regclass FROM spread$$,
+              'VALUES (3, 1, sept(1), false), (0, 2, sept(1), false), (3, 1, sept(2), false)',
+              'a row is updated while it leaves the default partition');
 
 -- Without a day column, and reading itself.
 CALL start_over();
