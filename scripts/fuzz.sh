@@ -10,6 +10,7 @@ declare -A parsers=(
     [day]=src/day/time_text.c
     [dayset]='src/behavior/dayset_format.c src/behavior/list_text.c src/day/time_text.c'
     [file]='src/file/date_text.c src/file/dialect.c src/file/pattern.c src/day/time_text.c'
+    [pack]=src/behavior/pack_format.c
     [trail]='src/behavior/trail_format.c src/behavior/list_text.c src/day/time_text.c'
 )
 

@@ -80,6 +80,12 @@
 #define run_executor(statement) ExecutorRun(statement, ForwardScanDirection, 0)
 #endif
 
+#if PG_VERSION_NUM < 180000
+#define pause_for_vacuum_cost() vacuum_delay_point()
+#else
+#define pause_for_vacuum_cost() vacuum_delay_point(false)
+#endif
+
 /* Nodes that stand among an expression's operands, but have no value. */
 #if PG_VERSION_NUM < 160000
 #define is_json_clause(node) false

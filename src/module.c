@@ -3,6 +3,7 @@
 
 #include "fmgr.h"
 
+#include "behavior/index_plan.h"
 #include "behavior/spill_file.h"
 #include "partition/maintain.h"
 #include "pipeline/retention.h"
@@ -16,4 +17,5 @@ _PG_init(void)
 {
 	first_needed_day_hook = first_needed_day;
 	spill_init();
+	index_plan_init();
 }

@@ -9,12 +9,15 @@
 
 #include "executor/executor.h"
 #include "libpq/pqformat.h"
+#include "miscadmin.h"
 
 #include "behavior/aggregate.h"
 #include "behavior/inputs.h"
 #include "behavior/user_count.h"
 
 #define STATE_HEADER_SIZE offsetof(AggregateState, events)
+#define MAX_INLINE_PARTS (256 * 1024)
+#define END_OF_PARTS (-1)
 
 static void
 close_at_end_of_query(Datum pool)
@@ -102,11 +105,75 @@ aggregate_count(AggregateState *state)
 										  : count_users(state->rows, &state->question);
 }
 
-PG_FUNCTION_INFO_V1(behavior_serialize);
-Datum
-behavior_serialize(PG_FUNCTION_ARGS)
+/* Each part follows its size.  Once they grow large, the rest go to a file, which is named last. */
+static void
+export_counter(UserCounter *counter, StringInfo out)
 {
-	AggregateState *state = (AggregateState *) PG_GETARG_POINTER(0);
+	SpillFile *file = NULL;
+	StringInfoData part;
+
+	initStringInfo(&part);
+	for (int64 number = 0, more = true; more; number++)
+	{
+		resetStringInfo(&part);
+		more = counter->export(counter, number, &part);
+		if (file == NULL && number > 0 && out->len > MAX_INLINE_PARTS)
+			file = spill_create(true);
+		if (file != NULL)
+		{
+			spill_append(file, &part.len, sizeof(part.len));
+			spill_append(file, part.data, part.len);
+			continue;
+		}
+		pq_sendint32(out, part.len);
+		pq_sendbytes(out, part.data, part.len);
+	}
+	pq_sendint32(out, END_OF_PARTS);
+	if (file == NULL)
+		return;
+	spill_flush(file);
+	pq_sendbytes(out, (const char *) &file->name, sizeof(SpillName));
+	pq_sendint64(out, file->written);
+	spill_close(file, false);
+}
+
+static void
+import_counter(UserCounter *counter, StringInfo in)
+{
+	StringInfoData part = {0};
+	int64 number = 0;
+	SpillName name;
+
+	while ((part.len = (int) pq_getmsgint(in, sizeof(int32))) != END_OF_PARTS)
+	{
+		part.data = unconstify(char *, pq_getmsgbytes(in, part.len));
+		part.cursor = 0;
+		counter->import(counter, number++, &part);
+	}
+	if (in->cursor == in->len)
+		return;
+	pq_copymsgbytes(in, (char *) &name, sizeof(name));
+
+	SpillFile *file = spill_open(&name);
+
+	initStringInfo(&part);
+	for (int64 offset = 0, end = pq_getmsgint64(in); offset < end; offset += sizeof(int) + part.len)
+	{
+		int size;
+
+		CHECK_FOR_INTERRUPTS();
+		spill_read(file, offset, &size, sizeof(size));
+		resetStringInfo(&part);
+		enlargeStringInfo(&part, size);
+		spill_read(file, offset + (int64) sizeof(size), part.data, part.len = size);
+		counter->import(counter, number++, &part);
+	}
+	spill_close(file, true);
+}
+
+bytea *
+aggregate_serialize(AggregateState *state)
+{
 	StringInfoData out;
 
 	pq_begintypsend(&out);
@@ -114,10 +181,27 @@ behavior_serialize(PG_FUNCTION_ARGS)
 	if (state->keeping == KEEP_EVENTS)
 		event_list_export(&state->events, &out);
 	else if (state->keeping == KEEP_COUNTER)
-		state->counter->export(state->counter, 0, &out);
+		export_counter(state->counter, &out);
 	else
 		user_rows_export(state->rows, &out);
-	PG_RETURN_BYTEA_P(pq_endtypsend(&out));
+	return pq_endtypsend(&out);
+}
+
+/* Reads the start of a serialized state.  What the state keeps is still to be read. */
+AggregateState
+serialized_header(StringInfo in)
+{
+	AggregateState header = {0};
+
+	pq_copymsgbytes(in, (char *) &header, STATE_HEADER_SIZE);
+	return header;
+}
+
+PG_FUNCTION_INFO_V1(behavior_serialize);
+Datum
+behavior_serialize(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BYTEA_P(aggregate_serialize((AggregateState *) PG_GETARG_POINTER(0)));
 }
 
 /* Combining reads a serialized state straight into its own, so this only passes the bytes on. */
@@ -141,9 +225,8 @@ behavior_combine(PG_FUNCTION_ARGS)
 	AggregateCall *call = fcinfo->flinfo->fn_extra;
 	bytea *bytes = (bytea *) PG_GETARG_POINTER(1);
 	StringInfoData in = {.data = VARDATA_ANY(bytes), .len = VARSIZE_ANY_EXHDR(bytes)};
-	AggregateState part;
+	AggregateState part = serialized_header(&in);
 
-	pq_copymsgbytes(&in, (char *) &part, STATE_HEADER_SIZE);
 	call->keeping = part.keeping;
 	if (part.keeping == KEEP_USER_ROWS)
 		call->shape = exported_shape(&in);
@@ -156,7 +239,7 @@ behavior_combine(PG_FUNCTION_ARGS)
 	if (state->keeping == KEEP_EVENTS)
 		event_list_import(&state->events, &in);
 	else if (state->keeping == KEEP_COUNTER)
-		state->counter->import(state->counter, 0, &in);
+		import_counter(state->counter, &in);
 	else
 		user_rows_import(state->rows, &in);
 	PG_RETURN_POINTER(state);

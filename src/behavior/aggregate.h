@@ -12,7 +12,7 @@ typedef enum Keeping
 {
 	KEEP_EVENTS,	/* the rows of one user, in memory */
 	KEEP_USER_ROWS, /* the rows of many users, still to be grouped */
-	KEEP_COUNTER	/* a counter that exports one part; each input holds whole users */
+	KEEP_COUNTER	/* a counter; each input holds whole users */
 } Keeping;
 
 typedef struct AggregateState
@@ -41,10 +41,40 @@ typedef struct AggregateCall
 /* Checks the types of the arguments, and allocates the call in the current memory context. */
 typedef AggregateCall *(*CallDescriber)(FunctionCallInfo fcinfo);
 
+/* What a row's arguments say of it, apart from its user and its time. */
+typedef struct RowMeaning
+{
+	uint64 marks;
+	bool has_label;
+	Token label;
+} RowMeaning;
+
+/* The steps of a transition function over all users, so that the index can take them in bulk. */
+typedef struct UserAggregate
+{
+	PGFunction add;
+	CallDescriber describe;
+	int user_arg;
+	int time_arg;
+
+	/* False if the row gives no event. */
+	bool (*read_meaning)(FunctionCallInfo fcinfo, const Question *question, RowMeaning *meaning);
+
+	/* Turns the datums times[rows[i]] into the times of events.  NULL if read_time does that. */
+	void (*read_times)(AggregateCall *call, AggregateState *state, int64 *times, const uint16 *rows,
+					   int nrows);
+
+	bool reads_all_times; /* also those of rows that give no event */
+} UserAggregate;
+
+extern const UserAggregate funnel_aggregate, funnel_by_aggregate, cohort_aggregate, paths_aggregate;
+
 extern void *aggregate_call(FunctionCallInfo fcinfo, CallDescriber describe);
 extern AggregateState *aggregate_begin(FunctionCallInfo fcinfo, CallDescriber describe);
 extern void aggregate_check_row(FunctionCallInfo fcinfo);
 extern UserCounter *aggregate_count(AggregateState *state);
+extern bytea *aggregate_serialize(AggregateState *state);
+extern AggregateState serialized_header(StringInfo in);
 
 /* The state that a transition function adds its row to.  It also fills fn_extra. */
 static inline AggregateState *

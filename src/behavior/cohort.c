@@ -10,8 +10,7 @@
 
 #include "behavior/aggregate.h"
 #include "behavior/inputs.h"
-
-#define KNOWN_OFFSETS 1024
+#include "behavior/local_days.h"
 
 /* The arguments of the forms over rows.  The last three may be missing. */
 enum CohortArgument
@@ -25,20 +24,12 @@ enum CohortArgument
 	MODE_ARG
 };
 
-/* How far the connection's zone is ahead of UTC on some day of UTC. */
-typedef struct KnownOffset
-{
-	int32 utc_day;
-	bool steady; /* false if the clocks change on that day */
-	int64 offset;
-} KnownOffset;
-
 typedef struct CohortCall
 {
 	AggregateCall base;
 	int period_arg; /* "periods" follows it */
 	Oid day_type;
-	KnownOffset *offsets; /* for timestamptz */
+	KnownOffset *offsets; /* NULL unless it is timestamptz */
 
 	/* Rows tend to come in time order, so the last day's period is remembered. */
 	int32 recent_day;
@@ -109,31 +100,8 @@ describe_rows(FunctionCallInfo fcinfo)
 									 sizeof(int32), PG_NARGS() > RETURNS_ARG ? 1 : 0};
 	call->day_type = getBaseType(get_fn_expr_argtype(fcinfo->flinfo, DAY_ARG));
 	if (call->day_type == TIMESTAMPTZOID)
-	{
-		call->offsets = palloc(KNOWN_OFFSETS * sizeof(KnownOffset));
-		for (int i = 0; i < KNOWN_OFFSETS; i++)
-			call->offsets[i].utc_day = NO_DAY;
-	}
+		call->offsets = known_offsets();
 	return &call->base;
-}
-
-/* Asking the zone would take longer than all else that is done with a row. */
-static Timestamp
-connection_time_of(CohortCall *call, TimestampTz instant)
-{
-	int32 utc_day = day_of_local_time(instant);
-	KnownOffset *known = &call->offsets[(uint32) utc_day % KNOWN_OFFSETS];
-
-	if (unlikely(known->utc_day != utc_day))
-	{
-		TimestampTz first = utc_day * USECS_PER_DAY;
-		TimestampTz last = first + USECS_PER_DAY - 1;
-		int64 offset = local_time_of(first, session_timezone) - first;
-
-		*known =
-			(KnownOffset){utc_day, local_time_of(last, session_timezone) - last == offset, offset};
-	}
-	return known->steady ? instant + known->offset : local_time_of(instant, session_timezone);
 }
 
 static inline int32
@@ -144,7 +112,7 @@ read_day(CohortCall *call, Datum day)
 	if (call->day_type == DATEOID)
 		return (int32) at;
 
-	DateADT local = day_of_local_time(call->offsets != NULL ? connection_time_of(call, at) : at);
+	DateADT local = local_day_of(call->offsets, at);
 
 	if (unlikely(local < MIN_DATE))
 		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE), errmsg("date out of range"));
@@ -157,34 +125,60 @@ see_day(AggregateState *state, int32 day)
 	state->last_day = Max(state->last_day, day);
 }
 
+/* The time of a row's event.  The row's day counts as seen. */
+static inline int32
+read_period(CohortCall *call, AggregateState *state, Datum time)
+{
+	int32 day = read_day(call, time);
+	CohortUnit unit = state->question.cohorts.unit;
+
+	if (day != call->recent_day || unit != call->recent_unit)
+	{
+		call->recent_day = day;
+		call->recent_unit = unit;
+		call->recent_period = cohort_of_day(unit, day);
+	}
+	see_day(state, day);
+	return call->recent_period;
+}
+
+static void
+read_periods(AggregateCall *call, AggregateState *state, int64 *times, const uint16 *rows,
+			 int nrows)
+{
+	for (int i = 0; i < nrows; i++)
+		times[rows[i]] = read_period((CohortCall *) call, state, (Datum) times[rows[i]]);
+}
+
+static pg_attribute_always_inline bool
+read_meaning(FunctionCallInfo fcinfo, const Question *question, RowMeaning *meaning)
+{
+	meaning->marks = PG_NARGS() > RETURNS_ARG
+						 ? read_conditions(fcinfo, STARTS_ARG, 2) ^ (NOT_A_START | NOT_A_RETURN)
+						 : 0;
+	return meaning->marks != (NOT_A_START | NOT_A_RETURN);
+}
+
 PG_FUNCTION_INFO_V1(cohort_add_event);
 Datum
 cohort_add_event(PG_FUNCTION_ARGS)
 {
 	AggregateState *state = aggregate_state(fcinfo, describe_rows);
-	CohortCall *call = fcinfo->flinfo->fn_extra;
 
 	if (likely(!PG_ARGISNULL(USER_ARG) && !PG_ARGISNULL(DAY_ARG)))
 	{
-		int32 day = read_day(call, PG_GETARG_DATUM(DAY_ARG));
-		uint32 marks = PG_NARGS() > RETURNS_ARG
-						   ? read_conditions(fcinfo, STARTS_ARG, 2) ^ (NOT_A_START | NOT_A_RETURN)
-						   : 0;
-		CohortUnit unit = state->question.cohorts.unit;
+		int32 period = read_period(fcinfo->flinfo->fn_extra, state, PG_GETARG_DATUM(DAY_ARG));
+		RowMeaning meaning;
 
-		if (day != call->recent_day || unit != call->recent_unit)
-		{
-			call->recent_day = day;
-			call->recent_unit = unit;
-			call->recent_period = cohort_of_day(unit, day);
-		}
-		see_day(state, day);
-		if (marks != (NOT_A_START | NOT_A_RETURN))
+		if (read_meaning(fcinfo, &state->question, &meaning))
 			user_rows_add(state->rows, PG_GETARG_DATUM(USER_ARG),
-						  (Event){call->recent_period, {marks}});
+						  (Event){period, {(int64) meaning.marks}});
 	}
 	PG_RETURN_POINTER(state);
 }
+
+const UserAggregate cohort_aggregate = {cohort_add_event, describe_rows, USER_ARG, DAY_ARG,
+										read_meaning,	  read_periods,	 true};
 
 PG_FUNCTION_INFO_V1(cohort_add_dayset);
 Datum

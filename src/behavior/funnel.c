@@ -57,17 +57,30 @@ describe_all_users(FunctionCallInfo fcinfo)
 	return &call->base;
 }
 
-/* False if the row can make no difference. */
 static pg_attribute_always_inline bool
-read_event(FunctionCallInfo fcinfo, const FunnelRule *rule, int time_arg, Event *event)
+read_meaning(FunctionCallInfo fcinfo, const Question *question, RowMeaning *meaning)
 {
 	const FunnelCall *call = fcinfo->flinfo->fn_extra;
 
+	meaning->marks = read_funnel_marks(fcinfo, &call->arguments);
+	return row_matters(&question->funnel, meaning->marks);
+}
+
+/* False if the row can make no difference. */
+static pg_attribute_always_inline bool
+read_event(FunctionCallInfo fcinfo, const Question *question, int time_arg, Event *event)
+{
+	const FunnelCall *call = fcinfo->flinfo->fn_extra;
+	RowMeaning meaning;
+
 	if (unlikely(PG_ARGISNULL(time_arg)))
 		return false;
-	*event = (Event){read_time(PG_GETARG_DATUM(time_arg), call->arguments.time_type),
-					 {(int64) read_funnel_marks(fcinfo, &call->arguments)}};
-	return row_matters(rule, event->value);
+	event->at = read_time(PG_GETARG_DATUM(time_arg), call->arguments.time_type);
+
+	bool matters = read_meaning(fcinfo, question, &meaning);
+
+	event->value = (int64) meaning.marks;
+	return matters;
 }
 
 PG_FUNCTION_INFO_V1(funnel_add);
@@ -78,10 +91,13 @@ funnel_add(PG_FUNCTION_ARGS)
 	Event event;
 
 	if (likely(!PG_ARGISNULL(USER_ARG)) &&
-		read_event(fcinfo, &state->question.funnel, USER_ARG + 1, &event))
+		read_event(fcinfo, &state->question, USER_ARG + 1, &event))
 		user_rows_add(state->rows, PG_GETARG_DATUM(USER_ARG), event);
 	PG_RETURN_POINTER(state);
 }
+
+const UserAggregate funnel_aggregate = {funnel_add,	  describe_all_users, USER_ARG,
+										USER_ARG + 1, read_meaning,		  .reads_all_times = true};
 
 PG_FUNCTION_INFO_V1(funnel_final);
 Datum
@@ -101,7 +117,7 @@ window_funnel_add(PG_FUNCTION_ARGS)
 	AggregateState *state = aggregate_state(fcinfo, describe_one_user);
 	Event event;
 
-	if (read_event(fcinfo, &state->question.funnel, WITHIN_ARG + 1, &event))
+	if (read_event(fcinfo, &state->question, WITHIN_ARG + 1, &event))
 		event_list_add(&state->events, event.at, event.value);
 	PG_RETURN_POINTER(state);
 }

@@ -59,32 +59,42 @@ describe(FunctionCallInfo fcinfo)
 	return &call->base;
 }
 
+static pg_attribute_always_inline bool
+read_meaning(FunctionCallInfo fcinfo, const Question *question, RowMeaning *meaning)
+{
+	const FunnelByCall *call = fcinfo->flinfo->fn_extra;
+	bool isnull;
+
+	meaning->marks = read_funnel_marks(fcinfo, &call->arguments);
+	meaning->has_label = (meaning->marks & STEP_MARK(0)) && !PG_ARGISNULL(SEGMENT_ARG);
+	if (meaning->has_label)
+		meaning->label =
+			token_of(&call->segments,
+					 cast_to_text(&call->from_literal, PG_GETARG_DATUM(SEGMENT_ARG), &isnull));
+	return row_matters(&question->segments.funnel, meaning->marks);
+}
+
 PG_FUNCTION_INFO_V1(funnel_by_add);
 Datum
 funnel_by_add(PG_FUNCTION_ARGS)
 {
 	AggregateState *state = aggregate_state(fcinfo, describe);
 	const FunnelByCall *call = fcinfo->flinfo->fn_extra;
+	RowMeaning meaning;
 
 	if (unlikely(PG_ARGISNULL(USER_ARG) || PG_ARGISNULL(TIME_ARG)))
 		PG_RETURN_POINTER(state);
 
 	int64 at = read_time(PG_GETARG_DATUM(TIME_ARG), call->arguments.time_type);
-	uint64 marks = read_funnel_marks(fcinfo, &call->arguments);
-	Datum user = PG_GETARG_DATUM(USER_ARG);
 
-	if ((marks & STEP_MARK(0)) && !PG_ARGISNULL(SEGMENT_ARG))
-	{
-		bool isnull;
-		Datum value = cast_to_text(&call->from_literal, PG_GETARG_DATUM(SEGMENT_ARG), &isnull);
-		Token segment = token_of(&call->segments, value);
-
-		user_rows_add_detail(state->rows, user, at, marks, &segment);
-	}
-	else if (row_matters(&state->question.segments.funnel, marks))
-		user_rows_add_detail(state->rows, user, at, marks, NULL);
+	if (read_meaning(fcinfo, &state->question, &meaning))
+		user_rows_add_detail(state->rows, PG_GETARG_DATUM(USER_ARG), at, meaning.marks,
+							 meaning.has_label ? &meaning.label : NULL);
 	PG_RETURN_POINTER(state);
 }
+
+const UserAggregate funnel_by_aggregate = {funnel_by_add, describe,		USER_ARG,
+										   TIME_ARG,	  read_meaning, .reads_all_times = true};
 
 PG_FUNCTION_INFO_V1(funnel_by_final);
 Datum

@@ -20,18 +20,30 @@ aggregate_context(FunctionCallInfo fcinfo)
 	return context;
 }
 
+/* What the query has for a transition function's argument, or NULL if that is not known. */
+static Node *
+argument_expression(FunctionCallInfo fcinfo, int arg)
+{
+	Aggref *aggref = AggGetAggref(fcinfo);
+
+	if (fcinfo->context != NULL && IsA(fcinfo->context, CustomScanState))
+		return list_nth(castNode(FuncExpr, fcinfo->flinfo->fn_expr)->args, arg);
+
+	/* Another aggregate may be calling ours, with arguments of its own. */
+	if (aggref == NULL || DO_AGGSPLIT_COMBINE(aggref->aggsplit) ||
+		list_length(aggref->args) != PG_NARGS() - 1)
+		return NULL;
+	return (Node *) list_nth_node(TargetEntry, aggref->args, arg - 1)->expr;
+}
+
 /* Whether a transition function's argument is known to be the same in every row of the query. */
 bool
 argument_is_constant(FunctionCallInfo fcinfo, int arg)
 {
-	Aggref *aggref = AggGetAggref(fcinfo);
+	Node *expr = argument_expression(fcinfo, arg);
 
-	if (aggref == NULL || list_length(aggref->args) != PG_NARGS() - 1)
-		return false;
-
-	Expr *expr = list_nth_node(TargetEntry, aggref->args, arg - 1)->expr;
-
-	return IsA(expr, Const) || (IsA(expr, Param) && ((Param *) expr)->paramkind == PARAM_EXTERN);
+	return expr != NULL &&
+		   (IsA(expr, Const) || (IsA(expr, Param) && ((Param *) expr)->paramkind == PARAM_EXTERN));
 }
 
 /*
@@ -42,12 +54,10 @@ argument_is_constant(FunctionCallInfo fcinfo, int arg)
 TokenType
 argument_token_type(FunctionCallInfo fcinfo, int arg, const char *name)
 {
-	Aggref *aggref = AggGetAggref(fcinfo);
-	TokenType type = {get_fn_expr_argtype(fcinfo->flinfo, arg), PG_GET_COLLATION()};
+	Node *expr = argument_expression(fcinfo, arg);
+	TokenType type = {get_fn_expr_argtype(fcinfo->flinfo, arg),
+					  expr != NULL ? exprCollation(expr) : PG_GET_COLLATION()};
 
-	if (aggref != NULL && !DO_AGGSPLIT_COMBINE(aggref->aggsplit))
-		type.collation =
-			exprCollation((Node *) list_nth_node(TargetEntry, aggref->args, arg - 1)->expr);
 	if (!has_tokens(type.oid))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
 				errmsg("values of \"%s\" of type %s cannot be told apart", name,

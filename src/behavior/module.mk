@@ -1,1 +1,1 @@
-behavior_SQL = types.sql aggregate.sql funnel.sql trail.sql dayset.sql cohort.sql paths.sql upgrade.sql
+behavior_SQL = types.sql aggregate.sql funnel.sql trail.sql dayset.sql cohort.sql paths.sql index.sql upgrade.sql

@@ -99,21 +99,32 @@ name_event(PathsCall *call, Datum event, Token *name)
 	return true;
 }
 
+static pg_attribute_always_inline bool
+read_meaning(FunctionCallInfo fcinfo, const Question *question, RowMeaning *meaning)
+{
+	meaning->marks = read_conditions(fcinfo, STARTS_ARG, 1) * PATH_STARTS;
+	meaning->has_label = true;
+	return !PG_ARGISNULL(EVENT_ARG) &&
+		   name_event(fcinfo->flinfo->fn_extra, PG_GETARG_DATUM(EVENT_ARG), &meaning->label);
+}
+
 PG_FUNCTION_INFO_V1(paths_add);
 Datum
 paths_add(PG_FUNCTION_ARGS)
 {
 	AggregateState *state = aggregate_state(fcinfo, describe);
-	PathsCall *call = fcinfo->flinfo->fn_extra;
-	Token name;
+	const PathsCall *call = fcinfo->flinfo->fn_extra;
+	RowMeaning meaning;
 
-	if (likely(!PG_ARGISNULL(USER_ARG) && !PG_ARGISNULL(TIME_ARG) && !PG_ARGISNULL(EVENT_ARG)) &&
-		name_event(call, PG_GETARG_DATUM(EVENT_ARG), &name))
+	if (likely(!PG_ARGISNULL(USER_ARG) && !PG_ARGISNULL(TIME_ARG)) &&
+		read_meaning(fcinfo, &state->question, &meaning))
 		user_rows_add_detail(state->rows, PG_GETARG_DATUM(USER_ARG),
-							 read_time(PG_GETARG_DATUM(TIME_ARG), call->time_type),
-							 read_conditions(fcinfo, STARTS_ARG, 1) * PATH_STARTS, &name);
+							 read_time(PG_GETARG_DATUM(TIME_ARG), call->time_type), meaning.marks,
+							 &meaning.label);
 	PG_RETURN_POINTER(state);
 }
+
+const UserAggregate paths_aggregate = {paths_add, describe, USER_ARG, TIME_ARG, read_meaning};
 
 PG_FUNCTION_INFO_V1(paths_final);
 Datum

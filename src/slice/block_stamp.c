@@ -26,6 +26,7 @@
 #include "access/xlog.h"
 #include "access/xlogrecovery.h"
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
@@ -74,7 +75,7 @@ block_watch_end(BlockWatch *watch)
 		ReleaseBuffer(watch->map);
 }
 
-static BlockStamp
+BlockStamp
 stamp_of_now(const BlockWatch *watch)
 {
 	return (BlockStamp){
@@ -110,14 +111,17 @@ block_stamp_begin(BlockWatch *watch)
 	watch->is_overtaken = false;
 }
 
-void
+/* Returns whether the page is in use, which a blank one is not. */
+bool
 block_stamp_add(BlockWatch *watch, Buffer buffer)
 {
 	XLogRecPtr lsn = BufferGetLSNAtomic(buffer);
+	bool is_used = !page_is_blank(BufferGetPage(buffer));
 
-	watch->stamp.used_pages += !page_is_blank(BufferGetPage(buffer));
+	watch->stamp.used_pages += is_used;
 	watch->lsn_sum += lsn;
 	watch->is_overtaken |= lsn > watch->stamp.lsn;
+	return is_used;
 }
 
 /*
@@ -203,4 +207,34 @@ blocks_are_unchanged(BlockWatch *watch, BlockNumber first, BlockNumber count, Bl
 		return false;
 	*stamp = now;
 	return true;
+}
+
+/* Those of the blocks whose bits are set, if the map is no later than the stamp. */
+static uint64
+proved_by_map(BlockWatch *watch, BlockNumber first, uint64 blocks, const BlockStamp *stamp)
+{
+	BlockNumber count = pg_leftmost_one_pos64(blocks) + 1;
+	uint64 visible = 0;
+
+	for (BlockNumber i = 0; i < count; i++)
+		visible |= (uint64) VM_ALL_VISIBLE(watch->heap, first + i, &watch->map) << i;
+	return can_use_map(watch, first, count, stamp) ? visible & blocks : 0;
+}
+
+uint64
+unchanged_blocks(BlockWatch *watch, BlockNumber first, uint64 blocks, const BlockStamp *stamp)
+{
+	if (blocks == 0 || stamp->lsn == InvalidXLogRecPtr)
+		return 0;
+	for (uint64 left = blocks & ~proved_by_map(watch, first, blocks, stamp); left != 0;
+		 left &= left - 1)
+	{
+		Buffer buffer = lock_page(watch, first + pg_rightmost_one_pos64(left));
+
+		if (BufferGetLSNAtomic(buffer) > stamp->lsn || page_is_blank(BufferGetPage(buffer)))
+			blocks ^= left & -left;
+		watch->has_better_stamps = true;
+		UnlockReleaseBuffer(buffer);
+	}
+	return blocks;
 }

@@ -38,11 +38,19 @@ extern void block_watch_end(BlockWatch *watch);
 
 /* In between, add each page of the range once, under the lock in which it is read. */
 extern void block_stamp_begin(BlockWatch *watch);
-extern void block_stamp_add(BlockWatch *watch, Buffer buffer);
+extern bool block_stamp_add(BlockWatch *watch, Buffer buffer);
 extern BlockStamp block_stamp_end(BlockWatch *watch, BlockNumber first, BlockNumber count);
 
 /* If they are, the stamp is advanced to the present.  The blocks must exist. */
 extern bool blocks_are_unchanged(BlockWatch *watch, BlockNumber first, BlockNumber count,
 								 BlockStamp *stamp);
+
+/*
+ * The same block by block.  Bit i stands for block first + i, which must exist, and must have been
+ * in use when it was stamped.  A stamp_of_now() from before the call holds for the result.
+ */
+extern uint64 unchanged_blocks(BlockWatch *watch, BlockNumber first, uint64 blocks,
+							   const BlockStamp *stamp);
+extern BlockStamp stamp_of_now(const BlockWatch *watch);
 
 #endif

@@ -77,6 +77,14 @@ add_up() {
 }
 
 add_up "over the shards"
+
+both_ways "CREATE INDEX ON events USING behavior (user_id, at) INCLUDE (event); VACUUM events;
+           SELECT $funnel, $cohorts FROM events; SELECT user_id, $funnel FROM events GROUP BY 1 ORDER BY 1" \
+    "a behavior index changes no answer"
+is "$(sql -c "SELECT count(*) > 0 AND bool_and(success) FROM run_command_on_shards('events',
+                  \$\$ EXPLAIN (FORMAT JSON) SELECT $funnel FROM %s \$\$) WHERE result ~ 'Behavior Count'")" t \
+    "the shards have it"
+add_up "from their indexes"
 both_ways "DELETE FROM events WHERE user_id > 1" "two users are left"
 add_up "though shards are empty"
 contains "$(outcome "SELECT funnel_sum(result::bigint[])

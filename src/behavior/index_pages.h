@@ -1,0 +1,49 @@
+/* The pages of a behavior index: its root, and extents of pages that never change. */
+#ifndef WAREHOUSE_INDEX_PAGES_H
+#define WAREHOUSE_INDEX_PAGES_H
+
+#include "access/transam.h"
+#include "common/relpath.h"
+#include "storage/block.h"
+#include "utils/relcache.h"
+
+#include "behavior/pack_format.h"
+
+#define ROOT_BLOCK 0
+
+/* Bytes in neighbouring pages, PAGE_ROOM in each. */
+typedef struct IndexExtent
+{
+	uint64 id; /* a hash of the bytes, which each of the pages repeats */
+	BlockNumber first;
+	uint32 size;
+} IndexExtent;
+
+typedef struct IndexRoot
+{
+	IndexExtent directory; /* empty if nothing is packed */
+	uint64 heap_file;	   /* the directory speaks of this one */
+	uint64 covered_blocks; /* for the planner */
+
+	/* A snapshot that can lead to an older root has an xmin no later than this. */
+	FullTransactionId published_at;
+} IndexRoot;
+
+extern IndexExtent extent_of_bytes(const void *bytes, size_t size);
+extern void extent_write(Relation index, IndexExtent extent, const void *bytes);
+extern void *extent_read(Relation index, IndexExtent extent, size_t size);
+extern void extent_read_page(Relation index, IndexExtent extent, uint32 number, uint8 *copy);
+
+extern void root_create(Relation index, ForkNumber fork);
+extern IndexRoot root_read(Relation index);
+extern void root_publish(Relation index, IndexRoot root);
+
+extern void report_damage(Relation index, BlockNumber block) __attribute__((noreturn));
+
+static inline uint32
+pages_for(size_t size)
+{
+	return (size + PAGE_ROOM - 1) / PAGE_ROOM;
+}
+
+#endif

@@ -1,0 +1,150 @@
+/* Reads the rows of a pack that a snapshot may use, a page at a time. */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "behavior/pack_reader.h"
+
+void
+report_damaged_pack(const PackReader *pack)
+{
+	report_damage(pack->index, pack->extent.first);
+}
+
+/* The reader stays in the current memory context.  Its columns are the pack's, in their order. */
+PackReader *
+pack_reader_create(Relation index, const UsablePack *usable)
+{
+	const PackEntry *entry = &usable->entry;
+	const PackHeader *header = extent_read(index, entry->extent, entry->header_size);
+	PackReader *pack =
+		palloc(offsetof(PackReader, columns) + usable->ncolumns * sizeof(ColumnReader));
+
+	*pack = (PackReader){index, entry->extent, header, entry->header_size};
+	if (!pack_header_is_valid(header, entry->header_size) ||
+		header->ncolumns != IndexRelationGetNumberOfAttributes(index))
+		report_damaged_pack(pack);
+	for (int i = 0; i < usable->ncolumns; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(index), usable->columns[i]);
+
+		pack->columns[i] = (ColumnReader){header->columns[usable->columns[i]],
+										  packed_format(attribute->attlen, attribute->attbyval)};
+		if (attribute->attbyval != (pack->columns[i].stored.coding == CODING_NUMBER))
+			report_damaged_pack(pack);
+	}
+	if (!usable->is_whole)
+	{
+		uint32 reachable = field_mask(header->block) / RANGE_BLOCKS + 1;
+
+		pack->usable_blocks = palloc0(reachable * sizeof(uint64));
+		memcpy(pack->usable_blocks, usable->blocks,
+			   Min(reachable, entry->nranges) * sizeof(uint64));
+	}
+	return pack;
+}
+
+void
+pack_cursor_begin(PackCursor *cursor, PackReader *pack, int first_bucket, int end_bucket)
+{
+	cursor->pack = pack;
+	cursor->next = pack->header->buckets[first_bucket];
+	cursor->rows_left = pack_rows_in(pack, first_bucket, end_bucket);
+	cursor->row_size = pack->header->row_size;
+	cursor->nselected = 0;
+}
+
+static void
+select_usable_rows(PackCursor *cursor, uint32 first, uint32 count)
+{
+	const uint64 *usable = cursor->pack->usable_blocks;
+	const FieldReader blocks = field_reader(cursor, cursor->pack->header->block);
+	int nselected = 0;
+
+	for (uint32 row = first; row < first + count; row++)
+	{
+		uint64 block = code_in_row(blocks, row);
+
+		cursor->selected[nselected] = row;
+		nselected += (int) (usable[block / RANGE_BLOCKS] >> block % RANGE_BLOCKS & 1);
+	}
+	cursor->nselected = nselected;
+}
+
+/* Moves to the next page, and selects its usable rows, which may be none.  False after the last. */
+bool
+pack_cursor_next(PackCursor *cursor)
+{
+	const PackReader *pack = cursor->pack;
+	const uint32 first = cursor->next.row;
+
+	if (cursor->rows_left == 0)
+		return false;
+	extent_read_page(pack->index, pack->extent, pages_for(pack->header_size) + cursor->next.page,
+					 cursor->page);
+
+	uint32 count = page_row_count(pack->header, cursor->page);
+
+	if (first >= count)
+		report_damaged_pack(pack);
+	count = Min(count - first, cursor->rows_left);
+	cursor->rows_left -= count;
+	cursor->next = (BucketStart){.page = cursor->next.page + 1};
+	if (pack->usable_blocks != NULL)
+	{
+		select_usable_rows(cursor, first, count);
+		return true;
+	}
+	for (uint32 i = 0; i < count; i++)
+		cursor->selected[i] = first + i;
+	cursor->nselected = (int) count;
+	return true;
+}
+
+static Datum
+string_value(const PackReader *pack, const ColumnReader *column, Token string)
+{
+	if (column->format.typlen > 0 && string.size != column->format.typlen)
+		report_damaged_pack(pack);
+	return token_value(&column->format, string);
+}
+
+static pg_noinline void
+load_dictionary(PackReader *pack, ColumnReader *column)
+{
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(pack));
+	const uint8 *next = (const uint8 *) pack->header + column->stored.dictionary;
+
+	column->dictionary = palloc((column->stored.last_code + 1) * sizeof(Datum));
+	for (uint64 code = 0; code <= column->stored.last_code; code++)
+	{
+		Token string = token_locate(next);
+
+		column->dictionary[code] = string_value(pack, column, string);
+		next = string.bytes + string.size;
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+/* The value may be in the current memory context. */
+Datum
+pack_cursor_value(const PackCursor *cursor, int number, int row, bool *isnull)
+{
+	ColumnReader *column = &cursor->pack->columns[number];
+	const uint8 *packed = cursor->page + FIRST_ROW_OFFSET + row * cursor->row_size;
+	uint64 code = field_read(column->stored.code, packed);
+
+	*isnull = field_read(column->stored.null, packed) != 0;
+	if (*isnull)
+		return 0;
+	if (column->stored.coding == CODING_NUMBER)
+		return (Datum) number_of_code(&column->stored, code);
+	if (column->stored.coding == CODING_IN_PAGE)
+		return string_value(cursor->pack, column, page_string(cursor, code));
+	if (unlikely(code > column->stored.last_code))
+		report_damaged_pack(cursor->pack);
+	if (unlikely(column->dictionary == NULL))
+		load_dictionary(cursor->pack, column);
+	return column->dictionary[code];
+}

@@ -1,0 +1,101 @@
+/* Reads the rows of a pack that a snapshot may use, a page at a time. */
+#ifndef WAREHOUSE_PACK_READER_H
+#define WAREHOUSE_PACK_READER_H
+
+#include "behavior/index_directory.h"
+
+/* A pack, and which of its blocks hold for a snapshot.  It can be copied to another process. */
+typedef struct UsablePack
+{
+	PackEntry entry;
+	Oid index;
+	bool is_whole; /* it has no rows of other blocks */
+	int ncolumns;
+	uint8 columns[INDEX_MAX_KEYS];		  /* those of the index that are to be read */
+	uint64 blocks[FLEXIBLE_ARRAY_MEMBER]; /* for each of its ranges */
+} UsablePack;
+
+typedef struct ColumnReader
+{
+	PackColumn stored;
+	TokenFormat format;
+	Datum *dictionary; /* made on first use */
+} ColumnReader;
+
+typedef struct PackReader
+{
+	Relation index;
+	IndexExtent extent;
+	const PackHeader *header;
+	uint32 header_size;
+	uint64 *usable_blocks; /* NULL if all are */
+	int number;			   /* the caller's to use */
+	ColumnReader columns[FLEXIBLE_ARRAY_MEMBER];
+} PackReader;
+
+/* Goes through some buckets of a pack.  It holds one page, and a selection of the page's rows. */
+typedef struct PackCursor
+{
+	PackReader *pack;
+	BucketStart next;
+	uint32 rows_left;
+	size_t row_size;
+	int nselected;
+	uint16 selected[MAX_PAGE_ROWS];
+	uint8 page[PAGE_ROOM + PAGE_SLACK];
+} PackCursor;
+
+extern PackReader *pack_reader_create(Relation index, const UsablePack *usable);
+extern void pack_cursor_begin(PackCursor *cursor, PackReader *pack, int first_bucket,
+							  int end_bucket);
+extern bool pack_cursor_next(PackCursor *cursor);
+extern Datum pack_cursor_value(const PackCursor *cursor, int column, int row, bool *isnull);
+extern void report_damaged_pack(const PackReader *pack) __attribute__((noreturn));
+
+static inline size_t
+usable_pack_size(const PackEntry *entry)
+{
+	return offsetof(UsablePack, blocks) + entry->nranges * sizeof(uint64);
+}
+
+static inline uint32
+pack_rows_in(const PackReader *pack, int first_bucket, int end_bucket)
+{
+	return pack->header->buckets[end_bucket].rows_before -
+		   pack->header->buckets[first_bucket].rows_before;
+}
+
+/* The string that a code of CODING_IN_PAGE stands for, still without its tag. */
+static inline Token
+page_string(const PackCursor *cursor, uint64 code)
+{
+	Token string;
+
+	if (unlikely(!locate_string(cursor->page, PAGE_ROOM, code, &string)))
+		report_damaged_pack(cursor->pack);
+	return string;
+}
+
+/* Reads one field of many rows, with all that it needs in registers. */
+typedef struct FieldReader
+{
+	const uint8 *first;
+	size_t row_size;
+	int shift;
+	uint64 mask;
+} FieldReader;
+
+static inline FieldReader
+field_reader(const PackCursor *cursor, PackField field)
+{
+	return (FieldReader){cursor->page + FIRST_ROW_OFFSET + field.offset, cursor->row_size,
+						 field.shift, field_mask(field)};
+}
+
+static inline uint64
+code_in_row(FieldReader field, size_t row)
+{
+	return load64(field.first + row * field.row_size) >> field.shift & field.mask;
+}
+
+#endif

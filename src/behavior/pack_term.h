@@ -1,0 +1,37 @@
+/* A term is a part of a query that is worked out for many rows of a pack at once. */
+#ifndef WAREHOUSE_PACK_TERM_H
+#define WAREHOUSE_PACK_TERM_H
+
+#include "nodes/execnodes.h"
+
+#include "behavior/pack_reader.h"
+
+typedef struct Term Term;
+
+/*
+ * Works a term out for the row in the scan slot, and returns whether the row stays selected.  A
+ * value that is a pointer must point into "memory".
+ */
+typedef bool (*TermFunction)(void *arg, MemoryContext memory, int64 *value);
+
+/* What the terms of a plan node share.  Column i of a pack is attribute i + 1 of the scan slot. */
+typedef struct TermScope
+{
+	ExprContext *context;
+	MemoryContext lasting; /* for what is remembered about a pack */
+	MemoryContext passing; /* for the values of rows that are worked out one by one */
+} TermScope;
+
+/* None of the expressions may be volatile. */
+extern Term *condition_term(TermScope *scope, Expr *condition, PlanState *node);
+extern Term *time_term(TermScope *scope, Expr *time, PlanState *node);
+extern Term *function_term(TermScope *scope, List *expressions, TermFunction function, void *arg);
+
+/* Forgets all that it has worked out.  The packs to come are numbered from 0. */
+extern void term_restart(Term *term, int npacks);
+
+/* Narrows the cursor's selection, and sets values[row] for each row that stays. */
+extern void term_apply(Term *term, PackCursor *cursor, int64 *values);
+extern bool term_apply_to_row(Term *term, const PackCursor *cursor, int row, int64 *value);
+
+#endif
