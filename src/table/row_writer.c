@@ -12,6 +12,7 @@
 #include "compat.h"
 #include "table/row_writer.h"
 
+#define FIRST_BATCH_ROWS 64
 #define BATCH_ROWS 1000
 #define BATCH_BYTES (128 * 1024)
 
@@ -178,8 +179,10 @@ row_writer_put(RowWriter *writer)
 	ExecClearTuple(writer->row);
 	ResetPerTupleExprContext(writer->estate);
 
+	/* Each place in a batch costs a slot, so batches grow only as rows go on coming. */
 	writer->batch_bytes += tuple->t_len;
-	if (++writer->batch_rows == BATCH_ROWS || writer->batch_bytes >= BATCH_BYTES)
+	if (++writer->batch_rows == Min(FIRST_BATCH_ROWS + writer->written / 16, BATCH_ROWS) ||
+		writer->batch_bytes >= BATCH_BYTES)
 		flush(writer);
 }
 
