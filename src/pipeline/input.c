@@ -29,7 +29,7 @@ input_span(const Table *node, const Input *input, DateADT day)
 	if (input->kind == READS_LOOKUP)
 		return day > node_yesterday(node) ? ALL_DAYS : NO_DAYS;
 
-	if (input->kind == READS_DAYS && input->reading != NULL)
+	if ((input->kind == READS_DAYS || input->kind == READS_HISTORY) && input->reading != NULL)
 		span = reading_span(input->reading, day);
 	if (is_bounded_by_hand(node, input))
 		span = (DayRange){day - node->model->reads_days, Max(span.last, day)};

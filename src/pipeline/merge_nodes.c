@@ -26,7 +26,8 @@ zipper_node_load(Table *node)
 	node->history = source.history;
 	node->merged_columns = source.filled;
 	node->shape = (InputShape){INPUT_ZIPPER, .start_column = (char *) source.history.day_column,
-							   .end_column = (char *) source.history.end_column};
+							   .end_column = (char *) source.history.end_column,
+							   .end_is_included = source.history.end_is_included};
 }
 
 void

@@ -84,33 +84,38 @@ variable_named(const TableUse *use, const char *name)
 }
 
 /* A test outside the conditions picks no rows, but the later days that it names are read. */
-static Way *
-way_by_column(const TableUse *use, Variable *column)
+static const TimeSet *
+times_read(Variable *column, bool *is_compared)
 {
-	Way way = {READS_DAYS,
-			   get_attname(use->table, column->attnum, false),
-			   column->type,
-			   column->possible,
-			   column->is_compared || column->is_picked,
-			   column->is_picked && use->has_lower_pick};
+	const TimeSet *times = column->possible.times;
 	ListCell *cell;
 
-	if (times_have_upper_bound(way.rows.times))
-		return make_way(way);
-	way.is_compared |= column->sees_later;
-	way.is_filtered = column->is_filtered || column->sees_later;
-	way.sees_later = column->sees_later;
-	way.rows.undated |= column->is_picked;
-	if (use->reach != NULL)
-		way.rows.times = times_with_horizon_of(way.rows.times, use->reach);
-	foreach (cell, column->comparisons)
+	foreach (cell, times_have_upper_bound(times) ? NIL : column->comparisons)
 	{
 		const TimeSet *tested = possible_values(column, lfirst(cell)).times;
 
-		way.is_compared |= times_name_day(tested);
+		*is_compared |= times_name_day(tested);
 		if (times_have_upper_bound(tested))
-			way.rows.times = times_with_horizon_of(way.rows.times, tested);
+			times = times_with_horizon_of(times, tested);
 	}
+	return times;
+}
+
+static Way *
+way_by_column(const TableUse *use, Variable *column)
+{
+	Way way = {READS_DAYS, get_attname(use->table, column->attnum, false), column->type,
+			   column->possible, column->is_compared || column->is_picked || column->sees_later};
+
+	way.rows.times = times_read(column, &way.is_compared);
+	if (times_have_upper_bound(way.rows.times))
+		return make_way(way);
+	if (use->reach != NULL)
+		way.rows.times = times_with_horizon_of(way.rows.times, use->reach);
+	way.rows.undated |= column->is_picked;
+	way.has_lower_pick = column->is_picked && use->has_lower_pick;
+	way.is_filtered = column->is_filtered || column->sees_later;
+	way.sees_later = column->sees_later;
 	return make_way(way);
 }
 
@@ -160,14 +165,21 @@ ways_by_days(const TableUse *use, const InputShape *shape, const char *own_colum
 	return ways != NIL ? ways : only_way(READS_LOOKUP);
 }
 
-/* A condition such as "start_dt <= $1 + 1" takes the history past the day. */
+/*
+ * A condition such as "start_dt <= $1 + 1" takes the history past the day.  So
+ * does "end_dt = $1" where the end is included, since the next day's row writes it.
+ */
 static Way *
-way_by_history(const TableUse *use, Variable *start)
+way_by_history(const InputShape *shape, Variable *start, Variable *end)
 {
+	TimeStep to_closing = {TIME_SHIFT, .microseconds = shape->end_is_included * USECS_PER_DAY};
 	Way way = {READS_HISTORY, .rows = any_row};
 
 	if (start != NULL && start->type != DAY_TYPE_NONE)
-		way.rows.times = times_with_horizon_of(NULL, way_by_column(use, start)->rows.times);
+		way.rows.times = times_with_horizon_of(NULL, times_read(start, &way.is_compared));
+	if (end != NULL && end->type != DAY_TYPE_NONE)
+		way.rows.times = times_with_horizon_of(
+			way.rows.times, times_image(times_read(end, &way.is_compared), to_closing));
 	return make_way(way);
 }
 
@@ -184,9 +196,9 @@ ways_of_table(const TableUse *use, const InputShape *shape)
 		Variable *end = variable_named(use, shape->end_column);
 
 		if (use->is_opaque)
-			return lappend(only_way(READS_LOOKUP), way_by_history(use, NULL));
+			return lappend(only_way(READS_LOOKUP), way_by_history(shape, NULL, NULL));
 		if ((start != NULL && start->is_tested) || (end != NULL && end->is_tested))
-			return list_make1(way_by_history(use, start));
+			return list_make1(way_by_history(shape, start, end));
 	}
 	return ways_by_days(use, shape, shape->kind == INPUT_PLAIN ? shape->day_column : NULL);
 }

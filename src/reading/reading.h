@@ -64,6 +64,7 @@ typedef struct InputShape
 	char *day_column;	/* of a daily model or an upsert, or the day partition key; or NULL */
 	char *start_column; /* of a zipper */
 	char *end_column;
+	bool end_is_included;
 } InputShape;
 
 typedef InputShape (*ShapeOf)(Oid table, void *state);

@@ -162,6 +162,16 @@ INSERT INTO src VALUES (3, 5, ago(1));
 CALL warehouse_run();
 SELECT is(amounts('latest'), '- 1 6', 'a window under the condition reads later days');
 
+-- A zipper's end is written by the next day's row.
+CALL start_recent(3);
+SELECT zip_define('versions', 'src', key => '{id}', day_column => 'dt'),
+       model_define('ahead', 'SELECT sum(amount) AS amount FROM versions WHERE $1 + 1 BETWEEN start_dt AND end_dt'),
+       model_define('ended', 'SELECT count(*) AS amount FROM versions WHERE end_dt = $1');
+CALL warehouse_run(ago(3), ago(2));
+UPDATE src SET amount = 2 WHERE dt = ago(1);
+CALL warehouse_run();
+SELECT is(amounts('ahead') || ', ' || amounts('ended'), '1 2 2, 0 1 0', 'a day follows the later history that it needs');
+
 -- Calendars
 CALL start_recent(3);
 SELECT calendar_define('firm', weekend => '{}'), fiscal_define('books');

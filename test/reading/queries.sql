@@ -189,6 +189,8 @@ INSERT INTO cases (source, reads) VALUES
     ('zipper WHERE $1 + 1 BETWEEN start_dt AND end_dt', 'zipper: history up to D + 1'),
     ('raw r JOIN zipper z ON daterange(start_dt, end_dt, ''[]'') @> r.due WHERE r.dt = $1',
      'raw: dt on D; zipper: history up to D'),
+    ('zipper WHERE end_dt = $1', 'zipper: history up to D + 1'),
+    ('zipper WHERE start_dt <= $1 AND end_dt >= $1 + 3', 'zipper: history up to D + 3'),
     ('zipper WHERE end_dt = ''9999-12-31''', 'zipper: lookup'),
     ('zipper', 'zipper: lookup'),
     ('topic WHERE amount_first_day = $1', 'topic: as it stood on D'),
