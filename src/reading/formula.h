@@ -38,11 +38,13 @@ typedef struct Variable
 	bool is_compared;  /* with $1, as a day */
 	bool is_filtered;  /* the same, by a condition */
 	bool sees_later;   /* later rows decide whether a condition with $1 keeps a row */
+	bool is_minimized; /* by min(), which no later row changes */
 	List *comparisons; /* the formula of each test that involves both it and $1 */
 
 	/* Once the walk is over */
-	Possible possible; /* under its table's demand */
-	bool is_picked;	   /* by the day, in a way that only picks.c sees */
+	Possible possible;	   /* under its table's demand */
+	bool is_picked;		   /* by the day, in a way that only picks.c sees */
+	bool has_hidden_bound; /* a lower one, by the day, but nobody knows where */
 
 	/* Private to the solver. */
 	struct Variable *linked;

@@ -42,8 +42,8 @@ typedef struct Way
 	const char *day_column;
 	DayType day_type;
 	Possible rows;
-	bool is_compared;	 /* with $1, though perhaps not in a condition */
-	bool has_lower_pick; /* there is a lower bound, but nobody knows where */
+	bool is_compared;	   /* with $1, though perhaps not in a condition */
+	bool has_hidden_bound; /* there is a lower bound, but nobody knows where */
 	bool is_filtered;
 	bool sees_later;
 } Way;
@@ -108,12 +108,12 @@ way_by_column(const TableUse *use, Variable *column)
 			   column->possible, column->is_compared || column->is_picked || column->sees_later};
 
 	way.rows.times = times_read(column, &way.is_compared);
+	way.has_hidden_bound = column->has_hidden_bound && !times_have_lower_bound(way.rows.times);
 	if (times_have_upper_bound(way.rows.times))
 		return make_way(way);
 	if (use->reach != NULL)
 		way.rows.times = times_with_horizon_of(way.rows.times, use->reach);
 	way.rows.undated |= column->is_picked;
-	way.has_lower_pick = column->is_picked && use->has_lower_pick;
 	way.is_filtered = column->is_filtered || column->sees_later;
 	way.sees_later = column->sees_later;
 	return make_way(way);
@@ -135,7 +135,7 @@ ways_by_days(const TableUse *use, const InputShape *shape, const char *own_colum
 {
 	List *ways = NIL;
 	Way *best = NULL;
-	bool has_own = false, has_bound = false;
+	bool has_own = false, has_bound = false, has_hidden_bound = false;
 	ListCell *cell;
 
 	foreach (cell, use->variables)
@@ -143,6 +143,7 @@ ways_by_days(const TableUse *use, const InputShape *shape, const char *own_colum
 		Variable *column = lfirst(cell);
 		Way *way = column->type != DAY_TYPE_NONE ? way_by_column(use, column) : NULL;
 
+		has_hidden_bound |= column->has_hidden_bound;
 		if (way == NULL)
 			continue;
 		if (merit(way, shape) > (best != NULL ? merit(best, shape) : 0))
@@ -157,7 +158,7 @@ ways_by_days(const TableUse *use, const InputShape *shape, const char *own_colum
 		return list_make1(best);
 	if (use->is_picked_whole && own_column == NULL && !has_bound)
 		return list_make1(
-			make_way((Way){READS_WHOLE, .rows = any_row, .has_lower_pick = use->has_lower_pick}));
+			make_way((Way){READS_WHOLE, .rows = any_row, .has_hidden_bound = has_hidden_bound}));
 	if (own_column != NULL && !has_own)
 		ways =
 			lappend(ways, make_way((Way){READS_DAYS, own_column,
@@ -412,12 +413,13 @@ unite(List *all, TableUse *use, const Way *way)
 	united->way.rows.times =
 		times_union(united->way.rows.times,
 					way->rows.times ? way->rows.times : times_with_horizon_of(NULL, NULL));
-	united->way.has_lower_pick &= way->has_lower_pick || way->kind != united->way.kind;
-	united->way.is_filtered |= way->is_filtered;
+	united->way.has_hidden_bound &= way->has_hidden_bound || way->kind != united->way.kind;
 	united->way.sees_later |= way->sees_later;
 	united->way.rows.undated |= way->rows.undated;
 	united->way.day_type = Max(united->way.day_type, way->day_type);
-	united->names_days |= way->kind == READS_DAYS && times_name_day(way->rows.times);
+	united->way.is_filtered |= way->is_filtered || times_name_day(way->rows.times);
+	united->names_days |=
+		way->kind == READS_DAYS && times_name_day(way->rows.times) && !way->has_hidden_bound;
 	united->uses = lappend(united->uses, use);
 	return all;
 }
@@ -433,10 +435,10 @@ reading_of(const UnitedUses *united, pg_tz *zone)
 		.kind = way->kind,
 		.day_column = way->day_column != NULL ? pstrdup(way->day_column) : NULL,
 		.columns = columns_used(united->table, united->uses),
-		.has_lower_bound = times_have_lower_bound(way->rows.times) || way->has_lower_pick,
-		.is_whole_until_day = way->kind == READS_WHOLE && !way->has_lower_pick,
+		.has_lower_bound = times_have_lower_bound(way->rows.times) || way->has_hidden_bound,
+		.is_whole_until_day = way->kind == READS_WHOLE && !way->has_hidden_bound,
 		.names_days = united->names_days,
-		.filters_days = united->names_days || way->is_filtered,
+		.filters_days = way->is_filtered,
 		.days = reading_days(way->rows.times, way->day_type == DAY_TYPE_TIMESTAMPTZ ? zone : NULL,
 							 way->sees_later)};
 	reading->covers_undated = way->rows.undated || !reading->has_lower_bound;

@@ -8,10 +8,10 @@
  *
  * The second has the same form as a fact's join to a dimension, so only what it is
  * about can tell them apart.  A test is about times if an operand has the type of
- * one, if a column is named like one, or if the picked table has one row a day.
+ * one, if a column is named like one, or if the picked table is a calendar.
  *
  * Nothing says how far back such a pick goes.  Forwards, it goes as far as the pick
- * that it follows from, and then through any period that its columns are named for.
+ * that it follows from, and then through the period that its test may stand for.
  */
 #include "postgres.h"
 
@@ -28,6 +28,12 @@
 
 #include "reading/walk.h"
 
+/* A fiscal year of 53 weeks. */
+#define LONGEST_PERIOD 371
+
+#define COLUMN_NAME "(^|[^a-z])(%s)(id|key|num|number|start|end)?($|[^a-z])"
+#define CALENDAR_NAME "calendar|^(d|dim)?_?(cal|date|day|time)s?_?(dim|dimension|spine)?$"
+
 /* What a column's name says that it holds. */
 typedef struct TimeName
 {
@@ -37,9 +43,9 @@ typedef struct TimeName
 
 /* The first that fits is taken, so "year_month" is a month and "week_start_date" a week. */
 static const TimeName time_names[] = {{"(iso|year)?week|wk", 7},
-									  {"(year)?month|period|yyyymm", 35},
+									  {"(year)?month|period|ym|yyyymm", 35},
 									  {"quarter|qtr", 98},
-									  {"(iso)?year", 371},
+									  {"(iso)?year", LONGEST_PERIOD},
 									  {"date|day|dt|ds|ymd|yyyymmdd|.*datekey", 1},
 									  {"time|timestamp|ts|epoch|at", 0}};
 
@@ -57,21 +63,27 @@ typedef struct TestedColumns
 	const Test *test;
 	List *columns;
 	bool is_about_times;
-	int period_days; /* the longest that a column is named for */
+	bool uses_day;
+	bool has_closed_day; /* an operand is computed from $1 alone */
+	int period_days;	 /* the longest that a column is named for */
 } TestedColumns;
+
+static bool
+matches(char *name, const char *pattern)
+{
+	return name != NULL &&
+		   RE_compile_and_execute(cstring_to_text(pattern), name, (int) strlen(name),
+								  REG_ADVANCED | REG_ICASE, C_COLLATION_OID, 0, NULL);
+}
 
 static const TimeName *
 time_name_of(Oid table, AttrNumber attnum)
 {
 	char *name = get_attname(table, attnum, true);
 
-	for (int i = 0; name != NULL && i < lengthof(time_names); i++)
+	for (int i = 0; i < lengthof(time_names); i++)
 	{
-		char *pattern =
-			psprintf("(^|[^a-z])(%s)(id|key|num|number|start|end)?($|[^a-z])", time_names[i].words);
-
-		if (RE_compile_and_execute(cstring_to_text(pattern), name, (int) strlen(name),
-								   REG_ADVANCED | REG_ICASE, C_COLLATION_OID, 0, NULL))
+		if (matches(name, psprintf(COLUMN_NAME, time_names[i].words)))
 			return &time_names[i];
 	}
 	return NULL;
@@ -89,6 +101,8 @@ tested_columns(const Test *test, TableUse **use_by_origin)
 		const Known *value = lfirst(operand);
 
 		tested->is_about_times |= day_type_is_time(day_type_of(value->type));
+		tested->uses_day |= value->uses_day;
+		tested->has_closed_day |= value->uses_day && value->closed != NULL;
 		foreach (cell, value->variables)
 		{
 			Variable *variable = lfirst(cell);
@@ -130,8 +144,10 @@ is_unique(const TableUse *use, const Variable *column)
 	return found;
 }
 
+/* Whether it is named like one, or has one row a day.  Any of its columns may then stand for days.
+ */
 static bool
-has_one_row_a_day(const TableUse *use)
+is_calendar(const TableUse *use)
 {
 	ListCell *cell;
 
@@ -143,7 +159,7 @@ has_one_row_a_day(const TableUse *use)
 			times_name_day(column->possible.times) && is_unique(use, column))
 			return true;
 	}
-	return false;
+	return matches(get_rel_name(use->table), CALENDAR_NAME);
 }
 
 /* A column of another table that is picked, or NULL.  A view's column is not other than its own. */
@@ -189,46 +205,68 @@ static const TimeSet *
 picking_reach(const TestedColumns *tested, const TestedColumn *column, List *all_tested)
 {
 	const TestedColumn *partner = picked_partner(tested, column);
-	bool uses_day = false, is_closed = false;
-	ListCell *cell;
 
-	foreach (cell, tested->test->operands)
-	{
-		const Known *operand = lfirst(cell);
-
-		uses_day |= operand->uses_day;
-		is_closed |= operand->uses_day && operand->closed != NULL;
-	}
 	if (tested->test->is_call && column->operand > 0)
 		return NULL;
-	if (is_closed && (partner == NULL || tested->test->is_call))
+	if (tested->has_closed_day && (partner == NULL || tested->test->is_call))
 		return times_of_day();
-	if (tested->test->order != TIME_EQUAL && is_dimension(column->use, all_tested))
+	if (tested->test->order != TIME_EQUAL &&
+		(partner == NULL || partner->use->table != column->use->table) &&
+		is_dimension(column->use, all_tested))
 		return NULL;
 	if (tested->is_about_times || day_type_is_time(column->variable->type))
-		return partner != NULL ? partner->use->reach : uses_day ? times_of_day() : NULL;
-	if (partner != NULL && has_one_row_a_day(partner->use) &&
-		!is_unique(column->use, column->variable))
+		return partner != NULL ? partner->use->reach : tested->uses_day ? times_of_day() : NULL;
+	if (partner != NULL && is_calendar(partner->use) && !is_unique(column->use, column->variable))
 		return partner->use->reach;
 	return NULL;
+}
+
+/* Whether the operand is the column, or a function of it that the solver knows. */
+static bool
+is_plain_operand(const TestedColumns *tested, const TestedColumn *column)
+{
+	ListCell *cell;
+
+	foreach (cell, ((Known *) list_nth(tested->test->operands, column->operand))->choices)
+	{
+		const Term *term = ((Choice *) lfirst(cell))->term;
+
+		if (term != NULL && term->variable == column->variable)
+			return true;
+	}
+	return false;
 }
 
 /* Whether the rows that the test picks lie on days of the column itself. */
 static bool
 holds_the_day(const TestedColumns *tested, const TestedColumn *column)
 {
-	ListCell *cell;
+	return day_type_is_time(column->variable->type) ||
+		   (column->name != NULL && column->name->days == 1 && is_plain_operand(tested, column));
+}
 
-	if (day_type_is_time(column->variable->type))
-		return true;
-	foreach (cell, ((Known *) list_nth(tested->test->operands, column->operand))->choices)
-	{
-		const Term *term = ((Choice *) lfirst(cell))->term;
+/* Whether the solver has seen for itself that the day bears on the column. */
+static bool
+is_solved(const Variable *column)
+{
+	return column->is_compared || times_name_day(column->possible.times);
+}
 
-		if (term != NULL && term->variable == column->variable)
-			return column->name != NULL && column->name->days == 1;
-	}
-	return false;
+/* How many days may be equal under the test.  An equality of who knows what may be a year's. */
+static int
+period_of_test(const TestedColumns *tested, const TestedColumn *column)
+{
+	const Variable *variable = column->variable;
+	bool is_understood = (is_solved(variable) && is_plain_operand(tested, column)) ||
+						 variable->is_minimized ||
+						 (day_type_is_time(variable->type) ? is_plain_operand(tested, column)
+														   : column->name != NULL);
+
+	if (tested->period_days > 1)
+		return tested->period_days;
+	return is_understood || tested->test->is_call || tested->test->order != TIME_EQUAL
+			   ? 1
+			   : LONGEST_PERIOD;
 }
 
 /* Applies every test to one table.  Of several periods, as of year and month, the shortest counts.
@@ -237,7 +275,7 @@ static bool
 try_to_pick(TableUse *use, List *all_tested)
 {
 	const TimeSet *reach = NULL;
-	int period_days = PG_INT32_MAX;
+	int days = 1;
 	ListCell *each, *cell;
 
 	CHECK_FOR_INTERRUPTS();
@@ -248,27 +286,37 @@ try_to_pick(TableUse *use, List *all_tested)
 		foreach (cell, tested->columns)
 		{
 			const TestedColumn *column = lfirst(cell);
-			TimeOrder order = tested->test->order;
 			const TimeSet *from =
 				column->use == use ? picking_reach(tested, column, all_tested) : NULL;
+			int period = period_of_test(tested, column);
 
 			if (from == NULL)
 				continue;
 			reach = reach != NULL ? times_union(reach, from) : from;
-			if (tested->period_days > 1)
-				period_days = Min(period_days, tested->period_days);
-			if (column->variable->is_compared || times_name_day(column->variable->possible.times))
-				continue;
-			*(holds_the_day(tested, column) ? &column->variable->is_picked
-											: &use->is_picked_whole) = true;
-			use->has_lower_pick |= column->operand == 0 ? order >= TIME_EQUAL : order <= TIME_EQUAL;
+			days = days > 1 && period > 1 ? Min(days, period) : Max(days, period);
+			if (!is_solved(column->variable))
+				*(holds_the_day(tested, column) ? &column->variable->is_picked
+												: &use->is_picked_whole) = true;
 		}
 	}
-	if (reach != NULL && period_days != PG_INT32_MAX)
-		reach = times_image(
-			reach, (TimeStep){TIME_SHIFT, .microseconds = (period_days - 1) * USECS_PER_DAY});
-	use->reach = reach;
+	use->reach =
+		times_image(reach, (TimeStep){TIME_SHIFT, .microseconds = (days - 1) * USECS_PER_DAY});
 	return reach != NULL;
+}
+
+/* Whether the test bounds the column from below by a value that the solver does not know. */
+static bool
+hides_lower_bound(const TestedColumns *tested, const TestedColumn *column, List *all_tested)
+{
+	const TestedColumn *partner = picked_partner(tested, column);
+	TimeOrder order = tested->test->order;
+
+	if ((column->operand == 0 ? order < TIME_EQUAL : order > TIME_EQUAL) ||
+		picking_reach(tested, column, all_tested) == NULL)
+		return false;
+	return !is_solved(column->variable) ||
+		   (is_plain_operand(tested, column) && !tested->has_closed_day &&
+			(partner == NULL || times_have_lower_bound(partner->use->reach)));
 }
 
 /* Solves for each column, and returns whether one of them has an upper bound that follows the day.
@@ -293,13 +341,13 @@ solve_columns(TableUse *use)
 	return use->reach != NULL;
 }
 
-/* Sets each variable's "possible" and "is_picked", and each use's "reach" and what follows it. */
+/* Sets the fields of variables and uses that are filled in once the walk is over. */
 void
 find_picks(QueryWalk *walk)
 {
 	TableUse **use_by_origin = palloc0(walk->origin_count * sizeof(TableUse *));
 	List *open = NIL, *all_tested = NIL;
-	ListCell *cell;
+	ListCell *each, *cell;
 
 	foreach (cell, walk->uses)
 	{
@@ -309,7 +357,7 @@ find_picks(QueryWalk *walk)
 		if (!solve_columns(use))
 			open = lappend(open, use);
 	}
-	foreach (cell, open != NIL ? walk->tests : NIL)
+	foreach (cell, walk->tests)
 		all_tested = lappend(all_tested, tested_columns(lfirst(cell), use_by_origin));
 
 	for (int before = -1; before != list_length(open);)
@@ -319,6 +367,16 @@ find_picks(QueryWalk *walk)
 		{
 			if (try_to_pick(lfirst(cell), all_tested))
 				open = foreach_delete_current(open, cell);
+		}
+	}
+	foreach (each, all_tested)
+	{
+		foreach (cell, ((TestedColumns *) lfirst(each))->columns)
+		{
+			const TestedColumn *column = lfirst(cell);
+
+			column->variable->has_hidden_bound |=
+				hides_lower_bound(lfirst(each), column, all_tested);
 		}
 	}
 }

@@ -454,6 +454,8 @@ take_aggregate(Scope *scope, Known *known, Aggref *aggregate)
 
 	if (name == NULL || (strcmp(name, "min") != 0 && strcmp(name, "max") != 0))
 		return;
+	foreach (cell, strcmp(name, "min") == 0 ? known->variables : NIL)
+		((Variable *) lfirst(cell))->is_minimized = true;
 	foreach (cell, ((Known *) linitial(known->arguments))->choices)
 	{
 		const Choice *choice = lfirst(cell);

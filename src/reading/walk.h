@@ -56,7 +56,6 @@ typedef struct TableUse
 	/* What picks.c finds */
 	const TimeSet *reach; /* if the day picks its rows: no row counts after this set's horizon */
 	bool is_picked_whole; /* by something that is no day column */
-	bool has_lower_pick;  /* not only by upper bounds */
 
 	/* For a view */
 	bool is_view;

@@ -10,6 +10,7 @@ CREATE TABLE dim_date AS
 SELECT day, day_id AS date_key, iso_year * 100 + iso_week AS week_key, year, month, week_start, week_end
 FROM calendar_days('2024-01-01', '2024-12-31');
 CREATE TABLE numbered (k integer, day date UNIQUE);
+CREATE TABLE cal (k integer, d date);
 CREATE TABLE hours (hour integer, shift text);
 
 CREATE FUNCTION define(name text, result text, body text, options text = '') RETURNS void LANGUAGE plpgsql AS $$
@@ -91,7 +92,12 @@ SELECT is(reads('SELECT FROM ' || source), reads, source) FROM (VALUES
      'dim_date: whole; facts: date_key up to D + 6'),
     ('facts JOIN dim_date USING (date_key) WHERE year = extract(year FROM $1) AND month = extract(month FROM $1)',
      'dim_date: whole; facts: date_key up to D + 34'),
+    ('facts JOIN dim_date ON day = dt WHERE day_id(week_end)::text = md5($1::text)', 'dim_date: week_end up to D + 6; facts: dt up to D + 6'),
+    ('facts JOIN numbered n ON day = dt WHERE n.k = extract(doy FROM $1)::integer / 30', 'facts: dt up to D + 370; numbered: whole'),
     ('facts JOIN numbered USING (k) WHERE day = $1', 'facts: whole; numbered: day on D'),
+    ('facts JOIN cal USING (k) WHERE d = $1', 'cal: d on D; facts: whole'),
+    ('facts a WHERE date_key = day_id($1) AND NOT EXISTS (SELECT FROM facts b WHERE b.id = a.id AND b.dt < a.dt)',
+     'facts: date_key on D, dt up to D'),
     ('facts JOIN calendar_days($1, $1) ON date_key = day_id', 'facts: date_key up to D'),
 
     -- Dimensions
@@ -171,6 +177,20 @@ CALL warehouse_run(ago(3), ago(2));
 UPDATE src SET amount = 2 WHERE dt = ago(1);
 CALL warehouse_run();
 SELECT is(amounts('ahead') || ', ' || amounts('ended'), '1 2 2, 0 1 0', 'a day follows the later history that it needs');
+
+-- A lower bound that cannot be worked out does not name the days that have expired.
+CALL start_recent(9);
+CREATE TABLE windows AS SELECT ago(n) AS day, ago(n + 1) AS first FROM generate_series(0, 9) n;
+CREATE FUNCTION two_days(d date) RETURNS bigint LANGUAGE plpgsql
+    AS 'DECLARE first date := d - 1; BEGIN RETURN (SELECT sum(amount) FROM src WHERE dt BETWEEN first AND d); END';
+SELECT model_define('by_local', 'SELECT two_days($1) AS amount', first_day => ago(3)),
+       model_define('by_table', 'SELECT sum(amount) AS amount FROM src JOIN windows ON dt >= first WHERE day = $1 AND dt <= $1',
+                    first_day => ago(3)),
+       model_define('running', 'SELECT sum(amount) AS amount FROM src WHERE dt <= $1', first_day => ago(3));
+CALL warehouse_run(ago(3), ago(2));
+DELETE FROM src WHERE dt < ago(6);
+CALL warehouse_run();
+SELECT is(states(), 'by_local fresh, by_table fresh, running kept', 'only a running total needs them');
 
 -- Calendars
 CALL start_recent(3);
