@@ -22,6 +22,13 @@ SELECT * FROM zip_check('visit_zip');
 SELECT warehouse_forget('visit_zip');
 \warn zip_define, adopting
 SELECT zip_define('visit_zip', 'visits', '{visitor}', changed_at => 'at', grain => 'instant');
+SELECT zip_define('log_zip', 'change_log', '{visitor}', changed_at => 'at', grain => 'instant', sequence => '{position}',
+                  deleted_column => 'op', deleted_values => '{d}', partial => '{note}', placeholder => '?',
+                  first_start => '2000-01-01');
+\warn zip_merge, nine days of partial changes
+SELECT zip_merge('log_zip', '2024-03-09');
+\warn zip_merge, their next day
+SELECT zip_merge('log_zip', '2024-03-10');
 
 \warn partition_overwrite, ten new days
 SELECT partition_overwrite('by_day', 'TABLE visits');
@@ -44,6 +51,16 @@ SELECT topic_define('topic', 'visits', '{visitor}', 'dt', '{amount}', '{3,7}');
 SELECT topic_merge('topic', '2024-03-09');
 \warn topic_merge, the next day
 SELECT topic_merge('topic', '2024-03-10');
+UPDATE visits SET amount = amount + 1 WHERE id = 1 + :rows / 5;
+\warn topic_merge, a late change on the third day
+SELECT topic_merge('topic', '2024-03-10');
+\warn zip_merge, the same late change
+SELECT zip_merge('visit_zip', '2024-03-10');
+SELECT topic_define('topic', 'visits', '{visitor}', 'dt', '{amount}', '{3,7,9}');
+\warn topic_merge, a new window
+SELECT topic_merge('topic', '2024-03-10');
+\warn warehouse_catalog.slices
+SELECT * FROM warehouse_catalog.slices('visits', 'at');
 \warn table_profile
 SELECT table_profile('visits');
 \warn allocate, one group
@@ -51,6 +68,16 @@ SELECT count(share) FROM (SELECT allocate(1e6, amount, 2) OVER () AS share FROM 
 
 \warn funnel
 SELECT funnel('1 day', visitor, at, event = 0, event = 1, event = 2) FROM visits;
+\warn funnel with unless
+SELECT funnel('1 day', visitor, at, event = 0, unless(event = 4), event = 1, event = 2) FROM visits;
+\warn funnel in any order
+SELECT funnel('1 day', visitor, at, 'any_order', event = 0, event = 1, event = 2) FROM visits;
+\warn funnel_by, 4,000 segments
+SELECT cardinality(funnel_by(born, '1 day', visitor, at, event = 0, event = 1, event = 2)) FROM visits;
+\warn paths
+SELECT cardinality(paths(visitor, at, event, event = 0, 6, '1 day')) FROM visits;
+\warn paths, 4,000 kinds of event
+SELECT cardinality(paths(visitor, at, born, event = 0, 3, '1 day')) FROM visits;
 \warn window_funnel by user
 SELECT sum(level) FROM (SELECT window_funnel('1 day', at, event = 0, event = 1, event = 2) AS level FROM visits GROUP BY visitor) users;
 \warn funnel_times by user
@@ -63,6 +90,8 @@ SELECT sum(count) FROM (SELECT count(*) FROM visits GROUP BY visitor) users;
 SELECT funnel_report(funnel_sum(ARRAY[5, event])) FROM visits;
 \warn cohort_retention
 SELECT cohort_retention(visitor, born, 'month', 24) FROM visits;
+\warn cohort_retention, own events, unbounded
+SELECT cohort_retention(visitor, at, 'day', 9, event = 0, event = 1, 'unbounded') FROM visits;
 \warn cohort_sum of 99 parts
 SELECT cohort_sum(cells, last_day, 'day', 9)
 FROM (SELECT cohort_retention(visitor, dt, 'day', 9) AS cells, max(dt) AS last_day FROM visits GROUP BY hashtext(visitor) % 50) parts;
@@ -97,6 +126,8 @@ SELECT count(days::text::dayset) FROM users;
 
 \warn is_workday, day_kind, holiday_name
 SELECT count(is_workday(born, 'JP')), count(day_kind(born, 'JP')), count(holiday_name(born, 'JP')) FROM visits;
+\warn is_workday, a calendar for each row
+SELECT count(is_workday(born, (ARRAY['DE-BY', 'US-CA', 'GB-SCT', 'IN', 'BR', 'FR', 'AU-NSW'])[1 + id % 7])) FROM visits;
 \warn add_workdays, workdays_between
 SELECT sum(workdays_between(born, add_workdays(born, (id % 900)::integer, 'DE'), 'DE')) FROM visits;
 \warn fiscal_period, lunar_date
@@ -114,7 +145,7 @@ SELECT calendar_unset('plant 1', date '2010-01-01' + n) FROM generate_series(1, 
 \warn calendar_drop, fiscal_drop
 SELECT calendar_drop('plant ' || n), fiscal_drop('year ' || n) FROM generate_series(1, :few) n;
 
-SELECT warehouse_forget(name) FROM unnest('{member_zip,visit_zip,topic,calendar}'::regclass[]) name;
+SELECT warehouse_forget(name) FROM unnest('{member_zip,visit_zip,log_zip,topic,calendar}'::regclass[]) name;
 SELECT model_define('nodes.n0', 'SELECT 1 AS value', kind => 'table');
 \warn model_define
 SELECT model_define('nodes.n' || n, 'SELECT value + 1 AS value FROM nodes.n' || n / 2, kind => 'table')
@@ -130,8 +161,65 @@ CALL warehouse_run('2024-03-10');
 CALL warehouse_run('2024-03-10');
 \warn warehouse_lineage, warehouse_graph
 SELECT count(*), length(warehouse_graph()) FROM warehouse_lineage();
+\warn warehouse_report
+SELECT length(warehouse_report());
+\warn warehouse_plan, name+ and schema.*
+SELECT * FROM warehouse_plan('2024-03-10', targets => '{nodes.n1+}', rebuild => '{nodes.*}');
 \warn the status view
 TABLE warehouse_catalog.status;
 SELECT model_define('upserted', 'SELECT visitor, max(at) AS at FROM visits WHERE dt = $1 GROUP BY 1', 'upsert', key => '{visitor}');
 \warn warehouse_run, ten days of an upsert
 CALL warehouse_run('2024-03-01', '2024-03-10', targets => '{upserted}');
+\warn source_define
+SELECT source_define('visits', 'follow');
+DELETE FROM visits WHERE dt = '2024-03-10' AND id % 10 = 0;
+\warn warehouse_run, an upsert retracts a tenth
+CALL warehouse_run('2024-03-10', targets => '{upserted}');
+\warn warehouse_erase, from an upsert
+SELECT warehouse_erase('upserted', 'visitor', 'user-1');
+SELECT warehouse_forget('upserted');
+
+SELECT topic_define('totals', 'visits', '{visitor}', 'dt', '{amount}', '{3}'),
+       model_define('active', 'SELECT $1 AS dt, count(*) FROM totals WHERE amount_last_3d > 0', first_day => '2024-03-01');
+CALL warehouse_run('2024-03-10', targets => '{totals}');
+\warn warehouse_run, ten past days of a topic
+CALL warehouse_run('2024-03-01', '2024-03-10', targets => '{active}');
+\warn warehouse_erase, from a topic
+SELECT warehouse_erase('totals', 'visitor', 'user-1');
+SELECT warehouse_forget('active'), warehouse_forget('totals');
+SELECT zip_define('visit_zip', 'visits', '{visitor}', changed_at => 'at', grain => 'instant');
+\warn warehouse_erase, from a zipper
+SELECT warehouse_erase('visit_zip', 'visitor', 'user-1');
+SELECT warehouse_forget('visit_zip');
+
+SELECT model_define('copied', 'SELECT * FROM visits WHERE dt = $1', first_day => '2024-03-01');
+\warn warehouse_run, ten days of a daily model
+CALL warehouse_run('2024-03-01', '2024-03-10', targets => '{copied}');
+\warn check_not_null and the four others
+SELECT check_not_null('copied', '{visitor,at}'), check_unique('copied', '{id}'), check_values('copied', 'event', '{0,1,2,3,4}'),
+       check_references('copied', '{visitor}', 'users'), check_rows('copied', 1, severity => 'warn');
+\warn warehouse_run, trying them on ten days
+CALL warehouse_run('2024-03-10', targets => '{copied}');
+\warn warehouse_erase, from a source
+SELECT warehouse_erase('visits', 'visitor', 'user-1');
+\warn warehouse_run, following that
+CALL warehouse_run('2024-03-10', targets => '{copied}');
+SELECT source_define('visits', 'careful');
+DELETE FROM visits WHERE dt = '2024-03-05' AND id % 10 = 0;
+\warn status, after a purge
+TABLE warehouse_catalog.status;
+\warn the sources and findings views
+SELECT (SELECT count(s) FROM warehouse_catalog.sources s), (SELECT count(f) FROM warehouse_catalog.findings f);
+\warn warehouse_accept
+SELECT warehouse_accept('copied');
+
+SELECT pg_sleep(2); -- a run waits for files that are younger
+\warn file_define
+SELECT file_define('from_csv', current_setting('data_directory') || '/visits_{YYYY-MM-DD}.csv'),
+       file_define('from_json', current_setting('data_directory') || '/visits_{YYYY-MM-DD}.jsonl.gz');
+\warn warehouse_run, ten CSV files
+CALL warehouse_run('2024-03-01', '2024-03-10', targets => '{from_csv}');
+\warn warehouse_run, ten of gzipped JSON Lines
+CALL warehouse_run('2024-03-01', '2024-03-10', targets => '{from_json}');
+\warn warehouse_run, no new file
+CALL warehouse_run('2024-03-10', targets => '{from_csv,from_json}');
