@@ -110,7 +110,10 @@ build_step(Build *build)
 	if ((build->error = node->problem) == NULL &&
 		(step->is_prepared || (build->failed_check = check_inputs(step)) == NULL) &&
 		(build->error = topics_rewind(node, step->day)) == NULL)
+	{
 		build->error = run_as_owner(&node->definition, build_and_check, build);
+		topics_end_visits(node, step->day);
+	}
 	if (build->failed_check != NULL)
 		build->error = check_error_for(build->failed_check, GetUserId());
 }

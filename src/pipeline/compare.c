@@ -215,7 +215,9 @@ mark_readers(Table *node, const Input *input, const SliceChange *change)
 	Agenda *agenda = node->agenda;
 	bool pins = may_overwrite_a_copy(node, input, change);
 	bool corrected = node->methods->has_days ? change->corrected : change->deliberate;
-	bool retracts = corrected && change->rows_read != 0 && !change->has_moved_on;
+	bool retracts =
+		(corrected && change->rows_read != 0 && !change->has_moved_on) ||
+		(input->kind == READS_TOPIC && node->methods->accumulates); /* no row just arrives in one */
 	bool keeps = change->verdict == SLICE_LOST;
 
 	/* Days that were built while it was away are partial, and so will be built again anyway. */

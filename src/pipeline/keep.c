@@ -3,24 +3,8 @@
 
 #include "pipeline/input.h"
 #include "pipeline/keep.h"
+#include "pipeline/rewind.h"
 #include "pipeline/trouble.h"
-#include "topic/move.h"
-
-static const char *
-topic_that_has_moved_on(const Table *node, DateADT day)
-{
-	ListCell *cell;
-
-	foreach (cell, node->inputs)
-	{
-		const Input *input = lfirst(cell);
-
-		if (input->kind == READS_TOPIC && day < input->table->agenda->newest &&
-			day < topic_first_past_day(input->table->relid))
-			return psprintf("%s can no longer show that day", input->table->name);
-	}
-	return NULL;
-}
 
 /* Without this, a day that is not history yet would stay at whatever its first build found. */
 static bool

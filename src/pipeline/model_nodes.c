@@ -12,6 +12,7 @@
 #include "pipeline/compare.h"
 #include "pipeline/model_nodes.h"
 #include "pipeline/own_rows.h"
+#include "pipeline/rewind.h"
 #include "pipeline/statistics.h"
 #include "slice/source.h"
 #include "table/query.h"
@@ -209,10 +210,17 @@ unrepeatable_days(const Table *node)
 		if (entry->built &&
 			((reads_foreign && entry->rows != 0 && entry->day < node_yesterday(node)) ||
 			 entry->mark.pin > PIN_ACCEPTED || day_lost_its_input(node, entry) != NULL ||
-			 gone_slice_read(node, entry->day, NULL).input != NULL))
+			 gone_slice_read(node, entry->day, NULL).input != NULL ||
+			 topic_that_has_moved_on(node, entry->day) != NULL))
 			days = lappend_int(days, entry->day);
 	}
 	return days;
+}
+
+static bool
+show_day(const void *node, DateADT day)
+{
+	return topics_visit(node, day);
 }
 
 bool
@@ -230,6 +238,8 @@ upsert_node_build(Build *build)
 	order.uses_day = !node->is_picture;
 	order.days = step->days;
 	order.force = step->force;
+	order.show_day = show_day;
+	order.state = node;
 	if (agenda->newest != DATEVAL_NOBEGIN)
 		order.built = (DayRange){agenda->oldest, agenda->newest};
 	if (linitial_int(step->days) <= agenda->newest)
@@ -243,6 +253,7 @@ upsert_node_build(Build *build)
 	}
 	follow_types(node);
 	outcome = upsert_build(&order);
+	topics_visit(node, step->day);
 
 	/* A day that it keeps is as finished as it will ever be. */
 	foreach (cell, list_difference_int(step->days, outcome.days))

@@ -55,6 +55,48 @@ topics_rewind(const Table *reader, DateADT day)
 	return error;
 }
 
+const char *
+topic_that_has_moved_on(const Table *reader, DateADT day)
+{
+	ListCell *cell;
+
+	foreach (cell, reader->inputs)
+	{
+		const Input *input = lfirst(cell);
+
+		if (input->kind == READS_TOPIC && day < input->table->agenda->newest &&
+			day < topic_first_past_day(input->table->relid))
+			return psprintf("%s can no longer show that day", input->table->name);
+	}
+	return NULL;
+}
+
+bool
+topics_visit(const Table *reader, DateADT day)
+{
+	ErrorData *error;
+
+	if (topic_that_has_moved_on(reader, day) != NULL)
+		return false;
+	if ((error = topics_rewind(reader, day)) != NULL)
+		ReThrowError(error);
+	return true;
+}
+
+void
+topics_end_visits(const Table *reader, DateADT day)
+{
+	ListCell *cell;
+
+	foreach (cell, reader->inputs)
+	{
+		const Input *input = lfirst(cell);
+
+		if (input->kind == READS_TOPIC)
+			topic_note_day(input->table->mover, day);
+	}
+}
+
 static bool
 any_topic(const Table *reader, bool (*test)(const TopicMover *mover))
 {

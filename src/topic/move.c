@@ -46,6 +46,7 @@ typedef struct Bookmark
 struct TopicMover
 {
 	Oid target;
+	DateADT as_of;	 /* at the last move; no merge changes it before the commit */
 	DateADT day;	 /* that the rows stand on; DATEVAL_NOEND for the newest */
 	int moves;		 /* in this transaction */
 	int64 rows_left; /* to be written before a commit pays */
@@ -201,7 +202,8 @@ topic_move(TopicMover *mover, DateADT day)
 	if (day < topic_source(mover->target).as_of)
 		LockRelationOid(mover->target, ShareRowExclusiveLock);
 	ledger_hold(mover->target);
-	if (day >= topic_source(mover->target).as_of)
+	mover->as_of = topic_source(mover->target).as_of;
+	if (day >= mover->as_of)
 		day = DATEVAL_NOEND;
 	if (day == mover->day)
 		return;
@@ -212,6 +214,12 @@ topic_move(TopicMover *mover, DateADT day)
 	else
 		move_to_past_day(mover, &call, day);
 	topic_call_end(&call);
+}
+
+void
+topic_note_day(TopicMover *mover, DateADT day)
+{
+	mover->day = day < mover->as_of ? day : DATEVAL_NOEND;
 }
 
 bool

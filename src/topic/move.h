@@ -17,6 +17,9 @@ extern TopicMover *topic_mover_create(Oid target, MemoryContext memory);
  * DATEVAL_NOEND before it commits.  After an error it is where it was.
  */
 extern void topic_move(TopicMover *mover, DateADT day);
+
+/* Tells it of the day that a rollback has left the rows on. */
+extern void topic_note_day(TopicMover *mover, DateADT day);
 extern bool topic_is_moved(const TopicMover *mover);
 
 /* Whether further moves would cost more than committing and going back again. */

@@ -27,6 +27,11 @@ typedef struct UpsertOrder
 	List *gone_days;	  /* built days whose query can no longer give all that it gave */
 
 	bool force; /* go on as if no day were gone */
+
+	/* Has the inputs show a day before its query is run.  One that they cannot show gives no rows.
+	 */
+	bool (*show_day)(const void *state, DateADT day);
+	const void *state;
 } UpsertOrder;
 
 #endif

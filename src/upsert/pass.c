@@ -45,9 +45,13 @@ begin_gathering(UpsertPass *pass)
 static int64
 gather_day(UpsertPass *pass, DateADT day)
 {
-	const char *sql = incoming_query(pass->upsert->query, &day);
+	const UpsertOrder *order = pass->upsert->order;
+	const char *sql;
 	int64 rows;
 
+	if (!order->show_day(order->state, day))
+		return 0;
+	sql = incoming_query(pass->upsert->query, &day);
 	if (pass->incoming == NULL)
 		return (int64) query_execute_for_day(
 			psprintf("INSERT INTO %s %s", relation_sql_name(pass->scratch), sql), NULL, &day);

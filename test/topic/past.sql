@@ -122,6 +122,27 @@ FROM (SELECT DISTINCT day FROM long_visits WHERE extract(day FROM day) % 4 = 1) 
 SELECT bag_eq('SELECT long::text FROM long', 'TABLE long_before', 'and the topic is as it was, to the decimal place');
 DROP TABLE long_copies, long;
 
+-- An upsert takes many days in one step, and searches earlier ones for what a correction withdrew.
+CREATE TABLE rounds AS SELECT d % 3 AS id, date '2024-03-01' + d AS day, 1 AS n FROM generate_series(0, 8) d;
+SELECT source_define('rounds', 'follow'), topic_define('players', 'rounds', '{id}', 'day', '{n}', '{2}');
+SELECT model_define('scores', 'SELECT id, n_total, $1 AS dt, 1 / (n_total - 9) AS odd FROM players WHERE n_last_day = $1',
+                    'upsert', key => '{id,dt}'),
+       model_define('last_scores', 'SELECT id, n_total, $1 AS dt FROM players WHERE n_last_day = $1', 'upsert', key => '{id}');
+CREATE VIEW running AS SELECT id, sum(n) OVER (PARTITION BY id ORDER BY day) AS n_total, day FROM rounds;
+CALL warehouse_run('2024-03-01', '2024-03-09', '{scores,last_scores}');
+SELECT bag_eq('SELECT id, n_total, dt FROM scores', 'TABLE running', 'an upsert sees the topic as it stood on each day');
+DELETE FROM rounds WHERE day IN ('2024-03-02', '2024-03-09');
+CALL warehouse_run('2024-03-01', '2024-03-09', '{scores,last_scores}');
+SELECT bag_eq('SELECT id, n_total, dt FROM scores', 'TABLE running', 'and retracts what a correction of the topic withdrew');
+SELECT bag_eq('TABLE last_scores', 'SELECT DISTINCT ON (id) * FROM running ORDER BY id, day DESC', 'back to an earlier day');
+UPDATE rounds SET n = 8 WHERE day = '2024-03-04';
+\set ON_ERROR_STOP off
+CALL warehouse_run('2024-03-01', '2024-03-09', '{scores}');
+\set ON_ERROR_STOP on
+SELECT alike(:'LAST_ERROR_MESSAGE'::text, '%division by zero', 'a build that fails on a past day');
+SELECT bag_eq('SELECT id, n_total FROM players', 'SELECT id, sum(n) FROM rounds GROUP BY id', 'leaves the topic on its newest');
+DROP TABLE scores, last_scores, players;
+
 CREATE TABLE gifts (id integer REFERENCES visitors ON DELETE CASCADE);
 INSERT INTO gifts VALUES (5);
 UPDATE visits SET n = 2 WHERE day = '2024-03-02';
