@@ -70,11 +70,13 @@ struct Edit
 	bool *null_fields;
 };
 
-static bool
-can_rebuild_indexes(Relation table)
+bool
+table_can_be_indexed_afterwards(Relation table, int64 expected_rows)
 {
 	ListCell *cell;
 
+	if (expected_rows < BULK_LOAD_ROWS || RelationGetNumberOfBlocks(table) > 0)
+		return false;
 	foreach (cell, RelationGetIndexList(table))
 	{
 		if (relation_is_in_use_here(lfirst_oid(cell)))
@@ -91,8 +93,8 @@ editor_begin(Relation table, EditorOptions options)
 	Editor *editor = palloc(sizeof(Editor));
 
 	*editor = (Editor){table, options, CurrentMemoryContext, .direct = table_is_plain(table)};
-	editor->index_afterwards = editor->direct && options.expected_rows >= BULK_LOAD_ROWS &&
-							   RelationGetNumberOfBlocks(table) == 0 && can_rebuild_indexes(table);
+	editor->index_afterwards =
+		editor->direct && table_can_be_indexed_afterwards(table, options.expected_rows);
 	return editor;
 }
 

@@ -38,6 +38,9 @@ typedef struct StoredRow
 	TupleTableSlot *at_hand; /* NULL, or a slot that saves a fetch if it still holds the row */
 } StoredRow;
 
+/* Whether the table is empty and that would pay.  If so, readers are now locked out. */
+extern bool table_can_be_indexed_afterwards(Relation table, int64 expected_rows);
+
 extern Editor *editor_begin(Relation table, EditorOptions options);
 
 /* A kind of edit, which sets the table's columns at "positions". */

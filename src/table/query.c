@@ -149,6 +149,26 @@ query_execute_for_day(const char *sql, const NamedRows *named, const DateADT *da
 	return processed;
 }
 
+bool
+query_days(const char *sql, DateADT *days)
+{
+	bool found;
+
+	SPI_connect();
+	require_success(SPI_execute(sql, true, 1), sql);
+	found = SPI_processed > 0;
+	for (int i = 0; found && i < SPI_tuptable->tupdesc->natts; i++)
+	{
+		bool isnull;
+		Datum day = SPI_getbinval(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, i + 1, &isnull);
+
+		if (!isnull)
+			days[i] = DatumGetDateADT(day);
+	}
+	SPI_finish();
+	return found;
+}
+
 /* Both arguments are SQL. */
 bool
 any_rows(const char *table, const char *condition)

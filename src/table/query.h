@@ -42,6 +42,10 @@ extern ParamListInfo day_parameter(DateADT day);
 extern void query_stream(const QueryStream *stream);
 extern uint64 query_execute_for_day(const char *sql, const NamedRows *named, const DateADT *day);
 #define query_execute(sql, named) query_execute_for_day(sql, named, NULL)
+
+/* Reads with the active snapshot.  A NULL leaves its day as it is.  Returns whether there is a row.
+ */
+extern bool query_days(const char *sql, DateADT *days);
 extern bool any_rows(const char *table, const char *condition);
 extern Query *query_analyze(const char *sql, bool *uses_day);
 extern PlannedStmt *query_plan(const char *sql, const DateADT *day);

@@ -377,7 +377,7 @@ walk_keys(const TopicLayout *layout, TopicTables *tables, const TopicJob *job)
 	key_sort_finish(applier.fresh->rows);
 	read_stored_sums(&applier, tables);
 
-	applier.sums = sums_writer_begin(layout, tables->sums);
+	applier.sums = sums_writer_begin(layout, tables->sums, applier.fresh->rows->count);
 	applier.target =
 		target_begin(layout, tables->target, applier.fresh->rows->count + applier.stored->count,
 					 job->task == TASK_MOVE);

@@ -109,7 +109,9 @@ static void
 inspect_tables(const Topic *topic, TopicComparison *comparison, List *ledger)
 {
 	DateADT newest = newest_merged_before(ledger, DATEVAL_NOEND);
-	DateADT first_sums = sums_first_day(topic->sums);
+
+	/* The merge that brings the first rows locks the sums, and status must not wait for it. */
+	DateADT first_sums = DATE_IS_NOBEGIN(newest) ? DATEVAL_NOEND : sums_first_day(topic->sums);
 
 	/* 0.1.0 kept no sums once the newest rows had left the windows. */
 	bool expects_sums =

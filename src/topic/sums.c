@@ -8,10 +8,13 @@
 
 #include "access/heapam.h"
 #include "access/xact.h"
+#include "catalog/index.h"
 #include "catalog/pg_type.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "compat.h"
+#include "table/editor.h"
 #include "table/relation.h"
 #include "table/row_writer.h"
 #include "topic/sums.h"
@@ -28,6 +31,7 @@ struct SumsWriter
 	MemoryContext memory;
 	int *positions;
 	bool *given;
+	bool indexes_afterwards;
 	RowWriter *writers[MOST_WRITERS];
 };
 
@@ -110,7 +114,7 @@ sums_read_amounts(const TopicLayout *layout, Relation sums, List *ranges, KeySor
 }
 
 SumsWriter *
-sums_writer_begin(const TopicLayout *layout, Relation sums)
+sums_writer_begin(const TopicLayout *layout, Relation sums, int64 expected_rows)
 {
 	SumsWriter *writer = palloc(sizeof(SumsWriter));
 	int columns = RelationGetNumberOfAttributes(sums);
@@ -125,6 +129,7 @@ sums_writer_begin(const TopicLayout *layout, Relation sums)
 		.memory = CurrentMemoryContext,
 		.positions = layout_positions(layout->daily, sums),
 		.given = palloc0(sizeof(bool) * columns),
+		.indexes_afterwards = table_can_be_indexed_afterwards(sums, expected_rows),
 	};
 	for (int i = 0; i < layout->daily->natts; i++)
 		writer->given[writer->positions[i]] = true;
@@ -140,7 +145,9 @@ sums_insert(SumsWriter *writer, TopicRow daily)
 	{
 		MemoryContext previous = MemoryContextSwitchTo(writer->memory);
 
-		*rows = row_writer_begin(writer->sums, writer->given, NULL, 0);
+		*rows = row_writer_begin(writer->sums, writer->given,
+								 writer->indexes_afterwards ? writer->sums : NULL, 0);
+		row_writer_trust_rows(*rows);
 		MemoryContextSwitchTo(previous);
 	}
 	slot_set_columns(row_writer_slot(*rows), writer->positions, writer->layout->daily->natts,
@@ -185,6 +192,8 @@ sums_writer_end(SumsWriter *writer)
 			row_writer_end(writer->writers[i]);
 	}
 	CommandCounterIncrement();
+	if (writer->indexes_afterwards)
+		reindex_table(RelationGetRelid(writer->sums), 0, &(ReindexParams){0});
 }
 
 static void
@@ -222,7 +231,7 @@ void
 sums_fold(const TopicLayout *layout, Relation sums, DateADT through)
 {
 	KeySort *stored = stored_sums_begin(layout);
-	SumsWriter *writer = sums_writer_begin(layout, sums);
+	SumsWriter *writer = sums_writer_begin(layout, sums, 0);
 	MemoryContext key_memory =
 		AllocSetContextCreate(CurrentMemoryContext, "warehouse topic key", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext previous;

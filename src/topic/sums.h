@@ -15,7 +15,7 @@ extern void sums_read_amounts(const TopicLayout *layout, Relation sums, List *ra
 							  KeySort *rows);
 
 typedef struct SumsWriter SumsWriter;
-extern SumsWriter *sums_writer_begin(const TopicLayout *layout, Relation sums);
+extern SumsWriter *sums_writer_begin(const TopicLayout *layout, Relation sums, int64 expected_rows);
 extern void sums_insert(SumsWriter *writer, TopicRow daily);
 extern void sums_delete(SumsWriter *writer, TopicRow stored);
 

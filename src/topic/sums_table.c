@@ -49,16 +49,6 @@ sums_prepare(const TopicLayout *layout, Relation target, Oid sums)
 	return sums;
 }
 
-static void
-note_day(void *day, TupleTableSlot *row)
-{
-	bool isnull;
-	Datum value = slot_getattr(row, 1, &isnull);
-
-	if (!isnull)
-		*(DateADT *) day = DatumGetDateADT(value);
-}
-
 DateADT
 sums_first_day(Oid sums)
 {
@@ -68,12 +58,9 @@ sums_first_day(Oid sums)
 	if (!OidIsValid(owner_of(sums)))
 		return day;
 	caller = become_owner_of_sums(sums);
-	query_stream(&(QueryStream){
-		.sql =
-			psprintf("SELECT pg_catalog.min(" SUMS_DAY_COLUMN ") FROM %s", relation_sql_name(sums)),
-		.row = note_day,
-		.state = &day,
-	});
+	query_days(
+		psprintf("SELECT pg_catalog.min(" SUMS_DAY_COLUMN ") FROM %s", relation_sql_name(sums)),
+		&day);
 	become_caller(caller);
 	return day;
 }

@@ -35,23 +35,10 @@ found_by(const KeyFinder *finder)
 	return (TopicRow){finder->values, finder->nulls};
 }
 
-static void
-note_not_empty(void *is_empty, TupleTableSlot *row)
-{
-	*(bool *) is_empty = false;
-}
-
 bool
 target_is_empty(Oid table)
 {
-	bool is_empty = true;
-
-	query_stream(&(QueryStream){
-		.sql = psprintf("SELECT FROM %s LIMIT 1", relation_sql_name(table)),
-		.row = note_not_empty,
-		.state = &is_empty,
-	});
-	return is_empty;
+	return !query_days(psprintf("SELECT FROM %s LIMIT 1", relation_sql_name(table)), NULL);
 }
 
 /* No command of this transaction comes before the first. */

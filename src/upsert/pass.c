@@ -62,8 +62,7 @@ gather_day(UpsertPass *pass, DateADT day)
 	return rows;
 }
 
-/* A picture of the present gives the same rows for each day, so only its last is run.  Returns
- * whether there were any. */
+/* Returns whether there were rows.  A picture of the present has the same ones for every day. */
 static bool
 gather(UpsertPass *pass, List *days)
 {

@@ -44,18 +44,9 @@ days_from(DateADT first, DateADT last)
 static List *
 days_united(List *a, List *b)
 {
-	List *days = list_concat_copy(a, b);
-	ListCell *cell;
-	DateADT previous = DATEVAL_NOBEGIN;
+	List *days = list_union_int(a, b);
 
 	list_sort(days, list_int_cmp);
-	foreach (cell, days)
-	{
-		if (lfirst_int(cell) == previous)
-			days = foreach_delete_current(days, cell);
-		else
-			previous = lfirst_int(cell);
-	}
 	return days;
 }
 
@@ -129,29 +120,20 @@ refresh_contested_keys(Upsert *upsert)
 	set_withdrawn(upsert, false, contested);
 }
 
-static void
-note_span(void *span, TupleTableSlot *row)
-{
-	slot_getallattrs(row);
-	if (!row->tts_isnull[0])
-		*(DayRange *) span = (DayRange){DatumGetDateADT(row->tts_values[0]),
-										DatumGetDateADT(row->tts_values[1]) - 1};
-}
-
 /* The days that may have given a withdrawn key.  Returns false if no key is withdrawn. */
 static bool
 days_to_search(const Upsert *upsert, DayRange *span)
 {
-	span->last = DATEVAL_NOEND;
+	DateADT days[] = {DATEVAL_NOEND, DATEVAL_NOEND};
+
 	snapshot_push_fresh();
-	query_stream(&(QueryStream){.sql = psprintf("SELECT pg_catalog.min(" ORIGIN_FIRST_DAY
-												"), pg_catalog.max(" ORIGIN_DAY
-												") FROM %s WHERE " ORIGIN_WITHDRAWN,
-												upsert->origins->name),
-								.row = note_span,
-								.state = span});
+	query_days(psprintf("SELECT pg_catalog.min(" ORIGIN_FIRST_DAY "), pg_catalog.max(" ORIGIN_DAY
+						") FROM %s WHERE " ORIGIN_WITHDRAWN,
+						upsert->origins->name),
+			   days);
 	PopActiveSnapshot();
-	return !DATE_IS_NOEND(span->last);
+	*span = (DayRange){days[0], days[1] - 1};
+	return !DATE_IS_NOEND(days[1]);
 }
 
 /* Settles every withdrawn key.  Returns why some keep their rows, or NULL. */

@@ -10,16 +10,15 @@
 #include "catalog/pg_am.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
-#include "utils/builtins.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
 #include "citus/shards.h"
+#include "partition/create.h"
 #include "table/arguments.h"
 #include "table/day_tally.h"
 #include "table/key_finder.h"
 #include "table/relation.h"
-#include "table/session.h"
 #include "upsert/write.h"
 
 typedef struct EditKind
@@ -124,8 +123,6 @@ write_heaps(const UpsertColumns *columns, Tuplestorestate *decisions, const Edit
 	Datum *values = palloc(sizeof(Datum) * list_length(kind->names));
 	bool *nulls = palloc(sizeof(bool) * list_length(kind->names));
 
-	tuplestore_select_read_pointer(decisions, 0);
-	tuplestore_rescan(decisions);
 	while (tuplestore_gettupleslot(decisions, true, false, row))
 	{
 		StoredRow stored = {columns->table};
@@ -171,18 +168,13 @@ write_by_statement(const UpsertColumns *columns, const Decisions *decisions, con
 static void
 create_partitions(const UpsertColumns *columns, const Decisions *decisions)
 {
-	ListCell *cell;
+	List *days = day_tally_ranges(decisions->days[PARTITIONS_ADDED]);
+	PartitionLayout *layout;
 
-	if (columns->partition.name == NULL)
+	if (columns->partition.name == NULL || days == NIL)
 		return;
-	foreach (cell, day_tally_ranges(decisions->days[PARTITIONS_ADDED]))
-		query_execute(psprintf("SELECT %s.partition_create(%s::pg_catalog.regclass,"
-							   " '%s'::pg_catalog.date, '%s'::pg_catalog.date)",
-							   extension_schema(),
-							   quote_literal_cstr(relation_sql_name(columns->table)),
-							   day_text(((DayRange *) lfirst(cell))->first),
-							   day_text(((DayRange *) lfirst(cell))->last)),
-					  NULL);
+	layout = layout_lock(columns->table, 0, "warehouse_run");
+	partitions_create(layout, partitions_plan(layout, days));
 }
 
 static int64
