@@ -15,6 +15,8 @@ KEYS=${KEYS:-1000000}
 # Percent of the keys active a day, and days in the window.  A short window favours the join.
 CASES=${CASES-1:30 50:7}
 HISTORIES=${HISTORIES-90 730}
+# Of the reader's partitions.  PostgreSQL takes longer to add one the more there are.
+PERIOD=${PERIOD:-day}
 WARM_UP=${WARM_UP:-2}
 MEASURES=(logins orders amount)
 
@@ -126,7 +128,7 @@ history_times() {
         -c 'CREATE INDEX ON events (dt)' -c 'VACUUM ANALYZE events' \
         -c "SELECT topic_define('totals', 'events', '{user_id}', 'dt', '{n}')" \
         -c "SELECT model_define('daily', 'SELECT \$1 AS dt, sum(n_total) AS total FROM totals',
-                                first_day => current_date - $1)"
+                                first_day => current_date - $1, period => '$PERIOD')"
     report "a backfill of $1 days" "$(time_ms "$run")"
     sql -c 'TRUNCATE events' -c "${load/@/1}" -c 'VACUUM ANALYZE'
     report "$1 days reloaded with equal rows" "$(time_ms "$run")"
