@@ -49,14 +49,14 @@ replies_in(ArrayType *array)
 	return replies;
 }
 
-/* "shards" lists those that are to answer, and is empty for all. */
-static List *
-call_shards(Oid table, const char *function, const Wire *request, const char *shards,
-			int64 expected)
+/* Returns a ShardReply from every shard. */
+List *
+shards_call(Oid table, const char *function, const Wire *request)
 {
-	char *sql =
-		psprintf("SELECT " CATALOG_SCHEMA ".array_agg(t.*, %s, $1, '{%s}') FROM %s t WHERE " NO_ROW,
-				 quote_literal_cstr(function), shards, relation_sql_name(table));
+	int64 expected = metadata_number(
+		psprintf("SELECT count(*) FROM pg_dist_shard WHERE logicalrelid = '%u'::regclass", table));
+	char *sql = psprintf("SELECT " CATALOG_SCHEMA ".array_agg(t.*, %s, $1) FROM %s t WHERE " NO_ROW,
+						 quote_literal_cstr(function), relation_sql_name(table));
 	MemoryContext memory = CurrentMemoryContext;
 	int level = read_first_copy();
 	List *replies;
@@ -83,32 +83,6 @@ call_shards(Oid table, const char *function, const Wire *request, const char *sh
 					   (long long) expected, get_rel_name(table)),
 				errhint("If shards were being split, try again."));
 	return replies;
-}
-
-/* Returns a ShardReply from every shard. */
-List *
-shards_call(Oid table, const char *function, const Wire *request)
-{
-	return call_shards(
-		table, function, request, "",
-		metadata_number(psprintf(
-			"SELECT count(*) FROM pg_dist_shard WHERE logicalrelid = '%u'::regclass", table)));
-}
-
-/* Calls only the shards that gave these replies. */
-List *
-shards_call_again(Oid table, const char *function, const Wire *request, List *replies)
-{
-	StringInfoData shards;
-	ListCell *cell;
-
-	if (replies == NIL)
-		return NIL;
-	initStringInfo(&shards);
-	foreach (cell, replies)
-		appendStringInfo(&shards, "%s%lld", shards.len > 0 ? "," : "",
-						 (long long) ((ShardReply *) lfirst(cell))->shard);
-	return call_shards(table, function, request, shards.data, list_length(replies));
 }
 
 /* What follows runs beside a shard. */
@@ -140,23 +114,6 @@ constant_argument(const Aggref *aggregate, int number)
 
 	wire_require(IsA(value, Const) && !value->constisnull);
 	return value->constvalue;
-}
-
-/* An empty array asks every shard. */
-static bool
-is_asked(int64 number, Datum shards)
-{
-	ArrayIterator asked = array_create_iterator(DatumGetArrayTypeP(shards), 0, NULL);
-	bool all = true;
-	Datum shard;
-	bool isnull;
-
-	for (; array_iterate(asked, &shard, &isnull); all = false)
-	{
-		if (!isnull && DatumGetInt64(shard) == number)
-			return true;
-	}
-	return all;
 }
 
 static Datum
@@ -193,12 +150,9 @@ warehouse_shard_final(PG_FUNCTION_ARGS)
 
 	if (aggregate == NULL)
 		elog(ERROR, "must be called as a final function");
-	wire_require(list_length(aggregate->args) == 4);
+	wire_require(list_length(aggregate->args) == 3);
 	shard = typeidTypeRelid(exprType((Node *) aggregate_argument(aggregate, 0)));
 	number = require_shard(shard);
-	if (!is_asked(number, constant_argument(aggregate, 3)))
-		PG_RETURN_ARRAYTYPE_P(construct_empty_array(BYTEAOID));
-
 	answer = wire_for_reading(call_function(TextDatumGetCString(constant_argument(aggregate, 1)),
 											shard, constant_argument(aggregate, 2)));
 	wire_int64(reply, &number);

@@ -1,1 +1,1 @@
-citus_SQL = shards.sql
+citus_SQL = upgrade.sql shards.sql

@@ -99,29 +99,31 @@ shards_subquery(const char *sql, Query *query, const char *column, const DateADT
 	return subquery;
 }
 
+/* Citus cannot distribute a temporary table, so the caller drops it. */
+static Oid
+create_local_scratch(Oid model, const char *definition, const NamedRows *rows)
+{
+	Oid schema = get_rel_namespace(model);
+	char *name = ChooseRelationName("warehouse_rows", NULL, psprintf("%u", model), schema, false);
+
+	query_execute(psprintf("CREATE UNLOGGED TABLE %s %s",
+						   quote_qualified_identifier(get_namespace_name(schema), name),
+						   definition),
+				  rows);
+	return get_relname_relid(name, schema);
+}
+
 /*
  * A table for rows on their way into the model.  If "column" can serve as its
- * distribution column, its shards lie beside the model's.  Citus cannot distribute
- * a temporary table, so the caller drops it.
+ * distribution column, its shards lie beside the model's.
  */
 Oid
 shards_create_scratch(Oid model, TupleDesc columns, const char *column)
 {
-	Oid schema = get_rel_namespace(model);
-	char *name = ChooseRelationName("warehouse_rows", NULL, psprintf("%u", model), schema, false);
+	Oid scratch = create_local_scratch(
+		model, psprintf("(%s) USING heap", column_declarations(columns)), NULL);
 	char *model_column = shard_column(model);
-	StringInfoData declarations;
-	Oid scratch;
 
-	initStringInfo(&declarations);
-	for (int i = 0; i < columns->natts; i++)
-		appendStringInfo(&declarations, "%s%s", i > 0 ? ", " : "",
-						 column_declaration(TupleDescAttr(columns, i)));
-	query_execute(psprintf("CREATE UNLOGGED TABLE %s (%s) USING heap",
-						   quote_qualified_identifier(get_namespace_name(schema), name),
-						   declarations.data),
-				  NULL);
-	scratch = get_relname_relid(name, schema);
 	if (model_column == NULL || get_atttype(scratch, get_attnum(scratch, column)) ==
 									get_atttype(model, get_attnum(model, model_column)))
 		shards_place_like(scratch, model, column);
@@ -132,6 +134,24 @@ void
 shards_drop_scratch(Oid scratch)
 {
 	query_execute(psprintf("DROP TABLE %s", relation_sql_name(scratch)), NULL);
+}
+
+/*
+ * Runs "insert", which ends in FROM, on some rows.  A statement that writes shards
+ * cannot read named rows, so there they pass through a local table.
+ */
+uint64
+shards_insert_rows(Oid table, const char *insert, const NamedRows *rows)
+{
+	Oid scratch;
+	uint64 inserted;
+
+	if (!is_sharded(table))
+		return query_execute(psprintf("%s %s", insert, rows->name), rows);
+	scratch = create_local_scratch(table, psprintf("USING heap AS TABLE %s", rows->name), rows);
+	inserted = query_execute(psprintf("%s %s", insert, relation_sql_name(scratch)), NULL);
+	shards_drop_scratch(scratch);
+	return inserted;
 }
 
 /* A function that a user wrote in SQL or a procedural language. */

@@ -18,6 +18,7 @@
 #include "utils/relcache.h"
 
 #include "citus/wire.h"
+#include "table/query.h"
 
 /* metadata.c: where a table's rows are, and what this node is. */
 extern bool is_sharded(Oid table);
@@ -65,7 +66,6 @@ typedef struct ShardReply
 } ShardReply;
 
 extern List *shards_call(Oid table, const char *function, const Wire *request);
-extern List *shards_call_again(Oid table, const char *function, const Wire *request, List *replies);
 
 extern int64 require_shard(Oid shard);
 extern void wire_neighbour(Wire *wire, Oid table, Oid *other);
@@ -76,6 +76,7 @@ extern void shards_plan_in_full(void);
 extern char *shards_subquery(const char *sql, Query *query, const char *column, const DateADT *day);
 extern Oid shards_create_scratch(Oid model, TupleDesc columns, const char *column);
 extern void shards_drop_scratch(Oid scratch);
+extern uint64 shards_insert_rows(Oid table, const char *insert, const NamedRows *rows);
 extern bool query_may_read(Query *query, Oid table);
 extern bool query_reads_shards(Query *query);
 

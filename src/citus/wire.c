@@ -185,16 +185,6 @@ wire_integers(Wire *wire, List **integers)
 }
 
 void
-wire_days(Wire *wire, List **days)
-{
-	ListCell *cell;
-
-	wire_integers(wire, days);
-	foreach (cell, *days)
-		wire_require(lfirst_int(cell) >= FIRST_DAY && lfirst_int(cell) <= LAST_DAY);
-}
-
-void
 wire_ranges(Wire *wire, List **ranges)
 {
 	int64 count = pass(wire, list_length(*ranges));

@@ -34,7 +34,6 @@ extern void wire_definition(Wire *wire, Definition *definition);
 
 extern void wire_names(Wire *wire, List **names);
 extern void wire_integers(Wire *wire, List **integers);
-extern void wire_days(Wire *wire, List **days);
 extern void wire_ranges(Wire *wire, List **ranges);
 
 /*

@@ -14,7 +14,6 @@
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/pg_inherits.h"
-#include "commands/defrem.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
@@ -389,23 +388,6 @@ refuse_rows_sent_to_children(Oid table, int64 rows_not_stored)
 			errhint("Use PARTITION BY instead of inheritance."));
 }
 
-/* A statement that writes shards cannot read named rows, so they pass through a local table. */
-static int64
-insert_into_shards(const OldRows *old, const NamedRows *rows)
-{
-	Oid schema = get_rel_namespace(old->table);
-	char *local = quote_qualified_identifier(
-		get_namespace_name(schema),
-		ChooseRelationName("warehouse_rows", NULL, psprintf("%u", old->table), schema, false));
-	int64 inserted;
-
-	query_execute(psprintf("CREATE UNLOGGED TABLE %s USING heap AS TABLE %s", local, rows->name),
-				  rows);
-	inserted = (int64) query_execute(insert_statement(old, local), NULL);
-	query_execute(psprintf("DROP TABLE %s", local), NULL);
-	return inserted;
-}
-
 /* Where it cannot count the rows deleted, it takes them for as many as those inserted. */
 RowChanges
 old_rows_delete_and_insert(const OldRows *old, Tuplestorestate *rows)
@@ -435,9 +417,7 @@ old_rows_delete_and_insert(const OldRows *old, Tuplestorestate *rows)
 	{
 		changes.deleted = old_rows_delete(old);
 		changes.inserted =
-			is_sharded(old->table)
-				? insert_into_shards(old, &new_rows)
-				: (int64) query_execute(insert_statement(old, new_rows.name), &new_rows);
+			(int64) shards_insert_rows(old->table, insert_statement(old, ""), &new_rows);
 	}
 	refuse_rows_sent_to_children(old->table, tuplestore_tuple_count(rows) - changes.inserted);
 	return changes;

@@ -2,6 +2,9 @@
  * Leaves the new rows of an overwrite in SQL, so that a query over shards that
  * lie beside the table's never sends them through the coordinator.
  *
+ * Only Citus can plan the query, so it cannot be run beside each shard as a merge
+ * is.  Locks, guards and the ledger are overwrite.c's, as for any other rows.
+ *
  * The query is the source of the INSERT.  It runs earlier, into a scratch
  * table, only if its rows decide what is replaced or it may read the old ones.
  */
