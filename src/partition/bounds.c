@@ -371,13 +371,30 @@ typedef struct GapSearch
 	int limit;
 } GapSearch;
 
+/* Looks only at the values, which is far quicker than describing every partition. */
+static bool
+all_bounds_are_days(GapSearch *search)
+{
+	PartitionBoundInfo bounds = search->bounds;
+	DateADT day;
+
+	for (int i = 0; bounds != NULL && i < bounds->ndatums; i++)
+	{
+		if ((bounds->kind == NULL || bounds->kind[i][0] == PARTITION_RANGE_DATUM_VALUE) &&
+			!day_column_try_read(&search->layout->key, bounds->datums[i][0], &day))
+			return false;
+	}
+	return true;
+}
+
 /* Most searches find no gap, so only the first gap has the other partitions examined. */
 static DayRange
 period_of_gap(GapSearch *search, DateADT day)
 {
 	if (search->found == NIL)
 	{
-		require_day_bounds(search->layout, partitions_all(search->layout));
+		if (!all_bounds_are_days(search))
+			require_day_bounds(search->layout, partitions_all(search->layout));
 		search->period = partitions_period(search->layout);
 	}
 	return period_around(search->period, day);
