@@ -331,16 +331,6 @@ add_own_reading(Graph *graph, Table *node, Reading *reading)
 			same_text(reading->day_column, column) ? reading : NULL;
 }
 
-static List *
-column_names(Oid relid)
-{
-	Relation relation = relation_open(relid, AccessShareLock);
-	List *names = names_of_columns(RelationGetDescr(relation));
-
-	relation_close(relation, NoLock);
-	return names;
-}
-
 static void
 inspect_model(Graph *graph, Table *node)
 {
@@ -361,7 +351,7 @@ inspect_model(Graph *graph, Table *node)
 		{
 			Reading *reading = palloc0(sizeof(Reading));
 
-			*reading = (Reading){relid, READS_WHOLE, .columns = column_names(relid)};
+			*reading = (Reading){relid, READS_WHOLE, .columns = relation_column_names(relid)};
 			readings = lappend(readings, reading);
 		}
 		followed = list_concat(followed, under);
@@ -403,7 +393,7 @@ inspect_source(Graph *graph, Table *node)
 	}
 	add_checked_input(graph, node,
 					  add_input(graph, node, kind, (Slicing){source, node->source_day_column}),
-					  column_names(source));
+					  relation_column_names(source));
 }
 
 static bool

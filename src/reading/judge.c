@@ -470,17 +470,15 @@ unite_all(List *judged_uses)
 static Reading *
 reading_of_calendars(Oid table)
 {
-	Relation relation = relation_open(table, AccessShareLock);
 	Reading *reading = palloc(sizeof(Reading));
 	ListCell *cell;
 
 	*reading = (Reading){table, READS_LOOKUP, .covers_undated = true};
-	foreach (cell, names_of_columns(RelationGetDescr(relation)))
+	foreach (cell, relation_column_names(table))
 	{
 		if (strcmp(lfirst(cell), "owner") != 0)
-			reading->columns = lappend(reading->columns, pstrdup(lfirst(cell)));
+			reading->columns = lappend(reading->columns, lfirst(cell));
 	}
-	relation_close(relation, NoLock);
 	return reading;
 }
 

@@ -394,23 +394,12 @@ query_relations(const char *sql)
 	return relations_in_query(query_analyze(sql, NULL));
 }
 
-static void
-add_column_names(Names *names, Oid relid)
-{
-	Relation relation = relation_open(relid, AccessShareLock);
-	ListCell *cell;
-
-	foreach (cell, names_of_columns(RelationGetDescr(relation)))
-		add_word(names, lfirst(cell));
-	relation_close(relation, NoLock);
-}
-
 QueryNames
 query_names(const char *sql, Query *query, pg_tz *zone)
 {
 	Names names = {.words = makeStringInfo()};
 	XXH128_hash_t hash;
-	ListCell *cell;
+	ListCell *cell, *column;
 
 	add_word(&names, pg_get_timezone_name(zone));
 	add_tokens(&names, tokens_of(sql));
@@ -425,8 +414,8 @@ query_names(const char *sql, Query *query, pg_tz *zone)
 	foreach (cell, names.relations)
 	{
 		add_word(&names, get_namespace_name(get_rel_namespace(lfirst_oid(cell))));
-		if (names.has_whole_row)
-			add_column_names(&names, lfirst_oid(cell));
+		foreach (column, names.has_whole_row ? relation_column_names(lfirst_oid(cell)) : NIL)
+			add_word(&names, lfirst(column));
 	}
 
 	hash = XXH3_128bits(names.words->data, names.words->len);

@@ -124,6 +124,16 @@ column_require(Relation relation, const char *name)
 	return column;
 }
 
+List *
+relation_column_names(Oid relid)
+{
+	Relation relation = relation_open(relid, AccessShareLock);
+	List *names = names_of_columns(RelationGetDescr(relation));
+
+	relation_close(relation, NoLock);
+	return names;
+}
+
 /* Name, type and collation, for CREATE TABLE. */
 char *
 column_declaration(Form_pg_attribute column)

@@ -17,6 +17,7 @@ extern Relation source_open(const char *sql_name, Oid target);
 
 extern Form_pg_attribute column_find(Relation relation, const char *name);
 extern Form_pg_attribute column_require(Relation relation, const char *name);
+extern List *relation_column_names(Oid relid);
 extern char *column_declaration(Form_pg_attribute column);
 extern char *column_declarations(TupleDesc columns);
 extern void column_describe(TupleDesc columns, int position, const char *name,
