@@ -60,9 +60,10 @@ lock_node(Oid target)
 	graph = graph_load_upstream(target);
 	node = graph_find(graph, target);
 	if (node == NULL || (node->methods == NULL && node->all_checks == NIL))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("%s is not a model, zipper or topic", relation_sql_name(target)),
-				errhint("Accept the nodes that read it, or see source_define."));
+		ereport(
+			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("%s is not a model, zipper, topic or table of files", relation_sql_name(target)),
+			errhint("Accept the nodes that read it, or see source_define."));
 	request_a_look(graph);
 	return node;
 }

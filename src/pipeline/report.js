@@ -95,7 +95,7 @@ function showAttention() {
     },
   }, `Show ${items.length - FIRST_ATTENTION} more`));
 
-  byId("verdict").textContent = nodes.length === 0 ? "There is no model, zipper or topic that you may read"
+  byId("verdict").textContent = nodes.length === 0 ? "There is no model, zipper, topic or table of files that you may read"
     : unwell > 0 ? `${unwell.toLocaleString()} of ${count(nodes.length, "table")} ${unwell === 1 ? "needs" : "need"} attention`
     : "Every table was fresh when this page was made";
   byId("attention").append(...items.slice(0, FIRST_ATTENTION), items.length > FIRST_ATTENTION ? more : "");

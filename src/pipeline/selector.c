@@ -73,8 +73,9 @@ tables_of_schema(const Graph *graph, const char *name, bool with_sources)
 	}
 	if (tables == NIL)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				with_sources ? errmsg("schema %s has no node, and no table that one reads", name)
-							 : errmsg("schema %s has no model, zipper or topic", name),
+				with_sources
+					? errmsg("schema %s has no node, and no table that one reads", name)
+					: errmsg("schema %s has no model, zipper, topic or table of files", name),
 				errhint("warehouse_lineage() lists the tables of the warehouse."));
 	return tables;
 }
@@ -86,9 +87,10 @@ table_named(const Graph *graph, const char *name, bool with_sources)
 	Table *table = graph_find(graph, relid);
 
 	if (!with_sources && (table == NULL || table->methods == NULL))
-		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("%s is not a model, zipper or topic", relation_sql_name(relid)),
-				errhint("A run finds the changes to a source by itself."));
+		ereport(
+			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("%s is not a model, zipper, topic or table of files", relation_sql_name(relid)),
+			errhint("A run finds the changes to a source by itself."));
 	if (!is_in_lineage(graph, table))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("%s is not a node, and no node reads it", relation_sql_name(relid)),

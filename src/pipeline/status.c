@@ -28,6 +28,7 @@ typedef struct Summary
 	Faults failed;
 	Faults blocked;
 	Faults stale;
+	Faults awaited; /* after the newest day: a run came to them, and had to wait */
 	Faults missing;
 	Faults kept;
 	TimestampTz built_at;	   /* of the newest day */
@@ -35,12 +36,14 @@ typedef struct Summary
 } Summary;
 
 static Faults *
-faults_of(Summary *summary, const Trouble *trouble)
+faults_of(Summary *summary, const Agenda *agenda, const Trouble *trouble)
 {
 	if (trouble->standing == DAY_KEPT)
 		return &summary->kept;
 	if (trouble->missing)
 		return &summary->missing;
+	if (trouble->standing == DAY_WAITING && trouble->day > agenda->newest)
+		return &summary->awaited;
 	if (trouble->standing < DAY_BLOCKED)
 		return &summary->stale;
 	return trouble->standing == DAY_BLOCKED ? &summary->blocked : &summary->failed;
@@ -70,7 +73,7 @@ summarize(const Table *node)
 	foreach (cell, agenda->troubles)
 	{
 		const Trouble *trouble = lfirst(cell);
-		Faults *faults = faults_of(&summary, trouble);
+		Faults *faults = faults_of(&summary, agenda, trouble);
 		const AgendaDay *entry = agenda_find(agenda, trouble->day);
 
 		if (faults->days++ == 0)
@@ -131,6 +134,21 @@ remark_on(const Table *node, const Summary *summary)
 		day_text(summary->newest_uncompared));
 }
 
+/* Of the first day after the newest.  A run is no help while a file has yet to come. */
+static char *
+describe_unbuilt(const Table *node, const Summary *summary, DateADT day, const char *run)
+{
+	if (day >= node->agenda->first_awaited)
+		return describe(&(Faults){1, day, "no file has come for it"},
+						"Deliver it, or a later day's");
+	if (summary->awaited.days == 0)
+		return describe(&(Faults){1, day, "it is not built"}, run);
+	return describe(&summary->awaited,
+					obstacle_to(node, summary->awaited.first).standing >= DAY_STALE
+						? "See the status of that table"
+						: run);
+}
+
 static const char *
 state_of(const Table *node, const Summary *summary, const char **detail)
 {
@@ -159,7 +177,9 @@ state_of(const Table *node, const Summary *summary, const char **detail)
 	}
 	if (newest == DATEVAL_NOBEGIN && summary->stale.days == 0)
 	{
-		*detail = run;
+		*detail = summary->awaited.days > 0
+					  ? describe_unbuilt(node, summary, summary->awaited.first, run)
+					  : run;
 		return "not built";
 	}
 	if (summary->stale.days > 0)
@@ -169,7 +189,7 @@ state_of(const Table *node, const Summary *summary, const char **detail)
 	}
 	if (newest < node_yesterday(node))
 	{
-		*detail = describe(&(Faults){1, newest + 1, "it is not built"}, run);
+		*detail = describe_unbuilt(node, summary, newest + 1, run);
 		return "behind";
 	}
 	if (summary->missing.days > 0)

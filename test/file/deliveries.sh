@@ -32,8 +32,10 @@ is "$(sql -c "SELECT string_agg(action, ' ' ORDER BY step) FROM warehouse_plan()
     'build build build wait wait' 'the plan shows which days wait'
 is "$(run)" 'orders-5 orders-4 orders-3 sales-7 sales-6 sales-5 sales-4 sales-3' 'a day with no file is passed once a later day has one'
 is "$(sales)" '7:0 6:0 5:7 4:0 3:8' 'the days have the rows of all their files'
-is "$(sql -c "SELECT kind, detail FROM warehouse_catalog.status WHERE target = 'orders'::regclass")" \
-    "file|$(ago 2): no file has come for it. CALL warehouse_run()" 'hidden, empty and postdated files do not end the wait'
+is "$(sql -c "SELECT kind, state, detail FROM warehouse_catalog.status WHERE target = 'orders'::regclass")" \
+    "file|behind|$(ago 2): no file has come for it. Deliver it, or a later day's" 'hidden, empty and postdated files do not end the wait'
+is "$(sql -c "SELECT state, detail FROM warehouse_catalog.status WHERE target = 'sales'::regclass")" \
+    "behind|$(ago 2): public.orders is not built for $(ago 2). See the status of that table" 'nor is its reader told to run'
 order 1 a 16
 is "$(run)" 'orders-2 orders-1 sales-2 sales-1' 'the next file does'
 is "$(state orders sales; run)" 'fresh fresh' 'and then there is nothing to do'
@@ -183,6 +185,30 @@ touch "$SCRATCH/stop"
 wait
 deliver "$LIVE" 'n\n1\n2\n'
 is "$(run; rows live n)" $'live-1\n(1) (2)' 'the next run takes it whole'
+
+printf 3 >> "$FILES/$LIVE"
+touch -d '3 seconds ago' "$FILES/$LIVE"
+is "$(run > /dev/null; rows live n; state live)" $'(1) (2) (3)\nfresh' 'a writer that pauses looks finished'
+printf '4\n' >> "$FILES/$LIVE"
+is "$(state live)" stale 'until it writes again'
+touch -d '1 minute ago' "$FILES/$LIVE"
+is "$(run > /dev/null; rows live n)" '(1) (2) (34)' 'and its half row is then replaced'
+
+new_database erased
+people() { printf '%s\n' name "${@:2}" | put "people_$1.csv"; }
+people "$(ago 2)" ann bob
+people "$(ago 1)" ann
+deliver staff.csv 'name\nann\ncy\n'
+sql > /dev/null -c "SELECT file_define('people', '$FILES/people_{YYYY-MM-DD}.csv'), file_define('staff', '$FILES/staff.csv')" \
+    -c "SELECT model_define('seen', 'SELECT name FROM people WHERE dt = \$1'),
+               model_define('listed', 'SELECT name FROM staff', kind => 'table')" -c 'CALL warehouse_run()'
+is "$(sql -c "SELECT warehouse_erase('people', 'name', 'ann')" -c "SELECT warehouse_erase('staff', 'name', 'ann')"
+    run > /dev/null; rows people name; rows seen name; rows listed; state people seen staff listed)" \
+    $'(bob)\n(bob)\n(cy)\nfresh fresh fresh fresh' 'an erasure from tables of files reaches their readers'
+touch -d '2 minutes ago' "$FILES"/people_* "$FILES/staff.csv"
+is "$(run current_date > /dev/null; rows people name; rows staff)" $'(bob)\n(cy)' 'and the same files do not undo it, even in a day that it emptied'
+people "$(ago 2)" ann bob dee
+is "$(run > /dev/null; rows seen name)" '(ann) (bob) (dee)' 'a new delivery of the person does'
 
 new_database rights
 sql -c 'CREATE ROLE loader LOGIN; CREATE ROLE stranger LOGIN; GRANT CREATE ON SCHEMA public TO loader, stranger'

@@ -28,7 +28,7 @@ SELECT is(steps(), 'a -1, b -1, "Top".c -1', 'unless it is told to');
 CALL warehouse_run(rebuild => ARRAY['"Top".*', 'other+']);
 SELECT is(steps(), '"a+" -1, "Top".c -1, d -1', 'selectors add up');
 
-SELECT throws_like($$SELECT planned(targets => '{bare.*}')$$, 'schema bare has no model, zipper or topic',
+SELECT throws_like($$SELECT planned(targets => '{bare.*}')$$, 'schema bare has no model, zipper, topic or table of files',
                    'a selector that finds nothing is an error');
 SELECT throws_like($$SELECT planned(targets => '{nope.*}')$$, 'schema "nope" does not exist', 'so is a typo');
 SELECT throws_like($$SELECT planned(targets => '{last_look+}')$$, '% is not a node, and no node reads it',
