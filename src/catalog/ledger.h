@@ -29,7 +29,9 @@ typedef enum LedgerEditKind
 	LEDGER_CORRECTION = 'c', /* the days were replaced on purpose */
 	LEDGER_MOVED_ON = 'm',	 /* an upsert replaced rows of the days with those of a later day */
 	LEDGER_ERASURE = 'e',	 /* a person's rows were deleted */
-	LEDGER_FOLLOWED = 'f'	 /* a table model followed a correction of its inputs */
+	LEDGER_REMNANT =
+		'r', /* the days were emptied, and built again from what their inputs had left */
+	LEDGER_FOLLOWED = 'f' /* a table model followed a correction of its inputs */
 } LedgerEditKind;
 
 typedef struct LedgerEdit
@@ -73,6 +75,7 @@ extern void ledger_record_overwrite(Oid target, DateADT day, int64 rows);
 extern void ledger_record_correction(Oid target, DateADT first, DateADT last);
 extern void ledger_record_moved_on(Oid target, DateADT first, DateADT last);
 extern void ledger_record_erasure(Oid target, DayRange days, int64 rows);
+extern void ledger_record_remnant(Oid target, DayRange days);
 extern void ledger_record_followed(Oid target);
 extern void ledger_record_expired(Oid target, DateADT first, DateADT last);
 extern void ledger_unbuild(Oid target, DateADT first, DateADT last);

@@ -188,6 +188,13 @@ ledger_record_followed(Oid target)
 	record_edit(target, LEDGER_FOLLOWED, (DayRange){DATEVAL_NOBEGIN, DATEVAL_NOEND}, ROWS_UNKNOWN);
 }
 
+/* This outweighs earlier corrections: readers may hold more of the days than the table now does. */
+void
+ledger_record_remnant(Oid target, DayRange days)
+{
+	record_edit(target, LEDGER_REMNANT, days, ROWS_UNKNOWN);
+}
+
 /* The days have lost so many rows on purpose.  Either end may be open. */
 void
 ledger_record_erasure(Oid target, DayRange days, int64 rows)

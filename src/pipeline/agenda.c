@@ -27,8 +27,10 @@ static const char *const standing_names[] = {
 	[DAY_FAILED] = "failed",
 };
 
-static const char *const pin_names[] = {
-	[PIN_ACCEPTED] = "accepted", [PIN_DEFINITION] = "definition", [PIN_LIVE] = "live"};
+static const char *const pin_names[] = {[PIN_ACCEPTED] = "accepted",
+										[PIN_COPY] = "copy",
+										[PIN_DEFINITION] = "definition",
+										[PIN_LIVE] = "live"};
 
 /* It lives in the current memory context. */
 Agenda *

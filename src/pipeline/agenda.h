@@ -23,8 +23,9 @@ typedef enum Pin
 {
 	PIN_NONE,
 	PIN_ACCEPTED,	/* no reason, but it counts as built and finished */
+	PIN_COPY,		/* it may be a nightly copy of a live table; past => 'follow' lifts this */
 	PIN_DEFINITION, /* an earlier definition built it; "rebuild" lifts this */
-	PIN_LIVE		/* it shows a live table as that was; only "force" lifts this */
+	PIN_LIVE		/* its inputs no longer show what it was built from; only "force" lifts this */
 } Pin;
 
 /* What is stored of a day, beside its ledger row. */
@@ -33,7 +34,7 @@ typedef struct Mark
 	Standing standing;
 	const char *cause;
 	bool corrected; /* it is stale through a correction, so rows may be retracted */
-	bool partial;	/* it was built after slices that it reads had gone */
+	bool partial;	/* it was built after slices that it reads had gone; or a table will be */
 	Pin pin;
 	const char *flaw; /* why it counts as kept though nothing is owed; or NULL */
 } Mark;

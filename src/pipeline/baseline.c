@@ -104,7 +104,9 @@ mark_redefined(Table *node, DateADT since)
 
 		/* Yesterday is built from what a live table has left. */
 		entry->mark.partial |= past == PIN_LIVE && entry->day >= Max(since, yesterday);
-		if (entry->mark.pin != PIN_LIVE)
+		if (entry->mark.pin == PIN_COPY)
+			entry->mark.pin = PIN_LIVE;
+		else if (entry->mark.pin != PIN_LIVE)
 			entry->mark.pin = entry->day < since	   ? Max(past, PIN_DEFINITION)
 							  : entry->day < yesterday ? past
 													   : PIN_NONE;

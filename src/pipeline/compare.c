@@ -164,48 +164,65 @@ judge(const Table *node, const Input *input, SliceChange *change)
 		change->verdict = SLICE_CHANGED;
 }
 
-/* A daily model with no lower bound may be a nightly copy of a table that is updated in place. */
+/* Where the input has no days, new rows cannot be told from changed ones. */
 static bool
 may_overwrite_a_copy(const Table *node, const Input *input, const SliceChange *change)
 {
-	if (input->reading == NULL || input->table == node || !node_is_daily(node) ||
-		change->deliberate || change->verdict != SLICE_CHANGED)
-		return false;
+	return input_may_be_copied(node, input) && !change->deliberate &&
+		   change->verdict == SLICE_CHANGED &&
+		   (input->reading->is_whole_until_day || change->rows_now <= change->rows_read);
+}
 
-	/* Without days, new rows cannot be told from changed ones. */
-	return input->reading->is_whole_until_day ||
-		   (input->kind == READS_DAYS && !input->reading->has_lower_bound &&
-			node->model->reads_days == READS_DAYS_FROM_QUERY &&
-			change->rows_now <= change->rows_read);
+static void
+mark_first_reader(Table *node, const Input *input, DateADT arrived)
+{
+	DateADT day = Max(arrived, node->model->first_day);
+
+	while (day < node->agenda->oldest && !input_covers(node, input, day, arrived))
+		day++;
+	if (day < node->agenda->oldest)
+		mark_stale(agenda_day(node->agenda, day), input->changed, false);
 }
 
 /*
- * History may be loaded after a model's first run.  An upsert takes in all such
- * rows.  A daily model goes back to them if it began where its input did, on
- * "input_began", since it was otherwise started later on purpose.
+ * History may be loaded after a model's first run.  "arrived" is an ascending
+ * integer list of the days for which the input has got rows.  An upsert takes in
+ * all of them.  A daily model goes back over those that lead up to its first day
+ * without a gap, which a mistyped date does not, or to all if the input was empty.
  */
 void
-mark_early_arrival(Table *node, const Input *input, DateADT arrived, DateADT input_began)
+mark_early_arrivals(Table *node, const Input *input, List *arrived, bool was_empty)
 {
 	Agenda *agenda = node->agenda;
-	DateADT day = Max(arrived, node->model->first_day);
+	DateADT first = agenda->oldest;
 
-	if (agenda->newest == DATEVAL_NOBEGIN || day >= agenda->oldest || !input_filters_days(input) ||
-		input->only_checked || arrived == NO_DAY_SLICE)
+	if (node->model == NULL || agenda->newest == DATEVAL_NOBEGIN || !input_filters_days(input) ||
+		input->only_checked)
 		return;
-	if (node->methods->accumulates)
+	for (int i = list_length(arrived) - 1; i >= 0; i--)
 	{
-		while (day < agenda->oldest && !input_covers(node, input, day, arrived))
-			day++;
-		if (day < agenda->oldest)
-			mark_stale(agenda_day(agenda, day), input->changed, false);
+		DateADT day = list_nth_int(arrived, i);
+
+		CHECK_FOR_INTERRUPTS();
+		if (node->methods->accumulates)
+			mark_first_reader(node, input, day);
+		else if (day >= (was_empty ? agenda->oldest - MAX_UNASKED_DAYS : first - 1))
+			first = Min(first, day);
 	}
-	else if (input_began >= agenda->oldest && day >= agenda->oldest - MAX_UNASKED_DAYS &&
-			 !input_is_frozen(input))
-	{
-		for (day = Max(day, first_day_retained(node)); day < agenda->oldest; day++)
-			mark_stale(agenda_day(agenda, day), input->changed, false);
-	}
+	if (first == agenda->oldest || input_is_frozen(input))
+		return;
+	for (first = Max(first, Max(node->model->first_day, first_day_retained(node)));
+		 first < agenda->oldest; first++)
+		mark_stale(agenda_day(agenda, first), input->changed, false);
+}
+
+/* A change that is followed may still be no reason to build history again. */
+static Pin
+pin_for(const Table *node, const Input *input, const SliceChange *change)
+{
+	if (change->is_diminished && input->kind == READS_HISTORY)
+		return PIN_LIVE;
+	return may_overwrite_a_copy(node, input, change) ? PIN_COPY : PIN_NONE;
 }
 
 /* Returns whether a day must now be kept that did not have to be before. */
@@ -213,7 +230,7 @@ static bool
 mark_readers(Table *node, const Input *input, const SliceChange *change)
 {
 	Agenda *agenda = node->agenda;
-	bool pins = may_overwrite_a_copy(node, input, change);
+	Pin pin = pin_for(node, input, change);
 	bool corrected = node->methods->has_days ? change->corrected : change->deliberate;
 	bool retracts =
 		(corrected && change->rows_read != 0 && !change->has_moved_on) ||
@@ -243,10 +260,13 @@ mark_readers(Table *node, const Input *input, const SliceChange *change)
 			entry->mark.flaw = agenda_text(agenda, gone_slice_describe((GoneSlice){input, change}));
 		if (change->has_moved_on)
 			entry->mark.flaw = "its input was corrected, but other rows of that day have moved on";
-		if (pins && !entry->unfinished && entry->mark.pin != PIN_LIVE)
+		if (!node->methods->has_days)
+			entry->mark.partial |= change->judged == SLICE_LOST;
+		else if (pin != PIN_NONE && !entry->unfinished && entry->mark.pin != PIN_LIVE &&
+				 entry->mark.pin != pin)
 		{
-			entry->mark.pin = PIN_LIVE;
-			keeps = true;
+			keeps = pin == PIN_COPY;
+			entry->mark.pin = entry->mark.pin == PIN_DEFINITION ? PIN_LIVE : pin;
 		}
 	}
 	return keeps;
@@ -286,7 +306,7 @@ warn_of_keeping(const Table *node, const Input *input, const SliceChange *change
 			errdetail(
 				"Each of its days reads all days before, so it may be a nightly copy of a live table."),
 			errhint("Call source_define(%s, past => 'follow') if such changes are corrections, or "
-					"'freeze' if the table shows only the present.",
+					"'freeze' and warehouse_accept if the table shows only the present.",
 					quote_literal_cstr(input->table->name)));
 }
 
@@ -367,7 +387,7 @@ compare_input(Table *node, Input *input, Storing storing)
 	Agenda *agenda = node->agenda;
 	DayRange days = days_to_compare(node, input);
 	Receipts *receipts;
-	List *slices, *changes;
+	List *slices, *changes, *arrived = NIL;
 	DateADT began;
 	bool is_baseline;
 	bool warned = storing != STORE_ALL || lost_rows_by_earlier_input(node, input);
@@ -381,7 +401,10 @@ compare_input(Table *node, Input *input, Storing storing)
 	began = receipts_oldest_day(receipts);
 	changes = find_changes(node, input, receipts, days, storing, &slices);
 	input->oldest = oldest_day(slices);
-	if (receipts_watched(receipts, days).first != days.first)
+	input->first_watched = receipts_watched(receipts, days).first;
+	if (input->first_watched == days.first)
+		input->first_watched = DATEVAL_NOBEGIN;
+	else
 		input->oldest = Min(input->oldest, began);
 	if (is_baseline && input->kind != READS_LOOKUP && !input->only_checked)
 	{
@@ -419,18 +442,71 @@ compare_input(Table *node, Input *input, Storing storing)
 			warn_of_keeping(node, input, change);
 			warned = true;
 		}
-		if (!is_baseline && node->model != NULL && change->verdict == SLICE_CHANGED &&
-			change->rows_now > 0)
-			mark_early_arrival(node, input, change->day, began);
+		if (!is_baseline && change->verdict == SLICE_CHANGED && change->day != NO_DAY_SLICE &&
+			change->rows_now > 0 && (change->rows_read == 0 || node->methods->accumulates))
+			arrived = lappend_int(arrived, change->day);
 		if (!is_baseline && awaits_check(node, input, change))
 			input->unchecked = append_lasting(node, input->unchecked, change);
 		else
 			note(receipts, change);
 	}
+	mark_early_arrivals(node, input, arrived, began == DATEVAL_NOEND);
 	agenda->has_news |= receipts_have_news(receipts);
 	if (storing == STORE_ALL)
 		receipts_save(receipts);
 	return list_make1(receipts);
+}
+
+/* The oldest day of the input that a finished day would read if it were built again. */
+static DateADT
+first_day_at_stake(const Table *node, const Input *input)
+{
+	const Agenda *agenda = node->agenda;
+	DateADT again = DATEVAL_NOEND;
+
+	if (node_is_to_be_rebuilt(node) || node->model->lookback_days > 0)
+		again = agenda->asked.first - node->model->lookback_days;
+	for (int i = 0; i < agenda->count; i++)
+	{
+		const AgendaDay *entry = &agenda->days[i];
+
+		if (!day_is_finished(entry) || (entry->mark.standing == DAY_FRESH && entry->day < again))
+			continue;
+		if (!node->methods->accumulates)
+			return input_span(node, input, entry->day).first;
+
+		/* An upsert that retracts a row looks for it in every earlier day. */
+		if (entry->mark.corrected)
+			return DATEVAL_NOBEGIN;
+	}
+	return DATEVAL_NOEND;
+}
+
+/* watch_days passes over old days, but none may be built again from rows that have gone. */
+void
+find_unwatched_losses(Table *node, Input *input, Storing storing)
+{
+	DayRange days = {DATEVAL_NOBEGIN, input->first_watched - 1};
+	List *gone = NIL;
+	ListCell *cell;
+
+	if (input->first_watched == DATEVAL_NOBEGIN || !node->methods->has_days ||
+		input->only_checked || (days.first = first_day_at_stake(node, input)) > days.last)
+		return;
+	snapshot_push_fresh();
+	foreach (cell, receipts_compare(receipts_load(node->relid, &input->slicing),
+									slices_survey(&input->slicing, days, storing != STORE_NOTHING),
+									days, compare_flags(node, input)))
+	{
+		SliceChange *change = lfirst(cell);
+
+		judge(node, input, change);
+		if (change->verdict != SLICE_CHANGED || change->is_partial)
+			gone = append_lasting(node, gone, change);
+	}
+	PopActiveSnapshot();
+	if (gone != NIL)
+		input->gone = list_concat(gone, input->gone);
 }
 
 /*
@@ -552,7 +628,7 @@ compare_built_inputs(Build *build)
 			build->inputs_changed = true;
 			build->inputs_lost |=
 				is_history && !step->force &&
-				(change->verdict != SLICE_CHANGED || may_overwrite_a_copy(node, input, change));
+				(change->verdict != SLICE_CHANGED || pin_for(node, input, change) != PIN_NONE);
 		}
 	}
 }

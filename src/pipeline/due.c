@@ -103,8 +103,8 @@ rebuild_day(Table *node, AgendaDay *entry)
 
 /* No comparison can tell that a lookup or a foreign table has been corrected, so users may say so.
  */
-static bool
-is_to_be_rebuilt(const Table *node)
+bool
+node_is_to_be_rebuilt(const Table *node)
 {
 	ListCell *cell;
 
@@ -170,7 +170,7 @@ add_missing_days(Table *node)
 {
 	Agenda *agenda = node->agenda;
 	DateADT first = first_day_wanted(node);
-	bool rebuild = is_to_be_rebuilt(node);
+	bool rebuild = node_is_to_be_rebuilt(node);
 
 	/* A first merge reads every day there is, so those without rows need no step. */
 	bool only_with_rows = node->source != NULL && agenda->newest == DATEVAL_NOBEGIN;
@@ -250,14 +250,15 @@ add_day_of_table(Table *node)
 		if (mark->standing != DAY_FRESH)
 			day = Max(day, agenda->days[i].day);
 		if (mark->standing >= worst.standing)
-			worst = (Mark){mark->standing, mark->cause, worst.corrected};
+			worst = (Mark){mark->standing, mark->cause, worst.corrected, worst.partial};
 		worst.corrected |= mark->corrected;
+		worst.partial |= mark->partial;
 		*mark = (Mark){.flaw = agenda->days[i].day == agenda->newest ? mark->flaw : NULL};
 	}
 	entry = agenda_day(agenda, day);
 	worst.flaw = entry->mark.flaw;
 	entry->mark = worst;
-	if (is_to_be_rebuilt(node))
+	if (node_is_to_be_rebuilt(node))
 		rebuild_day(node, entry);
 	else if (!entry->built)
 		make_due(entry, "missing");

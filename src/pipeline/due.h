@@ -7,6 +7,8 @@
 /* A model that would go further back has probably met a placeholder, such as 1970-01-01. */
 #define MAX_UNASKED_DAYS 3660
 
+extern bool node_is_to_be_rebuilt(const Table *node);
+
 /* These need the node's comparison, and its inputs' turns. */
 extern DateADT oldest_input_day(const Table *node);
 extern DateADT first_day_retained(const Table *node);

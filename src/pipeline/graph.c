@@ -184,6 +184,7 @@ add_input(Graph *graph, Table *node, ReadingKind kind, Slicing slicing)
 	input->slicing.zone = node->definition.zone;
 	input->changed = psprintf("%s changed", input->table->name);
 	input->oldest = DATEVAL_NOEND;
+	input->first_watched = DATEVAL_NOBEGIN;
 	foreach (cell, node->reads)
 	{
 		Table *table = lfirst(cell);

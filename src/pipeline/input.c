@@ -72,6 +72,16 @@ input_filters_days(const Input *input)
 	return input->kind == READS_DAYS && (input->reading == NULL || input->reading->filters_days);
 }
 
+/* A daily model with no lower bound may be a nightly copy of a table that is updated in place. */
+bool
+input_may_be_copied(const Table *node, const Input *input)
+{
+	return input->reading != NULL && input->table != node && node_is_daily(node) &&
+		   (input->reading->is_whole_until_day ||
+			(input->kind == READS_DAYS && !input->reading->has_lower_bound &&
+			 node->model->reads_days == READS_DAYS_FROM_QUERY));
+}
+
 bool
 input_is_frozen(const Input *input)
 {
@@ -187,6 +197,9 @@ gone_slice_describe(GoneSlice gone)
 		return psprintf("%s no longer shows what it had%s", table, day);
 	if (change->verdict == SLICE_EXPIRED)
 		return psprintf("the rows of %s%s have expired", table, day);
-	return psprintf("%s has %lld rows%s, and %lld were read", table, (long long) change->rows_now,
-					day, (long long) change->rows_read);
+	if (change->is_diminished)
+		return psprintf("the rows of %s%s may be made of less than was read", table, day);
+	return psprintf("%s has %lld row%s%s, and had %lld when it was read", table,
+					(long long) change->rows_now, change->rows_now == 1 ? "" : "s", day,
+					(long long) change->rows_read);
 }

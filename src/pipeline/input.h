@@ -10,6 +10,7 @@ extern bool input_covers(const Table *node, const Input *input, DateADT day, Dat
 extern bool input_shares_days(const Input *input, const Table *builder);
 extern bool input_names_days(const Input *input);
 extern bool input_filters_days(const Input *input);
+extern bool input_may_be_copied(const Table *node, const Input *input);
 extern bool input_is_frozen(const Input *input);
 extern char *node_describe_reading(const Table *node, const Table *table);
 extern bool node_reads(const Table *node, ReadingKind kind);

@@ -5,6 +5,8 @@
 #include "pipeline/keep.h"
 #include "pipeline/rewind.h"
 #include "pipeline/trouble.h"
+#include "slice/source.h"
+#include "table/relation.h"
 
 /* Without this, a day that is not history yet would stay at whatever its first build found. */
 static bool
@@ -26,6 +28,22 @@ input_that_has_gone(const Table *node, const AgendaDay *entry)
 	if (lost != NULL && !is_provisional)
 		return psprintf("%s no longer goes back as far as it may have read", lost->table->name);
 	return NULL;
+}
+
+static bool
+may_copy_live_table(const Table *node)
+{
+	ListCell *cell;
+
+	foreach (cell, node->inputs)
+	{
+		const Input *input = lfirst(cell);
+
+		if (input_may_be_copied(node, input) &&
+			source_settings(input->slicing.table, owner_of(node->relid)).past != PAST_FOLLOW)
+			return true;
+	}
+	return false;
 }
 
 /* Why the day must not be built, or NULL.  Zippers and topics protect their own past. */
@@ -50,8 +68,10 @@ reason_to_keep(const Table *node, const AgendaDay *entry)
 		return entry->irreplaceable;
 	if (entry->mark.pin == PIN_DEFINITION)
 		return "an earlier definition built it";
+	if (entry->mark.pin == PIN_COPY && may_copy_live_table(node))
+		return "it may show a live table as that was";
 	if (entry->mark.pin == PIN_LIVE)
-		return "it shows a live table as that was";
+		return "its inputs no longer show what it was built from";
 	if (node_reads(node, READS_FOREIGN) && entry->rows != 0 && entry->day < node_yesterday(node))
 		return "it came from a foreign table, which may have changed since";
 

@@ -59,7 +59,7 @@ find_tampering(Table *node, Storing storing)
 
 		entry->kept = "it was edited by hand";
 		entry->remedy =
-			"To leave it so, call warehouse_accept; to build it from what is there, TRUNCATE it and CALL warehouse_run()";
+			"Call warehouse_accept; or, only if its source still has all its history, TRUNCATE it and CALL warehouse_run()";
 	}
 	return found;
 }

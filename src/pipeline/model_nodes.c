@@ -80,6 +80,8 @@ model_node_compare(Table *node, Storing storing)
 			(!only_counts || (node_is_daily(node) && input->builders == NIL)))
 			in_use = list_concat(in_use, compare_input(node, input, storing));
 	}
+	foreach (cell, only_counts ? NIL : node->inputs)
+		find_unwatched_losses(node, lfirst(cell), storing);
 	if (!only_counts)
 		in_use = lappend(in_use, own_rows_compare(node, redefined, storing));
 	mark_days_with_inputs_back(node);
@@ -152,6 +154,9 @@ daily_node_build(Build *build)
 {
 	const Step *step = build->step;
 	const Table *node = step->node;
+	const AgendaDay *entry = agenda_find(node->agenda, step->day);
+	bool is_remnant = !entry->built && entry->mark.corrected && !step->force &&
+					  gone_slice_read(node, step->day, NULL).input != NULL;
 
 	/* Where no receipt can tell a correction from a loss, no rows must not replace some. */
 	bool allow_empty = step->force || !(node_reads(node, READS_FOREIGN) ||
@@ -162,6 +167,8 @@ daily_node_build(Build *build)
 		follow_types(node);
 	build->rows = (step->is_prepared ? overwrite_partition : overwrite_day)(
 		node->relid, node->model->day_column, node->model->query, step->day, allow_empty);
+	if (is_remnant)
+		ledger_record_remnant(node->relid, (DayRange){step->day, step->day});
 	return finish(build, (DayRange){step->day, step->day});
 }
 
@@ -185,12 +192,15 @@ table_node_build(Build *build)
 {
 	const Step *step = build->step;
 	const Table *node = step->node;
+	const Mark *mark = &agenda_find(node->agenda, step->day)->mark;
 
 	follow_types(node);
 	build->rows = overwrite_table(node->relid, node->model->query, step->day,
 								  step->force || !reads_a_source(node));
 	ledger_record_built(node->relid, step->day, build->rows, NULL);
-	if (step->force || agenda_find(node->agenda, step->day)->mark.corrected)
+
+	/* Beside a loss, readers could not tell which rows a correction took. */
+	if (step->force || (mark->corrected && !mark->partial))
 		ledger_record_followed(node->relid);
 	source_inherit(node->relid, past_of_sources(node));
 	return finish(build, ALL_DAYS);

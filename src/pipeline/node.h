@@ -69,7 +69,8 @@ typedef struct Input
 	bool watches_builds; /* a lookup that is a node: each slice stands for a build of that day */
 
 	/* What the last comparison found.  The lists hold SliceChanges, in order of day. */
-	DateADT oldest; /* day with rows */
+	DateADT oldest;		   /* day with rows */
+	DateADT first_watched; /* DATEVAL_NOBEGIN unless watch_days left earlier days out */
 	List *gone;
 	List *unchecked; /* they have no receipt until the checks have passed */
 } Input;

@@ -375,13 +375,17 @@ suppose_inputs_changed(Table *node)
 
 		foreach (builder, input->builders)
 		{
-			foreach (day, ((Table *) lfirst(builder))->agenda->supposed_days)
+			List *days = ((Table *) lfirst(builder))->agenda->supposed_days;
+			List *early = NIL;
+
+			foreach (day, days)
 			{
 				CHECK_FOR_INTERRUPTS();
 				mark_built_readers(node, input, lfirst_int(day));
-				if (node->model != NULL && lfirst_int(day) < input->oldest)
-					mark_early_arrival(node, input, lfirst_int(day), input->oldest);
+				if (lfirst_int(day) < input->oldest)
+					early = lappend_int(early, lfirst_int(day));
 			}
+			mark_early_arrivals(node, input, early, input->oldest == DATEVAL_NOEND);
 		}
 	}
 }

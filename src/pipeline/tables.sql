@@ -35,7 +35,7 @@ CREATE TABLE warehouse_catalog.marks (
     cause text,
     corrected boolean NOT NULL DEFAULT false, -- so rows may be retracted
     partial boolean NOT NULL DEFAULT false,   -- it was built after slices that it reads had gone
-    pin text CHECK (pin IN ('accepted', 'definition', 'live')), -- why it stays, should it be stale
+    pin text CHECK (pin IN ('accepted', 'copy', 'definition', 'live')), -- why it stays, should it be stale
     flaw text,                                -- why it counts as kept, though it is not stale
     PRIMARY KEY (target, day)
 );

@@ -119,9 +119,13 @@ consider_builder(Obstacle *worst, const Table *node, const Input *input, const T
 	DayRange needed = days;
 	ListCell *cell;
 
-	/* Where the days do not correspond, the builder need not be further than the reader. */
+	/* Where the days do not correspond, the builder need not be further than the reader.  A table
+	 * has only its newest day, so it cannot wait for one that ends later in the builder's time
+	 * zone. */
 	if (!shares_days)
-		needed.last = node->methods->has_days ? day : Min(day, node->agenda->asked.last);
+		needed.last = node->methods->has_days
+						  ? day
+						  : Min(day, Min(node->agenda->asked.last, agenda->asked.last));
 
 	for_each_from (cell, agenda->troubles, first_trouble_from(agenda->troubles, days.first))
 	{

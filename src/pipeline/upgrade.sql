@@ -13,7 +13,7 @@ ALTER TABLE warehouse_catalog.marks
     ADD cause text,
     ADD corrected boolean NOT NULL DEFAULT false,
     ADD partial boolean NOT NULL DEFAULT false,
-    ADD pin text CHECK (pin IN ('accepted', 'definition', 'live')),
+    ADD pin text CHECK (pin IN ('accepted', 'copy', 'definition', 'live')),
     ADD flaw text;
 COMMENT ON TABLE warehouse_catalog.marks IS 'what is known of a day that is not simply built';
 COMMENT ON TABLE warehouse_catalog.cursors IS

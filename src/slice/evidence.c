@@ -253,7 +253,7 @@ UnseenEdits
 evidence_edits(Evidence *evidence, const Slice *slice, const EditsSeen *seen)
 {
 	UnseenEdits found = {0};
-	int64 newest_correction = 0, newest_purged = 0;
+	int64 newest_correction = 0, newest_purged = 0, newest_overwrite = 0, newest_remnant = 0;
 	List *edits;
 	ListCell *cell;
 
@@ -280,6 +280,8 @@ evidence_edits(Evidence *evidence, const Slice *slice, const EditsSeen *seen)
 		found.moved_on |= edit->kind == LEDGER_MOVED_ON;
 		found.followed |= edit->kind == LEDGER_FOLLOWED;
 		found.erased += edit->kind == LEDGER_ERASURE ? edit->rows : 0;
+		if (edit->kind == LEDGER_REMNANT && slice->rows > 0)
+			newest_remnant = Max(newest_remnant, edit->number);
 		if (edit->kind != LEDGER_CORRECTION)
 			continue;
 		if (edit->rows == ROWS_UNKNOWN)
@@ -287,11 +289,12 @@ evidence_edits(Evidence *evidence, const Slice *slice, const EditsSeen *seen)
 		else if (slice->rows > 0 && was_purged_after(evidence, edit))
 			newest_purged = Max(newest_purged, edit->number);
 		else
-			found.overwritten = true;
+			newest_overwrite = Max(newest_overwrite, edit->number);
 	}
 	list_free(edits);
-	found.overwritten &= newest_purged == 0;
-	found.corrected = found.overwritten || newest_correction > newest_purged;
+	found.overwritten = newest_overwrite > newest_remnant && newest_purged == 0;
+	found.corrected = found.overwritten || newest_correction > Max(newest_purged, newest_remnant);
+	found.remnant = newest_remnant > 0 && !found.corrected;
 	return found;
 }
 
@@ -393,7 +396,8 @@ oldest_day_left(Evidence *evidence)
 	{
 		Receipt *receipt = lfirst(cell);
 		DateADT day = receipt->read.day;
-		bool is_expiring = receipt->verdict == SLICE_EXPIRED && receipt->left.rows > 0;
+		bool is_expiring = receipt->verdict == SLICE_EXPIRED && receipt->left.rows > 0 &&
+						   !(receipt->flags & RECEIPT_GOT_ROWS);
 
 		if (day == NO_DAY_SLICE || receipt->read.rows == 0 ||
 			((receipt->flags & RECEIPT_EXPIRED) && !is_expiring))
@@ -422,4 +426,25 @@ evidence_of_old_end(Evidence *evidence, const Slice *read, const Slice *now)
 		   read->home.first < LAST_DAY && (now->rows == 0 || now->home.first > read->home.first) &&
 		   !has_rows_before(evidence, &evidence->by_home, evidence->other_home,
 							read->home.first + 1);
+}
+
+/*
+ * A row of a view or a model may sum up many, so a purge that ends within a day
+ * leaves that day as many rows.  The sign is that the day before it went as well.
+ */
+bool
+evidence_of_erosion(Evidence *evidence, const Slice *read)
+{
+	List *receipts = evidence->receipts->days;
+	const Receipt *before = NULL;
+
+	if (read->day == NO_DAY_SLICE || read->day != oldest_day_left(evidence))
+		return false;
+	for (int i = 0; ((Receipt *) list_nth(receipts, i))->read.day < read->day; i++)
+		before = list_nth(receipts, i);
+	return before != NULL && before->read.day != NO_DAY_SLICE &&
+		   before->read.day >= evidence->days.first &&
+		   (receipt_is_gone(before) ? before->left : before->read).rows > 0 &&
+		   day_tally_rows(evidence->now, before->read.day) == 0 &&
+		   source_may_summarize(evidence->slicing->table);
 }

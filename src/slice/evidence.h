@@ -11,6 +11,7 @@ typedef struct UnseenEdits
 	bool overwritten; /* the correction wrote the day, so it is meant even for an expired one */
 	bool moved_on;
 	bool followed;
+	bool remnant; /* and no correction came after that */
 	int64 erased; /* at most so many rows */
 } UnseenEdits;
 
@@ -34,5 +35,8 @@ extern bool evidence_is_by_home(const Evidence *evidence);
 /* These are asked in order of day, of slices that have fewer rows than were read. */
 extern bool evidence_of_retention(Evidence *evidence, const Slice *read);
 extern bool evidence_of_old_end(Evidence *evidence, const Slice *read, const Slice *now);
+
+/* Whether a slice that has not grown may stand for rows of which retention has just taken some. */
+extern bool evidence_of_erosion(Evidence *evidence, const Slice *read);
 
 #endif

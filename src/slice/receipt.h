@@ -37,6 +37,9 @@ typedef struct SliceChange
 	/* It is corrected, but also lacks rows that moved on, which a retraction would take too. */
 	bool has_moved_on;
 
+	/* It stands for less than was read, though it may have as many rows. */
+	bool is_diminished;
+
 	int64 rows_read; /* 0 if it has no receipt */
 	int64 rows_now;
 

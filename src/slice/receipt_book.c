@@ -11,13 +11,17 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "catalog/pg_enum.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
 #include "port/pg_bswap.h"
 #include "utils/builtins.h"
+#include "utils/catcache.h"
 #include "utils/datum.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "catalog/access.h"
 #include "compat.h"
@@ -129,9 +133,30 @@ pass_receipt(ReceiptPart *part, Receipt *receipt)
 		receipt->seen = part->receipts->seen;
 }
 
+/* Empty unless the column is an enum. */
+static char *
+enum_labels(Oid table, const char *column)
+{
+	Oid type = getBaseType(get_atttype(table, get_attnum(table, column)));
+	CatCList *labels;
+	uint64 sum = 0;
+
+	if (!type_is_enum(type))
+		return "";
+	labels = SearchSysCacheList1(ENUMTYPOIDNAME, ObjectIdGetDatum(type));
+	for (int i = 0; i < labels->n_members; i++)
+	{
+		char *label = NameStr(((Form_pg_enum) GETSTRUCT(&labels->members[i]->tuple))->enumlabel);
+
+		sum += fingerprint_bytes(label, strlen(label)).low;
+	}
+	ReleaseSysCacheList(labels);
+	return psprintf(" " UINT64_FORMAT, sum);
+}
+
 /* Stands for all that the fingerprints depend on, beyond the key and the rows. */
 static uint64
-columns_signature(const Slicing *slicing)
+columns_signature(const Slicing *slicing, Oid reader)
 {
 	uint64 signature = 0;
 	ListCell *cell;
@@ -144,6 +169,10 @@ columns_signature(const Slicing *slicing)
 			column = psprintf("%s %s", column,
 							  format_type_be_qualified(
 								  get_atttype(slicing->table, get_attnum(slicing->table, column))));
+
+		/* Renaming an enum's value changes the reader's own rows, and is no edit. */
+		if (slicing->table == reader)
+			column = psprintf("%s%s", column, enum_labels(slicing->table, lfirst(cell)));
 		signature += fingerprint_bytes(column, strlen(column)).low;
 	}
 	return signature;
@@ -153,7 +182,7 @@ columns_signature(const Slicing *slicing)
 static bool
 pass_header(ReceiptPart *part, Receipts *receipts)
 {
-	uint64 signature = columns_signature(&receipts->slicing);
+	uint64 signature = columns_signature(&receipts->slicing, receipts->reader);
 	int32 format = RECEIPTS_FORMAT;
 
 	pass_halves(part, &format, &receipts->since);
@@ -392,6 +421,8 @@ receipts_note(Receipts *receipts, const SliceChange *change)
 	receipt->flags &= RECEIPT_COUNTS_ONLY;
 	if (change->expired)
 		receipt->flags |= RECEIPT_EXPIRED;
+	if (change->is_diminished)
+		receipt->flags |= RECEIPT_DIMINISHED;
 	if (change->got_rows)
 		receipt->flags |= RECEIPT_GOT_ROWS;
 	if (change->verdict != change->judged)

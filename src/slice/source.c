@@ -242,17 +242,25 @@ warehouse_source_define(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+/* NULL if it is not a model. */
 static char *
-model_day_column(Oid table)
+model_setting(Oid table, const char *setting)
 {
 	CatalogScan scan;
-	char *name = NULL;
+	char *value = NULL;
 
 	catalog_scan_target(&scan, "models", table, false);
 	if (catalog_scan_next(&scan, ForwardScanDirection))
-		name = catalog_get_text(&scan.row, column_require(scan.table, "day_column")->attnum - 1);
+		value = catalog_get_text(&scan.row, column_require(scan.table, setting)->attnum - 1);
 	catalog_scan_end(&scan);
-	return name;
+	return value;
+}
+
+bool
+source_may_summarize(Oid table)
+{
+	return get_rel_relkind(table) == RELKIND_VIEW || get_rel_relkind(table) == RELKIND_MATVIEW ||
+		   same_text(model_setting(table, "kind"), "table");
 }
 
 /* A view has a home column if it passes one through unchanged. */
@@ -293,7 +301,7 @@ home_column(Oid table, const char *preferred)
 		home = home_column_of_view(relation, preferred);
 	else
 	{
-		home.name = model_day_column(table);
+		home.name = model_setting(table, "day_column");
 		if (home.name == NULL || column_find(relation, home.name) == NULL)
 			home.name = presumed_day_column(relation);
 		if (home.name == NULL && relation->rd_rel->relispartition)

@@ -32,6 +32,9 @@ past_most_careful(Past a, Past b)
 	return a == b ? a : PAST_CAREFUL;
 }
 
+/* Whether it is a view or a table model, whose rows a query makes of others. */
+extern bool source_may_summarize(Oid table);
+
 extern List *source_tables(Oid table);
 extern List *source_ledgers(Oid table);
 

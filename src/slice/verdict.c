@@ -9,8 +9,9 @@
  *    model that has followed a correction.
  * 3. Rows that moved on in an upsert are followed.
  * 4. What retention took has expired, and is lost if rows arrive in it.
- * 5. A table with past => 'follow' is corrected by any change.
- * 6. A slice with fewer rows is lost, and any other is followed.
+ * 5. A slice that was made of less than before is lost, however many rows it has.
+ * 6. A table with past => 'follow' is corrected by any change.
+ * 7. A slice with fewer rows is lost, and any other is followed.
  *
  * A gone slice is judged again at each comparison, so that a new setting or
  * correction takes effect.  Only expiry is remembered, as its signs do not last.
@@ -100,6 +101,9 @@ apply_rules(Comparison *comparison, const Receipt *receipt, Arrival arrival, Sli
 	change->expired =
 		had_expired || by_retention ||
 		(has_fewer && may_expire && !edits.moved_on && evidence_of_old_end(evidence, read, now));
+	change->is_diminished =
+		edits.remnant || (receipt->flags & RECEIPT_DIMINISHED) ||
+		(may_expire && now->rows == read->rows && evidence_of_erosion(evidence, read));
 	change->got_rows = change->expired && now->rows > 0 &&
 					   (arrival == ROWS_ARRIVED || (receipt->flags & RECEIPT_GOT_ROWS) ||
 						(by_retention && by_home && !had_expired));
@@ -116,6 +120,8 @@ apply_rules(Comparison *comparison, const Receipt *receipt, Arrival arrival, Sli
 	}
 	if (change->expired)
 		return change->got_rows ? SLICE_LOST : SLICE_EXPIRED;
+	if (change->is_diminished)
+		return SLICE_LOST;
 	if (comparison->past == PAST_FOLLOW || edits.followed)
 	{
 		change->corrected = change->deliberate = true;
@@ -307,6 +313,15 @@ warn_of_loss(Oid reader, const Slicing *slicing, const SliceChange *change)
 			errdetail("\"%s\" is kept as it is.", shown_name(reader)),
 			errhint("Load the whole day again, or call warehouse_accept(%s).",
 					quote_literal_cstr(relation_sql_name(reader))));
+	else if (change->is_diminished)
+		ereport(
+			WARNING,
+			errmsg("the rows of \"%s\"%s may be made of less than when \"%s\" read them",
+				   shown_name(slicing->table), what, shown_name(reader)),
+			errdetail("\"%s\" is kept as it is.", shown_name(reader)),
+			errhint(
+				"If a purge ends within a day, have it take whole days. Or call warehouse_accept(%s).",
+				quote_literal_cstr(relation_sql_name(reader))));
 	else
 		ereport(
 			WARNING,

@@ -194,7 +194,7 @@ takes_gone_day(const TopicCall *call, const TopicComparison *comparison, const M
 
 	/* Named, it is a correction.  With no fewer rows, it was refused and may now be possible. */
 	if (change->verdict == SLICE_LOST && change->rows_now > 0 &&
-		(day == named_day || change->rows_now >= change->rows_read))
+		(day == named_day || (change->rows_now >= change->rows_read && !change->is_diminished)))
 		return true;
 
 	/* Whatever was read of a day that was held back, or had not ended, is not final. */

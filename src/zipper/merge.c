@@ -85,6 +85,8 @@ merge_every_day(ZipperMerge *merge)
 		if (day_is_gone(lfirst(cell)))
 			merge_note_inexact(merge, ((ChangedDay *) lfirst(cell))->change.day);
 	}
+	if (!DATE_IS_NOEND(merge->inexact_from))
+		ledger_record_remnant(merge->target, ALL_DAYS);
 }
 
 static void

@@ -187,7 +187,7 @@ test_dying_source() {
     mariadb_start
     sql -o /dev/null -c "SELECT warehouse_accept('ods.instalments')"
     dawn 2024-10-06
-    run "'2024-10-05'"
+    run "'2024-10-05', targets => '{dws.*}'"
     with_browser test_missed_night
     run
     is "$(wrong_tables 2024-10-05)$(not_fresh)" '' 'the next run makes up for the failed night, and for a missed one'

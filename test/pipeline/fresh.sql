@@ -270,6 +270,10 @@ CALL warehouse_run();
 SELECT is(amounts('m') || ', ' || amounts('r') || ', ' || states(), '7 - 5 -, 70 - 50 -, m fresh, r fresh',
           'and models go back to them, but not to a placeholder');
 
+INSERT INTO src VALUES (1, 2, ago(5)), (1, 3, ago(6)), (1, 9, ago(40));
+CALL warehouse_run();
+SELECT is(amounts('m'), '3 2 7 - 5 -', 'later they go back only as far as there is no gap');
+
 CALL start_recent(2);
 SELECT model_define('m', 'SELECT amount FROM src WHERE dt = $1');
 CALL warehouse_run(ago(1));
@@ -284,5 +288,16 @@ CALL warehouse_run(ago(1));
 SELECT is(amounts('m') || (SELECT concat(max(detail)) FROM warehouse_catalog.status), '5 1 1', 'the advice works');
 SELECT model_define('m', 'SELECT amount FROM src WHERE dt = $1', first_day => ago(4));
 SELECT is(states(), 'm incomplete, t stale', 'a table is no better than the days that its input lacks');
+
+-- A table whose day ends a whole day before that of its input.
+CALL start_recent(4);
+SET timezone = 'Etc/GMT+12';
+SELECT model_define('m', 'SELECT amount FROM src WHERE dt = $1');
+SET timezone = 'Etc/GMT-12';
+SELECT model_define('t', 'TABLE m', 'table');
+RESET timezone;
+CALL warehouse_run();
+SELECT results_eq('SELECT amounts(''t''), states()', $$VALUES (amounts('m'), 'm fresh, t fresh')$$,
+                  'a table does not wait for a day that has not ended where its input is');
 
 SELECT * FROM finish();

@@ -14,7 +14,7 @@ SELECT steps();
 CALL warehouse_run();
 SELECT is(steps() || amounts('m'), '1 11 1 1', 'the day is left');
 SELECT results_eq('SELECT kept_days, detail FROM warehouse_catalog.status LIMIT 1',
-    $$VALUES (1, format('%1$s: w.src has 1 rows for %1$s, and 2 were read. To leave it so, SELECT warehouse_accept(''w.m''); '
+    $$VALUES (1, format('%1$s: w.src has 1 row for %1$s, and had 2 when it was read. To leave it so, SELECT warehouse_accept(''w.m''); '
                         'to build it from what is there, CALL warehouse_run(''%1$s'', rebuild => ARRAY[''w.m''], force => true)',
                         ago(3)))$$, 'and the detail names both ways out');
 INSERT INTO src VALUES (2, 10, ago(3));

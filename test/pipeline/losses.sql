@@ -1,0 +1,122 @@
+-- Rows that a source loses are not lost by those who read it through another table.
+\ir ../lib/pipeline.sql
+SELECT no_plan();
+
+CREATE FUNCTION total(target regclass, amount text = 'amount', OUT sum integer) LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('SELECT sum(%I) FROM %s', amount, target) INTO sum;
+END
+$$;
+
+-- A purge that ends at noon, seen through rows that each sum up a day.
+CALL start_recent(0);
+CREATE TABLE hours AS SELECT 1 AS id, 1 AS amount, ago(6) + n * interval '1 hour' AS at FROM generate_series(0, 143) n;
+CREATE VIEW days AS SELECT id, sum(amount) AS amount, at::date AS dt FROM hours GROUP BY id, at::date;
+SELECT model_define('whole', 'TABLE days', 'table'), model_define('m', 'SELECT amount FROM whole WHERE dt = $1'),
+       topic_define('t', 'days', '{id}', 'dt', '{amount}');
+CALL warehouse_run();
+DELETE FROM hours WHERE at < ago(5) + time '12:00';
+CALL warehouse_run();
+DELETE FROM hours WHERE at < ago(5) + time '18:00';
+CALL warehouse_run();
+DELETE FROM hours WHERE at < ago(4) + time '12:00';
+INSERT INTO hours VALUES (1, 100, ago(2));
+CALL warehouse_run();
+SELECT results_eq($$SELECT amounts('m'), total('t', 'amount_total'), states()$$,
+                  $$VALUES ('24 24 24 24 124 24', 244, 'whole fresh, m kept, t kept')$$,
+                  'the oldest day is not worn down, while others are followed');
+DELETE FROM hours WHERE at < ago(3);
+CALL warehouse_run();
+SELECT is(amounts('m') || ': ' || states(), '24 24 24 24 124 24: whole fresh, m fresh, t fresh',
+          'once all of it has gone, it has expired');
+
+-- A purge in the night of a correction.
+CALL start_recent(4, partitioned => true);
+SELECT put('src', ago(1), 1), model_define('whole', 'TABLE src', 'table'),
+       model_define('m', 'SELECT amount FROM whole WHERE dt = $1');
+CALL warehouse_run();
+SELECT put('src', ago(1), 5);
+DELETE FROM src WHERE dt = ago(3);
+CALL warehouse_run();
+SELECT is(amounts('m') || ': ' || states(), '1 1 1 5: whole fresh, m kept', 'a correction excuses no purge');
+
+-- Nodes that are emptied after their source has lost days.
+CALL start_recent(4);
+UPDATE src SET id = current_date - dt;
+SELECT model_define('d', 'SELECT id, amount FROM src WHERE dt = $1'),
+       model_define('dm', 'SELECT sum(amount) AS amount FROM d WHERE dt = $1');
+SELECT zip_define('dz', 'd', '{id}'),
+       model_define('s', 'SELECT sum(amount) AS amount FROM src WHERE dt BETWEEN $1 - 1 AND $1'),
+       model_define('sm', 'SELECT amount FROM s WHERE dt = $1'),
+       zip_define('z', 'src', '{id}', day_column => 'dt'),
+       model_define('zm', 'SELECT sum(amount) AS amount FROM z WHERE $1 BETWEEN start_dt AND end_dt');
+CALL warehouse_run();
+DELETE FROM src WHERE dt < ago(2);
+CALL warehouse_run();
+TRUNCATE d, s, z;
+CALL warehouse_run();
+CALL warehouse_run();
+SELECT is(amounts('d') || ', ' || amounts('s'), '1 1, - - 1 2', 'they are built from what remains');
+SELECT results_eq($$SELECT amounts('dm'), total('dz'), amounts('sm'), amounts('zm')$$,
+                  $$VALUES ('1 1 1 1', 4, '1 2 2 2', '1 2 3 4')$$, 'and their readers keep what they have');
+SELECT is((SELECT string_agg(DISTINCT state, ' ') FROM warehouse_catalog.status), 'kept', 'which all of them say');
+CALL warehouse_run(ago(2), rebuild => '{s}', force => true);
+SELECT is(amounts('sm'), '1 2 1 2', 'force makes a correction of it');
+
+-- Days that are not watched.
+CALL start_recent(6);
+UPDATE src SET id = current_date - dt;
+SELECT source_define('src', watch_days => 2),
+       model_define('a', 'SELECT sum(amount) AS amount FROM src WHERE dt = $1'),
+       model_define('b', 'SELECT sum(amount) AS amount FROM src WHERE dt = $1'),
+       model_define('c', 'SELECT sum(amount) AS amount FROM src WHERE dt <= $1'),
+       model_define('u', 'SELECT id, amount FROM src WHERE dt = $1', 'upsert', key => '{id}');
+CALL warehouse_run();
+DELETE FROM src WHERE dt < ago(4);
+INSERT INTO src VALUES (7, 10, ago(2));
+SELECT model_define('a', 'SELECT 2 * sum(amount) AS amount FROM src WHERE dt = $1'),
+       model_define('u', 'SELECT id, amount, 1 AS more FROM src WHERE dt = $1', 'upsert', key => '{id}');
+CALL warehouse_run(ago(6), ago(1), rebuild => '{b}');
+CALL warehouse_run();
+SELECT results_eq($$SELECT amounts('a'), amounts('b'), amounts('c'), total('u'), states()$$,
+                  $$VALUES ('1 1 2 2 22 2', '1 1 1 1 11 1', '1 2 3 4 5 6', 16, 'a kept, b fresh, c kept, u kept')$$,
+                  'no day is built again from rows that went unseen');
+
+-- A row that arrives in an expired day does not make it the old end.
+CALL start_recent(5);
+INSERT INTO src SELECT 2, 1, dt FROM src;
+UPDATE src SET id = 10 * (current_date - dt) + id;
+SELECT source_define('src', 'follow'), zip_define('z', 'src', '{id}', day_column => 'dt'),
+       model_define('u', 'SELECT id, amount FROM src WHERE dt = $1', 'upsert', key => '{id}');
+CALL warehouse_run();
+DELETE FROM src WHERE dt = ago(5);
+CALL warehouse_run();
+INSERT INTO src VALUES (99, 1, ago(5));
+CALL warehouse_run();
+DELETE FROM src WHERE dt = ago(4);
+CALL warehouse_run();
+SELECT results_eq($$SELECT total('z'), total('u')$$, 'VALUES (11, 11)', 'later days go on expiring');
+
+-- What may have been a copy of a live table.
+CALL start_recent(2);
+SELECT model_define('m', 'SELECT sum(amount) AS amount FROM src WHERE dt <= $1');
+CALL warehouse_run();
+UPDATE src SET amount = 5 WHERE dt = ago(2);
+CALL warehouse_run();
+SELECT is(amounts('m') || ': ' || states(), '1 2: m kept', 'is kept');
+SELECT source_define('src', 'follow');
+CALL warehouse_run();
+SELECT is(amounts('m') || ': ' || states(), '5 6: m fresh', 'until its source is said to be corrected');
+
+-- A renamed value of an enum changes a node's rows, though nobody wrote them.
+CALL start_recent(2);
+CREATE TYPE mood AS ENUM ('good');
+ALTER TABLE src ADD mood mood DEFAULT 'good';
+SELECT zip_define('z', 'src', '{id}', day_column => 'dt'),
+       model_define('u', 'SELECT id, mood FROM src WHERE dt = $1', 'upsert', key => '{id}');
+CALL warehouse_run();
+ALTER TYPE mood RENAME VALUE 'good' TO 'fine';
+CALL warehouse_run();
+SELECT is(states(), 'u fresh, z fresh', 'which is no edit');
+
+SELECT * FROM finish();
