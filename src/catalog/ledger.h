@@ -29,9 +29,8 @@ typedef enum LedgerEditKind
 	LEDGER_CORRECTION = 'c', /* the days were replaced on purpose */
 	LEDGER_MOVED_ON = 'm',	 /* an upsert replaced rows of the days with those of a later day */
 	LEDGER_ERASURE = 'e',	 /* a person's rows were deleted */
-	LEDGER_REMNANT =
-		'r', /* the days were emptied, and built again from what their inputs had left */
-	LEDGER_FOLLOWED = 'f' /* a table model followed a correction of its inputs */
+	LEDGER_REMNANT = 'r',	 /* the days hold less than they did, and not for a correction */
+	LEDGER_FOLLOWED = 'f'	 /* a table model followed a correction of its inputs */
 } LedgerEditKind;
 
 typedef struct LedgerEdit

@@ -16,6 +16,8 @@ enum
 	COLUMN_COMPARED_AT
 };
 
+#define DEFINED_ANEW "defined anew"
+
 Baseline
 baseline_find(Oid target)
 {
@@ -100,7 +102,7 @@ mark_redefined(Table *node, DateADT since)
 		if (!entry->built || entry->expired)
 			continue;
 		if (entry->day >= since)
-			mark_stale(entry, "defined anew", true);
+			mark_stale(entry, DEFINED_ANEW, true);
 
 		/* Yesterday is built from what a live table has left. */
 		entry->mark.partial |= past == PIN_LIVE && entry->day >= Max(since, yesterday);
@@ -110,5 +112,20 @@ mark_redefined(Table *node, DateADT since)
 			entry->mark.pin = entry->day < since	   ? Max(past, PIN_DEFINITION)
 							  : entry->day < yesterday ? past
 													   : PIN_NONE;
+	}
+}
+
+/* For a "since" that comes after the definition, but before its days were built. */
+void
+spare_redefined(Table *node, DateADT since)
+{
+	Agenda *agenda = node->agenda;
+
+	for (int i = 0; i < agenda->count && agenda->days[i].day < since; i++)
+	{
+		Mark *mark = &agenda->days[i].mark;
+
+		if (same_text(mark->cause, DEFINED_ANEW))
+			mark->pin = Max(mark->pin, PIN_DEFINITION);
 	}
 }

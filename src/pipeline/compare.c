@@ -24,6 +24,7 @@
 #include "pipeline/due.h"
 #include "pipeline/first_receipts.h"
 #include "slice/source.h"
+#include "table/day_tally.h"
 #include "table/snapshot.h"
 #include "topic/merge.h"
 
@@ -196,8 +197,8 @@ mark_early_arrivals(Table *node, const Input *input, List *arrived, bool was_emp
 	Agenda *agenda = node->agenda;
 	DateADT first = agenda->oldest;
 
-	if (node->model == NULL || agenda->newest == DATEVAL_NOBEGIN || !input_filters_days(input) ||
-		input->only_checked)
+	if (node->model == NULL || agenda->newest == DATEVAL_NOBEGIN ||
+		!input_sets_first_day(node, input))
 		return;
 	for (int i = list_length(arrived) - 1; i >= 0; i--)
 	{
@@ -220,7 +221,8 @@ mark_early_arrivals(Table *node, const Input *input, List *arrived, bool was_emp
 static Pin
 pin_for(const Table *node, const Input *input, const SliceChange *change)
 {
-	if (change->is_diminished && input->kind == READS_HISTORY)
+	if (change->is_diminished && change->rows_now < change->rows_read &&
+		input->kind == READS_HISTORY)
 		return PIN_LIVE;
 	return may_overwrite_a_copy(node, input, change) ? PIN_COPY : PIN_NONE;
 }
@@ -291,6 +293,22 @@ lost_rows_by_earlier_input(const Table *node, const Input *input)
 		}
 	}
 	return false;
+}
+
+/* Rows that arrive before all others hide where the input began, and are seldom all that it had. */
+static void
+pin_days_that_predate(Table *node, const Input *input, List *changes, DateADT began)
+{
+	Agenda *agenda = node->agenda;
+
+	for (AgendaDay *entry = agenda->days; entry < agenda->days + agenda->count; entry++)
+	{
+		const SliceChange *own = day_tally_find(changes, entry->day);
+
+		if (day_is_finished(entry) && day_predates_input(node, entry, input, began) &&
+			(own == NULL || !own->corrected))
+			entry->mark.pin = PIN_LIVE;
+	}
 }
 
 static void
@@ -399,6 +417,7 @@ compare_input(Table *node, Input *input, Storing storing)
 	receipts = receipts_load(node->relid, &input->slicing);
 	is_baseline = !receipts_exist(receipts) && agenda->newest != DATEVAL_NOBEGIN;
 	began = receipts_oldest_day(receipts);
+	input->was_frozen = receipts_past(receipts) == PAST_FREEZE;
 	changes = find_changes(node, input, receipts, days, storing, &slices);
 	input->oldest = oldest_day(slices);
 	input->first_watched = receipts_watched(receipts, days).first;
@@ -451,6 +470,8 @@ compare_input(Table *node, Input *input, Storing storing)
 			note(receipts, change);
 	}
 	mark_early_arrivals(node, input, arrived, began == DATEVAL_NOEND);
+	if (input->oldest < began && began != DATEVAL_NOEND && node_is_daily(node))
+		pin_days_that_predate(node, input, changes, began);
 	agenda->has_news |= receipts_have_news(receipts);
 	if (storing == STORE_ALL)
 		receipts_save(receipts);

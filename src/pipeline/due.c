@@ -31,6 +31,26 @@ oldest_day_of(const Input *input)
 	return oldest;
 }
 
+static bool
+is_filtered_by_day(const Table *node, const Input *input)
+{
+	return input_filters_days(input) && !input->only_checked && input->table != node;
+}
+
+/* Those that it filters by day do, or else its zippers and topics. */
+bool
+input_sets_first_day(const Table *node, const Input *input)
+{
+	ListCell *cell;
+
+	foreach (cell, node->inputs)
+	{
+		if (is_filtered_by_day(node, lfirst(cell)))
+			return is_filtered_by_day(node, input);
+	}
+	return input->kind == READS_HISTORY || input->kind == READS_TOPIC;
+}
+
 DateADT
 oldest_input_day(const Table *node)
 {
@@ -42,7 +62,7 @@ oldest_input_day(const Table *node)
 	{
 		const Input *input = lfirst(cell);
 
-		if (input_filters_days(input) && !input->only_checked && input->table != node)
+		if (is_filtered_by_day(node, input))
 			named = Min(named, oldest_day_of(input));
 		else if (input->kind == READS_HISTORY || input->kind == READS_TOPIC)
 			merged = Min(merged, oldest_day_of(input));

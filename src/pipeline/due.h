@@ -7,6 +7,7 @@
 /* A model that would go further back has probably met a placeholder, such as 1970-01-01. */
 #define MAX_UNASKED_DAYS 3660
 
+extern bool input_sets_first_day(const Table *node, const Input *input);
 extern bool node_is_to_be_rebuilt(const Table *node);
 
 /* These need the node's comparison, and its inputs' turns. */

@@ -300,6 +300,8 @@ add_reading(Graph *graph, Table *node, Reading *reading, bool follows)
 		slicing.day_column = reading->day_column;
 	else if (kind == READS_WHOLE)
 		slicing.day_column = own_day_column(graph, table);
+	else if (kind == READS_LOOKUP)
+		slicing.purpose = "lookup"; /* its receipts speak only for today */
 	else if (kind == READS_TOPIC)
 		slicing = (Slicing){reading->table, MADE_UP_DAYS};
 

@@ -85,7 +85,7 @@ input_may_be_copied(const Table *node, const Input *input)
 bool
 input_is_frozen(const Input *input)
 {
-	return source_past(input->slicing.table) == PAST_FREEZE;
+	return input->was_frozen || source_past(input->slicing.table) == PAST_FREEZE;
 }
 
 bool
@@ -166,21 +166,27 @@ gone_slice_read(const Table *node, DateADT day, GoneFilter filter)
 
 /*
  * A day from before the receipts may have read slices that were gone by then.
- * Returns the input if that now begins later than what the day reads of it.
+ * It has if the input's oldest day is later than what the day reads of it.
  */
+bool
+day_predates_input(const Table *node, const AgendaDay *entry, const Input *input, DateADT oldest)
+{
+	return entry->built_at < node->agenda->compared_at && entry->rows != 0 &&
+		   input->kind == READS_DAYS && input->table != node && !input->only_checked &&
+		   Max(input_span(node, input, entry->day).first, node->agenda->oldest) < oldest;
+}
+
+/* The first input that the day predates, or NULL. */
 const Input *
 day_lost_its_input(const Table *node, const AgendaDay *entry)
 {
 	ListCell *cell;
 
-	if (entry->built_at >= node->agenda->compared_at || entry->rows == 0)
-		return NULL;
 	foreach (cell, node->inputs)
 	{
 		const Input *input = lfirst(cell);
 
-		if (input->kind == READS_DAYS && input->table != node && !input->only_checked &&
-			Max(input_span(node, input, entry->day).first, node->agenda->oldest) < input->oldest)
+		if (day_predates_input(node, entry, input, input->oldest))
 			return input;
 	}
 	return NULL;

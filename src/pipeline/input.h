@@ -25,6 +25,8 @@ typedef struct GoneSlice
 typedef bool (*GoneFilter)(const Input *input, const SliceChange *change, DateADT day);
 
 extern GoneSlice gone_slice_read(const Table *node, DateADT day, GoneFilter filter);
+extern bool day_predates_input(const Table *node, const AgendaDay *entry, const Input *input,
+							   DateADT oldest);
 extern const Input *day_lost_its_input(const Table *node, const AgendaDay *entry);
 extern char *gone_slice_describe(GoneSlice gone);
 

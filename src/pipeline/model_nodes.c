@@ -70,6 +70,8 @@ model_node_compare(Table *node, Storing storing)
 		columns_require_returned(node->model, node->query->columns, baseline.columns);
 	if (redefined)
 		mark_redefined(node, node->model->since);
+	else if (node->methods->has_days)
+		spare_redefined(node, node->model->since);
 
 	foreach (cell, node->inputs)
 	{

@@ -71,6 +71,8 @@ typedef struct Input
 	/* What the last comparison found.  The lists hold SliceChanges, in order of day. */
 	DateADT oldest;		   /* day with rows */
 	DateADT first_watched; /* DATEVAL_NOBEGIN unless watch_days left earlier days out */
+	bool was_frozen; /* a table that is made again gets its setting back only when receipts are
+						saved */
 	List *gone;
 	List *unchecked; /* they have no receipt until the checks have passed */
 } Input;

@@ -167,7 +167,7 @@ decide(Table *node, const AgendaDay *entry)
 	if (entry->day >= agenda->first_awaited && node->problem == NULL)
 		return instead(step, ACTION_WAIT, DAY_WAITING, "no file has come for it");
 
-	obstacle = node->problem == NULL ? obstacle_to(node, entry->day) : (Obstacle){0};
+	obstacle = node->problem == NULL ? obstacle_to(node, entry->day, true) : (Obstacle){0};
 	if (obstacle.standing < DAY_STALE)
 		obstacle = own_obstacle(node, entry->day);
 	if (obstacle.standing >= DAY_STALE)

@@ -150,7 +150,7 @@ review_inherit(Table *node)
 		CHECK_FOR_INTERRUPTS();
 		if (!entry->built || entry->expired)
 			continue;
-		inherit(node, entry, obstacle_to(node, entry->day));
+		inherit(node, entry, obstacle_to(node, entry->day, false));
 		if (node->reads_itself && entry->mark.standing > own.standing)
 			own = (Obstacle){node, entry->day, entry->mark.standing};
 		else if (own.standing >= DAY_STALE)

@@ -151,7 +151,7 @@ consider_builder(Obstacle *worst, const Table *node, const Input *input, const T
 }
 
 Obstacle
-obstacle_to(const Table *node, DateADT day)
+obstacle_to(const Table *node, DateADT day, bool is_to_be_built)
 {
 	Obstacle worst = {0};
 	ListCell *cell, *builder;
@@ -159,9 +159,16 @@ obstacle_to(const Table *node, DateADT day)
 	foreach (cell, node->inputs)
 	{
 		const Input *input = lfirst(cell);
+		Obstacle own = worst;
 
 		foreach (builder, input->watches_builds ? NIL : input->builders)
-			consider_builder(&worst, node, input, lfirst(builder), day);
+			consider_builder(&own, node, input, lfirst(builder), day);
+
+		/* A past day does not follow a lookup, so it is not stale for what that has yet to build.
+		 */
+		if (is_to_be_built || input->kind != READS_LOOKUP || day >= node_yesterday(node) ||
+			standing_behind(own) == DAY_KEPT || standing_behind(own) == DAY_BLOCKED)
+			worst = own;
 	}
 	return worst;
 }

@@ -15,7 +15,7 @@ typedef struct Obstacle
 extern void troubles_collect(Table *node, bool with_gaps);
 extern DayRange days_that_matter(const Table *node, const Input *input, const Table *builder,
 								 DateADT day);
-extern Obstacle obstacle_to(const Table *node, DateADT day);
+extern Obstacle obstacle_to(const Table *node, DateADT day, bool is_to_be_built);
 extern char *obstacle_describe(Obstacle obstacle);
 extern Standing standing_behind(Obstacle obstacle);
 extern bool day_is_unbuildable(const Table *node, DateADT day);

@@ -429,8 +429,8 @@ evidence_of_old_end(Evidence *evidence, const Slice *read, const Slice *now)
 }
 
 /*
- * A row of a view or a model may sum up many, so a purge that ends within a day
- * leaves that day as many rows.  The sign is that the day before it went as well.
+ * A view or a model may hide the times of its rows, or sum up many in one.  Then
+ * the only sign of a purge that ends within a day is that the day before went too.
  */
 bool
 evidence_of_erosion(Evidence *evidence, const Slice *read)

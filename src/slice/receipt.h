@@ -7,7 +7,7 @@
 #ifndef WAREHOUSE_RECEIPT_H
 #define WAREHOUSE_RECEIPT_H
 
-#include "slice/slice.h"
+#include "slice/source.h"
 
 /* All but the first are "gone": the slice can no longer give what was read. */
 typedef enum Verdict
@@ -24,7 +24,8 @@ typedef struct EditsSeen
 	int64 numbers[4];
 } EditsSeen;
 
-/* It holds no pointer, so it can be copied, and noted in a later transaction. */
+/* It holds no pointer, so it can be copied, and noted in a later transaction.  It begins as a
+ * DayTally does. */
 typedef struct SliceChange
 {
 	DateADT day;
@@ -63,6 +64,9 @@ extern Receipts *receipts_load(Oid reader, const Slicing *slicing);
 
 /* False if they were never saved: the reader is new or upgraded, or a dump left them out. */
 extern bool receipts_exist(const Receipts *receipts);
+
+/* The input's setting, as it holds for the reader. */
+extern Past receipts_past(const Receipts *receipts);
 
 /* For zippers and upserts: a slice is CHANGED if corrected or rows may have arrived, else EXPIRED.
  */

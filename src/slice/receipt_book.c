@@ -12,6 +12,7 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_enum.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
@@ -184,9 +185,13 @@ pass_header(ReceiptPart *part, Receipts *receipts)
 {
 	uint64 signature = columns_signature(&receipts->slicing, receipts->reader);
 	int32 format = RECEIPTS_FORMAT;
+	uint64 past;
 
 	pass_halves(part, &format, &receipts->since);
 	require_readable(part, format == RECEIPTS_FORMAT);
+	past = pass_word(part, receipts->past);
+	require_readable(part, past <= PAST_FREEZE);
+	receipts->past = (Past) past;
 	pass_edits_seen(part, &receipts->seen);
 	return pass_word(part, signature) == signature;
 }
@@ -288,6 +293,7 @@ Receipts *
 receipts_load(Oid reader, const Slicing *slicing)
 {
 	Receipts *receipts = palloc(sizeof(Receipts));
+	SourceSettings settings;
 	CatalogScan scan;
 	CatalogRow key;
 
@@ -305,7 +311,20 @@ receipts_load(Oid reader, const Slicing *slicing)
 	catalog_scan_end(&scan);
 	if (receipts_exist(receipts))
 		decode_parts(receipts);
+
+	settings = source_settings(slicing->table, owner_of(reader));
+	receipts->has_lost_past = settings.is_default && receipts->past != PAST_CAREFUL &&
+							  get_rel_relkind(slicing->table) != RELKIND_VIEW;
+	if (!receipts->has_lost_past)
+		receipts->past = settings.past;
+	receipts->watch_days = settings.watch_days;
 	return receipts;
+}
+
+Past
+receipts_past(const Receipts *receipts)
+{
+	return receipts->past;
 }
 
 bool
@@ -336,7 +355,7 @@ same_parts(List *a, List *b)
 bool
 receipts_have_news(const Receipts *receipts)
 {
-	return !same_parts(encode_parts(receipts), receipts->stored);
+	return receipts->has_lost_past || !same_parts(encode_parts(receipts), receipts->stored);
 }
 
 bool
@@ -357,6 +376,9 @@ receipts_save(Receipts *receipts)
 	ListCell *cell;
 
 	MemoryContextSwitchTo(previous);
+	if (receipts->has_lost_past)
+		source_restore(receipts->slicing.table, owner_of(receipts->reader), receipts->past);
+	receipts->has_lost_past = false;
 	if (same_parts(parts, receipts->stored))
 		return;
 	scan_parts(&scan, &row, true);

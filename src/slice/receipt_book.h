@@ -34,7 +34,10 @@ struct Receipts
 	List *days;		   /* of Receipts, in order of day */
 	EditsSeen seen;	   /* at the last comparison */
 	DateADT since;	   /* the earliest day of any comparison */
-	List *stored;	   /* the contents of each part, as the catalog has them */
+	Past past; /* the input's setting, which outlasts a table that is dropped and made again */
+	bool has_lost_past; /* and the table lacks it now */
+	int watch_days;
+	List *stored; /* the contents of each part, as the catalog has them */
 };
 
 /* Whether nobody has saved others since these were loaded. */

@@ -141,6 +141,7 @@ find_settings(Oid table, Oid role, SourceSettings *settings)
 			!(OidIsValid(definer_id) && has_privs_of_role(definer_id, role)))
 			continue;
 		found = true;
+		settings->is_default = false;
 		settings->past = past_from_name(catalog_get_text(&scan.row, COLUMN_PAST));
 		settings->watch_days = scan.row.nulls[COLUMN_WATCH_DAYS]
 								   ? WATCH_ALL_DAYS
@@ -153,7 +154,7 @@ find_settings(Oid table, Oid role, SourceSettings *settings)
 SourceSettings
 source_settings(Oid table, Oid role)
 {
-	SourceSettings settings = {PAST_CAREFUL, WATCH_ALL_DAYS};
+	SourceSettings settings = {PAST_CAREFUL, WATCH_ALL_DAYS, true};
 	ListCell *cell;
 
 	check_stack_depth();
@@ -165,6 +166,7 @@ source_settings(Oid table, Oid role)
 
 		if (foreach_current_index(cell) == 0)
 			settings = behind;
+		settings.is_default &= behind.is_default;
 		settings.past = past_most_careful(settings.past, behind.past);
 		if (settings.watch_days != WATCH_ALL_DAYS &&
 			(behind.watch_days == WATCH_ALL_DAYS || behind.watch_days > settings.watch_days))
@@ -211,6 +213,16 @@ source_inherit(Oid table, Past past)
 {
 	if (source_settings(table, InvalidOid).past != past)
 		store_settings(table, EVERY_ROLE, (SourceSettings){past, WATCH_ALL_DAYS}, true);
+}
+
+/* For a role whose tables had read another table of that name under this setting. */
+void
+source_restore(Oid table, Oid role, Past past)
+{
+	store_settings(table,
+				   object_ownercheck_relation(table, role) ? EVERY_ROLE
+														   : GetUserNameFromId(role, false),
+				   (SourceSettings){past, WATCH_ALL_DAYS}, true);
 }
 
 PG_FUNCTION_INFO_V1(warehouse_source_define);

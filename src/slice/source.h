@@ -17,12 +17,14 @@ typedef struct SourceSettings
 {
 	Past past;
 	int watch_days;
+	bool is_default; /* nobody has chosen them */
 } SourceSettings;
 
 /* As they hold for the tables of a role.  Partitions and views take those of their tables. */
 extern SourceSettings source_settings(Oid table, Oid role);
 extern Past source_past(Oid table); /* for the current role */
 extern void source_inherit(Oid table, Past past);
+extern void source_restore(Oid table, Oid role, Past past);
 extern const char *past_name(Past past);
 
 /* Each of the other settings gives up something that the other keeps. */

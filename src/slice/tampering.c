@@ -11,6 +11,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/ledger.h"
 #include "slice/receipt_book.h"
 #include "slice/tampering.h"
 #include "table/snapshot.h"
@@ -30,8 +31,8 @@ load_receipts(Oid table, List *columns)
 	return receipts_load(table, &slicing);
 }
 
-/* Takes what is there as the receipt.  Returns whether it differed, other than by retention. */
-static bool
+/* Takes what is there as the receipt.  Returns how it differed, unless that was by retention. */
+static const SliceChange *
 take_receipt(Receipts *receipts, bool remember)
 {
 	List *changes;
@@ -41,30 +42,37 @@ take_receipt(Receipts *receipts, bool remember)
 							   ALL_DAYS, 0);
 	PopActiveSnapshot();
 	if (changes == NIL)
-		return false;
+		return NULL;
 	receipts_take(receipts, linitial(changes));
-	return ((SliceChange *) linitial(changes))->verdict != SLICE_EXPIRED;
+	return ((SliceChange *) linitial(changes))->verdict != SLICE_EXPIRED ? linitial(changes) : NULL;
 }
 
 Tampering
 tampering_find(Oid table, List *columns, bool remember)
 {
-	for (;;)
-	{
-		Receipts *receipts = load_receipts(table, columns);
-		bool was_tampered = receipts->days != NIL &&
-							(((Receipt *) linitial(receipts->days))->flags & RECEIPT_TAMPERED);
-		bool differs;
+	Receipts *receipts;
+	const SliceChange *change;
+	bool was_tampered;
 
+	/* A caller that holds no lock may see the rows of a merge after the one whose receipt it has.
+	 */
+	do
+	{
+		receipts = load_receipts(table, columns);
 		if (!receipts_exist(receipts))
 			return TABLE_UNWATCHED;
-		differs = take_receipt(receipts, remember);
+		was_tampered = receipts->days != NIL &&
+					   (((Receipt *) linitial(receipts->days))->flags & RECEIPT_TAMPERED);
+		change = take_receipt(receipts, remember);
+	} while (change != NULL && !receipts_are_as_stored(receipts));
 
-		/* A caller that holds no lock may have seen the rows of a later merge. */
-		if (!differs || receipts_are_as_stored(receipts))
-			return (differs || was_tampered) && receipts->days != NIL ? TABLE_TAMPERED
-																	  : TABLE_INTACT;
-	}
+	if (receipts->days == NIL)
+		return TABLE_INTACT;
+
+	/* Whoever prunes old versions does not mean readers to forget their old days. */
+	if (remember && change != NULL && change->rows_now < change->rows_read)
+		ledger_record_remnant(table, ALL_DAYS);
+	return change != NULL || was_tampered ? TABLE_TAMPERED : TABLE_INTACT;
 }
 
 void

@@ -11,7 +11,7 @@ typedef enum Tampering
 	TABLE_TAMPERED
 } Tampering;
 
-/* "columns" are the names of those that merges fill.  This stores at most proofs. */
+/* "columns" are the names of those that merges fill.  Without "remember" this writes nothing. */
 extern Tampering tampering_find(Oid table, List *columns, bool remember);
 
 /*
@@ -23,7 +23,7 @@ extern void tampering_record(Oid table, List *columns, Tampering found);
 static inline Tampering
 tampering_before(Oid table, List *columns, const MergeOrder *order)
 {
-	Tampering found = tampering_find(table, columns, false);
+	Tampering found = tampering_find(table, columns, true);
 
 	return found == TABLE_UNWATCHED && order->starts_watch ? TABLE_INTACT : found;
 }

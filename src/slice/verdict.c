@@ -101,9 +101,9 @@ apply_rules(Comparison *comparison, const Receipt *receipt, Arrival arrival, Sli
 	change->expired =
 		had_expired || by_retention ||
 		(has_fewer && may_expire && !edits.moved_on && evidence_of_old_end(evidence, read, now));
-	change->is_diminished =
-		edits.remnant || (receipt->flags & RECEIPT_DIMINISHED) ||
-		(may_expire && now->rows == read->rows && evidence_of_erosion(evidence, read));
+	change->is_diminished = edits.remnant || (receipt->flags & RECEIPT_DIMINISHED) ||
+							(may_expire && now->rows > 0 && now->rows <= read->rows &&
+							 evidence_of_erosion(evidence, read));
 	change->got_rows = change->expired && now->rows > 0 &&
 					   (arrival == ROWS_ARRIVED || (receipt->flags & RECEIPT_GOT_ROWS) ||
 						(by_retention && by_home && !had_expired));
@@ -223,7 +223,7 @@ receipts_compare(Receipts *receipts, List *now, DayRange days, int flags)
 		days = ALL_DAYS;
 	if (receipts->days != NIL)
 		comparison.newest_read = ((Receipt *) llast(receipts->days))->read.day;
-	comparison.past = source_settings(receipts->slicing.table, owner_of(receipts->reader)).past;
+	comparison.past = receipts->past;
 	comparison.evidence = evidence_begin(receipts, now, days, flags);
 	expired = flags & COMPARE_FOLLOWS_ALL ? NIL : evidence_expired_days(comparison.evidence);
 
@@ -275,7 +275,7 @@ DayRange
 receipts_watched(const Receipts *receipts, DayRange days)
 {
 	const Slicing *slicing = &receipts->slicing;
-	int watch_days = source_settings(slicing->table, owner_of(receipts->reader)).watch_days;
+	int watch_days = receipts->watch_days;
 	DateADT today = day_today(slicing->zone);
 
 	if (watch_days == WATCH_ALL_DAYS || slicing->day_column == NULL || days.first < receipts->since)

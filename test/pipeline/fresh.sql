@@ -289,6 +289,28 @@ SELECT is(amounts('m') || (SELECT concat(max(detail)) FROM warehouse_catalog.sta
 SELECT model_define('m', 'SELECT amount FROM src WHERE dt = $1', first_day => ago(4));
 SELECT is(states(), 'm incomplete, t stale', 'a table is no better than the days that its input lacks');
 
+CALL start_recent(1);
+SELECT zip_define('z', 'src', '{id}', day_column => 'dt'), topic_define('t', 'src', '{id}', 'dt', '{amount}'),
+       model_define('zm', 'SELECT amount FROM z WHERE $1 BETWEEN start_dt AND end_dt'),
+       model_define('tm', 'SELECT amount_total AS amount FROM t');
+CALL warehouse_run();
+INSERT INTO src VALUES (1, 5, ago(3)), (1, 7, ago(2));
+CALL warehouse_run();
+SELECT is(amounts('zm') || ', ' || amounts('tm'), '5 7 1, 5 12 13', 'the readers of zippers and topics go back too');
+
+-- A lookup that is a table model, and is then followed.
+CALL start_recent(3);
+CREATE TABLE rates AS SELECT 1 AS rate;
+SELECT model_define('d', 'TABLE rates', 'table');
+SELECT model_define('m', 'SELECT amount * rate AS amount FROM src, d WHERE dt = $1');
+CALL warehouse_run();
+UPDATE rates SET rate = 3;
+SELECT is((SELECT stale_days FROM warehouse_catalog.status WHERE kind = 'daily'), 1, 'past days do not wait for it');
+CALL warehouse_run(ago(0));
+SELECT model_define('m', 'SELECT amount * rate AS amount FROM src, d WHERE dt = $1', follows => '{d}');
+CALL warehouse_run();
+SELECT is(amounts('m'), '3 3 3', 'all days follow it, though today had already');
+
 -- A table whose day ends a whole day before that of its input.
 CALL start_recent(4);
 SET timezone = 'Etc/GMT+12';

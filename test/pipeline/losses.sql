@@ -97,6 +97,56 @@ DELETE FROM src WHERE dt = ago(4);
 CALL warehouse_run();
 SELECT results_eq($$SELECT total('z'), total('u')$$, 'VALUES (11, 11)', 'later days go on expiring');
 
+-- A table that had more days than its source when it was defined.
+CALL start_recent(4);
+CREATE TABLE m AS SELECT 10 * amount AS amount, dt FROM src;
+DELETE FROM src WHERE dt < ago(1);
+SELECT model_define('m', 'SELECT 10 * amount AS amount FROM src WHERE dt = $1');
+CALL warehouse_run();
+INSERT INTO src VALUES (1, 7, ago(4));
+CALL warehouse_run();
+SELECT is(amounts('m') || ': ' || states(), '10 10 10 10: m kept', 'a late row does not replace a day that has gone');
+SELECT model_define('m', 'SELECT 20 * amount AS amount FROM src WHERE dt = $1');
+CALL warehouse_run();
+SELECT is(amounts('m'), '10 10 10 20', 'nor does it make the days after it seem empty');
+
+-- A loader makes its table again.
+CALL start_recent(3);
+SELECT source_define('src', 'freeze'), model_define('m', 'SELECT amount FROM src WHERE dt = $1'),
+       topic_define('t', 'src', '{id}', 'dt', '{amount}');
+CALL warehouse_run();
+CREATE TABLE next AS SELECT id, 5 AS amount, dt FROM src;
+DROP TABLE src;
+ALTER TABLE next RENAME TO src;
+SELECT is(states(), 'm fresh, t fresh', 'its setting holds for the new one');
+CALL warehouse_run();
+SELECT results_eq($$SELECT amounts('m'), total('t', 'amount_total'), past FROM warehouse_catalog.sources$$,
+                  $$VALUES ('1 1 1', 3, 'freeze')$$, 'which gets it back');
+SELECT source_define('src', 'careful');
+CALL warehouse_run();
+SELECT is(amounts('m'), '5 5 5', 'until it is given another');
+
+-- Old versions are pruned from a zipper.
+CALL start_recent(4);
+UPDATE src SET amount = current_date - dt;
+SELECT zip_define('z', 'src', '{id}', day_column => 'dt'),
+       model_define('m', 'SELECT amount FROM z WHERE $1 BETWEEN start_dt AND end_dt');
+CALL warehouse_run();
+DELETE FROM z WHERE end_dt < ago(2);
+CALL warehouse_run();
+SELECT warehouse_accept('z'), warehouse_accept('m');
+CALL warehouse_run();
+SELECT is(amounts('m') || ': ' || states(), '4 3 2 1: z fresh, m fresh', 'its readers keep their days');
+
+-- "since" is given as an afterthought.
+CALL start_recent(3);
+SELECT model_define('m', 'SELECT amount FROM src WHERE dt = $1');
+CALL warehouse_run();
+SELECT model_define('m', 'SELECT 2 * amount AS amount FROM src WHERE dt = $1');
+SELECT model_define('m', 'SELECT 2 * amount AS amount FROM src WHERE dt = $1', since => ago(1));
+CALL warehouse_run();
+SELECT is(amounts('m'), '1 1 2', 'it still spares the earlier days');
+
 -- What may have been a copy of a live table.
 CALL start_recent(2);
 SELECT model_define('m', 'SELECT sum(amount) AS amount FROM src WHERE dt <= $1');
