@@ -144,7 +144,7 @@ describe_unbuilt(const Table *node, const Summary *summary, DateADT day, const c
 	if (summary->awaited.days == 0)
 		return describe(&(Faults){1, day, "it is not built"}, run);
 	return describe(&summary->awaited,
-					obstacle_to(node, summary->awaited.first).standing >= DAY_STALE
+					obstacle_to(node, summary->awaited.first, true).standing >= DAY_STALE
 						? "See the status of that table"
 						: run);
 }
