@@ -7,43 +7,9 @@
  */
 #include "postgres.h"
 
-#include "access/relation.h"
-#include "access/sysattr.h"
-#include "catalog/pg_class.h"
-#include "utils/lsyscache.h"
-#include "utils/rel.h"
-
-#include "table/arguments.h"
 #include "zipper/changes.h"
 #include "zipper/overwrite.h"
 #include "zipper/spans.h"
-
-/* Whether the source's primary key allows each of the zipper's keys only one row. */
-static bool
-has_one_row_per_key(const ZipperMerge *merge)
-{
-	Oid relid = merge->comparison.slicing.table;
-	Relation source = relation_open(relid, AccessShareLock);
-	bool found = false;
-	ListCell *cell;
-
-	foreach (cell, RelationGetIndexList(source))
-	{
-		Relation index = relation_open(lfirst_oid(cell), AccessShareLock);
-		Form_pg_index form = index->rd_index;
-		bool within_key =
-			form->indisunique && form->indisvalid && RelationGetIndexPredicate(index) == NIL;
-
-		for (int i = 0; i < form->indnkeyatts && within_key; i++)
-			within_key = form->indkey.values[i] > 0 &&
-						 names_contain(merge->definition->key,
-									   get_attname(relid, form->indkey.values[i], false));
-		found |= within_key;
-		relation_close(index, AccessShareLock);
-	}
-	relation_close(source, NoLock);
-	return found;
-}
 
 /*
  * In a live table, a key's row moves to the day of its last change.  No later row
@@ -56,7 +22,7 @@ rows_move_on(const ZipperMerge *merge)
 	Definition node;
 	ListCell *cell;
 
-	if (!has_one_row_per_key(merge))
+	if (merge->comparison.source_key == KEY_IS_UNRELATED)
 		return false;
 	if (definition_find(merge->comparison.slicing.table, &node) && node.kind != NULL)
 		return true;
@@ -122,7 +88,7 @@ run_changes_pass(ZipperMerge *merge, List *spans, PassRequest *pass)
 	pass->retracted = moment_ranges_unite(pass->retracted);
 	add_merged_days(merge, spans, pass);
 	pass->rows_move_on = rows_move_on(merge);
-	if (pass->rows_move_on)
+	if (pass->rows_move_on && merge->comparison.source_key == KEY_IS_THE_SAME)
 		pass->gone = NIL;
 
 	/* Neither the newest row of a key nor its first need have left a start in the table. */

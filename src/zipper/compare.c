@@ -6,7 +6,13 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
 #include "catalog/ledger.h"
+#include "slice/source.h"
+#include "table/arguments.h"
 #include "table/day_tally.h"
 #include "zipper/compare.h"
 
@@ -56,8 +62,54 @@ day_was_merged_early(const ZipperDefinition *definition, DateADT day)
 		   merged->built_at < day_first_instant(day + 1, definition->common.zone);
 }
 
+static SourceKey
+source_key_of(const ZipperDefinition *definition, Relation source)
+{
+	SourceKey found = KEY_IS_UNRELATED;
+	ListCell *cell;
+
+	foreach (cell, RelationGetIndexList(source))
+	{
+		Relation index = relation_open(lfirst_oid(cell), AccessShareLock);
+		Form_pg_index form = index->rd_index;
+		bool is_within =
+			form->indisunique && form->indisvalid && RelationGetIndexPredicate(index) == NIL;
+
+		for (int i = 0; i < form->indnkeyatts && is_within; i++)
+			is_within = form->indkey.values[i] > 0 &&
+						names_contain(definition->key,
+									  get_attname(form->indrelid, form->indkey.values[i], false));
+		if (is_within && found != KEY_IS_THE_SAME)
+			found =
+				form->indnkeyatts == list_length(definition->key) ? KEY_IS_THE_SAME : KEY_IS_WIDER;
+		relation_close(index, AccessShareLock);
+	}
+	return found;
+}
+
+/*
+ * Whether the day may lack rows that only moved on, and that a pass could not tell from
+ * withdrawn ones.  It can where they stay with their key, which then has a later row.
+ */
+static bool
+may_have_moved_away(const ZipperComparison *comparison, DateADT day)
+{
+	const Slice *read = day_tally_find(receipts_slices(comparison->receipts), day);
+	ListCell *cell;
+
+	if (comparison->source_key == KEY_IS_THE_SAME)
+		return false;
+	foreach (cell, source_ledgers(comparison->slicing.table))
+	{
+		if (ledger_has_moved_on(lfirst_oid(cell), read->home))
+			return true;
+	}
+	return false;
+}
+
 static DayTreatment
-treatment_of(const ZipperDefinition *definition, const MergeOrder *order, const SliceChange *change)
+treatment_of(const ZipperComparison *comparison, const ZipperDefinition *definition,
+			 const MergeOrder *order, SliceChange *change)
 {
 	/* What an expired day gave is taken out only if the user asks for exactly that. */
 	bool is_forced = days_include(order->forced, change->day) &&
@@ -69,11 +121,15 @@ treatment_of(const ZipperDefinition *definition, const MergeOrder *order, const 
 		return TREAT_HOLD;
 	if (change->rows_read == 0)
 		return TREAT_ADD;
-	if (change->has_moved_on && !is_forced)
-		return TREAT_ADD;
-	if (change->corrected || is_forced ||
-		(definition->snapshots && change->rows_now > 0 &&
-		 day_was_merged_early(definition, change->day)))
+	if (change->corrected || is_forced)
+	{
+		change->has_moved_on =
+			(change->has_moved_on && !is_forced) || may_have_moved_away(comparison, change->day);
+		change->is_partial |= change->has_moved_on && change->rows_now < change->rows_read;
+		return change->has_moved_on ? TREAT_ADD : TREAT_REPLACE;
+	}
+	if (definition->snapshots && change->rows_now > 0 &&
+		day_was_merged_early(definition, change->day))
 		return TREAT_REPLACE;
 	return change->verdict == SLICE_CHANGED ? TREAT_ADD : TREAT_NOTE;
 }
@@ -147,7 +203,8 @@ zipper_compare(ZipperComparison *comparison, ZipperCall *call, Relation source,
 	ListCell *cell, *change_cell;
 
 	*comparison = (ZipperComparison){.newest = newest ? newest->day : DATEVAL_NOBEGIN,
-									 .first_watched = FIRST_DAY};
+									 .first_watched = FIRST_DAY,
+									 .source_key = source_key_of(definition, source)};
 	comparison->receipts = zipper_load_receipts(definition, source, &comparison->slicing);
 	if (definition->day_column == NULL)
 	{
@@ -173,8 +230,8 @@ zipper_compare(ZipperComparison *comparison, ZipperCall *call, Relation source,
 			SliceChange *change = lfirst(change_cell);
 
 			change->corrected |= list_member_int(overwritten, change->day);
-			change->is_partial |= change->has_moved_on && change->rows_now < change->rows_read;
-			add_changed_day(comparison, change, treatment_of(definition, order, change));
+			add_changed_day(comparison, change,
+							treatment_of(comparison, definition, order, change));
 		}
 	}
 	replace_forced_days(comparison, order);

@@ -22,9 +22,18 @@ typedef struct ChangedDay
 	bool closes_every_key; /* it is a snapshot with no rows, and the user says that this is right */
 } ChangedDay;
 
+/* How the zipper's key stands to the unique indexes of its source. */
+typedef enum SourceKey
+{
+	KEY_IS_UNRELATED,
+	KEY_IS_WIDER, /* a row that is updated may go to another of the zipper's keys */
+	KEY_IS_THE_SAME
+} SourceKey;
+
 typedef struct ZipperComparison
 {
 	Slicing slicing;
+	SourceKey source_key;
 	Receipts *receipts;
 	List *now;			   /* Slices */
 	List *days;			   /* ChangedDays, in order */

@@ -281,7 +281,10 @@ keep_what_was_learnt(ZipperDefinition *new, const ZipperDefinition *old, Relatio
 	new->days_ahead = old->days_ahead;
 	if (!same_text(old->source, new->source) || !same_text(old->day_column, new->day_column) ||
 		!same_text(old->changed_at, new->changed_at) || old->snapshots != new->snapshots)
+	{
 		spans_delete(RelationGetRelid(target), ALL_DAYS);
+		samples_delete(RelationGetRelid(target));
+	}
 	if (strcmp(old->source, new->source) != 0)
 		return;
 	foreach (cell, new->left_out)
@@ -331,6 +334,7 @@ define_table(ZipperDefinition *new, const ZipperDefinition *old, Relation target
 	{
 		receipts_keep_only(relid, NIL);
 		spans_delete(relid, ALL_DAYS);
+		samples_delete(relid);
 		ledger_unbuild(relid, DATEVAL_NOBEGIN, DATEVAL_NOEND);
 		new->adopted_through = latest;
 		if (new->had_rows)

@@ -124,7 +124,13 @@ dispatch_splice(Source *source, const PassRequest *request)
 	ListCell *cell;
 
 	if (is_local(source->zipper))
-		return splice_days(source, request);
+	{
+		Wire *reply = wire_for_writing();
+
+		splice_days(source, request, reply);
+		wire_pass_result(wire_for_reading(wire_message(reply)), &total);
+		return total;
+	}
 	foreach (cell, ask_shards(source->zipper, (Job){JOB_SPLICE, .pass = *request}))
 		wire_pass_result(reply_at(cell), &total);
 	return total;
@@ -274,11 +280,7 @@ work_on_source(Job *job, Zipper *zipper, Wire *reply)
 	lock_for_reading(job->source);
 	snapshot_push_fresh();
 	if (job->kind == JOB_SPLICE)
-	{
-		PassResult result = splice_days(source, &job->pass);
-
-		wire_pass_result(reply, &result);
-	}
+		splice_days(source, &job->pass, reply);
 	else if (job->kind == JOB_OLD_FINGERPRINTS)
 		wire_tallies(reply, &(List *){old_fingerprints(source, job->ranges)}, sizeof(DayTally));
 	else

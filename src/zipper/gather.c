@@ -115,17 +115,26 @@ widen_span(Gathering *gathering, const Row *row, DateADT day, Moment moment)
 }
 
 static void
-note_change(Gathering *gathering, TupleTableSlot *slot, DateADT day)
+note_change(Gathering *gathering, const Row *row, DateADT day, Moment moment)
 {
-	Source *source = gathering->source;
-	Row row = row_in_slot(slot, source->positions);
-	Moment moment = source_row_moment(source, &row, day);
-
-	if (source->zipper->periods.instant)
-		widen_span(gathering, &row, day, moment);
+	if (gathering->source->zipper->periods.instant)
+		widen_span(gathering, row, day, moment);
 	gathering->earliest = Min(gathering->earliest, moment);
 	if (moment <= gathering->request->read_through)
-		gather_mark_key(gathering, &row);
+		gather_mark_key(gathering, row);
+}
+
+static void
+sample_row(Gathering *gathering, const Row *row, DateADT day, Moment moment)
+{
+	if (gathering->recent_sample == NULL || gathering->recent_sample->day != day)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(gathering->memory);
+
+		gathering->recent_sample = sample_enter(&gathering->samples, day);
+		MemoryContextSwitchTo(previous);
+	}
+	sample_add_row(gathering->recent_sample, source_row_hash(gathering->source, row, moment));
 }
 
 static void
@@ -133,16 +142,31 @@ read_row(void *state, TupleTableSlot *slot, DateADT day)
 {
 	Gathering *gathering = state;
 	DayCounts *counts = counts_of(gathering, day);
+	Row row = row_in_slot(slot, gathering->source->positions);
+	Moment moment;
 
 	if (counts == NULL)
 		return;
 	counts->tally.rows++;
+	moment = source_row_moment(gathering->source, &row, day);
+	sample_row(gathering, &row, day, moment);
+	if (gathering->request->only_samples)
+		return;
 	if (!gathering->source->zipper->definition->snapshots)
-		note_change(gathering, slot, day);
+		note_change(gathering, &row, day, moment);
 	if (gathering->sieve != NULL)
 		sieve_put(gathering->sieve, slot);
 	else
 		key_sort_put(gathering->rows, slot);
+}
+
+List *
+gather_samples(Source *source, const PassRequest *request)
+{
+	Gathering gathering = {source, request, CurrentMemoryContext};
+
+	scan_days(&gathering, is_read_whole, read_row);
+	return gathering.samples;
 }
 
 static bool

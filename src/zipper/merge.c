@@ -234,6 +234,9 @@ compare_for_merge(ZipperMerge *merge, ZipperCall *call, Relation source)
 		day_tally_count(merge->definition->source, &merge->source->day,
 						list_make1(day_range(DATEVAL_NOBEGIN, merge->day)), NULL);
 
+	if (merge->definition->day_column != NULL)
+		merge_count_missing_rows(merge);
+
 	/* Of the rows that such a day no longer has, nothing tells which the correction took. */
 	foreach (cell, merge->comparison.days)
 	{

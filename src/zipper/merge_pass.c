@@ -36,7 +36,7 @@ merge_record_day(ZipperMerge *merge, DateADT day, int64 rows)
 	/* The ledger keeps the greater count, for a rollback's question of what the source has lost. */
 	if (before != NULL && before->built &&
 		(changed == NULL || changed->treatment != TREAT_REPLACE) && !merge->force)
-		rows = Max(rows, before->rows);
+		rows = Max(Max(rows, before->rows), changed != NULL ? changed->change.rows_read : 0);
 	ledger_record_built(merge->target, day, rows, NULL);
 	merge->days = list_append_unique_int(merge->days, day);
 }
@@ -65,12 +65,64 @@ was_merged(const ZipperMerge *merge, DateADT day)
 	return (before != NULL && before->built) || day <= merge->definition->adopted_through;
 }
 
+/* Whether rows are added to what was read of the day before. */
+static bool
+is_added_to(const ChangedDay *day)
+{
+	return day->treatment == TREAT_ADD && day->change.rows_read > 0;
+}
+
+/*
+ * Rows that come in place of others hide their loss.  So a day that has changed counts
+ * as read with the rows that it has now, and those that its sample shows it to lack.
+ */
+void
+merge_count_missing_rows(ZipperMerge *merge)
+{
+	PassRequest pass = pass_request();
+	ListCell *cell;
+
+	pass.only_samples = true;
+	foreach (cell, merge->comparison.days)
+	{
+		const ChangedDay *day = lfirst(cell);
+
+		if (is_added_to(day) && day->change.rows_now > 0)
+			pass_add_day(&pass, day->change.day, DAY_CHANGED);
+	}
+	foreach (cell, pass.days != NIL ? dispatch_splice(merge->source, &pass).samples : NIL)
+	{
+		KeySample *sample = lfirst(cell);
+		ChangedDay *day = day_tally_find(merge->comparison.days, sample->day);
+		int64 read = day->change.rows_now + sample_store_more(merge->target, sample);
+
+		if (read > Max(day->change.rows_read, day->change.rows_now))
+			receipts_raise_count(merge->comparison.receipts, &day->change, read);
+	}
+}
+
+static void
+record_samples(const ZipperMerge *merge, List *samples)
+{
+	ListCell *cell;
+
+	foreach (cell, samples)
+	{
+		KeySample *sample = lfirst(cell);
+		const ChangedDay *day = day_tally_find(merge->comparison.days, sample->day);
+
+		if (day != NULL && is_taken_in(merge, sample->day) && !is_added_to(day))
+			sample_store(merge->target, sample);
+	}
+}
+
 PassResult
 merge_run_pass(ZipperMerge *merge, const PassRequest *pass)
 {
 	PassResult result = dispatch_splice(merge->source, pass);
 	ListCell *cell;
 
+	record_samples(merge, result.samples);
 	foreach (cell, result.days)
 	{
 		const DayCounts *counts = lfirst(cell);

@@ -29,6 +29,7 @@ typedef struct ZipperMerge
 	bool has_replayed;
 } ZipperMerge;
 
+extern void merge_count_missing_rows(ZipperMerge *merge);
 extern PassResult merge_run_pass(ZipperMerge *merge, const PassRequest *pass);
 extern void merge_record_day(ZipperMerge *merge, DateADT day, int64 rows);
 extern void merge_note_inexact(ZipperMerge *merge, DateADT from);

@@ -50,6 +50,20 @@ take_count_only(Receipts *receipts, DateADT day, int64 rows)
 	receipts_take(receipts, &(SliceChange){.day = day, .now = {day, rows, .home = {day, day}}});
 }
 
+/* The day is gone until it has so many rows.  The change is still to be noted. */
+void
+receipts_raise_count(Receipts *receipts, SliceChange *change, int64 rows_read)
+{
+	Slice read = *(Slice *) day_tally_find(receipts_slices(receipts), change->day);
+
+	read.rows = change->rows_read = rows_read;
+	read.home.first = Min(read.home.first, change->now.home.first);
+	read.home.last = Max(read.home.last, change->now.home.last);
+	receipts_take(receipts, &(SliceChange){.day = change->day, .now = read});
+	change->is_partial = true;
+	change->is_back = false;
+}
+
 /*
  * Has the next merge read the days from "first" on again, and take those after
  * "last" as new.

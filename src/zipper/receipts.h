@@ -10,6 +10,7 @@ extern Receipts *zipper_load_receipts(const ZipperDefinition *definition, Relati
 extern List *zipper_seed_receipts(Receipts *receipts, List *slices, ZipperCall *call,
 								  Relation source);
 extern void zipper_save_receipts(Oid target, Receipts *receipts);
+extern void receipts_raise_count(Receipts *receipts, SliceChange *change, int64 rows_read);
 extern void zipper_read_again(const ZipperDefinition *definition, DateADT first, DateADT last);
 extern bool source_is_foreign(Oid source);
 

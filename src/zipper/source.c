@@ -176,6 +176,7 @@ source_prepare(Zipper *zipper, Relation relation)
 	source->reader = day_reader_make(relation, list.names, zipper->table, list.cast_to,
 									 &source->day, source->day_position);
 	source->columns = source->reader->casts->columns;
+	source->key_hasher = row_hasher_create(source->columns, source->positions, zipper->key_end);
 	return source;
 }
 
@@ -221,6 +222,16 @@ source_row_moment(Source *source, const Row *row, DateADT day)
 	const ZipperDefinition *definition = source->zipper->definition;
 
 	return definition->instant && !definition->snapshots ? source_row_instant(source, row) : day;
+}
+
+/* Equal for rows that would replace each other.  It is stored, so it must never change. */
+uint64
+source_row_hash(Source *source, const Row *row, Moment moment)
+{
+	Fingerprint key = row_hash(source->key_hasher, row->values, row->nulls);
+	uint64 mixed = (key.high | 1) * (uint64) moment;
+
+	return key.low + (mixed ^ mixed >> 32);
 }
 
 /* Returns false unless changed_at is text that holds a time. */

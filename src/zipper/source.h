@@ -2,6 +2,7 @@
 #ifndef WAREHOUSE_ZIPPER_SOURCE_H
 #define WAREHOUSE_ZIPPER_SOURCE_H
 
+#include "slice/row_hash.h"
 #include "table/day_reader.h"
 #include "zipper/zipper.h"
 
@@ -13,6 +14,7 @@ typedef struct Source
 
 	TupleDesc columns; /* of the rows that a scan gives */
 	int *positions;	   /* of the zipper's columns */
+	RowHasher *key_hasher;
 
 	int day_position;
 	DayColumn day;
@@ -31,6 +33,7 @@ extern Source *source_prepare(Zipper *zipper, Relation relation);
 
 extern DateADT source_row_day(Source *source, const Row *row, DateADT whole_source_day);
 extern Moment source_row_moment(Source *source, const Row *row, DateADT day);
+extern uint64 source_row_hash(Source *source, const Row *row, Moment moment);
 extern Moment source_row_instant(Source *source, const Row *row);
 extern DateADT source_check_instant(Source *source, const Row *row, Moment instant);
 extern bool source_text_time(Source *source, const Row *row, int64 *time);

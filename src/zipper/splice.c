@@ -78,30 +78,16 @@ splice_keys(Gathering *gathering, Leaves *leaves)
 	return splicer.inexact_from;
 }
 
-static List *
-copy_items(List *items, Size size)
+static PassResult
+gather_and_splice(Source *source, const PassRequest *request)
 {
-	List *copy = NIL;
-	ListCell *cell;
-
-	foreach (cell, items)
-		copy = lappend(copy, memcpy(palloc(size), lfirst(cell), size));
-	return copy;
-}
-
-PassResult
-splice_days(Source *source, const PassRequest *request)
-{
-	MemoryContext memory =
-		AllocSetContextCreate(CurrentMemoryContext, "zipper pass", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext previous = MemoryContextSwitchTo(memory);
 	Leaves *leaves = leaves_open(source->zipper, ShareRowExclusiveLock);
 	Gathering gathering = gather(source, leaves, request);
 	bool was_sieved = gathering.sieved_at != MOMENT_OPEN;
-	PassResult result = {.inexact_from = MOMENT_OPEN};
+	Moment inexact_from = MOMENT_OPEN;
 
 	if (gathering.earliest != MOMENT_OPEN)
-		result.inexact_from = splice_keys(&gathering, leaves);
+		inexact_from = splice_keys(&gathering, leaves);
 
 	/* Only a sieved snapshot marks keys this late, and that is always exact. */
 	if (gather_marked_keys(&gathering))
@@ -110,10 +96,20 @@ splice_days(Source *source, const PassRequest *request)
 		((DayCounts *) linitial(gathering.days))->open_keys = gathering.sieved_versions;
 	gather_end(&gathering);
 	leaves_close(leaves);
+	return (PassResult){gathering.days, gathering.spans, gathering.samples, inexact_from};
+}
 
+void
+splice_days(Source *source, const PassRequest *request, Wire *reply)
+{
+	MemoryContext memory =
+		AllocSetContextCreate(CurrentMemoryContext, "zipper pass", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext previous = MemoryContextSwitchTo(memory);
+	PassResult result = request->only_samples
+							? (PassResult){.samples = gather_samples(source, request)}
+							: gather_and_splice(source, request);
+
+	wire_pass_result(reply, &result);
 	MemoryContextSwitchTo(previous);
-	result.days = copy_items(gathering.days, sizeof(DayCounts));
-	result.spans = copy_items(gathering.spans, sizeof(DaySpan));
 	MemoryContextDelete(memory);
-	return result;
 }

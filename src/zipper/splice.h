@@ -5,7 +5,10 @@
 #include "zipper/pass.h"
 #include "zipper/source.h"
 
-/* The caller has locked the table, and pushed a snapshot of its own. */
-extern PassResult splice_days(Source *source, const PassRequest *request);
+/*
+ * Writes a PassResult to the reply.  The caller has locked the table, and pushed a
+ * snapshot of its own.
+ */
+extern void splice_days(Source *source, const PassRequest *request, Wire *reply);
 
 #endif

@@ -9,6 +9,18 @@ CREATE TABLE warehouse_catalog.zipper_spans (
 CALL warehouse_catalog.register_table('warehouse_catalog.zipper_spans');
 COMMENT ON TABLE warehouse_catalog.zipper_spans IS 'where the times of each merged day of a change log lie';
 
+CREATE TABLE warehouse_catalog.zipper_samples (
+    target warehouse_catalog.table_id,
+    day date CHECK (isfinite(day)),
+    contents warehouse_catalog.sealed NOT NULL,
+    PRIMARY KEY (target, day)
+);
+CALL warehouse_catalog.register_table('warehouse_catalog.zipper_samples');
+COMMENT ON TABLE warehouse_catalog.zipper_samples IS 'hashes of some of the keys that a zipper has read of each day';
+CREATE TRIGGER seal BEFORE INSERT OR UPDATE ON warehouse_catalog.zipper_samples
+    FOR EACH ROW EXECUTE FUNCTION warehouse_catalog.seal_restored_receipt();
+ALTER TABLE warehouse_catalog.zipper_samples ENABLE ALWAYS TRIGGER seal;
+
 CREATE VIEW warehouse_catalog.zippers AS
 SELECT z.target::regclass, z.source, z.key, z.day_column, z.changed_at, z.mode, z.grain,
        z.deleted_column, z.ignore, z.overwrite, z.start_column, z.end_column, z.bounds, z.open_end,

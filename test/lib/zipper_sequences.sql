@@ -174,6 +174,11 @@ BEGIN
     DELETE FROM seen WHERE pos IN (SELECT pos FROM made);
     INSERT INTO seen TABLE made;
 
+    -- A row that arrives replaces those of its key and moment that have left.
+    DELETE FROM seen s USING made m
+    WHERE s.pos IN (SELECT pos FROM away) AND s.id = m.id
+      AND CASE WHEN t.grain = 'day' OR t.mode = 'snapshot' THEN s.dt = m.dt ELSE s.at = m.at END;
+
     -- The guard against closing most keys is not under test.
     PERFORM zip_merge('zip', day, force => t.mode = 'snapshot');
     IF EXISTS (SELECT FROM away) THEN
@@ -242,7 +247,15 @@ BEGIN
             AND CASE action WHEN 5 THEN dt = older AND id >= key ELSE dt = oldest AND dt < newest END;
         DELETE FROM src WHERE pos IN (SELECT pos FROM made);
         INSERT INTO away SELECT * FROM made;
-        RETURN;
+        IF action > 5 OR pick(2) = 0 THEN
+            RETURN;
+        END IF;
+
+        -- Before any merge sees the loss, as many other keys take their place, or more.
+        UPDATE made SET id = id + t.keys, pos = random();
+        INSERT INTO src SELECT * FROM made;
+        UPDATE made SET id = id + t.keys, pos = random();
+        INSERT INTO src SELECT * FROM made WHERE pick(3) = 0;
     ELSE
         INSERT INTO src SELECT * FROM away;
         DELETE FROM away;
@@ -256,7 +269,6 @@ DECLARE
     newest date := coalesce((SELECT max(dt) FROM seen), day_number(0));
     older date := day_number(1 + pick(newest - day_number(0)));
     loaded boolean := EXISTS (SELECT FROM src WHERE dt = older);
-    is_whole boolean := NOT EXISTS (SELECT FROM away WHERE dt = older);
     next date := newest + (ARRAY[1, 1, 1, 2, 2, CASE WHEN t.loses_rows OR newest > day_number(12) THEN 1 ELSE 14 END])[1 + pick(6)];
     action integer := CASE WHEN newest = day_number(0) THEN 0 ELSE pick(10 + 8 * t.loses_rows::integer) END;
     deletes boolean;
@@ -265,7 +277,7 @@ BEGIN
         CALL lose_rows(t, older, newest);
         RETURN;
     END IF;
-    IF action >= 4 AND action < 7 AND NOT loaded AND is_whole THEN
+    IF action >= 4 AND action < 7 AND (NOT loaded OR EXISTS (SELECT FROM away WHERE dt = older)) THEN
         CALL load_day(t, older);
         IF pick(2) = 0 THEN
             CALL merge_day(t, older);
@@ -284,7 +296,7 @@ BEGIN
             END IF;
         END LOOP;
         CALL merge_day(t, next);
-    ELSIF action < 9 AND loaded AND is_whole THEN
+    ELSIF action < 9 AND loaded THEN
         IF t.mode = 'snapshot' THEN
             DELETE FROM src WHERE dt = older;
             CALL load_day(t, older);

@@ -74,4 +74,56 @@ DELETE FROM src WHERE id = 2;
 CALL warehouse_run(d(1), rebuild => '{zip}', force => true);
 SELECT is(history(), '1:a[1,1] 1:b[2,]', 'in a live table, a correction spares the rows that only moved on');
 
+-- Key 1 repeats on day 3.  Once that row has gone, nothing says when a late version ends.
+CREATE FUNCTION after_refill(keys integer, others integer, merges_between boolean) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    was_kept boolean;
+BEGIN
+    CALL fresh_days();
+    INSERT INTO src SELECT id, 'a', d(n) FROM generate_series(1, keys) id, unnest('{1, 3}'::int[]) n;
+    PERFORM merged(3);
+    DELETE FROM src WHERE dt = d(3) AND id = 1;
+    PERFORM merged(3) WHERE merges_between;
+    INSERT INTO src SELECT -id, 'x', d(3) FROM generate_series(1, others) id;
+    PERFORM merged(3) WHERE merges_between;
+    INSERT INTO src VALUES (1, 'late', d(2));
+    PERFORM merged(3);
+    was_kept := is_kept();
+    INSERT INTO src VALUES (1, 'a', d(3));
+    PERFORM merged(3);
+    RETURN concat_ws(' ', was_kept, is_kept(), (SELECT string_agg(val, ',' ORDER BY start_dt) FROM zip WHERE id = 1));
+END
+$$;
+SELECT is(after_refill(keys, others, merges_between), 't f a,late,a',
+          format('a day of %s rows that lost one and gained %s is not whole until it is back', keys, others))
+FROM (VALUES (3, 1), (3, 5), (3000, 1)) v (keys, others), (VALUES (false), (true)) m (merges_between);
+
+DELETE FROM src WHERE dt = d(3);
+INSERT INTO src SELECT id, 'b', d(3) FROM generate_series(-20, 3000) id;
+INSERT INTO src VALUES (2, 'late', d(2));
+SELECT ok(merged(3) IS NOT NULL AND NOT is_kept(), 'one that is loaded again with other values and more keys is whole');
+
+-- Order 1 moves on to the next day, and to another city.  Then its first day is built again by force.
+CREATE FUNCTION after_moving_on(key text[], source text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    DROP TABLE IF EXISTS zip, src, orders CASCADE;
+    CREATE TABLE src (id int, city text, dt date);
+    INSERT INTO src VALUES (1, 'Lyon', current_date - 3), (2, 'Graz', current_date - 3);
+    PERFORM model_define('orders', 'SELECT * FROM src WHERE dt = $1', 'upsert', key => '{id}');
+    CREATE VIEW orders_view AS TABLE orders;
+    RETURN zip_define('zip', source, key, 'dt');
+END
+$$;
+SELECT unnest(ARRAY[
+    format('SELECT FROM after_moving_on(%L, %L)', key, source),
+    'CALL warehouse_run(current_date - 3)',
+    $$INSERT INTO src VALUES (1, 'Porto', current_date - 2)$$,
+    'CALL warehouse_run()',
+    format($$CALL warehouse_run(current_date - 3, rebuild => %L, force => true)$$, rebuilt),
+    'CALL warehouse_run()',
+    format($$SELECT is(string_agg(city, ' ' ORDER BY city), 'Graz Lyon Porto', %L) FROM zip$$,
+           format('keyed by %s over %s, a row that moved on outlasts a rebuild of %s', key, source, rebuilt))])
+FROM (VALUES ('{city}', 'orders'), ('{id,city}', 'orders'), ('{id}', 'orders_view'), ('{id}', 'orders')) v (key, source),
+     unnest(ARRAY['{zip}', '{orders,zip}']) rebuilt \gexec
+
 SELECT * FROM finish();
