@@ -75,6 +75,22 @@ add_merged_days(const ZipperMerge *merge, List *spans, PassRequest *pass)
 	pass->gone = moment_ranges_unite(pass->gone);
 }
 
+/* A deletion may have come in place of the row that gave a key its overwrite columns. */
+static bool
+may_replace_rows_by_deletions(const ZipperMerge *merge)
+{
+	ListCell *cell;
+
+	foreach (cell, merge->comparison.days)
+	{
+		const ChangedDay *day = lfirst(cell);
+
+		if (day->treatment == TREAT_ADD && day->change.rows_read > 0 && !day->is_as_read)
+			return merge->definition->deleted_column != NULL;
+	}
+	return false;
+}
+
 static PassResult
 run_changes_pass(ZipperMerge *merge, List *spans, PassRequest *pass)
 {
@@ -94,7 +110,8 @@ run_changes_pass(ZipperMerge *merge, List *spans, PassRequest *pass)
 	/* Neither the newest row of a key nor its first need have left a start in the table. */
 	pass->whole_past =
 		!pass->rows_move_on && (!DATE_IS_NOEND(definition->first_start) ||
-								(has_overwritten_columns(merge->zipper) && pass->retracted != NIL));
+								(has_overwritten_columns(merge->zipper) &&
+								 (pass->retracted != NIL || may_replace_rows_by_deletions(merge))));
 	return merge_run_pass(merge, pass);
 }
 

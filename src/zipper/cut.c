@@ -4,8 +4,8 @@
 #include "utils/memutils.h"
 
 #include "zipper/cut.h"
+#include "zipper/finder.h"
 #include "zipper/version_editor.h"
-#include "zipper/version_sort.h"
 
 static void
 edit(VersionEditor *editor, MemoryContext memory, EditKind kind, const Version *version)
@@ -17,6 +17,29 @@ edit(VersionEditor *editor, MemoryContext memory, EditKind kind, const Version *
 	MemoryContextReset(memory);
 }
 
+/* After the cut.  Only the last row that such a key had before says what it is to overwrite with.
+ */
+static Moment
+earliest_last_end(Leaves *leaves, VersionSort *removed, MemoryContext memory)
+{
+	Finder *finder = finder_begin(leaves, removed->sort->count, MOMENT_FIRST);
+	Moment earliest = MOMENT_OPEN;
+
+	for (version_sort_finish(removed); !removed->done; MemoryContextReset(memory))
+	{
+		MemoryContext previous = MemoryContextSwitchTo(memory);
+		Row key = version_sort_copy_key(removed);
+		Versions left = finder_find(finder, &key, MOMENT_OPEN);
+
+		version_sort_take(removed, &key, &(Versions){0});
+		if (left.count > 0)
+			earliest = Min(earliest, left.items[left.count - 1].period.end);
+		MemoryContextSwitchTo(previous);
+	}
+	finder_end(finder);
+	return earliest;
+}
+
 CutResult
 cut_history(Zipper *zipper, DateADT last_day)
 {
@@ -24,10 +47,11 @@ cut_history(Zipper *zipper, DateADT last_day)
 	Leaves *leaves = leaves_open(zipper, ShareRowExclusiveLock);
 	LeafScan scan = leaf_scan_begin(leaves->items, leaves->count);
 	VersionEditor *editor = version_editor_begin(leaves, 0);
-	VersionSort *to_reopen = version_sort_begin(leaves, memory_share(0.75));
+	VersionSort *to_reopen = version_sort_begin(leaves, memory_share(0.5));
+	VersionSort *removed = version_sort_begin(leaves, memory_share(0.25));
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zipper edit", ALLOCSET_DEFAULT_SIZES);
-	CutResult result = {0};
+	CutResult result = {.earliest_end = MOMENT_OPEN};
 
 	while (leaf_scan_next(&scan))
 	{
@@ -35,6 +59,8 @@ cut_history(Zipper *zipper, DateADT last_day)
 
 		if (version.period.start >= cut)
 		{
+			if (zipper->definition->overwrite != NIL)
+				version_sort_add(removed, &version);
 			edit(editor, memory, EDIT_DELETE, &version);
 			result.removed++;
 		}
@@ -50,6 +76,9 @@ cut_history(Zipper *zipper, DateADT last_day)
 		edit(editor, memory, EDIT_SET_END, &to_reopen->version);
 	version_sort_end(to_reopen);
 	version_editor_end(editor);
+	if (removed->sort->count > 0)
+		result.earliest_end = earliest_last_end(leaves, removed, memory);
+	version_sort_end(removed);
 	leaves_close(leaves);
 	MemoryContextDelete(memory);
 	return result;

@@ -8,6 +8,9 @@ typedef struct CutResult
 {
 	int64 removed;
 	int64 reopened;
+
+	/* With overwrite columns: the earliest last end of the closed keys that lost a version. */
+	Moment earliest_end;
 } CutResult;
 
 extern CutResult cut_history(Zipper *zipper, DateADT last_day);

@@ -79,6 +79,7 @@ wire_cut_result(Wire *wire, CutResult *result)
 {
 	wire_int64(wire, &result->removed);
 	wire_int64(wire, &result->reopened);
+	wire_int64(wire, &result->earliest_end);
 }
 
 /* A problem's name, key and detail.  A NULL name ends the list. */
@@ -177,7 +178,7 @@ dispatch_scan_cost(Source *source, List *ranges)
 CutResult
 dispatch_cut(Zipper *zipper, DateADT last_day)
 {
-	CutResult total = {0};
+	CutResult total = {.earliest_end = MOMENT_OPEN};
 	ListCell *cell;
 
 	if (is_local(zipper))
@@ -189,6 +190,7 @@ dispatch_cut(Zipper *zipper, DateADT last_day)
 		wire_cut_result(reply_at(cell), &part);
 		total.removed += part.removed;
 		total.reopened += part.reopened;
+		total.earliest_end = Min(total.earliest_end, part.earliest_end);
 	}
 	return total;
 }

@@ -343,15 +343,20 @@ walk_history(KeyWalk *walk)
 	MemoryContextSwitchTo(key_memory);
 }
 
-/* Whether the stored history shows that the key had a row after this moment. */
+/*
+ * Whether the stored history shows that the key had a row after this moment.  Where all
+ * its rows are at hand, a deletion may have taken the place of one that gave a start.
+ */
 static bool
-has_later_row(const KeyWalk *walk, Moment moment)
+has_later_row(const KeyWalk *walk, Moment moment, bool has_all_rows)
 {
 	if (walk->zipper->definition->snapshots && walk->zipper->periods.instant)
 		return false;
 	for (int i = walk->stored.count - 1; i >= 0 && walk->stored.items[i].period.start > moment; i--)
 	{
-		if (!is_retracted(walk, walk->stored.items[i].period.start))
+		Moment start = walk->stored.items[i].period.start;
+
+		if (!is_retracted(walk, start) && !(has_all_rows && can_be_read_again(walk, start, start)))
 			return true;
 	}
 	return newest_version(walk)->period.end > walk->splicer->held_from;
@@ -359,20 +364,22 @@ has_later_row(const KeyWalk *walk, Moment moment)
 
 /* Returns whether the overwrite columns change, so that every version is needed. */
 static bool
-choose_overwritten_values(KeyWalk *walk, Moment since)
+choose_overwritten_values(KeyWalk *walk, Moment since, bool has_all_rows)
 {
 	Row *stored = walk->stored.count > 0 ? version_row(newest_version(walk)) : NULL;
 	Moment moment;
 	bool may_be_older;
+	bool is_log = !walk->zipper->definition->snapshots;
+	Moment from = is_log && !has_all_rows ? since : MOMENT_FIRST;
 
-	walk->overwritten = newest_overwritten_values(walk->splicer->rows, stored, &moment);
+	walk->overwritten = newest_overwritten_values(walk->splicer->rows, from, stored, &moment);
 	if (walk->overwritten == NULL || stored == NULL ||
 		overwritten_columns_agree(walk->zipper, walk->overwritten, stored))
 		return false;
 	may_be_older = moment_ranges_meet(walk->request->gone, moment + 1, MOMENT_OPEN);
 	if (may_be_older)
 		note_inexact(walk, since);
-	if (has_later_row(walk, moment) || (may_be_older && moment < since))
+	if (has_later_row(walk, moment, has_all_rows && is_log) || (may_be_older && moment < since))
 		walk->overwritten = stored;
 	return walk->overwritten != stored;
 }
@@ -431,6 +438,7 @@ find_last_event(KeyWalk *walk)
 	walk->observer.last_event =
 		version->period.end < cut ? version->period.end : version->period.start;
 	walk->observer.last_row = version->period.end < cut ? NULL : version_row(version);
+	observer_skip_outdated_snapshot(&walk->observer);
 }
 
 static bool
@@ -470,7 +478,7 @@ splice_key(KeySplicer *splicer, const Row *key, Moment unless_held_at)
 	walk.stored = finder_find(splicer->finder, key, reconsiders_first ? MOMENT_FIRST : since);
 	if (has_version_at(&walk.stored, unless_held_at))
 		return false;
-	if (has_overwritten_columns(zipper) && choose_overwritten_values(&walk, since))
+	if (has_overwritten_columns(zipper) && choose_overwritten_values(&walk, since, has_all_rows))
 		walk.stored = finder_find_all(splicer->finder, key);
 	if (reconsiders_first)
 		reconsider_first_version(

@@ -65,6 +65,27 @@ find_instant(Observer *observer, const SourceRow *row, int place)
 	return true;
 }
 
+/* If a later snapshot gave the last event, the settled one before it can give none after that. */
+void
+observer_skip_outdated_snapshot(Observer *observer)
+{
+	KeyRows *rows = observer->rows;
+	const PassDay *settled = rows->head != NULL ? linitial(rows->request->days) : NULL;
+
+	if (settled == NULL || settled->role != DAY_SETTLED ||
+		observer->last_event <= periods_first_moment(&rows->source->zipper->periods, settled->day))
+		return;
+	while (rows->head != NULL)
+	{
+		const SourceRow *row = key_rows_winner(rows);
+
+		if (row->day > settled->day &&
+			source_row_instant(rows->source, &row->row) == observer->last_event)
+			observer->from = MOMENT_OPEN;
+	}
+	key_rows_rewind(rows);
+}
+
 static bool
 observe_next_snapshot(Observer *observer)
 {

@@ -28,6 +28,8 @@ typedef struct Observer
 	Row *last_row;
 } Observer;
 
+extern void observer_skip_outdated_snapshot(Observer *observer);
+
 /* Moments only rise.  The rows last as long as the memory context that was current. */
 extern void observer_advance(Observer *observer);
 

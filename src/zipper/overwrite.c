@@ -21,12 +21,13 @@ replace_value(const Zipper *zipper, Row *values, const Row *row, int column)
 /*
  * Those of the key's newest row that is no deletion, and that row's moment; NULL if
  * there is none.  A column for which every row has a placeholder is as in "stored".
+ * Rows before "from" do not count, since later ones than they may not have been read.
  *
  * In a snapshot a row that lost its day does not count: the table keeps no
  * trace of it, so an older snapshot could not know that it is older.
  */
 Row *
-newest_overwritten_values(KeyRows *rows, const Row *stored, Moment *moment)
+newest_overwritten_values(KeyRows *rows, Moment from, const Row *stored, Moment *moment)
 {
 	const Zipper *zipper = rows->source->zipper;
 	Row *values = NULL;
@@ -36,7 +37,7 @@ newest_overwritten_values(KeyRows *rows, const Row *stored, Moment *moment)
 		const SourceRow *row = key_rows_next(rows);
 		bool is_first = values == NULL;
 
-		if (row->deletion ||
+		if (row->deletion || row->moment < from ||
 			(zipper->definition->snapshots && rows->head != NULL && rows->head->day == row->day))
 			continue;
 		if (is_first)

@@ -16,7 +16,8 @@ overwritten_columns_agree(const Zipper *zipper, const Row *a, const Row *b)
 	return rows_agree(zipper, a, b, zipper->compared_end, zipper->overwritten_end);
 }
 
-extern Row *newest_overwritten_values(KeyRows *rows, const Row *stored, Moment *moment);
+extern Row *newest_overwritten_values(KeyRows *rows, Moment from, const Row *stored,
+									  Moment *moment);
 extern Row *row_with_overwritten(const Zipper *zipper, Row *row, const Row *values);
 
 #endif

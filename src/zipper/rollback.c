@@ -85,7 +85,7 @@ first_day_to_read_again(Zipper *zipper, DateADT last_day)
  * others take a replay, which the next merge makes of an inexact history.
  */
 static void
-record_rollback(Zipper *zipper, DateADT day, List *undone)
+record_rollback(Zipper *zipper, DateADT day, List *undone, Moment earliest_end)
 {
 	ZipperDefinition *definition = zipper->definition;
 	Oid target = definition->common.target;
@@ -97,7 +97,9 @@ record_rollback(Zipper *zipper, DateADT day, List *undone)
 	if (day < definition->inexact_from)
 		definition->inexact_from = DATEVAL_NOEND;
 	if (undone != NIL && leaves_versions && definition->had_rows && definition->day_column != NULL)
-		definition->inexact_from = Min(definition->inexact_from, day + 1);
+		definition->inexact_from = Min(
+			definition->inexact_from,
+			earliest_end == MOMENT_OPEN ? day + 1 : periods_day_of(&zipper->periods, earliest_end));
 	if (day < definition->adopted_through)
 	{
 		definition->adopted_through = day;
@@ -133,7 +135,7 @@ zip_rollback(PG_FUNCTION_ARGS)
 	shards_end_writes(target, before);
 	if (cut.removed > 0)
 		zipper_note_rows(zipper);
-	record_rollback(zipper, day, undone);
+	record_rollback(zipper, day, undone, cut.earliest_end);
 	tampering_record(target, zipper_filled_columns(&call.definition), tampering);
 	zipper_call_end(&call);
 

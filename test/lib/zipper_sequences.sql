@@ -302,7 +302,7 @@ BEGIN
             CALL load_day(t, older);
         ELSE
             FOR key IN 1 + pick(2) .. least(t.keys, 20) BY 2 LOOP
-                deletes := pick(4) = 0 AND NOT t.overwrites;
+                deletes := pick(4) = 0;
                 EXECUTE format('UPDATE src SET val = %L, label = %L, gone = gone <> %3$L,
                                                op = CASE WHEN gone <> %3$L THEN ''d'' ELSE ''u'' END
                                 WHERE dt = %L AND id = %s', some_value(t), 'label ' || pick(3), deletes, older, key);
