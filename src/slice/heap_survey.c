@@ -29,7 +29,8 @@
 #include "slice/heap_survey.h"
 #include "slice/proof.h"
 #include "slice/slicer.h"
-#include "table/relation.h"
+#include "table/arguments.h"
+#include "table/tuple_codec.h"
 
 #define MIN_RANGE_BLOCKS 32
 
@@ -48,6 +49,7 @@ struct HeapSurvey
 	uint64 origin; /* of its slices */
 	bool remembers;
 	List *columns;
+	ProofLoader proofs;
 	Slicer *slicer;
 	SliceSums *of_table, *of_section, *of_range;
 	BufferAccessStrategy strategy;
@@ -55,7 +57,9 @@ struct HeapSurvey
 
 	/* The heap at hand. */
 	BlockWatch watch;
-	TupleTableSlot *row;
+	TupleCodec *codec;
+	Datum *values;
+	bool *nulls;
 	int needed_columns;
 };
 
@@ -70,17 +74,16 @@ typedef struct NewProof
 bool
 heap_can_be_surveyed(Relation heap, List *columns)
 {
-	ListCell *cell;
-
 	if (!RELKIND_HAS_TABLE_AM(heap->rd_rel->relkind) ||
 		heap->rd_tableam != GetHeapamTableAmRoutine() || !RelationIsPopulated(heap) ||
 		RELATION_IS_OTHER_TEMP(heap))
 		return false;
-	foreach (cell, columns)
+	for (int i = 0; i < RelationGetNumberOfAttributes(heap); i++)
 	{
-		char generated = column_require(heap, lfirst(cell))->attgenerated;
+		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(heap), i);
 
-		if (generated != '\0' && generated != ATTRIBUTE_GENERATED_STORED)
+		if (column->attgenerated && column->attgenerated != ATTRIBUTE_GENERATED_STORED &&
+			names_contain(columns, NameStr(column->attname)))
 			return false;
 	}
 	return true;
@@ -113,6 +116,7 @@ heap_survey_begin(const SurveyOrder *order, Relation table)
 		.key = hash_combine64(GetSystemIdentifier(), survey_signature(order)),
 		.remembers = order->remember && !XactReadOnly && !IsInParallelMode(),
 		.columns = survey_columns(order),
+		.proofs.memory = CurrentMemoryContext,
 		.slicer = slicer_create(order, RelationGetDescr(table)),
 		.of_table = slice_sums_create(),
 		.of_section = slice_sums_create(),
@@ -181,7 +185,6 @@ read_block(HeapSurvey *survey, BlockNumber block)
 		ReadBufferExtended(heap, MAIN_FORKNUM, block, RBM_NORMAL, survey->watch.strategy);
 	Page page = BufferGetPage(buffer);
 	HeapTupleData tuple = {.t_tableOid = RelationGetRelid(heap)};
-	TupleTableSlot *row = survey->row;
 	OffsetNumber visible[MaxHeapTuplesPerPage];
 	OffsetNumber last;
 	int count = 0;
@@ -220,15 +223,14 @@ read_block(HeapSurvey *survey, BlockNumber block)
 	{
 		point_at(&tuple, page, visible[i]);
 		pgstat_count_heap_getnext(heap);
-		ExecStoreHeapTuple(&tuple, row, false);
-		slot_getsomeattrs(row, survey->needed_columns);
-		slicer_add(survey->slicer, survey->of_range, row->tts_values, row->tts_isnull,
+		prefetch_following_tuples(&tuple);
+		tuple_deform(survey->codec, &tuple, survey->needed_columns, survey->values, survey->nulls);
+		slicer_add(survey->slicer, survey->of_range, survey->values, survey->nulls,
 				   widen_xid(survey, HeapTupleHeaderGetRawXmin(tuple.t_data)));
 		if (!survey->row_memory->isReset)
 			MemoryContextReset(survey->row_memory);
 	}
 	MemoryContextSwitchTo(previous);
-	ExecClearTuple(row);
 	ReleaseBuffer(buffer);
 	return all_decided;
 }
@@ -353,7 +355,7 @@ static void
 survey_section(HeapSurvey *survey, const ProofKey *key, BlockNumber end, uint64 attached_by)
 {
 	BlockNumber first = key->section * (BlockNumber) SECTION_BLOCKS;
-	Proof proof = key->identity != 0 ? proof_load(key) : (Proof){0};
+	Proof proof = key->identity != 0 ? proof_load(&survey->proofs, key) : (Proof){0};
 	BlockNumber proved;
 	bool is_better;
 
@@ -389,7 +391,9 @@ take_layout(HeapSurvey *survey, Relation heap)
 	if (!slicer_fits(survey->slicer, columns))
 		survey->slicer = slicer_create(survey->order, columns);
 	survey->needed_columns = slicer_column_count(survey->slicer);
-	survey->row = MakeSingleTupleTableSlot(columns, &TTSOpsHeapTuple);
+	survey->codec = tuple_codec_create(columns);
+	survey->values = palloc(sizeof(Datum) * columns->natts);
+	survey->nulls = palloc(sizeof(bool) * columns->natts);
 }
 
 void
@@ -421,7 +425,9 @@ heap_survey_add(HeapSurvey *survey, Relation heap, TransactionId attached_by)
 		MemoryContextReset(survey->section_memory);
 	}
 	block_watch_end(&survey->watch);
-	ExecDropSingleTupleTableSlot(survey->row);
+	pfree(survey->codec);
+	pfree(survey->values);
+	pfree(survey->nulls);
 }
 
 List *
@@ -430,6 +436,8 @@ heap_survey_end(HeapSurvey *survey)
 	List *slices = slice_sums_take(survey->of_table, survey->order->days);
 	uint64 oldest_running = widen_xid(survey, survey->snapshot->xmin);
 	ListCell *cell;
+
+	proof_loader_end(&survey->proofs);
 
 	/* The lesser of the two stays the same from survey to survey, so receipts are not rewritten. */
 	foreach (cell, slices)

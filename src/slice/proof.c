@@ -13,6 +13,7 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/relscan.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
 #include "storage/lock.h"
@@ -95,19 +96,30 @@ proof_from_row(CatalogScan *scan, uint64 identity)
 	return proof;
 }
 
+/* The keys are the leading columns of both table and index, so they need no translating. */
 Proof
-proof_load(const ProofKey *key)
+proof_load(ProofLoader *loader, const ProofKey *key)
 {
+	MemoryContext previous = MemoryContextSwitchTo(loader->memory);
 	ScanKeyData keys[3];
-	CatalogScan scan;
-	Proof proof = {0};
+	bool found;
 
 	init_keys(keys, key);
-	catalog_scan_as_seen(&scan, "proofs", NULL, keys, lengthof(keys));
-	if (catalog_scan_next(&scan, ForwardScanDirection))
-		proof = proof_from_row(&scan, key->identity);
-	catalog_scan_end(&scan);
-	return proof;
+	if (loader->is_open)
+		index_rescan(loader->scan.scan->iscan, keys, lengthof(keys), NULL, 0);
+	else
+		catalog_scan_as_seen(&loader->scan, "proofs", NULL, keys, lengthof(keys));
+	loader->is_open = true;
+	found = catalog_scan_next(&loader->scan, ForwardScanDirection);
+	MemoryContextSwitchTo(previous);
+	return found ? proof_from_row(&loader->scan, key->identity) : (Proof){0};
+}
+
+void
+proof_loader_end(ProofLoader *loader)
+{
+	if (loader->is_open)
+		catalog_scan_end(&loader->scan);
 }
 
 char *

@@ -2,6 +2,7 @@
 #ifndef WAREHOUSE_PROOF_H
 #define WAREHOUSE_PROOF_H
 
+#include "catalog/access.h"
 #include "slice/block_stamp.h"
 
 /* A proof is written whole, so this bounds the cost of one change. */
@@ -33,8 +34,17 @@ typedef struct Proof
 	bool is_old;   /* it should be stored again, to show that it is still in use */
 } Proof;
 
+/* One scan of the catalog for all the partitions of a table.  Only "memory" needs setting. */
+typedef struct ProofLoader
+{
+	MemoryContext memory;
+	bool is_open;
+	CatalogScan scan;
+} ProofLoader;
+
 /* Reads with the active snapshot.  If there is none of this identity, it has no ranges. */
-extern Proof proof_load(const ProofKey *key);
+extern Proof proof_load(ProofLoader *loader, const ProofKey *key);
+extern void proof_loader_end(ProofLoader *loader);
 extern char *proof_details(const Proof *proof);
 extern void proof_set_details(Proof *proof, const char *packed, int size);
 

@@ -19,13 +19,10 @@
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
 #include "miscadmin.h"
-#include "partitioning/partbounds.h"
-#include "partitioning/partdesc.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/partcache.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
@@ -35,8 +32,7 @@
 #include "slice/heap_survey.h"
 #include "slice/query_survey.h"
 #include "slice/table_survey.h"
-#include "table/arguments.h"
-#include "table/day_lookup.h"
+#include "table/day_pruning.h"
 #include "table/relation.h"
 #include "table/snapshot.h"
 
@@ -82,105 +78,54 @@ may_read_all_rows(Relation table, List *columns)
 	return columns != NIL;
 }
 
-/* The day of a range bound, or "open" if it is not one. */
-static DateADT
-day_of_bound(DayColumn *key, PartitionBoundInfo bounds, int place, DateADT open)
+/* The transaction that made a child a part of its parent, and so brought it all its rows. */
+typedef struct Attachment
 {
-	DateADT day;
+	Oid child; /* first, for oid_cmp() */
+	TransactionId xid;
+} Attachment;
 
-	if (bounds->kind[place][0] != PARTITION_RANGE_DATUM_VALUE ||
-		!day_column_try_read(key, bounds->datums[place][0], &day))
-		return open;
-	return day;
-}
-
-/* Whether the partition that ends at the given bound may have rows of the days. */
-static bool
-range_may_hold(DayColumn *key, PartitionBoundInfo bounds, int upper, DayRange days)
-{
-	DateADT first = day_of_bound(key, bounds, upper - 1, DATEVAL_NOBEGIN);
-	DateADT last = day_of_bound(key, bounds, upper, DATEVAL_NOEND);
-
-	/* Where clocks go back across midnight, a later instant has an earlier day. */
-	int slack = key->type == DAY_TYPE_TIMESTAMPTZ;
-
-	/* Text sorts by day only within one year and format, which its first five bytes give. */
-	if (key->type == DAY_TYPE_TEXT &&
-		(DATE_NOT_FINITE(first) || DATE_NOT_FINITE(last) ||
-		 strncmp(TextDatumGetCString(bounds->datums[upper - 1][0]),
-				 TextDatumGetCString(bounds->datums[upper][0]), 5) != 0))
-		return true;
-
-	/* Values that are no day lie at the open ends, or anywhere among integers and texts. */
-	if (days.first == NO_DAY_SLICE && (DATE_NOT_FINITE(last) || key->type == DAY_TYPE_TEXT ||
-									   key->type == DAY_TYPE_INT4 || key->type == DAY_TYPE_INT8))
-		return true;
-	return (int64) first - slack <= days.last && (int64) last + slack >= days.first;
-}
-
-/* The OIDs of the partitions that may have rows of the days. */
-static List *
-partitions_for(const SurveyOrder *order, Relation parent)
-{
-	PartitionDesc partitions = RelationGetPartitionDesc(parent, true);
-	PartitionBoundInfo bounds = partitions->boundinfo;
-	const char *name = order->slicing.day_column;
-	bool prunes = bounds != NULL && name != NULL && same_text(name, day_partition_key(parent));
-	bool *is_wanted = palloc0(sizeof(bool) * partitions->nparts);
-	DayRange days = order->days;
-	List *wanted = NIL;
-	DayColumn key;
-
-	/* A version of any age may have been closed on one of the days. */
-	if (order->slicing.end_column != NULL)
-		days.first = DATEVAL_NOBEGIN;
-	if (prunes)
-		day_column_init(&key, parent, name, order->slicing.zone);
-	for (int i = 0; prunes && i < bounds->ndatums; i++)
-	{
-		DateADT day;
-
-		if (bounds->indexes[i] < 0)
-			continue;
-		if (bounds->strategy == PARTITION_STRATEGY_RANGE)
-			is_wanted[bounds->indexes[i]] = range_may_hold(&key, bounds, i, days);
-		else
-		{
-			if (!day_column_try_read(&key, bounds->datums[i][0], &day))
-				day = NO_DAY_SLICE;
-			is_wanted[bounds->indexes[i]] |= day >= days.first && day <= days.last;
-		}
-	}
-	for (int i = 0; i < partitions->nparts; i++)
-	{
-		if (!prunes || is_wanted[i] || i == bounds->default_index || i == bounds->null_index)
-			wanted = lappend_oid(wanted, partitions->oids[i]);
-	}
-	return wanted;
-}
-
-/* The transaction that made the child a part of the parent, and so brought it all its rows. */
-static TransactionId
-attached_by(Oid child, Oid parent)
+/* Returns their number.  They are in order of child. */
+static int
+find_attachments(Oid parent, Attachment **attachments)
 {
 	Relation inherits = table_open(InheritsRelationId, AccessShareLock);
-	TransactionId xid = InvalidTransactionId;
+	StringInfoData found;
 	ScanKeyData key;
 	SysScanDesc scan;
 	HeapTuple tuple;
 
-	ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(child));
-	scan = systable_beginscan(inherits, InheritsRelidSeqnoIndexId, true,
+	initStringInfo(&found);
+	ScanKeyInit(&key, Anum_pg_inherits_inhparent, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(parent));
+	scan = systable_beginscan(inherits, InheritsParentIndexId, true,
 							  IsolationUsesXactSnapshot() ? NULL : GetActiveSnapshot(), 1, &key);
 	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
 	{
-		if (((Form_pg_inherits) GETSTRUCT(tuple))->inhparent == parent)
-			xid = HeapTupleHeaderGetRawXmin(tuple->t_data);
+		Attachment attachment = {((Form_pg_inherits) GETSTRUCT(tuple))->inhrelid,
+								 HeapTupleHeaderGetRawXmin(tuple->t_data)};
+
+		appendBinaryStringInfo(&found, (char *) &attachment, sizeof(attachment));
 	}
 	systable_endscan(scan);
 	table_close(inherits, AccessShareLock);
-	return xid;
+	*attachments = (Attachment *) found.data;
+	qsort(found.data, found.len / sizeof(Attachment), sizeof(Attachment), oid_cmp);
+	return (int) (found.len / sizeof(Attachment));
+}
+
+static List *
+children_to_walk(const SurveyOrder *order, Relation parent)
+{
+	DayRange days = order->days;
+
+	if (parent->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
+		return find_inheritance_children(RelationGetRelid(parent), NoLock);
+
+	/* A version of any age may have been closed on one of the days. */
+	if (order->slicing.end_column != NULL)
+		days.first = DATEVAL_NOBEGIN;
+	return partitions_for_days(parent, order->slicing.day_column, order->slicing.zone, days);
 }
 
 static bool
@@ -192,18 +137,17 @@ was_reloaded(Oid relid)
 static WalkResult walk_table(Walk *walk, Relation table, TransactionId attached);
 
 static WalkResult
-walk_child(Walk *walk, Oid relid, Relation parent, TransactionId parent_attached)
+walk_child(Walk *walk, Oid relid, const Attachment *attachment, TransactionId parent_attached)
 {
 	Relation child = try_relation_open(relid, AccessShareLock);
-	TransactionId attached = attached_by(relid, RelationGetRelid(parent));
 	WalkResult result = WALK_DONE;
 
-	if (child == NULL || !TransactionIdIsValid(attached))
+	if (child == NULL || attachment == NULL)
 		result =
 			snapshot_is_overtaken(GetActiveSnapshot()) ? WALK_NEEDS_SNAPSHOT : WALK_NEEDS_QUERY;
 	else if (!RELATION_IS_OTHER_TEMP(child))
-		result =
-			walk_table(walk, child, heap_survey_later_xid(walk->heaps, attached, parent_attached));
+		result = walk_table(walk, child,
+							heap_survey_later_xid(walk->heaps, attachment->xid, parent_attached));
 	if (child != NULL)
 		relation_close(child, AccessShareLock);
 	return result;
@@ -214,6 +158,8 @@ walk_table(Walk *walk, Relation table, TransactionId attached)
 {
 	bool is_partitioned = table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;
 	WalkResult result = WALK_DONE;
+	Attachment *attachments = NULL;
+	int count = 0;
 	ListCell *cell;
 
 	check_stack_depth();
@@ -226,14 +172,17 @@ walk_table(Walk *walk, Relation table, TransactionId attached)
 			return WALK_NEEDS_SNAPSHOT;
 		heap_survey_add(walk->heaps, table, attached);
 	}
-	foreach (cell, is_partitioned ? partitions_for(walk->order, table)
-								  : find_inheritance_children(RelationGetRelid(table), NoLock))
+	foreach (cell, children_to_walk(walk->order, table))
 	{
+		if (attachments == NULL)
+			count = find_attachments(RelationGetRelid(table), &attachments);
 		if (!is_partitioned && list_member_oid(walk->children_seen, lfirst_oid(cell)))
 			continue;
 		if (!is_partitioned)
 			walk->children_seen = lappend_oid(walk->children_seen, lfirst_oid(cell));
-		result = walk_child(walk, lfirst_oid(cell), table, attached);
+		result = walk_child(
+			walk, lfirst_oid(cell),
+			bsearch(&lfirst_oid(cell), attachments, count, sizeof(Attachment), oid_cmp), attached);
 		if (result != WALK_DONE)
 			break;
 	}
@@ -269,15 +218,17 @@ table_survey(const SurveyOrder *order)
 	Relation table = relation_open(order->slicing.table, NoLock);
 	List *columns = survey_columns(order);
 	WalkResult result = WALK_NEEDS_QUERY;
-	Walk walk;
+	List *slices = NIL;
 
 	/* Only a query takes the predicate locks that SERIALIZABLE needs. */
 	if (!order->by_index && !IsolationIsSerializable() && may_read_all_rows(table, columns))
 		result = WALK_NEEDS_SNAPSHOT;
 	while (result == WALK_NEEDS_SNAPSHOT)
 	{
-		walk = (Walk){order, columns, heap_survey_begin(order, table)};
+		Walk walk = {order, columns, heap_survey_begin(order, table)};
+
 		result = walk_table(&walk, table, InvalidTransactionId);
+		slices = heap_survey_end(walk.heaps);
 		if (result == WALK_NEEDS_SNAPSHOT)
 		{
 			lock_for_reading(RelationGetRelid(table));
@@ -285,5 +236,5 @@ table_survey(const SurveyOrder *order)
 		}
 	}
 	relation_close(table, NoLock);
-	return result == WALK_DONE ? heap_survey_end(walk.heaps) : survey_by_query(order);
+	return result == WALK_DONE ? slices : survey_by_query(order);
 }

@@ -4,16 +4,19 @@
 
 #include "day/day_column.h"
 #include "table/casts.h"
+#include "table/tuple_codec.h"
 
 #define NO_POSITION (-1)
 
 typedef struct DayReader
 {
+	Oid source;
 	char *query; /* with no WHERE */
 	RowCasts *casts;
+	TupleCodec *codec; /* of the rows that it gives */
 	DayColumn *day_column;
 	int day_position;
-	TupleTableSlot *uncast; /* during a callback, its row as the source has it */
+	bool rows_are_here; /* the caller may say that no shards stand behind the source's heaps */
 } DayReader;
 
 /* The row is deformed.  What a callback allocates is freed after each row. */
@@ -33,18 +36,21 @@ extern void day_reader_scan(DayReader *reader, List *ranges, DayCallback callbac
 /* The planner's estimate for that scan. */
 extern Cost day_reader_cost(const DayReader *reader, List *ranges);
 
-/* A page's rows are stored last to first, which the processor does not foresee. */
-static inline void
-prefetch_following_rows(TupleTableSlot *slot)
-{
-	if (TTS_IS_BUFFERTUPLE(slot))
-	{
-		HeapTuple tuple = ((BufferHeapTupleTableSlot *) slot)->base.tuple;
-		const char *ahead = (const char *) tuple->t_data - 1024;
+/*
+ * The open heaps that have the rows of those days, if their tuples are the reader's rows as
+ * they stand, the role may read them, and no index might do better.  Otherwise NIL.
+ */
+extern List *day_reader_open_heaps(const DayReader *reader, List *ranges);
+extern void heaps_close(List *heaps);
 
-		for (uint32 offset = 0; offset < tuple->t_len; offset += 64)
-			__builtin_prefetch(ahead + offset);
-	}
-}
+/*
+ * Deforms a row of such a heap, and sets its day if there is a day column.  Returns false if
+ * the row has none, and notes if it is malformed rather than NULL.
+ */
+extern bool day_reader_deform(const DayReader *reader, TupleTableSlot *row, DateADT *day,
+							  bool *is_malformed);
+
+/* Raises the error for a malformed day, if a query for these days would meet one. */
+extern void day_reader_refuse_malformed(DayReader *reader, List *ranges);
 
 #endif

@@ -26,6 +26,7 @@
 #include "table/query.h"
 #include "table/relation.h"
 #include "table/row_writer.h"
+#include "table/tuple_codec.h"
 
 /* From this many rows on, a first load builds its indexes afterwards. */
 #define BULK_LOAD_ROWS 10000
@@ -50,6 +51,7 @@ struct Editor
 	bool index_afterwards;
 	EState *estate;
 	ResultRelInfo *target;
+	TupleCodec *codec;
 	TupleTableSlot *old_row;
 	TupleTableSlot *new_values;
 	TupleTableSlot *new_row;
@@ -153,6 +155,7 @@ begin_changes(Editor *editor)
 	editor->target = makeNode(ResultRelInfo);
 	InitResultRelInfo(editor->target, editor->table, 0, NULL, 0);
 	ExecOpenIndices(editor->target, false);
+	editor->codec = tuple_codec_create(columns);
 	editor->old_row = table_slot_create(editor->table, &editor->estate->es_tupleTable);
 	editor->new_values = ExecInitExtraTupleSlot(editor->estate, columns, &TTSOpsVirtual);
 	editor->new_row = ExecInitExtraTupleSlot(editor->estate, columns, &TTSOpsHeapTuple);
@@ -219,14 +222,13 @@ update_directly(Edit *edit, TupleTableSlot *old_row, const Datum *values, const 
 	MemoryContext previous = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
 	IndexesToUpdate indexes;
 
-	slot_getallattrs(old_row);
-	memcpy(row->tts_values, old_row->tts_values, sizeof(Datum) * columns->natts);
-	memcpy(row->tts_isnull, old_row->tts_isnull, sizeof(bool) * columns->natts);
+	tuple_deform(editor->codec, ExecFetchSlotHeapTuple(old_row, false, NULL), columns->natts,
+				 row->tts_values, row->tts_isnull);
 	slot_set_columns(row, edit->positions, edit->count, values, nulls);
 	CheckCmdReplicaIdentity(editor->table, CMD_UPDATE);
 	row_complete(editor->target, ExecStoreVirtualTuple(row), estate);
 
-	ExecStoreHeapTuple(heap_form_tuple(columns, row->tts_values, row->tts_isnull), editor->new_row,
+	ExecStoreHeapTuple(tuple_form(editor->codec, row->tts_values, row->tts_isnull), editor->new_row,
 					   true);
 	simple_table_tuple_update(editor->table, &old_row->tts_tid, editor->new_row,
 							  estate->es_snapshot, &indexes);

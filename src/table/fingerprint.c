@@ -13,29 +13,24 @@
 
 #define IMAGE_SIZE 2048
 #define LONGEST_INLINE 200
-#define LONGEST_PREFIX 1500
 
 /* Each value's image starts with its length or one of these, so that no two rows share one. */
 #define MARK_NULL 255
 #define MARK_HASHED 254
 #define MARK_PREFIX 253
 
-typedef struct PrefixColumn
+static inline Fingerprint
+hash_bytes_128(const void *bytes, size_t length)
 {
-	int16 length;
-	int16 align_mask;
-} PrefixColumn;
+	XXH128_hash_t hash = XXH3_128bits(bytes, length);
 
-struct RowPrefix
-{
-	int count;
-	PrefixColumn columns[FLEXIBLE_ARRAY_MEMBER];
-};
+	return (Fingerprint){hash.low64, hash.high64};
+}
 
 static inline char *
 append_hash(char *into, const void *bytes, size_t length)
 {
-	XXH128_hash_t hash = XXH3_128bits(bytes, length);
+	Fingerprint hash = hash_bytes_128(bytes, length);
 
 	*into = (char) MARK_HASHED;
 	memcpy(into + 1, &hash, sizeof(hash));
@@ -90,14 +85,11 @@ append_column(char *image, char *end, TupleTableSlot *row, int number)
 static Fingerprint
 finish_image(char *image, char *end, TupleTableSlot *row, const int *columns, int count)
 {
-	XXH128_hash_t hash;
-
 	if (count > 0)
 		slot_getallattrs(row);
 	for (int i = 0; i < count; i++)
 		end = append_column(image, end, row, columns[i]);
-	hash = XXH3_128bits(image, end - image);
-	return (Fingerprint){hash.low64, hash.high64};
+	return hash_bytes_128(image, end - image);
 }
 
 Fingerprint
@@ -108,70 +100,21 @@ fingerprint_row(TupleTableSlot *row, const int *columns, int count)
 	return finish_image(image, image, row, columns, count);
 }
 
-RowPrefix *
-row_prefix(TupleDesc columns, int count)
+/* The length of each value follows from the NULLs and the data itself. */
+static inline Fingerprint
+hash_prefix(HeapTuple tuple, int count, int size)
 {
-	RowPrefix *prefix = palloc(offsetof(RowPrefix, columns) + sizeof(PrefixColumn) * count);
+	Fingerprint hash = hash_bytes_128((char *) tuple->t_data + tuple->t_data->t_hoff, size);
 
-	prefix->count = count;
-	for (int i = 0; i < count; i++)
+	for (int i = 0; HeapTupleHasNulls(tuple) && i < BITMAPLEN(count); i++)
 	{
-		Form_pg_attribute column = TupleDescAttr(columns, i);
+		int within = i < count / BITS_PER_BYTE ? 0xFF : (1 << count % BITS_PER_BYTE) - 1;
+		uint64 words[] = {hash.low, hash.high, ~tuple->t_data->t_bits[i] & within, i};
 
-		prefix->columns[i] =
-			(PrefixColumn){column->attlen, (int16) (att_align_nominal(1, column->attalign) - 1)};
+		if (words[2] != 0)
+			hash = hash_bytes_128(words, sizeof(words));
 	}
-	return prefix;
-}
-
-/* The length of the prefix's data, or -1 if another copy of it might be toasted differently. */
-static inline int
-prefix_length(HeapTuple tuple, const RowPrefix *prefix)
-{
-	const char *data = (const char *) tuple->t_data + tuple->t_data->t_hoff;
-	const bits8 *present = HeapTupleHasNulls(tuple) ? tuple->t_data->t_bits : NULL;
-	int length = 0;
-
-	if (HeapTupleHeaderGetNatts(tuple->t_data) < prefix->count)
-		return -1;
-	for (int i = 0; i < prefix->count; i++)
-	{
-		PrefixColumn column = prefix->columns[i];
-
-		if (present != NULL && att_isnull(i, present))
-			continue;
-		if (column.length > 0)
-			length = ((length + column.align_mask) & ~column.align_mask) + column.length;
-		else if (column.length != -1 || VARATT_IS_EXTERNAL(data + length))
-			return -1;
-		else if (VARATT_IS_SHORT(data + length))
-			length += VARSIZE_SHORT(data + length);
-		else
-		{
-			length = (length + column.align_mask) & ~column.align_mask;
-			if (VARATT_IS_COMPRESSED(data + length))
-				return -1;
-			length += VARSIZE(data + length);
-		}
-	}
-	return length <= LONGEST_PREFIX ? length : -1;
-}
-
-/* The data's length follows from the bitmap and the data itself. */
-static inline char *
-append_prefix(char *end, HeapTuple tuple, int count, int length)
-{
-	int bytes = BITMAPLEN(count);
-
-	*end++ = (char) MARK_PREFIX;
-	for (int i = 0; i < bytes; i++)
-	{
-		int beyond = i < count / BITS_PER_BYTE ? 0 : 0xFF << count % BITS_PER_BYTE;
-
-		*end++ = (char) (HeapTupleHasNulls(tuple) ? tuple->t_data->t_bits[i] | beyond : 0xFF);
-	}
-	memcpy(end, (const char *) tuple->t_data + tuple->t_data->t_hoff, length);
-	return end + length;
+	return hash;
 }
 
 Fingerprint
@@ -180,10 +123,17 @@ fingerprint_prefixed_row(TupleTableSlot *row, HeapTuple tuple, const RowPrefix *
 {
 	char image[IMAGE_SIZE];
 	char *end = image;
-	int length = prefix_length(tuple, prefix);
+	int size = tuple_prefix_size(prefix->codec, tuple, prefix->count);
 
-	if (length >= 0)
-		end = append_prefix(end, tuple, prefix->count, length);
+	if (size >= 0)
+	{
+		Fingerprint hash = hash_prefix(tuple, prefix->count, size);
+
+		if (count == 0)
+			return hash;
+		*end = (char) MARK_PREFIX;
+		end = (char *) memcpy(end + 1, &hash, sizeof(hash)) + sizeof(hash);
+	}
 	else
 	{
 		slot_getallattrs(row);
@@ -199,9 +149,9 @@ fingerprint_stored_row(TupleTableSlot *row)
 {
 	bool is_copy;
 	HeapTuple tuple = ExecFetchSlotHeapTuple(row, false, &is_copy);
-	XXH128_hash_t hash = XXH3_128bits(tuple->t_data->t_bits, tuple->t_len - SizeofHeapTupleHeader);
+	Fingerprint hash = hash_bytes_128(tuple->t_data->t_bits, tuple->t_len - SizeofHeapTupleHeader);
 
 	if (is_copy)
 		heap_freetuple(tuple);
-	return (Fingerprint){hash.low64, hash.high64};
+	return hash;
 }

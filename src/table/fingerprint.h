@@ -4,6 +4,8 @@
 
 #include "executor/tuptable.h"
 
+#include "table/tuple_codec.h"
+
 typedef struct Fingerprint
 {
 	uint64 low;
@@ -23,9 +25,12 @@ extern Fingerprint fingerprint_row(TupleTableSlot *row, const int *columns, int 
  * are comparable if the prefixes were.  Rarely, equal rows get different ones.
  * The tuple is the slot's row.
  */
-typedef struct RowPrefix RowPrefix;
+typedef struct RowPrefix
+{
+	TupleCodec *codec;
+	int count;
+} RowPrefix;
 
-extern RowPrefix *row_prefix(TupleDesc columns, int count);
 extern Fingerprint fingerprint_prefixed_row(TupleTableSlot *row, HeapTuple tuple,
 											const RowPrefix *prefix, const int *other_columns,
 											int count);

@@ -1,11 +1,32 @@
-/* Sorts rows by key with tuplesort. */
+/*
+ * Sorts rows by key.
+ *
+ * Sorted rows lie all over memory, and tuplesort cannot prefetch them, so reading them
+ * back takes longer than the sort.  While they fit in memory they are therefore sorted
+ * here, by a "rank": the first key column, or its abbreviation, as an unsigned integer.
+ * Rows that outgrow memory, or whose key has no such form, go to a tuplesort.
+ */
 #include "postgres.h"
 
+#include <sys/mman.h>
+
+#include "access/htup_details.h"
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "utils/memutils.h"
 #include "utils/typcache.h"
 
 #include "table/key_sort.h"
 #include "table/query.h"
+
+#define PREFETCH_DISTANCE 8
+#define HUGE_PAGE_SIZE (2 * 1024 * 1024)
+
+struct SortItem
+{
+	uint64 rank;
+	MinimalTuple tuple;
+};
 
 static Oid
 less_than(Oid type)
@@ -21,31 +42,144 @@ sort_support_for(SortSupport order, Oid type, Oid collation)
 		PrepareSortSupportFromOrderingOp(less_than(type), order);
 }
 
+static inline HeapTupleData
+heap_tuple_over(MinimalTuple tuple)
+{
+	return (HeapTupleData){.t_len = tuple->t_len + MINIMAL_TUPLE_OFFSET,
+						   .t_data = (HeapTupleHeader) ((char *) tuple - MINIMAL_TUPLE_OFFSET)};
+}
+
+static void
+move_to_tuplesort(KeySort *sort)
+{
+	MemoryContext previous = MemoryContextSwitchTo(sort->memory);
+	AttrNumber *numbers = palloc(sizeof(AttrNumber) * sort->keys);
+	Oid *collations = palloc(sizeof(Oid) * sort->keys);
+
+	for (int i = 0; i < sort->keys; i++)
+	{
+		numbers[i] = sort->orders[i].ssup_attno;
+		collations[i] = sort->orders[i].ssup_collation;
+	}
+	sort->tuplesort = tuplesort_begin_heap(sort->row->tts_tupleDescriptor, sort->keys, numbers,
+										   sort->operators, collations, palloc0(sort->keys),
+										   sort->kilobytes, NULL, TUPLESORT_NONE);
+	MemoryContextSwitchTo(previous);
+	for (int64 i = 0; i < sort->count; i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		tuplesort_puttupleslot(sort->tuplesort,
+							   ExecStoreMinimalTuple(sort->items[i].tuple, sort->row, true));
+	}
+	ExecClearTuple(sort->row);
+	pfree(sort->items);
+}
+
 KeySort *
 key_sort_begin(TupleDesc columns, int keys, const int *positions, const SortSupportData *orders,
 			   int kilobytes)
 {
-	KeySort *sort = palloc0(sizeof(KeySort));
-	AttrNumber *numbers = palloc(sizeof(AttrNumber) * keys);
-	Oid *operators = palloc(sizeof(Oid) * keys);
-	Oid *collations = palloc(sizeof(Oid) * keys);
+	KeySort *sort = palloc(sizeof(KeySort));
+	SortSupport first = palloc(sizeof(SortSupportData) * keys);
 
+	*sort = (KeySort){
+		.row = MakeSingleTupleTableSlot(columns, &TTSOpsMinimalTuple),
+		.deformed = columns->natts,
+		.input = MakeSingleTupleTableSlot(columns, &TTSOpsVirtual),
+		.codec = tuple_codec_create(columns),
+		.keys = keys,
+		.orders = first,
+		.operators = palloc(sizeof(Oid) * keys),
+		.kilobytes = kilobytes,
+		.memory = CurrentMemoryContext,
+		.row_memory = GenerationContextCreate(
+			CurrentMemoryContext, "warehouse sorted rows", 0, ALLOCSET_DEFAULT_INITSIZE,
+			pg_prevpower2_32(Min(Max(kilobytes / 16, 8), 32768)) * (Size) 1024),
+		.items = palloc(sizeof(SortItem) * 64),
+		.capacity = 64,
+	};
 	for (int i = 0; i < keys; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(columns, positions ? positions[i] : i);
 
-		numbers[i] = column->attnum;
-		operators[i] = less_than(column->atttypid);
-		collations[i] = orders ? orders[i].ssup_collation : column->attcollation;
-		Assert(OidIsValid(operators[i]));
+		sort->orders[i] = (SortSupportData){
+			.ssup_cxt = CurrentMemoryContext,
+			.ssup_collation = orders ? orders[i].ssup_collation : column->attcollation,
+			.ssup_attno = column->attnum,
+			.abbreviate = i == 0,
+		};
+		sort->operators[i] = less_than(column->atttypid);
+		PrepareSortSupportFromOrderingOp(sort->operators[i], &sort->orders[i]);
 	}
-	sort->sort =
-		tuplesort_begin_heap(columns, keys, numbers, operators, collations,
-							 palloc0(sizeof(bool) * keys), kilobytes, NULL, TUPLESORT_NONE);
-	sort->input = MakeSingleTupleTableSlot(columns, &TTSOpsVirtual);
-	sort->row = MakeSingleTupleTableSlot(columns, &TTSOpsMinimalTuple);
-	sort->deformed = columns->natts;
+	sort->ranks_decide = keys == 1 && first->abbrev_converter == NULL;
+	if (first->comparator != ssup_datum_unsigned_cmp &&
+		first->comparator != ssup_datum_signed_cmp && first->comparator != ssup_datum_int32_cmp)
+		move_to_tuplesort(sort);
 	return sort;
+}
+
+static inline uint64
+rank_of(KeySort *sort, TupleTableSlot *row)
+{
+	SortSupport order = sort->orders;
+	bool isnull;
+	Datum value = slot_getattr(row, order->ssup_attno, &isnull);
+
+	if (isnull)
+	{
+		sort->ranks_decide = false;
+		return PG_UINT64_MAX;
+	}
+	if (order->abbrev_converter != NULL)
+		value = order->abbrev_converter(value, order);
+	if (order->comparator == ssup_datum_unsigned_cmp)
+		return value;
+	return (order->comparator == ssup_datum_int32_cmp ? DatumGetInt32(value)
+													  : DatumGetInt64(value)) ^
+		   (UINT64CONST(1) << 63);
+}
+
+/* In small pages, nearly every row that is read back would wait for a walk of the page table. */
+static void
+ask_for_huge_pages(void *block, Size size)
+{
+#ifdef MADV_HUGEPAGE
+	char *first = (char *) TYPEALIGN(HUGE_PAGE_SIZE, block);
+
+	if (size > 2 * HUGE_PAGE_SIZE)
+		madvise(first, TYPEALIGN_DOWN(HUGE_PAGE_SIZE, (char *) block + size - BLCKSZ - first),
+				MADV_HUGEPAGE);
+#endif
+}
+
+static void
+add_item(KeySort *sort, TupleTableSlot *row)
+{
+	SortItem item = {rank_of(sort, row)};
+	MemoryContext previous = MemoryContextSwitchTo(sort->row_memory);
+	Size before = sort->row_memory->mem_allocated;
+
+	item.tuple = ExecCopySlotMinimalTuple(row);
+	MemoryContextSwitchTo(previous);
+	if (sort->row_memory->mem_allocated > before)
+		ask_for_huge_pages(item.tuple, sort->row_memory->mem_allocated - before);
+	if (sort->count == sort->capacity)
+		sort->items = repalloc_huge(sort->items, sizeof(SortItem) * (sort->capacity *= 2));
+	sort->items[sort->count] = item;
+}
+
+void
+key_sort_put(KeySort *sort, TupleTableSlot *row)
+{
+	if (sort->tuplesort == NULL &&
+		sort->row_memory->mem_allocated + sizeof(SortItem) * sort->capacity >
+			sort->kilobytes * (Size) 1024)
+		move_to_tuplesort(sort);
+	if (sort->tuplesort != NULL)
+		tuplesort_puttupleslot(sort->tuplesort, row);
+	else
+		add_item(sort, row);
+	sort->count++;
 }
 
 void
@@ -73,20 +207,85 @@ key_sort_put_query(KeySort *sort, const char *sql)
 	query_stream(&(QueryStream){.sql = sql, .row = put_returned_row, .state = sort});
 }
 
+static int
+compare_keys(MinimalTuple a, MinimalTuple b, KeySort *sort)
+{
+	HeapTupleData tuples[] = {heap_tuple_over(a), heap_tuple_over(b)};
+	int result = 0;
+
+	for (SortSupport order = sort->orders; result == 0 && order < sort->orders + sort->keys;
+		 order++)
+	{
+		Datum values[2];
+		bool nulls[2];
+
+		for (int i = 0; i < 2; i++)
+			values[i] = heap_getattr(&tuples[i], order->ssup_attno, sort->row->tts_tupleDescriptor,
+									 &nulls[i]);
+		result =
+			order->abbrev_converter != NULL
+				? ApplySortAbbrevFullComparator(values[0], nulls[0], values[1], nulls[1], order)
+				: ApplySortComparator(values[0], nulls[0], values[1], nulls[1], order);
+	}
+	return result;
+}
+
+static inline int
+compare_items(const SortItem *a, const SortItem *b, KeySort *sort)
+{
+	if (a->rank != b->rank)
+		return a->rank < b->rank ? -1 : 1;
+	return sort->ranks_decide ? 0 : compare_keys(a->tuple, b->tuple, sort);
+}
+
+#define ST_SORT sort_items
+#define ST_ELEMENT_TYPE SortItem
+#define ST_COMPARE(a, b, sort) compare_items(a, b, sort)
+#define ST_COMPARE_ARG_TYPE KeySort
+#define ST_CHECK_FOR_INTERRUPTS
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
 void
 key_sort_finish(KeySort *sort)
 {
-	tuplesort_performsort(sort->sort);
+	if (sort->tuplesort != NULL)
+		tuplesort_performsort(sort->tuplesort);
+	else
+		sort_items(sort->items, sort->count, sort);
 	key_sort_step(sort);
+}
+
+static inline bool
+take_next_item(KeySort *sort)
+{
+	if (sort->next == sort->count)
+	{
+		ExecClearTuple(sort->row);
+		return false;
+	}
+	for (int offset = 0; offset < 256 && sort->next + PREFETCH_DISTANCE < sort->count; offset += 64)
+		__builtin_prefetch((char *) sort->items[sort->next + PREFETCH_DISTANCE].tuple + offset);
+	ExecStoreMinimalTuple(sort->items[sort->next++].tuple, sort->row, false);
+	return true;
 }
 
 void
 key_sort_step(KeySort *sort)
 {
+	TupleTableSlot *row = sort->row;
+
 	CHECK_FOR_INTERRUPTS();
-	sort->done = !tuplesort_gettupleslot(sort->sort, true, false, sort->row, NULL);
-	if (!sort->done)
-		slot_getsomeattrs(sort->row, sort->deformed);
+	sort->done = sort->tuplesort != NULL
+					 ? !tuplesort_gettupleslot(sort->tuplesort, true, false, row, NULL)
+					 : !take_next_item(sort);
+	if (sort->done)
+		return;
+	tuple_deform(sort->codec, ((MinimalTupleTableSlot *) row)->tuple, sort->deformed,
+				 row->tts_values, row->tts_isnull);
+	if (sort->deformed == row->tts_tupleDescriptor->natts)
+		row->tts_nvalid = (AttrNumber) sort->deformed;
 }
 
 void
@@ -94,5 +293,9 @@ key_sort_end(KeySort *sort)
 {
 	ExecDropSingleTupleTableSlot(sort->input);
 	ExecDropSingleTupleTableSlot(sort->row);
-	tuplesort_end(sort->sort);
+	MemoryContextDelete(sort->row_memory);
+	if (sort->tuplesort != NULL)
+		tuplesort_end(sort->tuplesort);
+	else
+		pfree(sort->items);
 }

@@ -6,6 +6,10 @@
 #include "utils/sortsupport.h"
 #include "utils/tuplesort.h"
 
+#include "table/tuple_codec.h"
+
+typedef struct SortItem SortItem;
+
 typedef struct KeySort
 {
 	int64 count; /* of the rows put */
@@ -16,7 +20,20 @@ typedef struct KeySort
 	int deformed; /* how many of its columns are ready to be read; all, unless it is lowered */
 
 	TupleTableSlot *input;
-	Tuplesortstate *sort;
+	TupleCodec *codec;
+	int keys;
+	SortSupport orders;
+	Oid *operators;
+	int kilobytes;
+	MemoryContext memory;
+
+	/* The rows are in the items, or else in the tuplesort. */
+	MemoryContext row_memory;
+	SortItem *items;
+	int64 capacity;
+	int64 next;
+	bool ranks_decide; /* rows of equal rank have equal keys */
+	Tuplesortstate *tuplesort;
 } KeySort;
 
 /* Leaves the comparator NULL if the type has no order. */
@@ -29,12 +46,7 @@ extern void sort_support_for(SortSupport order, Oid type, Oid collation);
 extern KeySort *key_sort_begin(TupleDesc columns, int keys, const int *positions,
 							   const SortSupportData *orders, int kilobytes);
 
-static inline void
-key_sort_put(KeySort *sort, TupleTableSlot *row)
-{
-	tuplesort_puttupleslot(sort->sort, row);
-	sort->count++;
-}
+extern void key_sort_put(KeySort *sort, TupleTableSlot *row);
 
 /* These give the leading columns, and the rest are NULL. */
 extern void key_sort_put_values(KeySort *sort, const Datum *values, const bool *nulls, int count);

@@ -2,15 +2,18 @@
 #include "postgres.h"
 
 #include "access/heapam.h"
+#include "access/hio.h"
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "executor/executor.h"
 #include "executor/nodeModifyTable.h"
 #include "miscadmin.h"
+#include "storage/bufmgr.h"
 #include "utils/rel.h"
 
 #include "compat.h"
 #include "table/row_writer.h"
+#include "table/tuple_codec.h"
 
 #define FIRST_BATCH_ROWS 64
 #define BATCH_ROWS 1000
@@ -25,6 +28,7 @@ struct RowWriter
 	EState *estate;
 	ResultRelInfo *target;
 	BulkInsertState bulk;
+	BufferAccessStrategy ring; /* the bulk state's */
 	CommandId command;
 
 	TupleTableSlot *row;
@@ -34,10 +38,12 @@ struct RowWriter
 
 	MemoryContext batch_memory;
 	TupleDesc batch_columns; /* a copy: a thousand pins on the original are slow to track */
+	TupleCodec *codec;
 	TupleTableSlot *batch[BATCH_ROWS];
 	int batch_rows;
 	Size batch_bytes;
 	int64 written;
+	uint64 written_bytes;
 };
 
 static void
@@ -80,11 +86,13 @@ row_writer_begin(Relation table, const bool *given, Relation storage, int option
 	/* Once in parallel mode, a transaction can no longer be given an ID. */
 	GetCurrentTransactionId();
 	writer->bulk = GetBulkInsertState();
+	writer->ring = writer->bulk->strategy;
 	writer->command = GetCurrentCommandId(true);
 	writer->row = ExecInitExtraTupleSlot(estate, RelationGetDescr(table), &TTSOpsVirtual);
 	writer->batch_memory =
 		AllocSetContextCreate(CurrentMemoryContext, "warehouse row batch", ALLOCSET_DEFAULT_SIZES);
 	writer->batch_columns = CreateTupleDescCopy(RelationGetDescr(table));
+	writer->codec = tuple_codec_create(writer->batch_columns);
 	prepare_defaults(writer, given);
 	MemoryContextSwitchTo(previous);
 	return writer;
@@ -108,6 +116,10 @@ flush(RowWriter *writer)
 	MemoryContext previous = MemoryContextSwitchTo(writer->batch_memory);
 
 	CHECK_FOR_INTERRUPTS();
+
+	/* The ring spares the cache, but waits for the WAL at every turn.  Scans draw the same line. */
+	writer->written_bytes += writer->batch_bytes;
+	writer->bulk->strategy = writer->written_bytes / BLCKSZ > NBuffers / 4 ? writer->ring : NULL;
 	table_multi_insert(writer->storage, writer->batch, writer->batch_rows, writer->command,
 					   writer->options, writer->bulk);
 	for (int i = 0; i < writer->batch_rows; i++)
@@ -173,7 +185,7 @@ row_writer_put(RowWriter *writer)
 	else
 		fill_in_row(writer);
 
-	tuple = ExecCopySlotHeapTuple(writer->row);
+	tuple = tuple_form(writer->codec, writer->row->tts_values, writer->row->tts_isnull);
 	ExecStoreHeapTuple(tuple, *slot, true);
 	MemoryContextSwitchTo(previous);
 	ExecClearTuple(writer->row);
@@ -195,6 +207,7 @@ row_writer_end(RowWriter *writer)
 
 	if (writer->batch_rows > 0)
 		flush(writer);
+	writer->bulk->strategy = writer->ring;
 	FreeBulkInsertState(writer->bulk);
 	table_finish_bulk_insert(writer->storage, writer->options);
 	ExecCloseIndices(writer->target);

@@ -231,9 +231,16 @@ earliest_of_snapshots(const Periods *periods, const PassRequest *request)
 static void
 read_through_sieve(Gathering *gathering, Leaves *leaves)
 {
+	DateADT day = ((PassDay *) linitial(gathering->request->days))->day;
+	KeySample *sample = sample_enter(&gathering->samples, day);
+
 	gathering->sieve = sieve_begin(leaves, gathering->source, gathering->sieved_at, gathering->rows,
 								   gathering->unconfirmed);
-	scan_days(gathering, is_read_whole, read_row);
+	if (sieve_put_heaps(gathering->sieve, sample))
+		((DayTally *) day_tally_enter(&gathering->days, day, sizeof(DayCounts)))->rows =
+			sample->rows;
+	else
+		scan_days(gathering, is_read_whole, read_row);
 	gathering->sieved_versions = sieve_end(gathering->sieve);
 	gathering->sieve = NULL;
 }

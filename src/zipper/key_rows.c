@@ -36,6 +36,7 @@ struct RowSpill
 	Tuplesortstate *sort;
 	TupleTableSlot *input;
 	TupleTableSlot *output;
+	TupleCodec *codec;
 	MemoryContext memory[ROWS_IN_USE];
 	int turn;
 };
@@ -137,6 +138,7 @@ spill_begin(const Source *source)
 	spill->sort = tuplesort_begin_heap(columns, keys, numbers, operators, collations, nulls_first,
 									   memory_share(0.2), NULL, TUPLESORT_RANDOMACCESS);
 	spill->input = MakeSingleTupleTableSlot(columns, &TTSOpsVirtual);
+	spill->codec = tuple_codec_create(columns);
 	spill->output = MakeSingleTupleTableSlot(columns, &TTSOpsMinimalTuple);
 	for (int i = 0; i < ROWS_IN_USE; i++)
 		spill->memory[i] =
@@ -188,7 +190,7 @@ read_spilled_row(RowSpill *spill, Source *source)
 		return NULL;
 	previous = switch_to_next_row(spill);
 	row = palloc0(sizeof(SourceRow));
-	row->row = row_copy_from_slot(spill->output, source->positions);
+	row->row = row_copy_from_slot(spill->output, spill->codec, source->positions);
 	row->moment = DatumGetInt64(row->row.values[source->columns->natts + SPILL_MOMENT]);
 	row->day = (DateADT) DatumGetInt64(row->row.values[source->columns->natts + SPILL_DAY]);
 	row->deletion = source_row_is_deletion(source, &row->row);
@@ -217,7 +219,7 @@ copy_sorted_row(KeyRows *rows, SourceRow *row)
 	Source *source = rows->source;
 	List *days = rows->request->days;
 
-	row->row = row_copy_from_slot(rows->sorted->row, source->positions);
+	row->row = row_copy_from_slot(rows->sorted->row, rows->sorted->codec, source->positions);
 	row->day = source_row_day(source, &row->row, ((PassDay *) llast(days))->day);
 	row->moment = source_row_moment(source, &row->row, row->day);
 	row->deletion = source_row_is_deletion(source, &row->row);

@@ -13,12 +13,8 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "table/day_reader.h"
 #include "table/relation.h"
 #include "zipper/leaves.h"
-
-/* The sieve has fifteen bits for the number of a leaf. */
-#define MAX_LEAVES PG_INT16_MAX
 
 static int
 tail_width(const Leaf *leaf)
@@ -44,6 +40,7 @@ leaf_init(Zipper *zipper, Leaf *leaf, Relation heap)
 	leaf->heap = heap;
 	leaf->blocks = RelationGetNumberOfBlocks(heap);
 	leaf->slot = table_slot_create(heap, NULL);
+	leaf->codec = tuple_codec_create(RelationGetDescr(heap));
 	leaf->positions = palloc(sizeof(int) * zipper->column_count);
 	for (int i = 0; i < zipper->column_count; i++)
 		leaf->positions[i] = column_require(heap, zipper->columns[i].name)->attnum - 1;
@@ -136,7 +133,7 @@ leaf_scan_next(LeafScan *scan)
 			scan->scan = table_beginscan(scan->leaf->heap, GetActiveSnapshot(), 0, NULL);
 		if (table_scan_getnextslot(scan->scan, ForwardScanDirection, scan->leaf->slot))
 		{
-			prefetch_following_rows(scan->leaf->slot);
+			prefetch_following_tuples(leaf_tuple(scan->leaf));
 			return true;
 		}
 		table_endscan(scan->scan);
@@ -213,7 +210,7 @@ leaf_copy_row(Leaf *leaf)
 {
 	Row *row = palloc(sizeof(Row));
 
-	*row = row_copy_from_slot(leaf->slot, leaf->positions);
+	*row = row_copy_from_slot(leaf->slot, leaf->codec, leaf->positions);
 	return row;
 }
 

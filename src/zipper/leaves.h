@@ -10,12 +10,16 @@
 
 #include "zipper/zipper.h"
 
+/* The sieve has fifteen bits for the number of a heap. */
+#define MAX_LEAVES PG_INT16_MAX
+
 typedef struct Leaf
 {
 	int number;
 	Relation heap;
 	BlockNumber blocks;
 	TupleTableSlot *slot;
+	TupleCodec *codec;
 	int *positions; /* of the zipper's columns */
 	AttrNumber start;
 	AttrNumber end;
@@ -55,7 +59,7 @@ extern bool leaf_scan_next(LeafScan *scan);
 extern void leaf_fetch(Leaf *leaf, ItemPointer tid);
 
 /* These describe the row in the leaf's slot. */
-#define leaf_tuple(leaf) (((BufferHeapTupleTableSlot *) (leaf)->slot)->base.tuple)
+#define leaf_tuple(leaf) buffer_tuple((leaf)->slot)
 extern bool leaf_try_version(Zipper *zipper, Leaf *leaf, Version *version);
 extern Version leaf_version(Zipper *zipper, Leaf *leaf);
 extern char *leaf_bounds_text(Leaf *leaf);

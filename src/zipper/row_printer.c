@@ -1,10 +1,54 @@
-/* Splits the columns that matter into the leading ones that all tables store alike, and the rest.
+/*
+ * Fingerprints rows, with parallel workers where there are many.
+ *
+ * The columns that matter are split into a "prefix" that all the tables store alike,
+ * which is hashed as it lies, and the rest.
+ *
+ * Every process takes blocks from the same parallel scans.  Workers send their prints to
+ * the leader, which takes them in between batches of its own.  With no workers the leader
+ * does the same alone.
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
+#include "access/relation.h"
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "optimizer/cost.h"
+#include "optimizer/paths.h"
+#include "storage/bufmgr.h"
+#include "storage/proc.h"
+#include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "zipper/row_printer.h"
+
+#define QUEUE_SIZE (64 * sizeof(PrintBatch))
+
+enum
+{
+	KEY_JOB = 1,
+	KEY_SCANS,
+	KEY_QUEUES
+};
+
+typedef struct PrintJob
+{
+	List *heaps; /* OIDs */
+	bool of_source;
+	Moment moment; /* at which versions hold, or the snapshot's day */
+	int scan_size;
+
+	RowPrinter *printer;
+	PrintCallback callback;
+	void *state;
+	List *workers; /* the leader's queues from those that have more to send */
+} PrintJob;
+
+PGDLLEXPORT void zipper_print_worker(dsm_segment *segment, shm_toc *toc);
 
 static bool
 stored_alike(const Leaves *leaves, const Source *source, int position)
@@ -44,18 +88,288 @@ positions_past(const Source *source, int prefix, const int *positions)
 }
 
 RowPrinter *
-row_printer(const Leaves *leaves, const Source *source)
+row_printer(Leaves *leaves, Source *source)
 {
 	RowPrinter *printer = palloc(sizeof(RowPrinter));
 	int prefix = 0;
 
 	while (stored_alike(leaves, source, prefix))
 		prefix++;
-	printer->prefix = row_prefix(source->columns, prefix);
+	*printer = (RowPrinter){leaves, source, {source->reader->codec, prefix}};
 	printer->other_count = source->zipper->overwritten_end - prefix;
 	printer->source_others = positions_past(source, prefix, source->positions);
 	printer->leaf_others = palloc(sizeof(int *) * leaves->count);
 	for (int i = 0; i < leaves->count; i++)
 		printer->leaf_others[i] = positions_past(source, prefix, leaves->items[i].positions);
 	return printer;
+}
+
+/* The row is deformed. */
+Fingerprint
+print_source_row(const RowPrinter *printer, TupleTableSlot *row)
+{
+	HeapTuple tuple = row->tts_ops->get_heap_tuple != NULL
+						  ? ExecFetchSlotHeapTuple(row, false, NULL)
+						  : tuple_form(printer->prefix.codec, row->tts_values, row->tts_isnull);
+
+	return fingerprint_prefixed_row(row, tuple, &printer->prefix, printer->source_others,
+									printer->other_count);
+}
+
+static inline void
+add_version(const PrintJob *job, Leaf *leaf, PrintBatch *batch)
+{
+	const RowPrinter *printer = job->printer;
+	Version version = leaf_version(printer->leaves->zipper, leaf);
+
+	prefetch_following_tuples(leaf_tuple(leaf));
+	if (version.period.start <= job->moment && job->moment < version.period.end)
+		batch->prints[batch->count++] = (Print){
+			fingerprint_prefixed_row(leaf->slot, leaf_tuple(leaf), &printer->prefix,
+									 printer->leaf_others[leaf->number], printer->other_count),
+			version.tid, leaf->number};
+}
+
+static inline void
+add_source_row(const PrintJob *job, TupleTableSlot *slot, int heap, PrintBatch *batch)
+{
+	Source *source = job->printer->source;
+	Row row = {slot->tts_values, slot->tts_isnull, source->positions};
+	DateADT day = (DateADT) job->moment;
+
+	if (day_reader_deform(source->reader, slot, &day, &batch->has_malformed_day) &&
+		day == job->moment)
+	{
+		batch->row_hashes[batch->count] = source_row_hash(source, &row, day);
+		batch->prints[batch->count++] = (Print){print_source_row(job->printer, slot), slot->tts_tid,
+												heap, source_row_is_deletion(source, &row)};
+	}
+}
+
+static void
+receive_batches(PrintJob *job, bool nowait)
+{
+	ListCell *cell;
+
+	foreach (cell, job->workers)
+	{
+		shm_mq_result result;
+		Size size;
+		void *batch;
+
+		while ((result = shm_mq_receive(lfirst(cell), &size, &batch, nowait)) == SHM_MQ_SUCCESS)
+			job->callback(job->state, batch);
+		if (result == SHM_MQ_DETACHED)
+			job->workers = foreach_delete_current(job->workers, cell);
+	}
+}
+
+static void
+pass_on(PrintJob *job, PrintBatch *batch)
+{
+	job->callback(job->state, batch);
+	batch->count = 0;
+	receive_batches(job, true);
+}
+
+static void
+print_heap(PrintJob *job, int number, ParallelTableScanDesc shared, PrintBatch *batch,
+		   MemoryContext row_memory)
+{
+	Relation heap = table_open(list_nth_oid(job->heaps, number), AccessShareLock);
+	TableScanDesc scan = table_beginscan_parallel(heap, shared);
+	Leaf *leaf = job->of_source ? NULL : &job->printer->leaves->items[number];
+	TupleTableSlot *slot = leaf != NULL ? leaf->slot : table_slot_create(heap, NULL);
+
+	while (table_scan_getnextslot(scan, ForwardScanDirection, slot))
+	{
+		MemoryContext previous = MemoryContextSwitchTo(row_memory);
+
+		if (leaf != NULL)
+			add_version(job, leaf, batch);
+		else
+			add_source_row(job, slot, number, batch);
+		MemoryContextSwitchTo(previous);
+		if (!row_memory->isReset)
+			MemoryContextReset(row_memory);
+		if (batch->count == PRINTS_PER_BATCH)
+			pass_on(job, batch);
+	}
+	if (leaf == NULL)
+		ExecDropSingleTupleTableSlot(slot);
+	table_endscan(scan);
+	table_close(heap, NoLock);
+}
+
+static ParallelTableScanDesc
+shared_scan(const PrintJob *job, shm_toc *toc, int number)
+{
+	return (ParallelTableScanDesc) ((char *) shm_toc_lookup(toc, KEY_SCANS, false) +
+									(Size) number * job->scan_size);
+}
+
+static shm_mq *
+shared_queue(shm_toc *toc, int worker)
+{
+	return (shm_mq *) ((char *) shm_toc_lookup(toc, KEY_QUEUES, false) + worker * QUEUE_SIZE);
+}
+
+static void
+print_heaps(PrintJob *job, shm_toc *toc)
+{
+	MemoryContext row_memory =
+		AllocSetContextCreate(CurrentMemoryContext, "zipper print", ALLOCSET_DEFAULT_SIZES);
+	PrintBatch batch = {0};
+
+	for (int i = 0; i < list_length(job->heaps); i++)
+		print_heap(job, i, shared_scan(job, toc, i), &batch, row_memory);
+	pass_on(job, &batch);
+	MemoryContextDelete(row_memory);
+}
+
+static void
+wire_print_job(Wire *wire, PrintJob *job, ZipperDefinition *definition, Oid *source)
+{
+	int count = list_length(job->heaps);
+
+	wire_int(wire, (int *) &definition->common.target);
+	wire_zipper_definition(wire, definition);
+	wire_int(wire, (int *) source);
+	wire_bool(wire, &job->of_source);
+	wire_int64(wire, &job->moment);
+	wire_int(wire, &job->scan_size);
+	wire_int(wire, &count);
+	for (int i = 0; i < count; i++)
+	{
+		if (wire->reading)
+			job->heaps = lappend_oid(job->heaps, InvalidOid);
+		wire_int(wire, (int *) &lfirst_oid(list_nth_cell(job->heaps, i)));
+	}
+}
+
+static void
+send_batch(void *leader, const PrintBatch *batch)
+{
+	/* If the leader has gone, it is about to end us. */
+	(void) shm_mq_send(leader, sizeof(PrintBatch), batch, false, false);
+}
+
+void
+zipper_print_worker(dsm_segment *segment, shm_toc *toc)
+{
+	shm_mq *queue = shared_queue(toc, ParallelWorkerNumber);
+	PrintJob job = {.callback = send_batch};
+	ZipperDefinition definition = {0};
+	Oid source_id = InvalidOid;
+	Relation source;
+	Zipper *zipper;
+
+	shm_mq_set_sender(queue, MyProc);
+	job.state = shm_mq_attach(queue, segment, NULL);
+	wire_print_job(wire_for_reading(PointerGetDatum(shm_toc_lookup(toc, KEY_JOB, false))), &job,
+				   &definition, &source_id);
+	zipper = zipper_open(table_open(definition.common.target, AccessShareLock), &definition);
+	zipper_add_columns(zipper);
+	source = relation_open(source_id, AccessShareLock);
+	job.printer = row_printer(leaves_open(zipper, AccessShareLock), source_prepare(zipper, source));
+	print_heaps(&job, toc);
+	shm_mq_detach(job.state);
+	leaves_close(job.printer->leaves);
+	relation_close(source, NoLock);
+	table_close(zipper->table, NoLock);
+}
+
+/* As many as the planner gives a scan.  A worker would check the open end against its domain. */
+static int
+useful_workers(const RowPrinter *printer, double blocks)
+{
+	const Periods *periods = &printer->leaves->zipper->periods;
+
+	if (periods->end.attribute->atttypid >= FirstNormalObjectId)
+		return 0;
+	return compute_parallel_worker(
+		&(RelOptInfo){.reloptkind = RELOPT_BASEREL, .rel_parallel_workers = -1}, blocks, -1,
+		max_parallel_workers_per_gather);
+}
+
+/* Enters parallel mode, and sets up all that the processes share. */
+static ParallelContext *
+share_job(PrintJob *job, List *heaps)
+{
+	Wire *wire = wire_for_writing();
+	ParallelContext *parallel;
+	bytea *message;
+	double blocks = 0;
+	ListCell *cell;
+
+	foreach (cell, heaps)
+	{
+		job->heaps = lappend_oid(job->heaps, RelationGetRelid((Relation) lfirst(cell)));
+		job->scan_size =
+			(int) MAXALIGN(table_parallelscan_estimate(lfirst(cell), GetActiveSnapshot()));
+		blocks += RelationGetNumberOfBlocks(lfirst(cell));
+	}
+	wire_print_job(wire, job, job->printer->leaves->zipper->definition,
+				   &job->printer->source->reader->source);
+	message = (bytea *) DatumGetPointer(wire_message(wire));
+
+	EnterParallelMode();
+	parallel = CreateParallelContext("$libdir/warehouse", "zipper_print_worker",
+									 useful_workers(job->printer, blocks));
+	shm_toc_estimate_chunk(&parallel->estimator, VARSIZE(message));
+	shm_toc_estimate_chunk(&parallel->estimator, (Size) list_length(heaps) * job->scan_size);
+	shm_toc_estimate_chunk(&parallel->estimator, parallel->nworkers * QUEUE_SIZE);
+	shm_toc_estimate_keys(&parallel->estimator, KEY_QUEUES);
+	InitializeParallelDSM(parallel);
+
+	shm_toc_insert(
+		parallel->toc, KEY_JOB,
+		memcpy(shm_toc_allocate(parallel->toc, VARSIZE(message)), message, VARSIZE(message)));
+	shm_toc_insert(parallel->toc, KEY_SCANS,
+				   shm_toc_allocate(parallel->toc, (Size) list_length(heaps) * job->scan_size));
+	shm_toc_insert(parallel->toc, KEY_QUEUES,
+				   shm_toc_allocate(parallel->toc, parallel->nworkers * QUEUE_SIZE));
+	foreach (cell, heaps)
+		table_parallelscan_initialize(lfirst(cell),
+									  shared_scan(job, parallel->toc, foreach_current_index(cell)),
+									  GetActiveSnapshot());
+	for (int i = 0; i < parallel->nworkers; i++)
+		shm_mq_set_receiver(shm_mq_create(shared_queue(parallel->toc, i), QUEUE_SIZE), MyProc);
+	return parallel;
+}
+
+/* "heaps" are open Relations. */
+static void
+run_job(PrintJob *job, List *heaps)
+{
+	ParallelContext *parallel = share_job(job, heaps);
+
+	LaunchParallelWorkers(parallel);
+	for (int i = 0; i < parallel->nworkers_launched; i++)
+		job->workers =
+			lappend(job->workers, shm_mq_attach(shared_queue(parallel->toc, i), parallel->seg,
+												parallel->worker[i].bgwhandle));
+	print_heaps(job, parallel->toc);
+	receive_batches(job, false);
+
+	/* This raises the error of any worker that did not get to its end. */
+	WaitForParallelWorkersToFinish(parallel);
+	DestroyParallelContext(parallel);
+	ExitParallelMode();
+}
+
+void
+print_versions(RowPrinter *printer, Moment held_at, PrintCallback callback, void *state)
+{
+	List *heaps = NIL;
+
+	for (int i = 0; i < printer->leaves->count; i++)
+		heaps = lappend(heaps, printer->leaves->items[i].heap);
+	run_job(&(PrintJob){.moment = held_at, .printer = printer, callback, state}, heaps);
+}
+
+void
+print_snapshot(RowPrinter *printer, List *heaps, DateADT day, PrintCallback callback, void *state)
+{
+	run_job(&(PrintJob){.of_source = true, day, .printer = printer, callback, state}, heaps);
 }

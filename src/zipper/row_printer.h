@@ -6,29 +6,45 @@
 #include "zipper/leaves.h"
 #include "zipper/source.h"
 
+#define PRINTS_PER_BATCH 256
+
 typedef struct RowPrinter
 {
-	RowPrefix *prefix;
+	Leaves *leaves;
+	Source *source;
+	RowPrefix prefix;
 	int other_count;
 	int *source_others;
 	int **leaf_others;
 } RowPrinter;
 
-extern RowPrinter *row_printer(const Leaves *leaves, const Source *source);
-
-static inline Fingerprint
-print_source_row(const RowPrinter *printer, TupleTableSlot *row, HeapTuple tuple)
+/* A row's fingerprint, and where the row is. */
+typedef struct Print
 {
-	return fingerprint_prefixed_row(row, tuple, printer->prefix, printer->source_others,
-									printer->other_count);
-}
+	Fingerprint fingerprint;
+	ItemPointerData tid;
+	uint16 heap : 15; /* its place among the leaves, or the source's heaps */
+	uint16 is_deletion : 1;
+} Print;
 
-/* Of the row in the leaf's slot. */
-static inline Fingerprint
-print_version(const RowPrinter *printer, const Leaf *leaf)
+typedef struct PrintBatch
 {
-	return fingerprint_prefixed_row(leaf->slot, leaf_tuple(leaf), printer->prefix,
-									printer->leaf_others[leaf->number], printer->other_count);
-}
+	int count;
+	bool has_malformed_day; /* a source row was passed over for that */
+	Print prints[PRINTS_PER_BATCH];
+	uint64 row_hashes[PRINTS_PER_BATCH]; /* source_row_hash(), for source rows */
+} PrintBatch;
+
+/* It runs in parallel mode. */
+typedef void (*PrintCallback)(void *state, const PrintBatch *batch);
+
+extern RowPrinter *row_printer(Leaves *leaves, Source *source);
+extern Fingerprint print_source_row(const RowPrinter *printer, TupleTableSlot *row);
+
+/* These give the prints in any order.  "heaps" are those of day_reader_open_heaps(). */
+extern void print_versions(RowPrinter *printer, Moment held_at, PrintCallback callback,
+						   void *state);
+extern void print_snapshot(RowPrinter *printer, List *heaps, DateADT day, PrintCallback callback,
+						   void *state);
 
 #endif

@@ -3,15 +3,20 @@
  * their fingerprint, with no sort, no index and no comparison of columns.
  * Whatever is not recognised goes the long way, so a miss is never wrong.
  *
- * When the fingerprints outgrow memory, they and the rows are split into
- * batches on disk, as in a hash join.
+ * Rows that lie in plain heaps are known by their prints alone, and the few that repeat
+ * nothing are fetched again.  Those of any other source come from a query.
+ *
+ * When the versions' prints outgrow memory, they and the rows are split into
+ * parts on disk, as in a hash join.
  */
 #include "postgres.h"
 
+#include "access/tableam.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "storage/buffile.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 #include "utils/tuplestore.h"
 
 #include "zipper/row_printer.h"
@@ -20,70 +25,59 @@
 /* Lookups miss the cache, so this many are under way at once. */
 #define PREFETCH_DISTANCE 16
 
-typedef struct Entry
+typedef struct SievePart
 {
-	Fingerprint fingerprint;
-	ItemPointerData tid;
-	uint16 leaf : 15;
-	uint16 confirmed : 1;
-} Entry;
-
-typedef struct Batch
-{
-	BufFile *entries;
+	BufFile *versions;	   /* Prints */
+	BufFile *printed_rows; /* Prints */
 	Tuplestorestate *rows;
-} Batch;
-
-typedef struct PendingRow
-{
-	Fingerprint fingerprint;
-	HeapTuple tuple;
-	uint32 bucket;
-} PendingRow;
+} SievePart;
 
 struct Sieve
 {
-	Leaves *leaves;
-	Source *source;
+	RowPrinter *printer;
 	KeySort *rows;
 	VersionSort *unconfirmed;
 	MemoryContext memory;
 	int64 versions;
-	RowPrinter *printer;
 
 	/*
-	 * Entries stay in heap order, for fetching the unconfirmed.  An open-addressing
-	 * table of their numbers, half full, takes less room than simplehash would.
+	 * The versions of the part at hand stay in heap order, for fetching the unconfirmed.  An
+	 * open-addressing table of their numbers, half full, takes less room than simplehash would.
 	 */
-	Entry *entries;
+	Print *entries;
+	bool *is_confirmed;
 	uint32 count;
 	uint32 capacity;
 	uint32 *buckets;
 	uint32 bucket_count;
 	uint32 number_mask;
 
-	PendingRow pending[PREFETCH_DISTANCE];
-	int pending_count;
-	TupleTableSlot *slot;
+	BufFile *overflow; /* until the number of parts is known */
+	SievePart *parts;
+	int part_count;
+	int part;
 
-	Batch *batches;
-	int batch_count;
+	/* For a snapshot in heaps. */
+	List *heaps;
+	TupleTableSlot *fetched;
+	KeySample *sample;
+	bool has_malformed_day;
 };
 
 static uint32
 entries_that_fit(void)
 {
-	return (uint32) Min(memory_share(0.6) * 1024.0 / (sizeof(Entry) + 2 * sizeof(uint32)),
+	return (uint32) Min(memory_share(0.6) * 1024.0 / (sizeof(Print) + 1 + 2 * sizeof(uint32)),
 						PG_INT32_MAX / 2);
 }
 
 static inline void
-append_entry(Sieve *sieve, const Entry *entry)
+append_entry(Sieve *sieve, const Print *entry)
 {
 	if (sieve->count == sieve->capacity)
 	{
 		sieve->capacity *= 2;
-		sieve->entries = repalloc_huge(sieve->entries, sizeof(Entry) * sieve->capacity);
+		sieve->entries = repalloc_huge(sieve->entries, sizeof(Print) * sieve->capacity);
 	}
 	sieve->entries[sieve->count++] = *entry;
 }
@@ -101,9 +95,9 @@ next_bucket(const Sieve *sieve, uint32 bucket)
 }
 
 static inline int
-batch_of(const Sieve *sieve, Fingerprint fingerprint)
+part_of(const Sieve *sieve, Fingerprint fingerprint)
 {
-	return (int) ((fingerprint.high >> 32) * sieve->batch_count >> 32);
+	return (int) ((fingerprint.high >> 32) * sieve->part_count >> 32);
 }
 
 static inline uint32
@@ -121,6 +115,7 @@ index_entries(Sieve *sieve)
 	sieve->bucket_count = 2 * sieve->count + 1;
 	sieve->buckets =
 		palloc_extended(sizeof(uint32) * sieve->bucket_count, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
+	sieve->is_confirmed = palloc_extended(sieve->count, MCXT_ALLOC_HUGE | MCXT_ALLOC_ZERO);
 	for (uint32 i = 0; i < sieve->count; i++)
 	{
 		uint32 bucket = home_bucket(sieve, sieve->entries[i].fingerprint);
@@ -135,79 +130,55 @@ index_entries(Sieve *sieve)
 	}
 }
 
-static bool
-read_entry(BufFile *file, Entry *entry)
-{
-	CHECK_FOR_INTERRUPTS();
-	return BufFileRead(file, entry, sizeof(Entry)) == sizeof(Entry);
-}
-
+/* Reads the file from its start, and closes it. */
 static void
-rewind_file(BufFile *file)
+read_prints(Sieve *sieve, BufFile *file, PrintCallback callback)
 {
+	PrintBatch batch;
+
 	if (BufFileSeek(file, 0, 0, SEEK_SET) != 0)
 		ereport(ERROR, errcode_for_file_access(), errmsg("could not rewind a temporary file"));
-}
-
-static void
-spill_entries(Sieve *sieve, BufFile *file)
-{
-	BufFileWrite(file, sieve->entries, sizeof(Entry) * sieve->count);
-	sieve->count = 0;
-}
-
-/* The first batch stays in memory. */
-static void
-split_into_batches(Sieve *sieve, BufFile *spilled)
-{
-	Entry entry;
-
-	spill_entries(sieve, spilled);
-	sieve->batch_count = (int) (sieve->versions * 11 / 10 / entries_that_fit()) + 1;
-	sieve->batches = palloc0(sizeof(Batch) * sieve->batch_count);
-	for (int i = 1; i < sieve->batch_count; i++)
-		sieve->batches[i] =
-			(Batch){BufFileCreateTemp(false), tuplestore_begin_heap(false, false, 16)};
-
-	rewind_file(spilled);
-	while (read_entry(spilled, &entry))
+	while ((batch.count = BufFileRead(file, batch.prints, sizeof(batch.prints)) / sizeof(Print)) >
+		   0)
 	{
-		int batch = batch_of(sieve, entry.fingerprint);
+		CHECK_FOR_INTERRUPTS();
+		callback(sieve, &batch);
+	}
+	BufFileClose(file);
+}
 
-		if (batch == 0)
-			append_entry(sieve, &entry);
+static void
+collect_versions(void *state, const PrintBatch *batch)
+{
+	Sieve *sieve = state;
+
+	sieve->versions += batch->count;
+	if (sieve->overflow == NULL && sieve->versions > entries_that_fit())
+	{
+		sieve->overflow = BufFileCreateTemp(false);
+		BufFileWrite(sieve->overflow, sieve->entries, sizeof(Print) * sieve->count);
+		sieve->count = 0;
+	}
+	if (sieve->overflow != NULL)
+		BufFileWrite(sieve->overflow, (void *) batch->prints, sizeof(Print) * batch->count);
+	for (int i = 0; sieve->overflow == NULL && i < batch->count; i++)
+		append_entry(sieve, &batch->prints[i]);
+}
+
+static void
+deal_versions(void *state, const PrintBatch *batch)
+{
+	Sieve *sieve = state;
+
+	for (const Print *print = batch->prints; print < batch->prints + batch->count; print++)
+	{
+		int part = part_of(sieve, print->fingerprint);
+
+		if (part == sieve->part)
+			append_entry(sieve, print);
 		else
-			BufFileWrite(sieve->batches[batch].entries, &entry, sizeof(entry));
+			BufFileWrite(sieve->parts[part].versions, (void *) print, sizeof(Print));
 	}
-	BufFileClose(spilled);
-}
-
-static void
-collect_versions(Sieve *sieve, Moment moment)
-{
-	Zipper *zipper = sieve->leaves->zipper;
-	LeafScan scan = leaf_scan_begin(sieve->leaves->items, sieve->leaves->count);
-	uint32 limit = entries_that_fit();
-	BufFile *spilled = NULL;
-
-	while (leaf_scan_next(&scan))
-	{
-		Leaf *leaf = scan.leaf;
-		Version version = leaf_version(zipper, leaf);
-
-		if (version.period.start > moment || version.period.end <= moment)
-			continue;
-		if (sieve->count == limit)
-		{
-			spilled = spilled ? spilled : BufFileCreateTemp(false);
-			spill_entries(sieve, spilled);
-		}
-		append_entry(sieve,
-					 &(Entry){print_version(sieve->printer, leaf), version.tid, leaf->number});
-		sieve->versions++;
-	}
-	if (spilled != NULL)
-		split_into_batches(sieve, spilled);
 }
 
 Sieve *
@@ -218,11 +189,18 @@ sieve_begin(Leaves *leaves, Source *source, Moment moment, KeySort *rows, Versio
 	MemoryContext previous = MemoryContextSwitchTo(memory);
 	Sieve *sieve = palloc(sizeof(Sieve));
 
-	*sieve = (Sieve){leaves, source, rows, unconfirmed, memory, .capacity = 64, .batch_count = 1};
-	sieve->entries = palloc(sizeof(Entry) * sieve->capacity);
-	sieve->printer = row_printer(leaves, source);
-	sieve->slot = MakeSingleTupleTableSlot(source->columns, &TTSOpsHeapTuple);
-	collect_versions(sieve, moment);
+	*sieve = (Sieve){
+		row_printer(leaves, source), rows, unconfirmed, memory, .capacity = 64, .part_count = 1};
+	sieve->entries = palloc(sizeof(Print) * sieve->capacity);
+	print_versions(sieve->printer, moment, collect_versions, sieve);
+	if (sieve->overflow != NULL)
+	{
+		sieve->part_count = (int) (sieve->versions * 11 / 10 / entries_that_fit()) + 1;
+		sieve->parts = palloc0(sizeof(SievePart) * sieve->part_count);
+		for (int i = 1; i < sieve->part_count; i++)
+			sieve->parts[i].versions = BufFileCreateTemp(false);
+		read_prints(sieve, sieve->overflow, deal_versions);
+	}
 	index_entries(sieve);
 	MemoryContextSwitchTo(previous);
 	return sieve;
@@ -238,125 +216,154 @@ candidate_from(const Sieve *sieve, uint32 bucket, Fingerprint fingerprint)
 	return bucket;
 }
 
-static inline Entry *
-entry_in(const Sieve *sieve, uint32 bucket)
-{
-	uint32 number = sieve->buckets[bucket] & sieve->number_mask;
-
-	return number > 0 ? &sieve->entries[number - 1] : NULL;
-}
-
+/* Returns whether a version has the fingerprint.  The search begins at the given bucket. */
 static inline bool
-confirm(Sieve *sieve, const PendingRow *row)
+confirm(Sieve *sieve, Fingerprint fingerprint, uint32 bucket)
 {
-	Entry *entry;
-
-	for (uint32 bucket = row->bucket; (entry = entry_in(sieve, bucket)) != NULL;
-		 bucket = candidate_from(sieve, next_bucket(sieve, bucket), row->fingerprint))
+	for (; sieve->buckets[bucket = candidate_from(sieve, bucket, fingerprint)] != 0;
+		 bucket = next_bucket(sieve, bucket))
 	{
-		if (fingerprints_equal(entry->fingerprint, row->fingerprint))
-		{
-			entry->confirmed = true;
-			return true;
-		}
+		uint32 number = (sieve->buckets[bucket] & sieve->number_mask) - 1;
+
+		if (fingerprints_equal(sieve->entries[number].fingerprint, fingerprint))
+			return sieve->is_confirmed[number] = true;
 	}
 	return false;
-}
-
-static void
-settle_pending_rows(Sieve *sieve)
-{
-	PendingRow *end = sieve->pending + sieve->pending_count;
-
-	for (PendingRow *row = sieve->pending; row < end; row++)
-	{
-		row->bucket = candidate_from(sieve, home_bucket(sieve, row->fingerprint), row->fingerprint);
-		__builtin_prefetch(entry_in(sieve, row->bucket));
-	}
-	for (PendingRow *row = sieve->pending; row < end; row++)
-	{
-		if (!confirm(sieve, row))
-			key_sort_put(sieve->rows, ExecStoreHeapTuple(row->tuple, sieve->slot, false));
-		pfree(row->tuple);
-	}
-	sieve->pending_count = 0;
-}
-
-static void
-sift(Sieve *sieve, TupleTableSlot *slot, int current_batch)
-{
-	PendingRow *row = &sieve->pending[sieve->pending_count];
-	MemoryContext previous = MemoryContextSwitchTo(sieve->memory);
-	int batch;
-
-	row->tuple = ExecCopySlotHeapTuple(slot);
-	MemoryContextSwitchTo(previous);
-	row->fingerprint = print_source_row(sieve->printer, slot, row->tuple);
-	batch = batch_of(sieve, row->fingerprint);
-	if (batch != current_batch)
-	{
-		tuplestore_puttupleslot(sieve->batches[batch].rows,
-								ExecStoreHeapTuple(row->tuple, sieve->slot, false));
-		pfree(row->tuple);
-		return;
-	}
-	__builtin_prefetch(&sieve->buckets[home_bucket(sieve, row->fingerprint)]);
-	if (++sieve->pending_count == PREFETCH_DISTANCE)
-		settle_pending_rows(sieve);
 }
 
 void
 sieve_put(Sieve *sieve, TupleTableSlot *slot)
 {
 	Row row = row_in_slot(slot, NULL);
+	Fingerprint fingerprint = print_source_row(sieve->printer, slot);
+	int part = part_of(sieve, fingerprint);
 
-	if (source_row_is_deletion(sieve->source, &row))
+	if (part != sieve->part)
+	{
+		MemoryContext previous = MemoryContextSwitchTo(sieve->memory);
+
+		if (sieve->parts[part].rows == NULL)
+			sieve->parts[part].rows = tuplestore_begin_heap(false, false, 16);
+		MemoryContextSwitchTo(previous);
+		tuplestore_puttupleslot(sieve->parts[part].rows, slot);
+	}
+	else if (source_row_is_deletion(sieve->printer->source, &row) ||
+			 !confirm(sieve, fingerprint, home_bucket(sieve, fingerprint)))
 		key_sort_put(sieve->rows, slot);
-	else
-		sift(sieve, slot, 0);
 }
 
 static void
-finish_batch(Sieve *sieve)
+keep_printed_row(Sieve *sieve, Print print)
 {
-	settle_pending_rows(sieve);
+	if (!table_tuple_fetch_row_version(list_nth(sieve->heaps, print.heap), &print.tid,
+									   GetActiveSnapshot(), sieve->fetched))
+		elog(ERROR, "a row of \"%s\" went missing during the call", sieve->printer->source->name);
+	key_sort_put(sieve->rows, sieve->fetched);
+}
+
+/* Each step of a lookup misses the cache, so it is begun for the whole batch before the next. */
+static void
+sift_prints(void *state, const PrintBatch *batch)
+{
+	Sieve *sieve = state;
+	uint32 buckets[PRINTS_PER_BATCH];
+
+	for (int i = 0; i < batch->count; i++)
+		__builtin_prefetch(
+			&sieve->buckets[buckets[i] = home_bucket(sieve, batch->prints[i].fingerprint)]);
+	for (int i = 0; i < batch->count; i++)
+	{
+		buckets[i] = candidate_from(sieve, buckets[i], batch->prints[i].fingerprint);
+		if (sieve->buckets[buckets[i]] != 0)
+			__builtin_prefetch(
+				&sieve->entries[(sieve->buckets[buckets[i]] & sieve->number_mask) - 1]);
+	}
+	for (int i = 0; i < batch->count; i++)
+	{
+		const Print *print = &batch->prints[i];
+		int part = part_of(sieve, print->fingerprint);
+
+		if (part != sieve->part)
+			BufFileWrite(sieve->parts[part].printed_rows, (void *) print, sizeof(Print));
+		else if (print->is_deletion || !confirm(sieve, print->fingerprint, buckets[i]))
+			keep_printed_row(sieve, *print);
+	}
+}
+
+static void
+sample_and_sift_prints(void *state, const PrintBatch *batch)
+{
+	Sieve *sieve = state;
+
+	sieve->has_malformed_day |= batch->has_malformed_day;
+	for (int i = 0; i < batch->count; i++)
+		sample_add_row(sieve->sample, batch->row_hashes[i]);
+	sift_prints(sieve, batch);
+}
+
+bool
+sieve_put_heaps(Sieve *sieve, KeySample *sample)
+{
+	MemoryContext previous = MemoryContextSwitchTo(sieve->memory);
+	DayReader *reader = sieve->printer->source->reader;
+	List *days = list_make1(day_range(sample->day, sample->day));
+
+	sieve->heaps = day_reader_open_heaps(reader, days);
+	if (sieve->heaps != NIL && list_length(sieve->heaps) <= MAX_LEAVES)
+	{
+		for (int i = 1; i < sieve->part_count; i++)
+			sieve->parts[i].printed_rows = BufFileCreateTemp(false);
+		sieve->fetched = table_slot_create(linitial(sieve->heaps), NULL);
+		sieve->sample = sample;
+		print_snapshot(sieve->printer, sieve->heaps, sample->day, sample_and_sift_prints, sieve);
+	}
+	if (sieve->has_malformed_day)
+		day_reader_refuse_malformed(reader, days);
+	MemoryContextSwitchTo(previous);
+	return sieve->sample != NULL;
+}
+
+static void
+finish_part(Sieve *sieve)
+{
+	Leaves *leaves = sieve->printer->leaves;
+
 	for (uint32 i = 0; i < sieve->count; i++)
 	{
-		Entry *entry = &sieve->entries[i];
-		Leaf *leaf = &sieve->leaves->items[entry->leaf];
+		Leaf *leaf;
 		Version version;
 
-		CHECK_FOR_INTERRUPTS();
-		if (entry->confirmed)
+		if (sieve->is_confirmed[i])
 			continue;
-		leaf_fetch(leaf, &entry->tid);
-		version = leaf_version(sieve->leaves->zipper, leaf);
+		CHECK_FOR_INTERRUPTS();
+		leaf = &leaves->items[sieve->entries[i].heap];
+		leaf_fetch(leaf, &sieve->entries[i].tid);
+		version = leaf_version(leaves->zipper, leaf);
 		version_sort_add(sieve->unconfirmed, &version);
 	}
 	pfree(sieve->buckets);
+	pfree(sieve->is_confirmed);
 	sieve->count = 0;
 }
 
 static void
-sift_batch(Sieve *sieve, int number)
+sift_stored_rows(Sieve *sieve, Tuplestorestate *rows)
 {
-	Batch *batch = &sieve->batches[number];
-	TupleTableSlot *slot = MakeSingleTupleTableSlot(sieve->source->columns, &TTSOpsMinimalTuple);
-	Entry entry;
+	TupleTableSlot *slot =
+		MakeSingleTupleTableSlot(sieve->printer->source->columns, &TTSOpsMinimalTuple);
+	MemoryContext row_memory =
+		AllocSetContextCreate(sieve->memory, "zipper row", ALLOCSET_DEFAULT_SIZES);
 
-	rewind_file(batch->entries);
-	while (read_entry(batch->entries, &entry))
-		append_entry(sieve, &entry);
-	BufFileClose(batch->entries);
-	index_entries(sieve);
-
-	while (tuplestore_gettupleslot(batch->rows, true, false, slot))
+	while (tuplestore_gettupleslot(rows, true, false, slot))
 	{
 		CHECK_FOR_INTERRUPTS();
-		sift(sieve, slot, number);
+		MemoryContextSwitchTo(row_memory);
+		sieve_put(sieve, slot);
+		MemoryContextSwitchTo(sieve->memory);
+		MemoryContextReset(row_memory);
 	}
 	ExecDropSingleTupleTableSlot(slot);
-	tuplestore_end(batch->rows);
+	tuplestore_end(rows);
 }
 
 int64
@@ -365,12 +372,20 @@ sieve_end(Sieve *sieve)
 	MemoryContext previous = MemoryContextSwitchTo(sieve->memory);
 	int64 versions = sieve->versions;
 
-	finish_batch(sieve);
-	for (int i = 1; i < sieve->batch_count; i++)
+	for (finish_part(sieve); ++sieve->part < sieve->part_count; finish_part(sieve))
 	{
-		sift_batch(sieve, i);
-		finish_batch(sieve);
+		SievePart *part = &sieve->parts[sieve->part];
+
+		read_prints(sieve, part->versions, deal_versions);
+		index_entries(sieve);
+		if (part->printed_rows != NULL)
+			read_prints(sieve, part->printed_rows, sift_prints);
+		if (part->rows != NULL)
+			sift_stored_rows(sieve, part->rows);
 	}
+	if (sieve->fetched != NULL)
+		ExecDropSingleTupleTableSlot(sieve->fetched);
+	heaps_close(sieve->heaps);
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(sieve->memory);
 	return versions;

@@ -7,6 +7,7 @@
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
+#include "citus/shards.h"
 #include "table/arguments.h"
 #include "table/day_lookup.h"
 #include "table/relation.h"
@@ -175,6 +176,7 @@ source_prepare(Zipper *zipper, Relation relation)
 	}
 	source->reader = day_reader_make(relation, list.names, zipper->table, list.cast_to,
 									 &source->day, source->day_position);
+	source->reader->rows_are_here = !is_sharded(RelationGetRelid(relation));
 	source->columns = source->reader->casts->columns;
 	source->key_hasher = row_hasher_create(source->columns, source->positions, zipper->key_end);
 	return source;

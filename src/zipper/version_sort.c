@@ -85,7 +85,7 @@ version_sort_advance(VersionSort *sort)
 Row
 version_sort_copy_key(VersionSort *sort)
 {
-	return row_copy_from_slot(sort->sort->row, sort->positions);
+	return row_copy_from_slot(sort->sort->row, sort->sort->codec, sort->positions);
 }
 
 /* Advances past a key, adding its versions to the array. */

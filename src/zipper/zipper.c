@@ -138,14 +138,13 @@ positions_in_order(int count)
 
 /* The copy outlives the slot's contents. */
 Row
-row_copy_from_slot(TupleTableSlot *slot, const int *positions)
+row_copy_from_slot(TupleTableSlot *slot, const TupleCodec *codec, const int *positions)
 {
 	int count = slot->tts_tupleDescriptor->natts;
 	Datum *values = palloc((sizeof(Datum) + sizeof(bool)) * count);
 	Row row = {values, (bool *) (values + count), positions};
 
-	heap_deform_tuple(ExecCopySlotHeapTuple(slot), slot->tts_tupleDescriptor, row.values,
-					  row.nulls);
+	tuple_deform(codec, ExecCopySlotHeapTuple(slot), count, row.values, row.nulls);
 	return row;
 }
 

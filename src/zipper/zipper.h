@@ -57,7 +57,7 @@ row_in_slot(TupleTableSlot *slot, const int *positions)
 }
 
 extern int *positions_in_order(int count);
-extern Row row_copy_from_slot(TupleTableSlot *slot, const int *positions);
+extern Row row_copy_from_slot(TupleTableSlot *slot, const TupleCodec *codec, const int *positions);
 
 extern Zipper *zipper_open(Relation table, ZipperDefinition *definition);
 extern void zipper_add_columns(Zipper *zipper);

@@ -3,20 +3,50 @@
 SELECT no_plan();
 SET maintenance_work_mem = '1MB';
 
+-- A table is read block by block, here with parallel workers.  A view is read by a query.
+SET min_parallel_table_scan_size = 0;
 CALL fresh($$mode => 'snapshot', changed_at => 'seq'$$, 'id text, val int, seq int, dt date');
 INSERT INTO src SELECT md5(n::text), n, 1, d(1) FROM generate_series(1, 60000) n;
 INSERT INTO src SELECT md5(n::text), CASE WHEN n % 7 = 0 THEN -n ELSE n END, 1, d(2) FROM generate_series(1001, 60500) n;
 -- A second row for keys whose first repeats the stored version: 100 win, and 100 lose.
 INSERT INTO src SELECT md5((7 * n + 1)::text), 0, n % 2 * 2, d(2) FROM generate_series(1001, 1200) n;
+CREATE VIEW src_view AS TABLE src;
+CREATE VIEW second_counts AS
+SELECT format('(500,%s,1000,%s)', changed + 100, 59700 - 500 - changed - 100)
+FROM (SELECT count(*) AS changed FROM generate_series(1001, 60000) n WHERE n % 7 = 0) expected;
+CREATE TABLE second_rows AS SELECT DISTINCT ON (id) id, val FROM src WHERE dt = d(2) ORDER BY id, seq DESC;
 
 SELECT is(merged(1), '(60000,0,0,0)');
-SELECT is(merged(2), format('(500,%s,1000,%s)', changed + 100, 59700 - 500 - changed - 100))
-FROM (SELECT count(*) AS changed FROM generate_series(1001, 60000) n WHERE n % 7 = 0) expected;
-SELECT bag_eq($$SELECT id, val FROM zip WHERE end_dt = '9999-12-31'$$,
-              'SELECT DISTINCT ON (id) id, val FROM src WHERE dt = d(2) ORDER BY id, seq DESC');
+SELECT is(merged(2), (TABLE second_counts));
+SELECT bag_eq($$SELECT id, val FROM zip WHERE end_dt = '9999-12-31'$$, 'TABLE second_rows');
 SELECT is_empty($$SELECT * FROM zip_check('zip')$$);
 SELECT lives_ok($$SELECT zip_rollback('zip', d(1))$$);
 SELECT bag_eq('SELECT id, val, end_dt FROM zip', $$SELECT id, val, date '9999-12-31' FROM src WHERE dt = d(1)$$);
+
+SELECT FROM zip_merge(zip_define('zip', 'src_view', '{id}', 'dt', 'seq', 'snapshot'), d(1));
+SELECT is(merged(2), (TABLE second_counts), 'from a view');
+SELECT bag_eq($$SELECT id, val FROM zip WHERE end_dt = '9999-12-31'$$, 'TABLE second_rows');
+
+UPDATE zip SET start_dt = start_dt - 9, end_dt = NULL WHERE val % 100 = 0;
+INSERT INTO src VALUES ('a', 1, 1, d(3));
+SELECT throws_like('SELECT merged(3)', '%has an unreadable period', 'an error ends the merge, whichever process meets it');
+RESET min_parallel_table_scan_size;
+
+-- Keys that sort by their bits, by an abbreviation or by neither, in memory and beyond it.
+CREATE FUNCTION keys_out_of_order(key text, keys integer) RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    DROP TABLE zip, src CASCADE;
+    EXECUTE format('CREATE TABLE src AS SELECT %s AS id, n %% 3 AS part, d(1) AS dt
+                    FROM generate_series(-%2$s / 2, %2$s / 2) n ORDER BY hashint4(n)', key, keys);
+    PERFORM zip_merge(zip_define('zip', 'src', '{id, part}', 'dt'), d(1));
+    RETURN (SELECT abs(keys + 1 - count(*)) + count(*) FILTER (WHERE stored <> sorted)
+            FROM (SELECT row_number() OVER (ORDER BY ctid) AS stored, row_number() OVER (ORDER BY id, part) AS sorted
+                  FROM zip) numbered);
+END
+$$;
+SELECT is(keys_out_of_order(key, keys), 0::bigint, format('a first load stores %s keys of %s in order', keys, key))
+FROM unnest(ARRAY['n / 2', 'n * 1000000000000', $$('a long prefix ' || n) COLLATE "C"$$, 'md5(n::text)::uuid', 'n / 7.0']) key,
+     unnest('{100, 12000}'::integer[]) keys;
 
 -- One key whose rows, and then versions, outgrow memory.
 \set log 'id int, val int, body text, label text, at text, pos int, dt date'
