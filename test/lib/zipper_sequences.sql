@@ -230,6 +230,7 @@ CREATE PROCEDURE lose_rows(t trial, older date, newest date) LANGUAGE plpgsql AS
 DECLARE
     action integer := pick(10);
     key integer := 2 + pick(t.keys - 1);
+    shift float8 := random();
     oldest date := (SELECT min(dt) FROM src);
 BEGIN
     IF action < 5 THEN
@@ -252,10 +253,10 @@ BEGIN
         END IF;
 
         -- Before any merge sees the loss, as many other keys take their place, or more.
-        UPDATE made SET id = id + t.keys, pos = random();
+        UPDATE made SET id = id + t.keys, pos = pos + shift;
         INSERT INTO src SELECT * FROM made;
-        UPDATE made SET id = id + t.keys, pos = random();
-        INSERT INTO src SELECT * FROM made WHERE pick(3) = 0;
+        UPDATE made SET id = id + t.keys, pos = pos + shift;
+        INSERT INTO src SELECT * FROM made WHERE id % 3 = 0;
     ELSE
         INSERT INTO src SELECT * FROM away;
         DELETE FROM away;
