@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "utils/builtins.h"
@@ -11,6 +12,7 @@
 
 #include "citus/shards.h"
 #include "table/arguments.h"
+#include "table/casts.h"
 #include "table/day_filter.h"
 #include "table/day_lookup.h"
 #include "table/day_tally.h"
@@ -135,6 +137,13 @@ deletion_test(const UpsertOrder *order, Form_pg_attribute marker)
 	return psprintf("(q.%s <> '0') IS TRUE", name);
 }
 
+static bool
+compares_as_stored(Form_pg_attribute returned, Form_pg_attribute stored)
+{
+	return !needs_cast(returned, stored) && returned->attcollation == stored->attcollation &&
+		   stored->atttypid < FirstNormalObjectId && OidIsValid(get_array_type(stored->atttypid));
+}
+
 /* The column that marks deletions is stored only if the table has it. */
 static void
 match_returned_columns(UpsertQuery *query, const UpsertOrder *order, Relation table)
@@ -151,6 +160,9 @@ match_returned_columns(UpsertQuery *query, const UpsertOrder *order, Relation ta
 
 		if (is_marker)
 			query->is_deletion = deletion_test(order, TupleDescAttr(returned, i));
+		if (same_text(name, linitial(order->key)))
+			query->key_can_be_listed =
+				compares_as_stored(TupleDescAttr(returned, i), column_require(table, name));
 		if (!is_marker || column_find(table, name) != NULL)
 			names = lappend(names, name);
 	}

@@ -46,7 +46,8 @@ typedef struct UpsertQuery
 {
 	const char *sql;
 	Query *tree;
-	char *is_deletion; /* SQL, on its row "q" */
+	char *is_deletion;		/* SQL, on its row "q" */
+	bool key_can_be_listed; /* constants compare with its first column as with the stored one */
 	UpsertColumns columns;
 } UpsertQuery;
 

@@ -280,7 +280,7 @@ decide_key(Decider *decider, TupleTableSlot *row)
 	bool is_stored, is_overtaken, wins, differs = false;
 	DaySet loss;
 
-	if (!origin.is_withdrawn && (job->kind == PASS_REFRESH || job->kind == PASS_RESTORE))
+	if (!origin.is_withdrawn && pass_settles_withdrawn(job->kind))
 		return;
 	is_stored = key_finder_find(&decider->stored, key);
 

@@ -15,6 +15,8 @@ typedef enum PassKind
 	PASS_LEARN	  /* none: it only records origins */
 } PassKind;
 
+#define pass_settles_withdrawn(kind) ((kind) == PASS_REFRESH || (kind) == PASS_RESTORE)
+
 /* Every row of a key must be in the job's tables, as it is in whole ones or in matching shards. */
 typedef struct UpsertJob
 {

@@ -19,14 +19,48 @@
 #include "upsert/pass.h"
 #include "upsert/write.h"
 
+/* Beyond this, planning a list of keys for every day would cost more than it spares. */
+#define MOST_KEYS_LISTED 5000
+
 typedef struct UpsertPass
 {
 	Upsert *upsert;
 	UpsertJob job;
-	KeySort *incoming; /* NULL if the rows go to the scratch table */
+	const char *condition; /* on the query's rows "q" */
+	KeySort *incoming;	   /* NULL if the rows go to the scratch table */
 	Oid scratch;
 	Decisions decisions;
 } UpsertPass;
+
+static void
+note_key_list(void *condition, TupleTableSlot *row)
+{
+	slot_getallattrs(row);
+	*(char **) condition = psprintf("%s OPERATOR(pg_catalog.=) ANY (%s)", *(char **) condition,
+									quote_literal_cstr(TextDatumGetCString(row->tts_values[0])));
+}
+
+/* A list of constants reaches the query's scans and their indexes, as a join would not. */
+static const char *
+only_withdrawn_keys(const Upsert *upsert)
+{
+	const char *name = linitial(upsert->order->key);
+	const char *column = quote_qualified_identifier("q", name), *condition = column;
+
+	if (!upsert->query->key_can_be_listed)
+		return "true";
+	snapshot_push_fresh();
+	query_stream(&(QueryStream){
+		.sql = psprintf(
+			"SELECT pg_catalog.array_agg(k)::pg_catalog.text FROM (SELECT %1$s FROM %2$s WHERE " ORIGIN_WITHDRAWN
+			" LIMIT %3$d + 1) keys (k) HAVING pg_catalog.count(*) BETWEEN 1 AND %3$d",
+			quote_identifier(name), upsert->origins->name, MOST_KEYS_LISTED),
+		.row = note_key_list,
+		.state = &condition,
+	});
+	PopActiveSnapshot();
+	return condition != column ? condition : "true";
+}
 
 static void
 begin_gathering(UpsertPass *pass)
@@ -51,7 +85,7 @@ gather_day(UpsertPass *pass, DateADT day)
 
 	if (!order->show_day(order->state, day))
 		return 0;
-	sql = incoming_query(pass->upsert->query, &day);
+	sql = psprintf("%s WHERE %s", incoming_query(pass->upsert->query, &day), pass->condition);
 	if (pass->incoming == NULL)
 		return (int64) query_execute_for_day(
 			psprintf("INSERT INTO %s %s", relation_sql_name(pass->scratch), sql), NULL, &day);
@@ -140,6 +174,7 @@ upsert_pass(Upsert *upsert, PassKind kind, List *days)
 			.days_delete = order->deleted_column != NULL,
 			.contests = order->reads_lookup && !order->reads_itself,
 		},
+		pass_settles_withdrawn(kind) ? only_withdrawn_keys(upsert) : "true",
 	};
 
 	if (gather(&pass, days))

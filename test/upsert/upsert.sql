@@ -1,7 +1,7 @@
 -- Upsert models.
 \ir ../lib/pipeline.sql
 \set ON_ERROR_STOP off
-SELECT plan(29);
+SELECT plan(30);
 
 CALL start_over();
 CREATE TABLE pulled (id integer, status text, opened date, extra json, dt date)
@@ -108,6 +108,18 @@ CALL warehouse_run(sept(2), sept(3));
 SELECT bag_eq($$SELECT amount, id, dt, tableoid = 'spread_rest'::regclass FROM spread$$,
               'VALUES (3, 1, sept(1), false), (0, 2, sept(1), false), (3, 1, sept(2), false)',
               'a row is updated while it leaves the default partition');
+
+CALL start_over();
+CREATE TABLE odd_keys (name varchar(9), rounded numeric(3), amount integer);
+CREATE TABLE rounded_keys (LIKE odd_keys);
+SELECT model_define(target, $$SELECT ('NULL,''"' || id)::varchar(9) AS name, id + 0.4 AS rounded, amount FROM src WHERE dt = $1$$,
+                    'upsert', key => ARRAY[key])
+FROM (VALUES ('odd_keys', 'name'), ('rounded_keys', 'rounded')) models (target, key);
+CALL warehouse_run(sept(1), sept(3));
+SELECT put('src', sept(3), 7, id => 2);
+CALL warehouse_run(sept(3));
+SELECT bag_eq('SELECT rounded, amount FROM odd_keys UNION ALL SELECT rounded, amount FROM rounded_keys',
+              'VALUES (1, 2), (2, 7), (1, 2), (2, 7)', 'a retracted key is found on an earlier day, however it is spelled or cast');
 
 -- Without a day column, and reading itself.
 CALL start_over();
