@@ -104,15 +104,19 @@ SELECT bag_eq('TABLE visitors', 'TABLE visitors_before', 'the user''s columns su
 SELECT bag_eq('TABLE visitors_daily_sums', 'TABLE sums_before', 'the daily sums are as they were');
 
 -- A long way takes many transactions, each of which starts where the last one stopped.
+-- Three keys have values that are stored out of line, and too long to be remembered in memory.
 CREATE TABLE long_visits AS
 SELECT id, date '2024-03-01' + d AS day, date '2024-03-01' + d AS at, (id + d) % 3 * round(1.5, 1 + d / 20) AS n,
-       (SELECT string_agg(md5(concat(id, d, i)), '') FROM generate_series(1, CASE WHEN id < 3 THEN 200 ELSE 1 END) i) AS page
+       (SELECT string_agg(md5(concat(id, d, i)), '') FROM generate_series(1, CASE WHEN id < 3 THEN 200 ELSE 1 END) i)
+       || repeat('-', CASE WHEN id < 3 THEN 200000 ELSE 0 END) AS page
 FROM generate_series(0, 29) d, generate_series(0, 60 + d) id WHERE (id + d) % 2 = 0;
 SELECT topic_merge(topic_define('long', 'long_visits', '{id}', 'day', '{n}', '{4}', '{page}'), '2024-03-30');
 ALTER TABLE long ADD note integer GENERATED ALWAYS AS IDENTITY;
 CREATE TABLE long_before AS SELECT long::text FROM long;
 SELECT model_define('long_copies', 'SELECT $1 AS dt, *, txid_current() FROM long', period => 'year');
+SET maintenance_work_mem = '1MB';
 CALL warehouse_run('2024-03-01', '2024-03-30', targets => '{long_copies}');
+RESET maintenance_work_mem;
 SELECT cmp_ok(count(DISTINCT txid_current), '>=', 3::bigint, 'the run commits as it goes') FROM long_copies;
 SELECT is(string_agg(rows_difference(
               format('SELECT to_jsonb(c) - ''{dt,note,txid_current}''::text[] FROM long_copies c WHERE dt = %L', day),
