@@ -71,11 +71,13 @@
 #if PG_VERSION_NUM < 180000
 #define begin_index_scan(table, index, snapshot, keys)                                             \
 	index_beginscan(table, index, snapshot, keys, 0)
+#define collation_is_c(collation) lc_collate_is_c(collation)
 #define primary_key_index(table) RelationGetPrimaryKeyIndex(table)
 #define run_executor(statement) ExecutorRun(statement, ForwardScanDirection, 0, true)
 #else
 #define begin_index_scan(table, index, snapshot, keys)                                             \
 	index_beginscan(table, index, snapshot, NULL, keys, 0)
+#define collation_is_c(collation) (pg_newlocale_from_collation(collation)->collate_is_c)
 #define primary_key_index(table) RelationGetPrimaryKeyIndex(table, false)
 #define run_executor(statement) ExecutorRun(statement, ForwardScanDirection, 0)
 #endif

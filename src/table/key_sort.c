@@ -3,23 +3,30 @@
  *
  * Sorted rows lie all over memory, and tuplesort cannot prefetch them, so reading them
  * back takes longer than the sort.  While they fit in memory they are therefore sorted
- * here, by a "rank": the first key column, or its abbreviation, as an unsigned integer.
- * Rows that outgrow memory, or whose key has no such form, go to a tuplesort.
+ * here, by a "rank": eight bytes of the key, as an unsigned integer.  Rows that tie are
+ * ranked again by the next bytes or column, and compared only when there is no such rank.
+ * Rows that outgrow memory, or whose first column has no rank, go to a tuplesort.
  */
 #include "postgres.h"
 
 #include <sys/mman.h>
 
 #include "access/htup_details.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_operator.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
+#include "port/pg_bswap.h"
 #include "utils/memutils.h"
+#include "utils/pg_locale.h"
 #include "utils/typcache.h"
 
+#include "compat.h"
 #include "table/key_sort.h"
 #include "table/query.h"
 
 #define PREFETCH_DISTANCE 8
+#define LONGEST_RANKED_TEXT 256
 #define HUGE_PAGE_SIZE (2 * 1024 * 1024)
 
 struct SortItem
@@ -27,6 +34,15 @@ struct SortItem
 	uint64 rank;
 	MinimalTuple tuple;
 };
+
+typedef enum Ranking
+{
+	RANKED_NEVER,
+	RANKED_AS_INT32,
+	RANKED_AS_INT64,
+	RANKED_AS_TEXT,
+	RANKED_ROUGHLY /* by its abbreviation */
+} Ranking;
 
 static Oid
 less_than(Oid type)
@@ -47,6 +63,20 @@ heap_tuple_over(MinimalTuple tuple)
 {
 	return (HeapTupleData){.t_len = tuple->t_len + MINIMAL_TUPLE_OFFSET,
 						   .t_data = (HeapTupleHeader) ((char *) tuple - MINIMAL_TUPLE_OFFSET)};
+}
+
+static inline Ranking
+ranking_of(const KeySort *sort, int key)
+{
+	SortSupport order = &sort->orders[key];
+
+	if (sort->operators[key] == TextLessOperator && order->ssup_collation == C_COLLATION_OID)
+		return RANKED_AS_TEXT;
+	if (order->abbrev_converter != NULL)
+		return order->comparator == ssup_datum_unsigned_cmp ? RANKED_ROUGHLY : RANKED_NEVER;
+	return order->comparator == ssup_datum_int32_cmp	? RANKED_AS_INT32
+		   : order->comparator == ssup_datum_signed_cmp ? RANKED_AS_INT64
+														: RANKED_NEVER;
 }
 
 static void
@@ -80,7 +110,6 @@ key_sort_begin(TupleDesc columns, int keys, const int *positions, const SortSupp
 			   int kilobytes)
 {
 	KeySort *sort = palloc(sizeof(KeySort));
-	SortSupport first = palloc(sizeof(SortSupportData) * keys);
 
 	*sort = (KeySort){
 		.row = MakeSingleTupleTableSlot(columns, &TTSOpsMinimalTuple),
@@ -88,7 +117,7 @@ key_sort_begin(TupleDesc columns, int keys, const int *positions, const SortSupp
 		.input = MakeSingleTupleTableSlot(columns, &TTSOpsVirtual),
 		.codec = tuple_codec_create(columns),
 		.keys = keys,
-		.orders = first,
+		.orders = palloc(sizeof(SortSupportData) * keys),
 		.operators = palloc(sizeof(Oid) * keys),
 		.kilobytes = kilobytes,
 		.memory = CurrentMemoryContext,
@@ -101,41 +130,56 @@ key_sort_begin(TupleDesc columns, int keys, const int *positions, const SortSupp
 	for (int i = 0; i < keys; i++)
 	{
 		Form_pg_attribute column = TupleDescAttr(columns, positions ? positions[i] : i);
+		SortSupport order = &sort->orders[i];
 
-		sort->orders[i] = (SortSupportData){
+		*order = (SortSupportData){
 			.ssup_cxt = CurrentMemoryContext,
 			.ssup_collation = orders ? orders[i].ssup_collation : column->attcollation,
 			.ssup_attno = column->attnum,
 			.abbreviate = i == 0,
 		};
+		if (OidIsValid(order->ssup_collation) && collation_is_c(order->ssup_collation))
+			order->ssup_collation = C_COLLATION_OID;
 		sort->operators[i] = less_than(column->atttypid);
-		PrepareSortSupportFromOrderingOp(sort->operators[i], &sort->orders[i]);
+		PrepareSortSupportFromOrderingOp(sort->operators[i], order);
 	}
-	sort->ranks_decide = keys == 1 && first->abbrev_converter == NULL;
-	if (first->comparator != ssup_datum_unsigned_cmp &&
-		first->comparator != ssup_datum_signed_cmp && first->comparator != ssup_datum_int32_cmp)
+	if (ranking_of(sort, 0) == RANKED_NEVER)
 		move_to_tuplesort(sort);
 	return sort;
 }
 
+/* Text has no zero bytes, so its end sorts first. */
 static inline uint64
-rank_of(KeySort *sort, TupleTableSlot *row)
+rank_of_text(Datum value, int offset)
 {
-	SortSupport order = sort->orders;
+	text *string = DatumGetTextPP(value);
+	int length = (int) VARSIZE_ANY_EXHDR(string) - offset;
+	uint64 bytes = 0;
+
+	if (length > 0)
+		memcpy(&bytes, VARDATA_ANY(string) + offset, Min(length, sizeof(bytes)));
+	if (PointerGetDatum(string) != value)
+		pfree(string);
+	return pg_ntoh64(bytes);
+}
+
+/* NULL shares the greatest rank with a value. */
+static inline uint64
+rank_of(KeySort *sort, MinimalTuple row, int key, int offset)
+{
+	SortSupport order = &sort->orders[key];
+	HeapTupleData tuple = heap_tuple_over(row);
+	Ranking ranking = ranking_of(sort, key);
 	bool isnull;
-	Datum value = slot_getattr(row, order->ssup_attno, &isnull);
+	Datum value = heap_getattr(&tuple, order->ssup_attno, sort->row->tts_tupleDescriptor, &isnull);
 
 	if (isnull)
-	{
-		sort->ranks_decide = false;
 		return PG_UINT64_MAX;
-	}
-	if (order->abbrev_converter != NULL)
-		value = order->abbrev_converter(value, order);
-	if (order->comparator == ssup_datum_unsigned_cmp)
-		return value;
-	return (order->comparator == ssup_datum_int32_cmp ? DatumGetInt32(value)
-													  : DatumGetInt64(value)) ^
+	if (ranking == RANKED_AS_TEXT)
+		return rank_of_text(value, offset);
+	if (ranking == RANKED_ROUGHLY)
+		return order->abbrev_converter(value, order);
+	return (ranking == RANKED_AS_INT32 ? DatumGetInt32(value) : DatumGetInt64(value)) ^
 		   (UINT64CONST(1) << 63);
 }
 
@@ -155,17 +199,16 @@ ask_for_huge_pages(void *block, Size size)
 static void
 add_item(KeySort *sort, TupleTableSlot *row)
 {
-	SortItem item = {rank_of(sort, row)};
 	MemoryContext previous = MemoryContextSwitchTo(sort->row_memory);
 	Size before = sort->row_memory->mem_allocated;
+	MinimalTuple tuple = ExecCopySlotMinimalTuple(row);
 
-	item.tuple = ExecCopySlotMinimalTuple(row);
 	MemoryContextSwitchTo(previous);
 	if (sort->row_memory->mem_allocated > before)
-		ask_for_huge_pages(item.tuple, sort->row_memory->mem_allocated - before);
+		ask_for_huge_pages(tuple, sort->row_memory->mem_allocated - before);
 	if (sort->count == sort->capacity)
 		sort->items = repalloc_huge(sort->items, sizeof(SortItem) * (sort->capacity *= 2));
-	sort->items[sort->count] = item;
+	sort->items[sort->count] = (SortItem){rank_of(sort, tuple, 0, 0), tuple};
 }
 
 void
@@ -230,22 +273,64 @@ compare_keys(MinimalTuple a, MinimalTuple b, KeySort *sort)
 	return result;
 }
 
-static inline int
-compare_items(const SortItem *a, const SortItem *b, KeySort *sort)
-{
-	if (a->rank != b->rank)
-		return a->rank < b->rank ? -1 : 1;
-	return sort->ranks_decide ? 0 : compare_keys(a->tuple, b->tuple, sort);
-}
-
-#define ST_SORT sort_items
+#define ST_SORT sort_by_comparing
 #define ST_ELEMENT_TYPE SortItem
-#define ST_COMPARE(a, b, sort) compare_items(a, b, sort)
+#define ST_COMPARE(a, b, sort) compare_keys((a)->tuple, (b)->tuple, sort)
 #define ST_COMPARE_ARG_TYPE KeySort
 #define ST_CHECK_FOR_INTERRUPTS
 #define ST_SCOPE static
 #define ST_DEFINE
 #include "lib/sort_template.h"
+
+#define ST_SORT sort_by_rank
+#define ST_ELEMENT_TYPE SortItem
+#define ST_COMPARE(a, b) ((a)->rank < (b)->rank ? -1 : (a)->rank > (b)->rank)
+#define ST_CHECK_FOR_INTERRUPTS
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+static void sort_items(KeySort *sort, SortItem *first, SortItem *end, int key, int offset);
+
+/* For items of one rank, which they have by a key column from an offset on. */
+static void
+break_tie(KeySort *sort, SortItem *first, SortItem *end, int key, int offset)
+{
+	Ranking ranking = ranking_of(sort, key);
+	bool is_exact = ranking != RANKED_ROUGHLY && first->rank != PG_UINT64_MAX;
+	bool goes_on = ranking == RANKED_AS_TEXT && (uint8) first->rank != 0;
+
+	key += !goes_on;
+	offset = goes_on ? offset + (int) sizeof(uint64) : 0;
+	if (is_exact && key == sort->keys)
+		return;
+	if (!is_exact || offset == LONGEST_RANKED_TEXT || ranking_of(sort, key) == RANKED_NEVER)
+	{
+		sort_by_comparing(first, end - first, sort);
+		return;
+	}
+	for (SortItem *item = first; item < end; item++)
+	{
+		if (item + PREFETCH_DISTANCE < sort->items + sort->count)
+			__builtin_prefetch(item[PREFETCH_DISTANCE].tuple);
+		item->rank = rank_of(sort, item->tuple, key, offset);
+	}
+	sort_items(sort, first, end, key, offset);
+}
+
+static void
+sort_items(KeySort *sort, SortItem *first, SortItem *end, int key, int offset)
+{
+	check_stack_depth();
+	sort_by_rank(first, end - first);
+	for (SortItem *next; first < end; first = next)
+	{
+		for (next = first + 1; next < end && next->rank == first->rank;)
+			next++;
+		if (next - first > 1)
+			break_tie(sort, first, next, key, offset);
+	}
+}
 
 void
 key_sort_finish(KeySort *sort)
@@ -253,7 +338,7 @@ key_sort_finish(KeySort *sort)
 	if (sort->tuplesort != NULL)
 		tuplesort_performsort(sort->tuplesort);
 	else
-		sort_items(sort->items, sort->count, sort);
+		sort_items(sort, sort->items, sort->items + sort->count, 0, 0);
 	key_sort_step(sort);
 }
 

@@ -32,7 +32,6 @@ typedef struct KeySort
 	SortItem *items;
 	int64 capacity;
 	int64 next;
-	bool ranks_decide; /* rows of equal rank have equal keys */
 	Tuplesortstate *tuplesort;
 } KeySort;
 

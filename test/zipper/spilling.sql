@@ -45,7 +45,8 @@ BEGIN
 END
 $$;
 SELECT is(keys_out_of_order(key, keys), 0::bigint, format('a first load stores %s keys of %s in order', keys, key))
-FROM unnest(ARRAY['n / 2', 'n * 1000000000000', $$('a long prefix ' || n) COLLATE "C"$$, 'md5(n::text)::uuid', 'n / 7.0']) key,
+FROM unnest(ARRAY['n / 2', 'n * 1000000000000', 'CASE WHEN n % 2 = 0 AND abs(n) < 3 THEN 9223372036854775807 ELSE n END',
+                  $$(repeat('long', 70) || n) COLLATE "C"$$, $$('a long prefix ' || n) COLLATE "C"$$, 'md5(n::text)::uuid', 'n / 7.0']) key,
      unnest('{100, 12000}'::integer[]) keys;
 
 -- One key whose rows, and then versions, outgrow memory.
