@@ -74,6 +74,10 @@ class Table:
     def past(self) -> str:
         return "careful"
 
+    @property
+    def is_view(self) -> bool:
+        return False
+
     def upstream(self) -> Iterator["Table"]:
         """The table itself, and all that it depends on."""
         yield self
@@ -100,8 +104,12 @@ class Source(Table):
         return self.setting
 
     @property
+    def is_view(self) -> bool:
+        return self.layout in ("view", "materialized")
+
+    @property
     def storage(self) -> str:
-        return self.name + "_stored" if self.layout in ("view", "materialized") else self.name
+        return self.name + "_stored" if self.is_view else self.name
 
     @property
     def is_partitioned(self) -> bool:
