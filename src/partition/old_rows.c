@@ -14,6 +14,7 @@
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/pg_inherits.h"
+#include "commands/vacuum.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
@@ -21,6 +22,7 @@
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -43,6 +45,10 @@
 
 /* ANALYZE reads a sample, so for this many new rows it is cheap in any table. */
 #define ROWS_WORTH_ANALYZING 10000
+
+/* ANALYZE samples 300 rows for each unit of its target, so this makes it a tenth of a partition. */
+#define ROWS_PER_STATISTICS_TARGET 3000
+#define LEAST_STATISTICS_TARGET 10
 
 /* A list does not cover the times within a day, nor any text bound the other formats. */
 static bool
@@ -442,9 +448,25 @@ old_rows_statistics_are_stale(const OldRows *old, RowChanges changes)
 		   (known_rows == 0 && changes.inserted + changes.unchanged > 0);
 }
 
+/* The usual sample would be most of a small day, and cost more than writing it. */
+static void
+analyze_leaf(const OldRows *old, Oid leaf_id, double rows_written)
+{
+	Relation leaf = table_open(leaf_id, NoLock);
+	double target = Max(rows_written, leaf->rd_rel->reltuples) / ROWS_PER_STATISTICS_TARGET;
+	int level = NewGUCNestLevel();
+
+	table_close(leaf, NoLock);
+	target = Max(target, LEAST_STATISTICS_TARGET);
+	if (old->layout != NULL && target < default_statistics_target)
+		setting_override("default_statistics_target", psprintf("%d", (int) target));
+	query_execute(psprintf("ANALYZE %s", relation_sql_name(leaf_id)), NULL);
+	AtEOXact_GUC(true, level);
+}
+
 /* Leaves of other owners are left to autovacuum. */
 void
-old_rows_analyze(const OldRows *old)
+old_rows_analyze(const OldRows *old, int64 rows_written)
 {
 	ListCell *cell;
 
@@ -456,6 +478,6 @@ old_rows_analyze(const OldRows *old)
 
 		if (get_rel_relkind(leaf) == RELKIND_RELATION &&
 			object_ownercheck_relation(leaf, GetUserId()))
-			query_execute(psprintf("ANALYZE %s", relation_sql_name(leaf)), NULL);
+			analyze_leaf(old, leaf, (double) rows_written / list_length(old->leaves));
 	}
 }

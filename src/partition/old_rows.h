@@ -33,6 +33,6 @@ extern int64 old_rows_delete(const OldRows *old);
 extern RowChanges old_rows_delete_and_insert(const OldRows *old, Tuplestorestate *rows);
 
 extern bool old_rows_statistics_are_stale(const OldRows *old, RowChanges changes);
-extern void old_rows_analyze(const OldRows *old);
+extern void old_rows_analyze(const OldRows *old, int64 rows_written);
 
 #endif

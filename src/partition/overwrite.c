@@ -254,13 +254,13 @@ replace_rows(Overwrite *overwrite)
 		refuse_emptying(overwrite);
 	else if (try_swap(overwrite))
 	{
-		old_rows_analyze(old);
+		old_rows_analyze(old, overwrite->row_count);
 		return overwrite->row_count;
 	}
 	else
 		changes = old_rows_delete_and_insert(old, overwrite->rows);
 	if (old_rows_statistics_are_stale(old, changes))
-		old_rows_analyze(old);
+		old_rows_analyze(old, changes.inserted + changes.unchanged);
 	return changes.inserted + changes.unchanged;
 }
 

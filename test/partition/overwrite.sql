@@ -127,7 +127,7 @@ SELECT is(put('s', ids(10000)), 10000);
 SELECT pg_relation_size('s_p20240101') AS bytes \gset
 SELECT is(put('s', ids(10000)), 10000);
 SELECT is(pg_relation_size('s_p20240101'), :bytes::bigint, 'no dead rows');
-SELECT is((histogram_bounds::text::integer[])[101], 10000, 'many rows get statistics')
+SELECT cmp_ok((histogram_bounds::text::integer[])[11], '>', 9900, 'many rows get statistics, from a small sample')
 FROM pg_stats WHERE tablename = 's_p20240101' AND attname = 'id';
 SELECT is(count(*), 10000::bigint, 'a view keeps working') FROM s_view;
 SELECT ok(has_table_privilege('partition_loader', 's_p20240101', 'SELECT'), 'and a grant');
