@@ -82,6 +82,26 @@ compare_flags(const Table *node, const Input *input)
 	return node->methods->accumulates ? COMPARE_ACCUMULATES : 0;
 }
 
+/* Days that a condition on the clock has left behind are as good as expired. */
+static List *
+visible_slices(const Input *input, List *slices)
+{
+	DateADT first = input->kind == READS_DAYS && input->reading != NULL
+						? reading_first_visible(input->reading)
+						: DATEVAL_NOBEGIN;
+	List *visible = NIL;
+	ListCell *cell;
+
+	foreach (cell, slices)
+	{
+		Slice *slice = lfirst(cell);
+
+		if (slice->day >= first || slice->day == NO_DAY_SLICE)
+			visible = lappend(visible, slice);
+	}
+	return visible;
+}
+
 /* Sets "slices" to what is there, and returns the SliceChanges. */
 static List *
 find_changes(const Table *node, const Input *input, Receipts *receipts, DayRange days,
@@ -97,7 +117,8 @@ find_changes(const Table *node, const Input *input, Receipts *receipts, DayRange
 	else
 	{
 		days = receipts_watched(receipts, days);
-		*slices = slices_survey(&input->slicing, days, storing != STORE_NOTHING);
+		*slices =
+			visible_slices(input, slices_survey(&input->slicing, days, storing != STORE_NOTHING));
 	}
 	changes = receipts_compare(receipts, *slices, days, compare_flags(node, input));
 	PopActiveSnapshot();

@@ -305,6 +305,12 @@ add_reading(Graph *graph, Table *node, Reading *reading, bool follows)
 	else if (kind == READS_TOPIC)
 		slicing = (Slicing){reading->table, MADE_UP_DAYS};
 
+	/* In a single slice, new rows would hide a purge, and old days be built again without theirs.
+	 */
+	if (reading->kind == READS_WHOLE && slicing.day_column == NULL && node_is_daily(node) &&
+		table->methods == NULL)
+		slicing.day_column = column_of_age(reading->table);
+
 	/* Receipts are kept by table and column, so two such readings are one input. */
 	for (int i = 0; kind == READS_WHOLE && i < list_length(node->inputs); i++)
 	{

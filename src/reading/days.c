@@ -115,6 +115,12 @@ reading_covers(Reading *reading, DateADT day, DateADT input_day)
 	return input_day == DATEVAL_NOBEGIN && reading->covers_undated;
 }
 
+DateADT
+reading_first_visible(const Reading *reading)
+{
+	return reading->days != NULL ? times_first_visible(reading->days->times) : DATEVAL_NOBEGIN;
+}
+
 /* One end of the span for each sample day. */
 typedef struct SampledEnd
 {

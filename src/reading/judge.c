@@ -108,7 +108,9 @@ way_by_column(const TableUse *use, Variable *column)
 			   column->possible, column->is_compared || column->is_picked || column->sees_later};
 
 	way.rows.times = times_read(column, &way.is_compared);
-	way.has_hidden_bound = column->has_hidden_bound && !times_have_lower_bound(way.rows.times);
+	way.has_hidden_bound =
+		(column->has_hidden_bound || times_first_visible(way.rows.times) != DATEVAL_NOBEGIN) &&
+		!times_have_lower_bound(way.rows.times);
 	if (times_have_upper_bound(way.rows.times))
 		return make_way(way);
 	if (use->reach != NULL)

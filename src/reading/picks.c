@@ -21,17 +21,21 @@
 #include "catalog/pg_index.h"
 #include "miscadmin.h"
 #include "regex/regex.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "reading/reading.h"
 #include "reading/walk.h"
+#include "table/relation.h"
 
 /* A fiscal year of 53 weeks. */
 #define LONGEST_PERIOD 371
 
 #define COLUMN_NAME "(^|[^a-z])(%s)(id|key|num|number|start|end)?($|[^a-z])"
+#define CHANGING_NAME "updat|modif|chang|last|sync|load"
 #define CALENDAR_NAME "calendar|^(d|dim)?_?(cal|date|day|time)s?_?(dim|dimension|spine)?$"
 
 /* What a column's name says that it holds. */
@@ -47,7 +51,7 @@ static const TimeName time_names[] = {{"(iso|year)?week|wk", 7},
 									  {"quarter|qtr", 98},
 									  {"(iso)?year", LONGEST_PERIOD},
 									  {"date|day|dt|ds|ymd|yyyymmdd|.*datekey", 1},
-									  {"time|timestamp|ts|epoch|at", 0}};
+									  {"time|timestamp|ts|epoch|at|seconds|millis", 0}};
 
 /* A column in a test. */
 typedef struct TestedColumn
@@ -87,6 +91,30 @@ time_name_of(Oid table, AttrNumber attnum)
 			return &time_names[i];
 	}
 	return NULL;
+}
+
+/* The first of a time type, or else the first integer that is named like a time. */
+char *
+column_of_age(Oid table)
+{
+	char *integer = NULL;
+	ListCell *cell;
+
+	if (pg_class_aclcheck(table, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
+		return NULL;
+	foreach (cell, relation_column_names(table))
+	{
+		AttrNumber attnum = get_attnum(table, lfirst(cell));
+		DayType type = day_type_of(get_atttype(table, attnum));
+
+		if (type == DAY_TYPE_NONE || matches(lfirst(cell), CHANGING_NAME))
+			continue;
+		if (day_type_is_time(type))
+			return lfirst(cell);
+		if (integer == NULL && type != DAY_TYPE_TEXT && time_name_of(table, attnum) != NULL)
+			integer = lfirst(cell);
+	}
+	return integer;
 }
 
 static TestedColumns *

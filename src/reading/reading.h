@@ -92,6 +92,13 @@ extern List *relation_and_inputs(Oid relid);   /* with what it reads, if it is a
 extern DayRange reading_span(Reading *reading, DateADT day);
 extern bool reading_covers(Reading *reading, DateADT day, DateADT input_day);
 
+/* Earlier days have left the query's sight, as under "dt >= current_date - 10".  Or
+ * DATEVAL_NOBEGIN. */
+extern DateADT reading_first_visible(const Reading *reading);
+
+/* The column that shows best when a table that is read whole loses its oldest rows, or NULL. */
+extern char *column_of_age(Oid table);
+
 /* For users: "dt from D - 6 to D", "lookup" and so on. */
 extern char *reading_describe(Reading *reading);
 

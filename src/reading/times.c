@@ -15,10 +15,14 @@
 /* A larger set is taken for all times, which bounds the time and stack that evaluation takes. */
 #define MAX_SET_SIZE 2000
 
+/* In place of a day: only what the clock says now counts. */
+#define ANY_DAY DATEVAL_NOBEGIN
+
 typedef enum TimeSetKind
 {
 	TIMES_CONSTANT,
 	TIMES_DAY,
+	TIMES_CLOCK, /* all times, since a day may be built at any; but see times_first_visible() */
 	TIMES_COMPUTED,
 	TIMES_IMAGE,
 	TIMES_PREIMAGE,
@@ -83,6 +87,14 @@ const TimeSet *
 times_of_some_day(void)
 {
 	return &some_day;
+}
+
+const TimeSet *
+times_of_clock(pg_tz *zone)
+{
+	Timestamp now = local_time_of(GetCurrentTimestamp(), zone);
+
+	return make_set((TimeSet){.kind = TIMES_CLOCK, .constant = {now, now}});
 }
 
 const TimeSet *
@@ -375,17 +387,24 @@ add_intersection(const TimeSet *set, DateADT day, TimeRanges *result)
 static void
 add_times(const TimeSet *set, DateADT day, TimeRanges *result)
 {
-	TimeRange value = {day * USECS_PER_DAY, day * USECS_PER_DAY};
+	TimeRange value;
 
+	if (set->a == NULL && set != &no_times && (set->kind == TIMES_CLOCK) != (day == ANY_DAY))
+	{
+		add_range(result, ALL_TIMES);
+		return;
+	}
 	switch (set->kind)
 	{
 		case TIMES_CONSTANT:
+		case TIMES_CLOCK:
 			add_range(result, set->constant);
 			break;
 		case TIMES_DAY:
 		case TIMES_COMPUTED:
-			if (set->kind == TIMES_COMPUTED)
-				value = computed_value(set->computation, day);
+			value = set->kind == TIMES_COMPUTED
+						? computed_value(set->computation, day)
+						: (TimeRange){day * USECS_PER_DAY, day * USECS_PER_DAY};
 			add_range(result, value);
 			extend_horizon(result, value.last);
 			break;
@@ -404,8 +423,20 @@ add_times(const TimeSet *set, DateADT day, TimeRanges *result)
 void
 times_evaluate(const TimeSet *times, DateADT day, TimeRanges *result)
 {
-	Assert(day >= FIRST_DAY && day <= LAST_DAY);
+	Assert(day == ANY_DAY || (day >= FIRST_DAY && day <= LAST_DAY));
 	result->horizon = DT_NOBEGIN;
 	result->count = 0;
 	add_times(times != NULL ? times : &some_day, day, result);
+}
+
+/* The first day of which conditions on the clock now leave all times, or DATEVAL_NOBEGIN. */
+DateADT
+times_first_visible(const TimeSet *times)
+{
+	TimeRanges now;
+
+	times_evaluate(times, ANY_DAY, &now);
+	if (now.count == 0 || now.ranges[0].first == DT_NOBEGIN)
+		return DATEVAL_NOBEGIN;
+	return day_of_local_time(now.ranges[0].first - 1) + 1;
 }

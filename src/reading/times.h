@@ -10,6 +10,7 @@ typedef struct TimeSet TimeSet;
 extern const TimeSet *times_none(void);
 extern const TimeSet *times_of_day(void);	   /* the day's midnight */
 extern const TimeSet *times_of_some_day(void); /* depends on the day, but nobody knows how */
+extern const TimeSet *times_of_clock(pg_tz *zone);
 
 /* These two set the notation, to NOTATION_NONE if the value is no time. */
 extern const TimeSet *times_of_constant(const Const *constant, pg_tz *zone, Notation *notation);
@@ -42,5 +43,6 @@ typedef struct TimeRanges
 } TimeRanges;
 
 extern void times_evaluate(const TimeSet *times, DateADT day, TimeRanges *result);
+extern DateADT times_first_visible(const TimeSet *times);
 
 #endif

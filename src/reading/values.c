@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "compat.h"
@@ -475,6 +476,16 @@ take_aggregate(Scope *scope, Known *known, Aggref *aggregate)
 	known->uses_day = true;
 }
 
+static bool
+reads_clock(Node *node, const Known *known)
+{
+	return IsA(node, SQLValueFunction)
+			   ? day_type_is_time(day_type_of(known->type))
+			   : known->function == F_NOW || known->function == F_TRANSACTION_TIMESTAMP ||
+					 known->function == F_STATEMENT_TIMESTAMP ||
+					 known->function == F_CLOCK_TIMESTAMP;
+}
+
 static Known *
 known_of_compound(Scope *scope, Node *node)
 {
@@ -482,6 +493,14 @@ known_of_compound(Scope *scope, Node *node)
 									   : known_of_operands(scope, node);
 	Known *result;
 
+	if (reads_clock(node, known))
+	{
+		const TimeSet *now = times_of_clock(scope->walk->definition->zone);
+
+		known->choices = only_choice(term_of_times(
+			known->type == DATEOID ? times_image(now, TRUNCATE_TO_DAY) : now, NOTATION_TIME));
+		return known;
+	}
 	switch (nodeTag(node))
 	{
 		case T_FuncExpr:

@@ -46,7 +46,7 @@ typedef struct Slice
 	Fingerprint fingerprint;
 
 	/* The rest is evidence for verdicts.  Zeroes mean that there is none. */
-	int64 earliest; /* the first time, if the day column has times */
+	int64 earliest; /* the first time, if the day column has times; or the least undated integer */
 	DayRange home;	/* where its rows lie among the days that the table's ledger speaks of */
 
 	/* Transaction IDs, which compare only between slices of the same origin. */

@@ -135,6 +135,18 @@ row_time(DayColumn *column, const Datum *values)
 	return time;
 }
 
+/* An integer that is no day may still count time, as seconds or a calendar's keys do. */
+static int64
+undated_time(DayColumn *column, const Datum *values, const bool *nulls)
+{
+	if (column->type != DAY_TYPE_INT4 && column->type != DAY_TYPE_INT8)
+		return 0;
+	if (nulls[column->attnum - 1])
+		return PG_INT64_MAX;
+	return column->type == DAY_TYPE_INT4 ? DatumGetInt32(values[column->attnum - 1])
+										 : DatumGetInt64(values[column->attnum - 1]);
+}
+
 /* Counts a version of a zipper's history once more, on the day on which it was closed. */
 static void
 add_closing(Slicer *slicer, SliceSums *sums, Slice version, const Datum *values, const bool *nulls)
@@ -158,8 +170,8 @@ slice_of(Slicer *slicer, const Datum *values, const bool *nulls)
 
 	if (slicer->hasher != NULL)
 		row.fingerprint = row_hash(slicer->hasher, values, nulls);
-	if (row.day != NO_DAY_SLICE)
-		row.earliest = row_time(&slicer->day, values);
+	row.earliest = row.day != NO_DAY_SLICE ? row_time(&slicer->day, values)
+										   : undated_time(&slicer->day, values, nulls);
 	if (slicer->home.type != DAY_TYPE_NONE)
 		row.home.first = row.home.last = row_day(&slicer->home, values, nulls);
 	else

@@ -69,6 +69,8 @@ apply_rules(Comparison *comparison, const Receipt *receipt, Arrival arrival, Sli
 	const Slice *read = &receipt->read, *now = &change->now;
 	bool has_fewer = now->rows < read->rows;
 	bool may_expire = !(comparison->flags & COMPARE_FOLLOWS_ALL);
+	bool lost_least = read->day == NO_DAY_SLICE && read->rows > 0 && now->rows > 0 &&
+					  read->earliest > 0 && now->earliest > read->earliest;
 	bool by_home = evidence_is_by_home(evidence);
 	bool had_expired = (receipt->flags & RECEIPT_EXPIRED) && (has_fewer || read->rows == 0);
 	bool by_retention = may_expire && (has_fewer || (read->rows == 0 && by_home)) &&
@@ -99,7 +101,7 @@ apply_rules(Comparison *comparison, const Receipt *receipt, Arrival arrival, Sli
 
 	/* Retention takes a home day whole, so whatever it has now came later. */
 	change->expired =
-		had_expired || by_retention ||
+		had_expired || by_retention || (lost_least && may_expire && !edits.moved_on) ||
 		(has_fewer && may_expire && !edits.moved_on && evidence_of_old_end(evidence, read, now));
 	change->is_diminished = edits.remnant || (receipt->flags & RECEIPT_DIMINISHED) ||
 							(may_expire && now->rows > 0 && now->rows <= read->rows &&

@@ -192,6 +192,35 @@ DELETE FROM src WHERE dt < ago(6);
 CALL warehouse_run();
 SELECT is(states(), 'by_local fresh, by_table fresh, running kept', 'only a running total needs them');
 
+-- As many new rows as were purged must not have old days built again without theirs.
+CALL start_recent(4);
+CREATE TABLE clicks AS SELECT amount, extract(epoch FROM dt::timestamptz)::bigint AS seconds FROM src;
+CREATE FUNCTION dynamic(d date, OUT n bigint) LANGUAGE plpgsql
+    AS $$BEGIN EXECUTE 'SELECT sum(amount) FROM src WHERE dt = $1' INTO n USING d; END$$;
+SELECT model_define('by_epoch', 'SELECT sum(amount) AS amount FROM clicks WHERE to_timestamp(seconds)::date = $1', first_day => ago(4)),
+       model_define('followed', 'SELECT dynamic($1) AS amount', follows => '{src}', first_day => ago(4));
+CALL warehouse_run();
+INSERT INTO src SELECT * FROM src WHERE dt = ago(2);
+INSERT INTO clicks SELECT * FROM clicks ORDER BY seconds OFFSET 2 LIMIT 1;
+CALL warehouse_run();
+SELECT is(amounts('by_epoch') || ', ' || amounts('followed'), '1 1 2 1, 1 1 2 1', 'a whole table is followed as it grows');
+UPDATE src SET dt = ago(0) WHERE dt = ago(4);
+UPDATE clicks SET seconds = seconds + 4 * 86400 WHERE seconds = (SELECT min(seconds) FROM clicks);
+CALL warehouse_run();
+SELECT is(amounts('by_epoch') || ', ' || amounts('followed') || ', ' || states(), '1 1 2 1, 1 1 2 1, by_epoch kept, followed kept',
+          'but not once its oldest rows have gone');
+
+-- A window on the clock.  Narrowing it does what some nights would.
+CALL start_recent(4);
+CREATE VIEW recent AS SELECT * FROM src WHERE dt >= current_date - 3;
+SELECT model_define('windowed', 'SELECT sum(amount) AS amount FROM recent WHERE dt = $1');
+CALL warehouse_run();
+SELECT is(amounts('windowed'), '1 1 1', 'a model begins on the first day that its view shows');
+CREATE OR REPLACE VIEW recent AS SELECT * FROM src WHERE dt > now() - interval '2 days';
+INSERT INTO src VALUES (2, 1, ago(3)), (2, 1, ago(1));
+CALL warehouse_run();
+SELECT is(amounts('windowed') || ', ' || states(), '1 1 2, windowed kept', 'days that have left the window are not emptied');
+
 -- Calendars
 CALL start_recent(3);
 SELECT calendar_define('firm', weekend => '{}'), fiscal_define('books');
