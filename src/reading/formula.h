@@ -83,8 +83,27 @@ extern const Term *term_tried(const Term *term);
 extern Term *term_copy(const Term *term, Notation notation);
 extern Term *term_after_step(const Term *term, TimeStep step, Notation notation);
 
+typedef enum FormulaKind
+{
+	FORMULA_AND,
+	FORMULA_OR, /* false if it has no parts */
+	FORMULA_COMPARE,
+	FORMULA_IS_NULL,
+	FORMULA_PRESENT, /* the row has values from the origin */
+	FORMULA_ABSENT	 /* it has none from any of the origins, so their variables are NULL */
+} FormulaKind;
+
 /* Never changed once made.  NULL says nothing, and so is always true. */
-typedef struct Formula Formula;
+typedef struct Formula
+{
+	FormulaKind kind;
+	int size;
+	List *parts;
+	const Term *sides[2];
+	TimeOrder order;
+	Variable *variable; /* that is NULL */
+	Origins origins;
+} Formula;
 
 extern const Formula *formula_false(void);
 extern const Formula *formula_compare(const Term *a, TimeOrder order, const Term *b);
@@ -97,7 +116,6 @@ extern const Formula *formula_or(const Formula *a, const Formula *b);
 extern const Formula *formula_if_absent(const Formula *formula, Origins origins);
 extern const Formula *formula_forgetting(const Formula *formula, Origins origins, List *kept_terms);
 
-extern Possible possible_values(Variable *variable, const Formula *formula);
-extern const TimeSet *possible_times(const Term *term, const Formula *formula);
+extern Variable *group_of(Variable *variable);
 
 #endif

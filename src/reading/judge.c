@@ -12,48 +12,16 @@
  *   each column that is compared with $1 or picked by it, and the table's own day
  *     column: their days, from any lower bound up to the day being built;
  *   a lookup.
- *
- * Uses of the same table, kind and column are then united in one reading.  A whole
- * reading takes in all others of its table.
  */
 #include "postgres.h"
 
-#include "access/relation.h"
 #include "catalog/pg_class.h"
-#include "catalog/pg_type.h"
-#include "executor/executor.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
-#include "utils/rel.h"
 
-#include "reading/days.h"
-#include "reading/names.h"
-#include "reading/walk.h"
+#include "reading/judge.h"
 #include "table/arguments.h"
-#include "table/query.h"
-#include "table/relation.h"
-
-/* A way to read one use of a table. */
-typedef struct Way
-{
-	ReadingKind kind;
-	const char *day_column;
-	DayType day_type;
-	Possible rows;
-	bool is_compared;	   /* with $1, though perhaps not in a condition */
-	bool has_hidden_bound; /* there is a lower bound, but nobody knows where */
-	bool is_filtered;
-	bool sees_later;
-} Way;
-
-typedef struct JudgedUse
-{
-	TableUse *use;
-	InputShape shape;
-	List *ways; /* NIL if a view's reading stands for it */
-} JudgedUse;
 
 static const Possible any_row = {.times = NULL, .undated = true};
 
@@ -306,7 +274,7 @@ judge_view(JudgedUse *view, List *judged_uses)
 }
 
 /* Goes backwards, so that what is under a view is judged before it. */
-static List *
+List *
 judge_uses(List *uses, ShapeOf shape_of, void *state)
 {
 	List *judged_uses = NIL;
@@ -329,45 +297,8 @@ judge_uses(List *uses, ShapeOf shape_of, void *state)
 	return judged_uses;
 }
 
-static bool
-uses_column(const TableUse *use, AttrNumber attnum)
-{
-	ListCell *cell;
-
-	foreach (cell, use->variables)
-	{
-		const Variable *variable = lfirst(cell);
-
-		if (variable->is_used && (variable->attnum == attnum || variable->attnum == 0))
-			return true;
-	}
-	return false;
-}
-
-/* The names of the columns that any of the uses needs, in the table's order. */
-static List *
-columns_used(Oid table, List *uses)
-{
-	Relation relation = relation_open(table, AccessShareLock);
-	List *names = NIL;
-
-	for (int i = 0; i < RelationGetNumberOfAttributes(relation); i++)
-	{
-		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(relation), i);
-		bool is_used = false;
-		ListCell *cell;
-
-		foreach (cell, uses)
-			is_used |= uses_column(lfirst(cell), column->attnum);
-		if (is_used && !column->attisdropped)
-			names = lappend(names, pstrdup(NameStr(column->attname)));
-	}
-	relation_close(relation, NoLock);
-	return names;
-}
-
 /* A function with its definer's rights may read a table that the reader cannot compare. */
-static bool
+bool
 is_out_of_sight(const JudgedUse *judged)
 {
 	Oid table = judged->use->table;
@@ -376,171 +307,4 @@ is_out_of_sight(const JudgedUse *judged)
 		   pg_class_aclcheck(table, GetUserId(), ACL_SELECT) != ACLCHECK_OK &&
 		   (judged->use->is_opaque ||
 			pg_attribute_aclcheck_all(table, GetUserId(), ACL_SELECT, ACLMASK_ANY) != ACLCHECK_OK);
-}
-
-/* The uses of one table that are read in the same way, but for their days. */
-typedef struct UnitedUses
-{
-	Oid table;
-	Way way;
-	bool names_days;
-	List *uses;
-} UnitedUses;
-
-static List *
-unite(List *all, TableUse *use, const Way *way)
-{
-	UnitedUses *united = NULL;
-	ListCell *cell;
-
-	foreach (cell, all)
-	{
-		UnitedUses *each = lfirst(cell);
-
-		if (each->table == use->table &&
-			(each->way.kind == READS_WHOLE ||
-			 (each->way.kind == way->kind &&
-			  (way->kind != READS_DAYS || strcmp(each->way.day_column, way->day_column) == 0))))
-			united = each;
-	}
-	if (united == NULL)
-	{
-		united = palloc(sizeof(UnitedUses));
-		*united = (UnitedUses){use->table, *way};
-		united->way.rows.times = times_none();
-		all = lappend(all, united);
-	}
-
-	/* All times are spelled out, lest the union lose the other's horizon. */
-	united->way.rows.times =
-		times_union(united->way.rows.times,
-					way->rows.times ? way->rows.times : times_with_horizon_of(NULL, NULL));
-	united->way.has_hidden_bound &= way->has_hidden_bound || way->kind != united->way.kind;
-	united->way.sees_later |= way->sees_later;
-	united->way.rows.undated |= way->rows.undated;
-	united->way.day_type = Max(united->way.day_type, way->day_type);
-	united->way.is_filtered |= way->is_filtered || times_name_day(way->rows.times);
-	united->names_days |=
-		way->kind == READS_DAYS && times_name_day(way->rows.times) && !way->has_hidden_bound;
-	united->uses = lappend(united->uses, use);
-	return all;
-}
-
-static Reading *
-reading_of(const UnitedUses *united, pg_tz *zone)
-{
-	const Way *way = &united->way;
-	Reading *reading = palloc(sizeof(Reading));
-
-	*reading = (Reading){
-		.table = united->table,
-		.kind = way->kind,
-		.day_column = way->day_column != NULL ? pstrdup(way->day_column) : NULL,
-		.columns = columns_used(united->table, united->uses),
-		.has_lower_bound = times_have_lower_bound(way->rows.times) || way->has_hidden_bound,
-		.is_whole_until_day = way->kind == READS_WHOLE && !way->has_hidden_bound,
-		.names_days = united->names_days,
-		.filters_days = way->is_filtered,
-		.days = reading_days(way->rows.times, way->day_type == DAY_TYPE_TIMESTAMPTZ ? zone : NULL,
-							 way->sees_later)};
-	reading->covers_undated = way->rows.undated || !reading->has_lower_bound;
-	return reading;
-}
-
-static List *
-unite_all(List *judged_uses)
-{
-	List *united = NIL;
-	ListCell *cell, *way;
-
-	foreach (cell, judged_uses)
-	{
-		const JudgedUse *judged = lfirst(cell);
-
-		if (judged->ways != NIL && ((Way *) linitial(judged->ways))->kind == READS_WHOLE)
-			united = unite(united, judged->use, linitial(judged->ways));
-	}
-	foreach (cell, judged_uses)
-	{
-		foreach (way, ((JudgedUse *) lfirst(cell))->ways)
-			united = unite(united, ((JudgedUse *) lfirst(cell))->use, lfirst(way));
-	}
-	return united;
-}
-
-/* A calendar is a lookup, whose owner has no part in any answer. */
-static Reading *
-reading_of_calendars(Oid table)
-{
-	Reading *reading = palloc(sizeof(Reading));
-	ListCell *cell;
-
-	*reading = (Reading){table, READS_LOOKUP, .covers_undated = true};
-	foreach (cell, relation_column_names(table))
-	{
-		if (strcmp(lfirst(cell), "owner") != 0)
-			reading->columns = lappend(reading->columns, lfirst(cell));
-	}
-	return reading;
-}
-
-/* Returns the UnitedUses, and adds to the names what only the walk finds. */
-static List *
-read_query(QueryWalk *walk, Query *query, QueryNames *names, ShapeOf shape_of, void *state)
-{
-	static Known day = {.type = DATEOID, .uses_day = true};
-	List *judged_uses, *out_of_sight = NIL;
-	ListCell *cell;
-
-	walk_query(walk, query);
-	if (walk->is_partial)
-		use_opaquely(walk, names->relations, list_make1(&day));
-	find_picks(walk);
-	judged_uses = judge_uses(walk->uses, shape_of, state);
-	foreach (cell, judged_uses)
-	{
-		JudgedUse *judged = lfirst(cell);
-
-		names->relations = list_append_unique_oid(names->relations, judged->use->table);
-		if (!is_out_of_sight(judged))
-			continue;
-		judged->ways = NIL;
-		out_of_sight = list_append_unique_oid(out_of_sight, judged->use->table);
-	}
-	foreach (cell, out_of_sight)
-		names->unseen = lappend(
-			names->unseen, psprintf("A function reads %s, on which the model's owner lacks SELECT.",
-									relation_sql_name(lfirst_oid(cell))));
-	return unite_all(judged_uses);
-}
-
-QueryReads *
-query_reads(const char *sql, const Definition *definition, ShapeOf shape_of, void *state)
-{
-	QueryReads *reads = palloc0(sizeof(QueryReads));
-	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "warehouse reading", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext result_memory = MemoryContextSwitchTo(scratch);
-	Query *query = query_analyze(sql, &reads->uses_day);
-	QueryNames names = query_names(sql, query, definition->zone);
-	QueryWalk walk = {definition};
-	List *united = read_query(&walk, query, &names, shape_of, state);
-	ListCell *cell;
-
-	MemoryContextSwitchTo(result_memory);
-	foreach (cell, united)
-		reads->readings = lappend(reads->readings, reading_of(lfirst(cell), definition->zone));
-	foreach (cell, list_difference_oid(names.calendar_tables, names.relations))
-		reads->readings = lappend(reads->readings, reading_of_calendars(lfirst_oid(cell)));
-	foreach (cell, names.unseen)
-		reads->unseen = lappend(reads->unseen, pstrdup(lfirst(cell)));
-	reads->relations = list_union_oid(names.relations, names.calendar_tables);
-	reads->definition = names.definition;
-
-	/* With no table but calendars, there is nothing for $1 to be the label of. */
-	reads->day_is_label =
-		united != NIL && (!reads->uses_day || (!walk.day_picks && !walk.is_partial));
-	reads->columns = ExecCleanTypeFromTL(query->targetList);
-	MemoryContextDelete(scratch);
-	return reads;
 }

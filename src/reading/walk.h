@@ -5,43 +5,7 @@
 
 #include "nodes/parsenodes.h"
 
-#include "reading/formula.h"
-
-/* A boolean operator or function, whether or not it is understood. */
-typedef struct Test
-{
-	List *operands;	 /* the Known of each */
-	TimeOrder order; /* TIME_EQUAL for all but <, <=, >= and > */
-	bool is_call; /* it stands for what a function may do to the first operand, given the others */
-} Test;
-
-/* One value that an expression may have. */
-typedef struct Choice
-{
-	const Formula *when;
-	const Term *term; /* NULL if it is not known */
-} Choice;
-
-/* What is known of an expression.  Zeroed, it says nothing. */
-typedef struct Known
-{
-	Oid type;
-	List *choices;		 /* unless NULL, it is one of these; NIL if none has a term */
-	bool is_conditional; /* which one depends on more than the branch of a UNION */
-	const Formula *if_true;
-	const Formula *if_false;
-	const Formula *if_null;
-
-	List *variables; /* all that it depends on */
-	List *tests;	 /* the same */
-	bool uses_day;
-	Expr *closed; /* the same from constants and $1 alone, if it can be evaluated so */
-
-	Oid function;	 /* that it calls, or InvalidOid */
-	List *arguments; /* the Known of each argument, or of each element if it lists them */
-	bool lists_elements;
-	List *sublinks; /* each IN (SELECT ...) that it holds under AND and OR alone */
-} Known;
+#include "reading/known.h"
 
 /* One mention of a table or view. */
 typedef struct TableUse
@@ -172,14 +136,6 @@ extern Known *known_of(Scope *scope, Node *expression);
 extern Known *known_of_operands(Scope *scope, Node *node);
 extern Known *known_of_single_row(Rowset *rows, Oid type);
 extern Sublink *add_sublink(Scope *scope, Rowset *rows);
-extern Known *known_of_variable(Variable *variable, Oid type);
-extern Known *known_of_any(Oid type, List *values);
-extern Known *known_of_element(const Known *array);
-extern Known *known_from(Oid type, List *parts);
-extern Known *known_copy(const Known *known);
-extern Known *known_never(Oid type);
-extern void known_add_case(Known *known, const Formula *when, const Known *value);
-extern void known_mark_used(const Known *known);
 
 /* terms.c */
 extern Const *known_constant(const Known *known);
