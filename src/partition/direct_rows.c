@@ -45,6 +45,11 @@ typedef struct EqualRows
 /* The hash table is between 45% and 90% full. */
 #define BYTES_PER_NEW_ROW (3 * sizeof(EqualRows) + sizeof(Fingerprint))
 
+/* After so many old rows in a row have changed, only one in so many is compared, until one has not.
+ */
+#define MISSES_BEFORE_SAMPLING 32
+#define SAMPLING_DISTANCE 8
+
 typedef struct Replacement
 {
 	Relation leaf;
@@ -106,14 +111,20 @@ delete_old_rows(Replacement *self, RowChanges *changes)
 {
 	TupleTableSlot *old = table_slot_create(self->leaf, NULL);
 	TableScanDesc scan = table_beginscan(self->leaf, GetActiveSnapshot(), 0, NULL);
+	int64 misses = 0;
 
 	while (table_scan_getnextslot(scan, ForwardScanDirection, old))
 	{
 		if (self->counts != NULL &&
+			(misses < MISSES_BEFORE_SAMPLING || misses % SAMPLING_DISTANCE == 0) &&
 			take_one(self, fingerprint_row(old, self->leaf_columns, self->column_count)))
+		{
 			changes->unchanged++;
+			misses = 0;
+		}
 		else
 		{
+			misses++;
 			simple_table_tuple_delete(self->leaf, &old->tts_tid, GetActiveSnapshot());
 			changes->deleted++;
 		}
