@@ -66,6 +66,7 @@ begin_scan(KeyFinder *finder, Oid index, int64 most_keys)
 	key->scan = begin_index_scan(finder->table, key->index, finder->snapshot,
 								 finder->walks ? 0 : finder->keys);
 	finder->index = key;
+	finder->codec = tuple_codec_create(RelationGetDescr(finder->table));
 	finder->place = (StoredRow){.leaf = RelationGetRelid(finder->table),
 								.at_hand = table_slot_create(finder->table, NULL)};
 	if (!finder->walks)
@@ -209,6 +210,21 @@ walk_to(KeyFinder *finder, const Datum *key)
 	return false;
 }
 
+/* The next keys are likely to lie below this row, and its update to go to the page's free space. */
+static inline void
+deform_and_prefetch(const KeyFinder *finder, TupleTableSlot *row)
+{
+	PageHeader page = (PageHeader) BufferGetPage(((BufferHeapTupleTableSlot *) row)->buffer);
+	HeapTuple tuple = buffer_tuple(row);
+
+	for (uint32 offset = 0; offset < tuple->t_len + 64; offset += 64)
+		__builtin_prefetch((char *) page + page->pd_upper - offset, 1);
+	if (finder->walks)
+		prefetch_following_tuples(tuple);
+	tuple_deform(finder->codec, tuple, row->tts_tupleDescriptor->natts, row->tts_values,
+				 row->tts_isnull);
+}
+
 static bool
 find_in_index(KeyFinder *finder, const Datum *key)
 {
@@ -224,7 +240,10 @@ find_in_index(KeyFinder *finder, const Datum *key)
 		return false;
 
 	finder->place.tid = row->tts_tid;
-	slot_getallattrs(row);
+	if (TTS_IS_BUFFERTUPLE(row))
+		deform_and_prefetch(finder, row);
+	else
+		slot_getallattrs(row);
 	for (int i = 0, count = finder->count; i < count; i++)
 	{
 		int position = positions[i];

@@ -29,6 +29,7 @@ typedef struct KeyFinder
 	MemoryContext memory;
 	SortSupport orders;
 	KeyIndex *index;
+	TupleCodec *codec;
 	bool walks; /* one scan goes through the whole index */
 	bool walk_has_entry;
 	KeySort *joined;
