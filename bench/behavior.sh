@@ -8,25 +8,14 @@ set -euo pipefail
 . "$(dirname "$0")/../scripts/lib/bench.sh"
 # shellcheck source=bench/behavior/events.sh
 . "$ROOT/bench/behavior/events.sh"
+# shellcheck source=bench/behavior/clickhouse.sh
+. "$ROOT/bench/behavior/clickhouse.sh"
 
 EVENTS=${EVENTS:-10000000}
 PARTS=${PARTS:-funnel cohort sql shapes questions questions_sql questions_clickhouse questions_growth}
 CORES=$(getconf _NPROCESSORS_ONLN)
-export NODE_PATH=${NODE_PATH:-$ROOT/build/peers/node_modules}
 
 FUNNEL="SELECT array_to_string(funnel('7 days', user_id, at, $STEPS), ' ') FROM events"
-
-# Both sides print a funnel as its counts, and a cohort table as a checksum of its cells.
-from_levels() {
-    echo "SELECT concat_ws(' ', sum(CASE WHEN level >= 1 THEN n ELSE 0 END),
-              sum(CASE WHEN level >= 2 THEN n ELSE 0 END), sum(CASE WHEN level >= 3 THEN n ELSE 0 END),
-              sum(CASE WHEN level >= 4 THEN n ELSE 0 END))
-          FROM (SELECT level, count(*) AS n FROM ($1) AS users GROUP BY level) AS levels"
-}
-
-from_cells() {
-    echo "SELECT sum(users * (1 + (cohort - date '2024-01-01') / 7 * 100 + period)) FROM unnest(($1))"
-}
 
 # Each row carries the latest start of a chain of each length: one sort serves all the windows.
 WINDOW_SQL="
@@ -58,15 +47,6 @@ FROM (SELECT cohort, weeks >> cohort AS weeks, count(*) AS users
             FROM events GROUP BY user_id) AS users
       GROUP BY 1, 2) AS masks, generate_series(0, 12) AS period
 WHERE weeks >> period & 1 = 1"
-
-have_clickhouse() {
-    node -e 'require.resolve("chdb")' 2> /dev/null
-}
-
-# Each peer prints its milliseconds, then its result.
-clickhouse() {
-    node "$ROOT/bench/behavior/clickhouse.js" "$SCRATCH/clickhouse" "$@"
-}
 
 duck() {
     local run
@@ -118,21 +98,8 @@ load_peers() {
     fi
 }
 
-# clickhouse_best TABLE QUERY...: the queries read the table as "events".
-clickhouse_best() {
-    local table=$1 queries
-
-    shift
-    queries=("${@//FROM events/FROM bench.$table}")
-    [ "$table" = by_time ] || queries+=("${queries[@]/%/ SETTINGS optimize_aggregation_in_order = 1}")
-    clickhouse "$RUNS" "${queries[@]}"
-}
-
 bench_funnel() {
-    local levels="SELECT windowFunnel(604800)(at, $STEPS) AS level FROM events" peer
-    local forms=("$(from_levels "$levels GROUP BY user_id")"
-        "$(from_levels "$levels WHERE event <= 4 GROUP BY user_id")")
-    local stored="SELECT array_to_string(funnel(trail, '7 days', '{1,2,3,4}'), ' ') FROM trails"
+    local peer stored="SELECT array_to_string(funnel(trail, '7 days', '{1,2,3,4}'), ' ') FROM trails"
     local level_sum="SELECT sum(funnel_level(trail, '7 days', '{1,2,3,4}')) FROM trails"
 
     timed "bare scan, the limit for raw rows" "SELECT count(event) FROM events"
@@ -145,22 +112,16 @@ bench_funnel() {
     timed "bare scan of trails" "SELECT count(trail) FROM trails"
     timed "funnel over trails" "$stored"
     have_clickhouse || return 0
-    peer=$(clickhouse_best by_time "${forms[@]}")
+    peer=$(clickhouse_best by_time "${FUNNEL_FORMS[@]}")
     versus "funnel" "$FUNNEL" "ClickHouse, time order" "$peer"
     versus "funnel, default settings" "$FUNNEL" "ClickHouse, time order" "$peer" "$DEFAULTS"
-    versus "funnel over trails" "$stored" "ClickHouse, user order" "$(clickhouse_best by_user "${forms[@]}")"
+    versus "funnel over trails" "$stored" "ClickHouse, user order" "$(clickhouse_best by_user "${FUNNEL_FORMS[@]}")"
     versus "funnel_level over trails, summed" "$level_sum" "ClickHouse, user order" \
-        "$(clickhouse_best by_user "SELECT sum(level) FROM ($levels GROUP BY user_id)")"
+        "$(clickhouse_best by_user "SELECT sum(level) FROM ($LEVELS GROUP BY user_id)")"
 }
 
 bench_cohort() {
-    local week="intDiv(toUInt16(day) - toUInt16(toDate('2024-01-01')), 7)" raw stored peer
-    local total="SELECT sum(users * (1 + cohort * 100 + period)) FROM (SELECT cohort, week - cohort AS period, count() AS users"
-    local cells="WHERE period <= 12 GROUP BY cohort, period)"
-    local forms=("$total FROM (SELECT min($week) AS cohort, groupUniqArray($week) AS weeks FROM events GROUP BY user_id)
-            ARRAY JOIN weeks AS week $cells"
-        "$total FROM (SELECT bitPositionsToArray(groupBitOr(bitShiftLeft(toUInt64(1), $week))) AS weeks, weeks[1] AS cohort
-            FROM events GROUP BY user_id) ARRAY JOIN weeks AS week $cells")
+    local raw stored peer
 
     raw=$(from_cells "SELECT cohort_retention(user_id, day, 'week', 12) FROM events")
     stored=$(from_cells "SELECT cohort_retention(days, 'week', 12) FROM daysets")
@@ -170,12 +131,12 @@ bench_cohort() {
     timed "bare scan of daysets" "SELECT count(days) FROM daysets"
     timed "cohort_retention over daysets" "$stored"
     have_clickhouse || return 0
-    versus "cohort_retention" "$raw" "ClickHouse, week arrays" "$(clickhouse_best by_time "${forms[0]}")"
-    peer=$(clickhouse_best by_time "${forms[1]}")
+    versus "cohort_retention" "$raw" "ClickHouse, week arrays" "$(clickhouse_best by_time "${COHORT_FORMS[0]}")"
+    peer=$(clickhouse_best by_time "${COHORT_FORMS[1]}")
     versus "cohort_retention" "$raw" "ClickHouse, 64-week mask" "$peer"
     versus "cohort_retention, default settings" "$raw" "ClickHouse, 64-week mask" "$peer" "$DEFAULTS"
     versus "cohort_retention over daysets" "$stored" "ClickHouse, user order" \
-        "$(clickhouse_best by_user "${forms[@]}")"
+        "$(clickhouse_best by_user "${COHORT_FORMS[@]}")"
 }
 
 bench_sql() {

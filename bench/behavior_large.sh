@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# 100 million events at default settings, once each, with the most memory that any process used.
-# Needs Linux and about 8 GB of temporary space.  EVENTS sets the size.
+# 100 million events at default settings, without the index and with it, once each,
+# with the most memory that any process used.
+# Needs Linux and about 20 GB of temporary space.  EVENTS sets the size.
 set -euo pipefail
 # shellcheck source=scripts/lib/bench.sh
 . "$(dirname "$0")/../scripts/lib/bench.sh"
@@ -40,8 +41,18 @@ measure "bare scan of $EVENTS events" "SELECT count(event) FROM events"
 measure "funnel" "SELECT (funnel('7 days', user_id, at, $STEPS))[4] FROM events"
 finishers=$(cat "$SCRATCH/result")
 measure "cohort_retention" "SELECT cohort_retention(user_id, day, 'week', 12) FROM events"
+cohorts=$(cat "$SCRATCH/result")
 
 # Eight smaller funnels are each split differently, and must add up to the same.
 same "funnel" "$finishers" "$(sql -c "SELECT (funnel_sum(counts))[4] FROM (
     SELECT funnel('7 days', user_id, at, $STEPS) AS counts FROM events GROUP BY user_id % 2 = 0, user_id % 4 < 2,
     user_id % 8 < 4) AS parts")"
+
+sql -c 'ALTER TABLE events SET LOGGED' -c 'VACUUM events'
+measure "CREATE INDEX" "SET maintenance_work_mem = '64MB';
+    CREATE INDEX ON events USING behavior (user_id, at) INCLUDE (day, event)"
+sql -c "SELECT format('    %s, from %s of events', pg_size_pretty(pg_indexes_size('events')), pg_size_pretty(pg_table_size('events')))"
+measure "funnel with the index" "SELECT (funnel('7 days', user_id, at, $STEPS))[4] FROM events"
+same "funnel with the index" "$(cat "$SCRATCH/result")" "$finishers"
+measure "cohort_retention with the index" "SELECT cohort_retention(user_id, day, 'week', 12) FROM events"
+same "cohort_retention with the index" "$(cat "$SCRATCH/result")" "$cohorts"

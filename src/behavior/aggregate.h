@@ -60,9 +60,8 @@ typedef struct UserAggregate
 	/* False if the row gives no event. */
 	bool (*read_meaning)(FunctionCallInfo fcinfo, const Question *question, RowMeaning *meaning);
 
-	/* Turns the datums times[rows[i]] into the times of events.  NULL if read_time does that. */
-	void (*read_times)(AggregateCall *call, AggregateState *state, int64 *times, const uint16 *rows,
-					   int nrows);
+	/* The time of the row's event, if it depends only on the day.  NULL if read_time gives it. */
+	int64 (*read_day)(AggregateCall *call, AggregateState *state, Datum time);
 
 	bool reads_all_times; /* also those of rows that give no event */
 } UserAggregate;

@@ -126,9 +126,10 @@ see_day(AggregateState *state, int32 day)
 }
 
 /* The time of a row's event.  The row's day counts as seen. */
-static inline int32
-read_period(CohortCall *call, AggregateState *state, Datum time)
+static inline int64
+read_period(AggregateCall *base, AggregateState *state, Datum time)
 {
+	CohortCall *call = (CohortCall *) base;
 	int32 day = read_day(call, time);
 	CohortUnit unit = state->question.cohorts.unit;
 
@@ -140,14 +141,6 @@ read_period(CohortCall *call, AggregateState *state, Datum time)
 	}
 	see_day(state, day);
 	return call->recent_period;
-}
-
-static void
-read_periods(AggregateCall *call, AggregateState *state, int64 *times, const uint16 *rows,
-			 int nrows)
-{
-	for (int i = 0; i < nrows; i++)
-		times[rows[i]] = read_period((CohortCall *) call, state, (Datum) times[rows[i]]);
 }
 
 static pg_attribute_always_inline bool
@@ -167,7 +160,7 @@ cohort_add_event(PG_FUNCTION_ARGS)
 
 	if (likely(!PG_ARGISNULL(USER_ARG) && !PG_ARGISNULL(DAY_ARG)))
 	{
-		int32 period = read_period(fcinfo->flinfo->fn_extra, state, PG_GETARG_DATUM(DAY_ARG));
+		int64 period = read_period(fcinfo->flinfo->fn_extra, state, PG_GETARG_DATUM(DAY_ARG));
 		RowMeaning meaning;
 
 		if (read_meaning(fcinfo, &state->question, &meaning))
@@ -178,7 +171,7 @@ cohort_add_event(PG_FUNCTION_ARGS)
 }
 
 const UserAggregate cohort_aggregate = {cohort_add_event, describe_rows, USER_ARG, DAY_ARG,
-										read_meaning,	  read_periods,	 true};
+										read_meaning,	  read_period,	 true};
 
 PG_FUNCTION_INFO_V1(cohort_add_dayset);
 Datum

@@ -192,6 +192,46 @@ count_events(UserCounter *base, Event *events, size_t count, bool last)
 	}
 }
 
+/* Counts a user by words of periods, the lowest bits of which are for period "first". */
+void
+cohort_counter_add_periods(UserCounter *base, int32 first, const uint64 *words, int nwords)
+{
+	const uint64 starts = PG_UINT64_MAX / 3 * NOT_A_START,
+				 returns = PG_UINT64_MAX / 3 * NOT_A_RETURN;
+	CohortCounter *counter = (CohortCounter *) base;
+	int start = -1, latest = 0;
+
+	for (int i = 0; i < nwords; i++)
+	{
+		if (start < 0 && (words[i] & starts) != 0)
+			start = i * PERIODS_PER_WORD + pg_rightmost_one_pos64(words[i] & starts) / 2;
+		if ((words[i] & returns) != 0)
+			latest = i * PERIODS_PER_WORD + pg_leftmost_one_pos64(words[i] & returns) / 2;
+	}
+	if (start < 0)
+		return;
+	latest = Max(latest, start);
+
+	int64 *users = cohort_counts(counter, first + start, (int64) first + latest);
+	const int last = Min(latest - start, counter->rule.periods);
+
+	if (counter->rule.unbounded)
+	{
+		users[last]++;
+		return;
+	}
+	users[0]++;
+	for (int period = 1; period <= last;)
+	{
+		int place = start + period;
+		int end = Min(last + 1, period + PERIODS_PER_WORD - place % PERIODS_PER_WORD);
+		uint64 bits = (words[place / PERIODS_PER_WORD] & returns) >> place % PERIODS_PER_WORD * 2;
+
+		for (; period < end; period++, bits >>= 2)
+			users[period] += (int64) (bits / NOT_A_RETURN % 2);
+	}
+}
+
 static pg_noinline BlockPeriods
 divide_block(CohortUnit unit, int32 first)
 {

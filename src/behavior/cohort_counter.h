@@ -28,6 +28,9 @@ typedef struct CohortRule
 #define NOT_A_START 1
 #define NOT_A_RETURN 2
 
+/* A word of a user's periods has two bits for each: the marks that some row there lacks. */
+#define PERIODS_PER_WORD 32
+
 enum CohortColumn
 {
 	COHORT_FIRST_DAY,
@@ -45,6 +48,8 @@ extern TupleDesc cohort_columns(Oid cell_type);
 extern UserCounter *cohort_counter_create(const CohortRule *rule);
 extern void cohort_counter_add_cell(UserCounter *counter, int32 cohort, int period, int64 users);
 extern void cohort_counter_add_days(UserCounter *counter, Days days);
+extern void cohort_counter_add_periods(UserCounter *counter, int32 first, const uint64 *words,
+									   int nwords);
 extern Datum cohort_counter_result(const UserCounter *counter, int32 last_day, Oid cell_type);
 
 /* Cohorts, and the periods that they are named after, are numbered without gaps. */

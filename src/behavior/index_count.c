@@ -18,6 +18,7 @@
 #include "postgres.h"
 
 #include "access/genam.h"
+#include "access/parallel.h"
 #include "executor/executor.h"
 #include "libpq/pqformat.h"
 #include "miscadmin.h"
@@ -38,6 +39,9 @@
 /* Smaller portions stay in a nearer cache, but more of them share a page. */
 #define PORTION_ROWS 40000
 
+/* A worker could exit about this often in the time that its share of the buckets takes. */
+#define EXITS_PER_SHARE 5
+
 #define PHASE_SCANNING 0
 
 /* What one process has scanned: its UsablePacks, and then each call's state after its size. */
@@ -55,6 +59,8 @@ typedef struct SharedCount
 	slock_t mutex;
 	dsa_pointer findings;
 	pg_atomic_uint32 next_bucket;
+	int nworkers;
+	bool leader_counts; /* it will go on until no bucket is left */
 } SharedCount;
 
 typedef struct BehaviorCount
@@ -119,6 +125,8 @@ scan_together(BehaviorCount *count)
 	SharedCount *shared = count->shared;
 	List *all = NIL;
 
+	if (!IsParallelWorker())
+		shared->leader_counts = true;
 	if (BarrierAttach(&shared->barrier) == PHASE_SCANNING)
 	{
 		publish_findings(shared, area, scan_tables(count));
@@ -202,20 +210,49 @@ buckets_per_portion(const BehaviorCount *count, List *packs)
 	return PACK_BUCKETS / pg_nextpower2_64(Min((packed_rows + heap_rows) / PORTION_ROWS + 1, most));
 }
 
-static void
-count_portions(BehaviorCount *count, uint32 step)
+/*
+ * Returns the end of the buckets that it has claimed, which is "first" if none is left.  Claims
+ * start large and shrink, so that processes seldom share a page and yet finish together.
+ */
+static uint32
+claim_buckets(SharedCount *shared, uint32 step, uint32 *first)
 {
-	for (uint32 first = 0;; first += step)
-	{
-		ListCell *cell;
+	uint32 nprocesses = shared->nworkers + 1;
+	uint32 limit = PACK_BUCKETS, end;
 
-		if (count->shared != NULL)
-			first = pg_atomic_fetch_add_u32(&count->shared->next_bucket, (int32) step);
-		if (first >= PACK_BUCKETS)
-			return;
+	/* The query must wait for a worker to exit, and meanwhile the leader can do the last ones. */
+	if (IsParallelWorker() && shared->leader_counts)
+		limit -= TYPEALIGN_DOWN(step, PACK_BUCKETS / nprocesses / EXITS_PER_SHARE);
+	*first = pg_atomic_read_u32(&shared->next_bucket);
+	do
+	{
+		if (*first >= limit)
+			return *first;
+		end = *first + TYPEALIGN(step, (limit - *first - 1) / (nprocesses + 1) + 1);
+	} while (!pg_atomic_compare_exchange_u32(&shared->next_bucket, first, end));
+	return end;
+}
+
+static void
+count_portions(BehaviorCount *count, uint32 first, uint32 end, uint32 step)
+{
+	ListCell *cell;
+
+	for (; first < end; first += step)
 		foreach (cell, count->calls)
 			packed_call_count(lfirst(cell), (int) first, (int) (first + step));
-	}
+}
+
+static void
+count_own_portions(BehaviorCount *count, uint32 step)
+{
+	uint32 first, end;
+
+	if (count->shared == NULL)
+		count_portions(count, 0, PACK_BUCKETS, step);
+	else
+		while ((end = claim_buckets(count->shared, step, &first)) > first)
+			count_portions(count, first, end, step);
 }
 
 static TupleTableSlot *
@@ -239,7 +276,7 @@ execute_count(CustomScanState *node)
 	foreach (cell, findings)
 		add_states(count, lfirst(cell));
 	count->scope.context->ecxt_scantuple = ExecStoreAllNullTuple(slot);
-	count_portions(count, buckets_per_portion(count, packs));
+	count_own_portions(count, buckets_per_portion(count, packs));
 
 	foreach (cell, count->indexes)
 		index_close(lfirst(cell), NoLock);
@@ -344,6 +381,8 @@ share_count(CustomScanState *node, ParallelContext *parallel, void *memory)
 	SpinLockInit(&shared->mutex);
 	shared->findings = InvalidDsaPointer;
 	pg_atomic_init_u32(&shared->next_bucket, 0);
+	shared->nworkers = parallel->nworkers;
+	shared->leader_counts = false;
 
 	/* If the server is out of shared segments, there are no workers and no area for findings. */
 	((BehaviorCount *) node)->shared = parallel->seg != NULL ? shared : NULL;

@@ -2,6 +2,8 @@
 #ifndef WAREHOUSE_INDEX_DIRECTORY_H
 #define WAREHOUSE_INDEX_DIRECTORY_H
 
+#include "lib/stringinfo.h"
+
 #include "slice/block_stamp.h"
 
 #include "behavior/index_pages.h"

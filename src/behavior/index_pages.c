@@ -38,7 +38,8 @@ typedef struct PageLabel
 	uint16 size;
 } PageLabel;
 
-StaticAssertDecl(MAXALIGN(SizeOfPageHeaderData) + sizeof(PageLabel) + PAGE_ROOM == BLCKSZ,
+StaticAssertDecl(MAXALIGN(SizeOfPageHeaderData) + sizeof(PageLabel) + PAGE_ROOM + PAGE_SLACK ==
+					 BLCKSZ,
 				 "PAGE_ROOM must be what the headers leave");
 
 void
@@ -54,6 +55,12 @@ IndexExtent
 extent_of_bytes(const void *bytes, size_t size)
 {
 	return (IndexExtent){XXH3_64bits(bytes, size) | 1, InvalidBlockNumber, size};
+}
+
+static inline size_t
+bytes_in_page(IndexExtent extent, uint32 number)
+{
+	return Min(extent.size - (size_t) number * PAGE_ROOM, PAGE_ROOM);
 }
 
 /* Fills a buffer that is locked, and releases it. */
@@ -97,7 +104,6 @@ extent_write(Relation index, IndexExtent extent, const void *bytes)
 	Assert(extent.first > ROOT_BLOCK && extent.first <= end);
 	for (uint32 number = 0; number < pages_for(extent.size); number++)
 	{
-		size_t offset = (size_t) number * PAGE_ROOM;
 		BlockNumber block = extent.first + number;
 
 		pause_for_vacuum_cost();
@@ -105,59 +111,84 @@ extent_write(Relation index, IndexExtent extent, const void *bytes)
 				   RelationNeedsWAL(index),
 				   (PageLabel){.extent = extent.id,
 							   .number = number,
-							   .size = Min(extent.size - offset, PAGE_ROOM)},
-				   (const char *) bytes + offset);
+							   .size = bytes_in_page(extent, number)},
+				   (const char *) bytes + (size_t) number * PAGE_ROOM);
 	}
 }
 
-/* Copies the bytes of one page.  The copy needs no lock, so queries can run code as they read it.
- */
-void
-extent_read_page(Relation index, IndexExtent extent, uint32 number, uint8 *copy)
+static pg_noinline void
+refuse_page(Relation index, BlockNumber block, PageLabel label, bool is_of_another_extent)
 {
-	BlockNumber block = extent.first + number;
-
-	CHECK_FOR_INTERRUPTS();
-	if (number >= pages_for(extent.size))
-		report_damage(index, extent.first);
-
-	size_t size = Min(extent.size - (size_t) number * PAGE_ROOM, PAGE_ROOM);
-	Buffer buffer = ReadBuffer(index, block);
-	const PageLabel *stored = (const PageLabel *) PageGetContents(BufferGetPage(buffer));
-
-	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-
-	PageLabel label = *stored;
-
-	memcpy(copy, stored + 1, size);
-	UnlockReleaseBuffer(buffer);
-
 	if (label.version > FORMAT_VERSION && block == ROOT_BLOCK)
 		ereport(ERROR, errcode(ERRCODE_INDEX_CORRUPTED),
 				errmsg("index \"%s\" has format version %d, but this library reads version %d",
 					   RelationGetRelationName(index), label.version, FORMAT_VERSION),
 				errhint("REINDEX it."));
-	if (label.version == FORMAT_VERSION && (label.extent != extent.id || label.number != number) &&
-		RecoveryInProgress())
+	if (label.version == FORMAT_VERSION && is_of_another_extent && RecoveryInProgress())
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("canceling statement due to conflict with recovery"),
 				errdetail("VACUUM has reused pages of index \"%s\" that the query needed.",
 						  RelationGetRelationName(index)),
 				errhint("Run the query again, or turn on hot_standby_feedback."));
-	if (label.version != FORMAT_VERSION || label.extent != extent.id || label.number != number ||
-		label.size != size || label.checksum != XXH3_64bits(copy, size))
-		report_damage(index, block);
+	report_damage(index, block);
 }
 
-/* Returns at least the first "size" bytes. */
+void
+page_release(HeldPage *page)
+{
+	if (BufferIsValid(page->buffer))
+		ReleaseBuffer(page->buffer);
+	page->buffer = InvalidBuffer;
+}
+
+/*
+ * Returns the bytes of a page, in place of the one held before.  No lock stays, so queries can run
+ * any code as they read.  A page that may change under a snapshot is therefore copied.
+ */
+const uint8 *
+page_hold(HeldPage *page, Relation index, IndexExtent extent, uint32 number, bool check_sum)
+{
+	BlockNumber block = extent.first + number;
+	bool may_change = block == ROOT_BLOCK || RecoveryInProgress();
+
+	CHECK_FOR_INTERRUPTS();
+	page_release(page);
+	if (number >= pages_for(extent.size))
+		report_damage(index, extent.first);
+	page->buffer = ReadBuffer(index, block);
+	if (may_change)
+		LockBuffer(page->buffer, BUFFER_LOCK_SHARE);
+
+	const size_t size = bytes_in_page(extent, number);
+	const PageLabel *stored = (const PageLabel *) PageGetContents(BufferGetPage(page->buffer));
+	const PageLabel label = *stored;
+	const uint8 *bytes = (const uint8 *) (stored + 1);
+	const bool is_of_another_extent = label.extent != extent.id || label.number != number;
+
+	if (may_change)
+	{
+		bytes = memcpy(page->copy, bytes, size);
+		LockBuffer(page->buffer, BUFFER_LOCK_UNLOCK);
+		page_release(page);
+	}
+	if (is_of_another_extent || label.version != FORMAT_VERSION || label.size != size ||
+		(check_sum && label.checksum != XXH3_64bits(bytes, size)))
+		refuse_page(index, block, label, is_of_another_extent);
+	return bytes;
+}
+
+/* Returns a copy of the first "size" bytes. */
 void *
 extent_read(Relation index, IndexExtent extent, size_t size)
 {
-	uint8 *bytes =
-		palloc_extended((size_t) pages_for(size) * PAGE_ROOM + PAGE_SLACK, MCXT_ALLOC_HUGE);
+	uint8 *bytes = palloc_extended(size, MCXT_ALLOC_HUGE);
+	HeldPage page;
 
-	for (uint32 number = 0; number < pages_for(size); number++)
-		extent_read_page(index, extent, number, bytes + (size_t) number * PAGE_ROOM);
+	page.buffer = InvalidBuffer;
+	for (size_t offset = 0; offset < size; offset += PAGE_ROOM)
+		memcpy(bytes + offset, page_hold(&page, index, extent, offset / PAGE_ROOM, true),
+			   Min(size - offset, PAGE_ROOM));
+	page_release(&page);
 	return bytes;
 }
 
@@ -174,10 +205,8 @@ root_create(Relation index, ForkNumber fork)
 IndexRoot
 root_read(Relation index)
 {
-	IndexRoot root;
-
-	extent_read_page(index, (IndexExtent){ROOT_ID, ROOT_BLOCK, sizeof(root)}, 0, (uint8 *) &root);
-	return root;
+	return *(IndexRoot *) extent_read(index, (IndexExtent){ROOT_ID, ROOT_BLOCK, sizeof(IndexRoot)},
+									  sizeof(IndexRoot));
 }
 
 void

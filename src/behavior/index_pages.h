@@ -5,6 +5,7 @@
 #include "access/transam.h"
 #include "common/relpath.h"
 #include "storage/block.h"
+#include "storage/buf.h"
 #include "utils/relcache.h"
 
 #include "behavior/pack_format.h"
@@ -29,10 +30,19 @@ typedef struct IndexRoot
 	FullTransactionId published_at;
 } IndexRoot;
 
+/* A page of an extent that is being read.  Zeros hold none. */
+typedef struct HeldPage
+{
+	Buffer buffer;
+	uint8 copy[PAGE_ROOM + PAGE_SLACK];
+} HeldPage;
+
 extern IndexExtent extent_of_bytes(const void *bytes, size_t size);
 extern void extent_write(Relation index, IndexExtent extent, const void *bytes);
 extern void *extent_read(Relation index, IndexExtent extent, size_t size);
-extern void extent_read_page(Relation index, IndexExtent extent, uint32 number, uint8 *copy);
+extern const uint8 *page_hold(HeldPage *page, Relation index, IndexExtent extent, uint32 number,
+							  bool check_sum);
+extern void page_release(HeldPage *page);
 
 extern void root_create(Relation index, ForkNumber fork);
 extern IndexRoot root_read(Relation index);

@@ -134,6 +134,8 @@ end_run(BehaviorScan *scan)
 {
 	if (scan->has_started)
 		block_watch_end(&scan->watch);
+	if (scan->cursor != NULL)
+		pack_cursor_end(scan->cursor);
 	MemoryContextReset(scan->run_memory);
 	scan->has_started = scan->reads_heap = false;
 	scan->next_range = scan->end_range = 0;

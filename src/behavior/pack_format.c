@@ -43,6 +43,7 @@ pack_header_is_valid(const PackHeader *header, size_t size)
 	if (size < offsetof(PackHeader, columns) || header->ncolumns <= TIME_KEY ||
 		header->ncolumns > (size - offsetof(PackHeader, columns)) / sizeof(PackColumn) ||
 		header->row_size == 0 || header->row_size > PAGE_ROOM ||
+		header->columns[USER_KEY].code.shift != 0 ||
 		!field_is_valid(header->block, header->row_size, MAX_BLOCK_BITS))
 		return false;
 	for (uint32 i = 0; i < header->ncolumns; i++)

@@ -22,9 +22,9 @@
 #define MAX_PAGE_ROWS 2048
 #define MAX_DICTIONARY_CODES 4096
 
-/* The room in a page of the index.  Fields are read eight bytes at a time, so copies need slack. */
-#define PAGE_ROOM (BLCKSZ - 48)
-#define PAGE_SLACK 8
+/* The room in a page of the index.  Fields and strings are read by the word, so slack follows. */
+#define PAGE_SLACK 16
+#define PAGE_ROOM (BLCKSZ - 48 - PAGE_SLACK)
 #define FIRST_ROW_OFFSET sizeof(uint32)
 
 /* The columns of the index that are its keys. */

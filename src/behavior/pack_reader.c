@@ -55,21 +55,57 @@ pack_cursor_begin(PackCursor *cursor, PackReader *pack, int first_bucket, int en
 	cursor->nselected = 0;
 }
 
-static void
-select_usable_rows(PackCursor *cursor, uint32 first, uint32 count)
+/* Lets go of the page.  A cursor that has come to its end has done so already. */
+void
+pack_cursor_end(PackCursor *cursor)
 {
+	page_release(&cursor->held);
+}
+
+/* Keeps the selected rows that "stays" says. */
+void
+pack_cursor_narrow(PackCursor *cursor)
+{
+	const int count = cursor->nselected;
+	uint16 *next = cursor->selected;
+
+	if (memchr(cursor->stays, false, count) == NULL)
+		return;
+	memset(cursor->stays + count, false, BATCH);
+	for (int first = 0; first < count; first += BATCH)
+	{
+		uint64 stays = load64(cursor->stays + first);
+
+#pragma GCC unroll 8
+		for (int i = 0; i < BATCH; i++)
+		{
+			*next = cursor->selected[first + i];
+			next += stays >> 8 * i & 1;
+		}
+	}
+	cursor->nselected = (int) (next - cursor->selected);
+}
+
+static void
+select_rows(PackCursor *cursor, uint32 first, uint32 count)
+{
+	static uint16 all_rows[MAX_PAGE_ROWS];
 	const uint64 *usable = cursor->pack->usable_blocks;
 	const FieldReader blocks = field_reader(cursor, cursor->pack->header->block);
-	int nselected = 0;
 
-	for (uint32 row = first; row < first + count; row++)
+	for (int row = 0; all_rows[MAX_PAGE_ROWS - 1] == 0; row++)
+		all_rows[row] = row;
+	memcpy(cursor->selected, all_rows + first, count * sizeof(uint16));
+	cursor->nselected = (int) count;
+	if (usable == NULL)
+		return;
+	for (uint32 i = 0; i < count; i++)
 	{
-		uint64 block = code_in_row(blocks, row);
+		uint64 block = code_in_row(blocks, first + i);
 
-		cursor->selected[nselected] = row;
-		nselected += (int) (usable[block / RANGE_BLOCKS] >> block % RANGE_BLOCKS & 1);
+		cursor->stays[i] = usable[block / RANGE_BLOCKS] >> block % RANGE_BLOCKS & 1;
 	}
-	cursor->nselected = nselected;
+	pack_cursor_narrow(cursor);
 }
 
 /* Moves to the next page, and selects its usable rows, which may be none.  False after the last. */
@@ -80,9 +116,15 @@ pack_cursor_next(PackCursor *cursor)
 	const uint32 first = cursor->next.row;
 
 	if (cursor->rows_left == 0)
+	{
+		pack_cursor_end(cursor);
 		return false;
-	extent_read_page(pack->index, pack->extent, pages_for(pack->header_size) + cursor->next.page,
-					 cursor->page);
+	}
+
+	/* A query reads all buckets, so its cursor that has a page's first row checks for the others.
+	 */
+	cursor->page = page_hold(&cursor->held, pack->index, pack->extent,
+							 pages_for(pack->header_size) + cursor->next.page, first == 0);
 
 	uint32 count = page_row_count(pack->header, cursor->page);
 
@@ -91,14 +133,7 @@ pack_cursor_next(PackCursor *cursor)
 	count = Min(count - first, cursor->rows_left);
 	cursor->rows_left -= count;
 	cursor->next = (BucketStart){.page = cursor->next.page + 1};
-	if (pack->usable_blocks != NULL)
-	{
-		select_usable_rows(cursor, first, count);
-		return true;
-	}
-	for (uint32 i = 0; i < count; i++)
-		cursor->selected[i] = first + i;
-	cursor->nselected = (int) count;
+	select_rows(cursor, first, count);
 	return true;
 }
 

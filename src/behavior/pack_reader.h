@@ -4,6 +4,13 @@
 
 #include "behavior/index_directory.h"
 
+/*
+ * Where speculative store bypass is off, as in many virtual machines, a load waits until the place
+ * of every earlier store is known.  So the loops over rows either store to places that are known
+ * ahead, or load what this many rows need before they store.
+ */
+#define BATCH 8
+
 /* A pack, and which of its blocks hold for a snapshot.  It can be copied to another process. */
 typedef struct UsablePack
 {
@@ -41,14 +48,26 @@ typedef struct PackCursor
 	uint32 rows_left;
 	size_t row_size;
 	int nselected;
-	uint16 selected[MAX_PAGE_ROWS];
-	uint8 page[PAGE_ROOM + PAGE_SLACK];
+	const uint8 *page;
+	uint16 selected[MAX_PAGE_ROWS + BATCH];
+	uint8 stays[MAX_PAGE_ROWS +
+				BATCH]; /* 0 or 1 for pack_cursor_narrow, in the order of "selected" */
+	HeldPage held;
 } PackCursor;
+
+/* A number for each selected row of a page, at of_row[row & row_mask]. */
+typedef struct RowValues
+{
+	size_t row_mask; /* 0 if all have the same */
+	int64 of_row[MAX_PAGE_ROWS];
+} RowValues;
 
 extern PackReader *pack_reader_create(Relation index, const UsablePack *usable);
 extern void pack_cursor_begin(PackCursor *cursor, PackReader *pack, int first_bucket,
 							  int end_bucket);
 extern bool pack_cursor_next(PackCursor *cursor);
+extern void pack_cursor_narrow(PackCursor *cursor);
+extern void pack_cursor_end(PackCursor *cursor);
 extern Datum pack_cursor_value(const PackCursor *cursor, int column, int row, bool *isnull);
 extern void report_damaged_pack(const PackReader *pack) __attribute__((noreturn));
 

@@ -3,7 +3,7 @@
  *
  * For each pack, a term takes the first of these methods that fits:
  *
- * - A time that is just a column is decoded.
+ * - A time that is just a column is decoded, unless it may be infinite.
  * - A comparison of a number with something constant holds for one run of codes, which is found by
  *   bisection.
  * - If the columns that it reads have few codes, it remembers its result for each combination.  A
@@ -28,6 +28,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "behavior/inputs.h"
 #include "behavior/local_days.h"
 #include "behavior/pack_term.h"
 
@@ -44,15 +45,15 @@ typedef enum Method
 	METHOD_DECODE,
 	METHOD_CODE_RUN,
 	METHOD_REMEMBER,
+	METHOD_ALL_ALIKE, /* every key has turned out to have the result of key 0 */
 	METHOD_EACH_ROW
 } Method;
 
-/* The values are such that "outcome / 2" counts a row that stays. */
 typedef enum Outcome
 {
-	OUTCOME_UNKNOWN,
-	OUTCOME_DROPPED,
-	OUTCOME_STAYS
+	OUTCOME_DROPPED = false,
+	OUTCOME_STAYS = true,
+	OUTCOME_UNKNOWN = 2
 } Outcome;
 
 /* Some bits of the key under which a result is remembered: a field, or the day of a column. */
@@ -60,6 +61,7 @@ typedef struct KeyPart
 {
 	PackField field;
 	int width;
+	uint64 ncodes;
 	const PackColumn *days_of;
 	KnownOffset *offsets;
 	int32 first_day;
@@ -72,7 +74,8 @@ typedef struct TermInPack
 	KeyPart *parts;
 	uint8 *outcomes; /* by key */
 	int64 *values;
-	uint64 first_code; /* of the run, which is empty if this is beyond the last */
+	uint64 unknown_keys; /* of those that a row can have */
+	uint64 first_code;	 /* of the run, which is empty if this is beyond the last */
 	uint64 last_code;
 } TermInPack;
 
@@ -81,11 +84,12 @@ struct Term
 	TermScope *scope;
 	TermFunction function;
 	void *arg;
-	ExprState *expression; /* of a condition or a time */
+	ExprState *expression; /* of a condition */
 	Bitmapset *columns;
 	Bitmapset *whole_columns; /* those of which it uses more than the day */
 	Bitmapset *zoned_columns; /* those whose day depends on the connection's zone */
 	KnownOffset *offsets;
+	Oid time_type;
 	int decoded_column;
 	int compared_column;
 	TermInPack *packs;
@@ -158,33 +162,31 @@ function_term(TermScope *scope, List *expressions, TermFunction function, void *
 	return term;
 }
 
-static bool
-evaluate_time(void *arg, MemoryContext memory, int64 *value)
-{
-	const Term *term = arg;
-	bool isnull;
-
-	*value = (int64) ExecEvalExpr(term->expression, term->scope->context, &isnull);
-	return !isnull;
-}
-
-/* Its values are datums.  It drops the rows where it is NULL. */
 Term *
-time_term(TermScope *scope, Expr *time, PlanState *node)
+time_term(TermScope *scope, Expr *time, bool by_day, TermFunction function, void *arg)
 {
-	Term *term = function_term(scope, list_make1(time), evaluate_time, NULL);
+	Term *term = function_term(scope, list_make1(time), function, arg);
 	const Var *column = as_column((Node *) time);
 
-	term->arg = term;
-	term->expression = ExecInitExpr(time, node);
-	term->decoded_column = column != NULL ? column->varattno - 1 : NO_COLUMN;
+	term->time_type = getBaseType(exprType((Node *) time));
+	if (column != NULL && !by_day)
+		term->decoded_column = column->varattno - 1;
+	else if (column != NULL && term->time_type != DATEOID)
+	{
+		term->whole_columns = NULL;
+		term->zoned_columns = term->time_type == TIMESTAMPTZOID ? term->columns : NULL;
+	}
 	return term;
 }
 
 static bool
 evaluate_condition(void *arg, MemoryContext memory, int64 *value)
 {
-	return evaluate_time(arg, memory, value) && DatumGetBool((Datum) *value);
+	const Term *term = arg;
+	NullableDatum result;
+
+	result.value = ExecEvalExpr(term->expression, term->scope->context, &result.isnull);
+	return is_true(&result);
 }
 
 /*
@@ -326,15 +328,19 @@ code_part(const Term *term, const PackColumn *column, int number)
 		return (KeyPart){.width = MAX_KEY_BITS + 1};
 	if (column->code.width == 0 || bms_is_member(number, term->whole_columns) ||
 		first < MIN_TIMESTAMP + 2 * USECS_PER_DAY || last >= END_TIMESTAMP - 2 * USECS_PER_DAY)
-		return (KeyPart){column->code, column->code.width};
+		return (KeyPart){column->code, column->code.width, column->last_code + 1};
 
 	/* No zone is more than a week from UTC. */
 	int32 margin = is_zoned ? 8 : 0;
 	int32 first_day = day_of_local_time(first) - margin;
 	uint32 span = day_of_local_time(last) + margin - first_day;
 
-	return (KeyPart){column->code, span == 0 ? 0 : pg_leftmost_one_pos32(span) + 1, column,
-					 is_zoned ? term->offsets : NULL, first_day};
+	return (KeyPart){column->code,
+					 span == 0 ? 0 : pg_leftmost_one_pos32(span) + 1,
+					 span + 1,
+					 column,
+					 is_zoned ? term->offsets : NULL,
+					 first_day};
 }
 
 /* False if there would be too many keys. */
@@ -343,17 +349,20 @@ prepare_to_remember(const Term *term, TermInPack *known, const PackReader *pack)
 {
 	KeyPart parts[2 * INDEX_MAX_KEYS];
 	int bits = 0;
+	uint64 nkeys = 1;
 
 	for (int number = -1; (number = bms_next_member(term->columns, number)) >= 0;)
 	{
 		const PackColumn *column = &pack->columns[number].stored;
-		KeyPart both[] = {code_part(term, column, number), {column->null, column->null.width}};
+		KeyPart both[] = {code_part(term, column, number),
+						  {column->null, column->null.width, column->null.width + 1}};
 
 		for (int i = 0; i < lengthof(both); i++)
 		{
 			parts[known->nparts] = both[i];
 			known->nparts += both[i].width > 0;
 			bits += both[i].width;
+			nkeys *= both[i].ncodes;
 		}
 	}
 	if (bits > MAX_KEY_BITS ||
@@ -361,15 +370,34 @@ prepare_to_remember(const Term *term, TermInPack *known, const PackReader *pack)
 		return false;
 	known->parts = MemoryContextAlloc(term->scope->lasting, known->nparts * sizeof(KeyPart));
 	memcpy(known->parts, parts, known->nparts * sizeof(KeyPart));
-	known->outcomes = MemoryContextAllocZero(term->scope->lasting, sizeof(uint8) << bits);
-	known->values = MemoryContextAlloc(term->scope->lasting, sizeof(int64) << bits);
+	known->outcomes = memset(MemoryContextAlloc(term->scope->lasting, sizeof(uint8) << bits),
+							 OUTCOME_UNKNOWN, sizeof(uint8) << bits);
+	known->values = MemoryContextAllocZero(term->scope->lasting, sizeof(int64) << bits);
+	known->unknown_keys = nkeys;
 	return true;
+}
+
+static bool
+is_finite(const PackColumn *column, Oid type)
+{
+	int64 first = (int64) column->least, last = (int64) number_of_code(column, column->last_code);
+
+	if (type == DATEOID)
+		return !DATE_NOT_FINITE(first) && !DATE_NOT_FINITE(last);
+	return !TIMESTAMP_NOT_FINITE(first) && !TIMESTAMP_NOT_FINITE(last);
+}
+
+bool
+term_only_decodes(const Term *term, const PackReader *pack)
+{
+	return term->decoded_column != NO_COLUMN &&
+		   is_finite(&pack->columns[term->decoded_column].stored, term->time_type);
 }
 
 static pg_noinline Method
 choose_method(Term *term, TermInPack *known, const PackReader *pack)
 {
-	if (term->decoded_column != NO_COLUMN)
+	if (term_only_decodes(term, pack))
 		return METHOD_DECODE;
 	if (term->compared_column != NO_COLUMN)
 	{
@@ -383,17 +411,12 @@ static void
 keep_codes(PackCursor *cursor, PackField field, uint64 first, uint64 last)
 {
 	const FieldReader codes = field_reader(cursor, field);
-	const int count = first <= last ? cursor->nselected : 0;
-	int kept = 0;
 
-	for (int i = 0; i < count; i++)
-	{
-		uint16 row = cursor->selected[i];
-
-		cursor->selected[kept] = row;
-		kept += code_in_row(codes, row) - first <= last - first;
-	}
-	cursor->nselected = kept;
+	if (first > last)
+		cursor->nselected = 0;
+	for (int i = 0, count = cursor->nselected; i < count; i++)
+		cursor->stays[i] = code_in_row(codes, cursor->selected[i]) - first <= last - first;
+	pack_cursor_narrow(cursor);
 }
 
 static inline void
@@ -403,7 +426,7 @@ drop_nulls(PackCursor *cursor, const PackColumn *column)
 		keep_codes(cursor, column->null, 0, 0);
 }
 
-static void
+static pg_noinline void
 decode_column(PackCursor *cursor, const PackColumn column, int64 *values)
 {
 	const FieldReader codes = field_reader(cursor, column.code);
@@ -417,98 +440,130 @@ decode_column(PackCursor *cursor, const PackColumn column, int64 *values)
 	}
 }
 
-static void
-add_to_keys(const KeyPart part, const PackCursor *cursor, uint16 *keys)
-{
-	const FieldReader codes = field_reader(cursor, part.field);
-	const int count = cursor->nselected;
-
-	if (part.days_of == NULL)
-	{
-		for (int i = 0; i < count; i++)
-			keys[i] = keys[i] << part.width | code_in_row(codes, cursor->selected[i]);
-		return;
-	}
-
-	const PackColumn column = *part.days_of;
-
-	for (int i = 0; i < count; i++)
-	{
-		int64 at = (int64) number_of_code(&column, code_in_row(codes, cursor->selected[i]));
-		uint32 day = local_day_of(part.offsets, at) - part.first_day;
-
-		keys[i] = keys[i] << part.width | (day & ((1U << part.width) - 1));
-	}
-}
-
-static pg_noinline Outcome
-remember(Term *term, const TermInPack *known, const PackCursor *cursor, int row, size_t key)
-{
-	bool stays = evaluate_row(term, cursor, row, term->scope->lasting, &known->values[key]);
-
-	return known->outcomes[key] = stays ? OUTCOME_STAYS : OUTCOME_DROPPED;
-}
-
-/* The key of a row is in "keys", or if that is NULL, in the field. */
+/* The day of a code, counted from the part's first. */
 static pg_attribute_always_inline void
-look_up(Term *term, const TermInPack *known, PackCursor *cursor, const uint16 *keys,
-		PackField field, int64 *values)
+add_days_to_keys(const KeyPart *part, bool is_zoned, const PackCursor *cursor, uint16 *keys)
 {
-	const FieldReader codes = field_reader(cursor, field);
+	const FieldReader codes = field_reader(cursor, part->field);
+	const uint64 step = part->days_of->step;
+	const uint64 least = part->days_of->least - (is_zoned ? 0 : part->first_day * USECS_PER_DAY);
+	const uint32 factor = 1U << part->width;
+
+	for (size_t i = 0, count = cursor->nselected; i < count; i++)
+	{
+		uint64 at = least + code_in_row(codes, cursor->selected[i]) * step;
+		uint32 day = is_zoned ? local_day_of(part->offsets, (int64) at) - part->first_day
+							  : at / USECS_PER_DAY;
+
+		keys[i] = keys[i] * factor + (day & (factor - 1));
+	}
+}
+
+static pg_noinline void
+add_to_keys(const KeyPart *part, const PackCursor *cursor, uint16 *keys)
+{
+	const FieldReader codes = field_reader(cursor, part->field);
+	const uint32 factor = 1U << part->width;
+
+	if (part->days_of != NULL && part->offsets != NULL)
+		add_days_to_keys(part, true, cursor, keys);
+	else if (part->days_of != NULL)
+		add_days_to_keys(part, false, cursor, keys);
+	else
+		for (size_t i = 0, count = cursor->nselected; i < count; i++)
+			keys[i] = keys[i] * factor + code_in_row(codes, cursor->selected[i]);
+}
+
+/* Without "keys", the only part is the key.  False if the outcome of some row is not known. */
+static pg_attribute_always_inline bool
+look_up(const TermInPack *known, const uint16 *keys, PackCursor *cursor, int64 *values)
+{
+	const FieldReader codes =
+		field_reader(cursor, keys == NULL ? known->parts->field : (PackField){0});
 	const uint8 *outcomes = known->outcomes;
 	const int64 *remembered = known->values;
-	const int count = cursor->nselected;
-	size_t kept = 0;
 
-	for (int i = 0; i < count; i++)
+	for (size_t i = 0, count = cursor->nselected; i < count; i++)
 	{
 		size_t row = cursor->selected[i];
 		size_t key = keys != NULL ? keys[i] : code_in_row(codes, row);
-		size_t outcome = outcomes[key];
 
-		if (unlikely(outcome == OUTCOME_UNKNOWN))
-			outcome = remember(term, known, cursor, (int) row, key);
 		values[row] = remembered[key];
-		cursor->selected[kept] = row;
-		kept += outcome / 2;
+		cursor->stays[i] = outcomes[key];
 	}
-	cursor->nselected = (int) kept;
+	return memchr(cursor->stays, OUTCOME_UNKNOWN, cursor->nselected) == NULL;
+}
+
+static pg_noinline bool
+look_up_codes(const TermInPack *known, PackCursor *cursor, int64 *values)
+{
+	return look_up(known, NULL, cursor, values);
+}
+
+static bool
+all_keys_are_alike(const TermInPack *known)
+{
+	int bits = 0;
+
+	for (int i = 0; i < known->nparts; i++)
+		bits += known->parts[i].width;
+	for (size_t key = 1; key < (size_t) 1 << bits; key++)
+		if (known->outcomes[key] != OUTCOME_UNKNOWN &&
+			(known->outcomes[key] != known->outcomes[0] || known->values[key] != known->values[0]))
+			return false;
+	return true;
+}
+
+static pg_noinline void
+learn_keys(Term *term, TermInPack *known, const PackCursor *cursor, const uint16 *keys)
+{
+	for (int i = 0; i < cursor->nselected; i++)
+	{
+		if (known->outcomes[keys[i]] != OUTCOME_UNKNOWN)
+			continue;
+		known->outcomes[keys[i]] = evaluate_row(term, cursor, cursor->selected[i],
+												term->scope->lasting, &known->values[keys[i]]);
+		if (--known->unknown_keys == 0 && all_keys_are_alike(known))
+			known->method = METHOD_ALL_ALIKE;
+	}
 }
 
 static void
-apply_remembered(Term *term, const TermInPack *known, PackCursor *cursor, int64 *values)
+apply_remembered(Term *term, TermInPack *known, PackCursor *cursor, int64 *values)
 {
 	uint16 keys[MAX_PAGE_ROWS];
 
-	if (known->nparts == 0 || (known->nparts == 1 && known->parts[0].days_of == NULL))
+	if (known->nparts != 1 || known->parts->days_of != NULL ||
+		!look_up_codes(known, cursor, values))
 	{
-		look_up(term, known, cursor, NULL,
-				known->nparts == 0 ? (PackField){0} : known->parts[0].field, values);
-		return;
+		memset(keys, 0, cursor->nselected * sizeof(uint16));
+		for (int i = 0; i < known->nparts; i++)
+			add_to_keys(&known->parts[i], cursor, keys);
+		while (!look_up(known, keys, cursor, values))
+			learn_keys(term, known, cursor, keys);
 	}
-	memset(keys, 0, cursor->nselected * sizeof(uint16));
-	for (int i = 0; i < known->nparts; i++)
-		add_to_keys(known->parts[i], cursor, keys);
-	look_up(term, known, cursor, keys, (PackField){0}, values);
+	pack_cursor_narrow(cursor);
 }
 
 static void
 apply_to_each_row(Term *term, PackCursor *cursor, int64 *values)
 {
-	int kept = 0;
-
 	for (int i = 0; i < cursor->nselected; i++)
-	{
-		int row = cursor->selected[i];
+		cursor->stays[i] =
+			term_apply_to_row(term, cursor, cursor->selected[i], &values[cursor->selected[i]]);
+	pack_cursor_narrow(cursor);
+}
 
-		cursor->selected[kept] = row;
-		kept += term_apply_to_row(term, cursor, row, &values[row]);
-	}
-	cursor->nselected = kept;
+static void
+apply_code_run(const TermInPack *known, PackCursor *cursor, const PackColumn *column)
+{
+	drop_nulls(cursor, column);
+	if (known->first_code > 0 || known->last_code < column->last_code)
+		keep_codes(cursor, column->code, known->first_code, known->last_code);
 }
 
 void
-term_apply(Term *term, PackCursor *cursor, int64 *values)
+term_apply(Term *term, PackCursor *cursor, RowValues *values)
 {
 	const PackReader *pack = cursor->pack;
 	TermInPack *known = &term->packs[pack->number];
@@ -517,18 +572,17 @@ term_apply(Term *term, PackCursor *cursor, int64 *values)
 		return;
 	if (unlikely(known->method == METHOD_UNCHOSEN))
 		known->method = choose_method(term, known, pack);
+	values->row_mask = known->method == METHOD_ALL_ALIKE ? 0 : SIZE_MAX;
 	if (known->method == METHOD_DECODE)
-		decode_column(cursor, pack->columns[term->decoded_column].stored, values);
+		decode_column(cursor, pack->columns[term->decoded_column].stored, values->of_row);
+	else if (known->method == METHOD_CODE_RUN)
+		apply_code_run(known, cursor, &pack->columns[term->compared_column].stored);
 	else if (known->method == METHOD_REMEMBER)
-		apply_remembered(term, known, cursor, values);
+		apply_remembered(term, known, cursor, values->of_row);
 	else if (known->method == METHOD_EACH_ROW)
-		apply_to_each_row(term, cursor, values);
+		apply_to_each_row(term, cursor, values->of_row);
+	else if (known->outcomes[0] == OUTCOME_STAYS)
+		values->of_row[0] = known->values[0];
 	else
-	{
-		const PackColumn *column = &pack->columns[term->compared_column].stored;
-
-		drop_nulls(cursor, column);
-		if (known->first_code > 0 || known->last_code < column->last_code)
-			keep_codes(cursor, column->code, known->first_code, known->last_code);
-	}
+		cursor->nselected = 0;
 }

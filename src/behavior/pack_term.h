@@ -24,14 +24,23 @@ typedef struct TermScope
 
 /* None of the expressions may be volatile. */
 extern Term *condition_term(TermScope *scope, Expr *condition, PlanState *node);
-extern Term *time_term(TermScope *scope, Expr *time, PlanState *node);
 extern Term *function_term(TermScope *scope, List *expressions, TermFunction function, void *arg);
+
+/*
+ * The function drops the rows where "time" is NULL.  Its value is what read_time gives, or if
+ * "by_day", depends only on the time's day in the connection's zone.
+ */
+extern Term *time_term(TermScope *scope, Expr *time, bool by_day, TermFunction function, void *arg);
 
 /* Forgets all that it has worked out.  The packs to come are numbered from 0. */
 extern void term_restart(Term *term, int npacks);
 
-/* Narrows the cursor's selection, and sets values[row] for each row that stays. */
-extern void term_apply(Term *term, PackCursor *cursor, int64 *values);
+/* Narrows the cursor's selection, and sets the values of the rows that stay. */
+extern void term_apply(Term *term, PackCursor *cursor, RowValues *values);
+
+/* Whether it only decodes a column of that pack, which raises no error and has no effect. */
+extern bool term_only_decodes(const Term *term, const PackReader *pack);
+
 extern bool term_apply_to_row(Term *term, const PackCursor *cursor, int row, int64 *value);
 
 #endif

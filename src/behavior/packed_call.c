@@ -13,6 +13,7 @@
 #include "access/parallel.h"
 #include "catalog/pg_aggregate.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/syscache.h"
@@ -30,6 +31,7 @@ struct PackedCall
 	FunctionCallInfo fcinfo; /* of the transition function, which is never called */
 	ExprState **arguments;	 /* NULL for the state, the user and the time */
 	AggregateCall *description;
+	ExprState *time_argument;
 	Oid time_type;
 	List *conditions;
 	Term *time;
@@ -42,8 +44,8 @@ struct PackedCall
 	UserRows *heap_rows;
 	UserPortion *portion;
 	PackCursor cursor;
-	int64 times[MAX_PAGE_ROWS];
-	int64 values[MAX_PAGE_ROWS];
+	RowValues times;
+	RowValues values;
 };
 
 /* NULL unless it is one of those over all users. */
@@ -109,6 +111,21 @@ evaluate_meaning(void *arg, MemoryContext memory, int64 *value)
 	return matters;
 }
 
+/* A TermFunction whose value is the time of the row's event. */
+static bool
+evaluate_time(void *arg, MemoryContext memory, int64 *value)
+{
+	PackedCall *call = arg;
+	bool isnull;
+	Datum time = ExecEvalExpr(call->time_argument, call->scope->context, &isnull);
+
+	if (!isnull)
+		*value = call->aggregate->read_day != NULL
+					 ? call->aggregate->read_day(call->description, &call->state, time)
+					 : read_time(time, call->time_type);
+	return !isnull;
+}
+
 static FunctionCallInfo
 transition_call(Oid transition, Oid collation, List *arguments, PlanState *node)
 {
@@ -144,7 +161,9 @@ packed_call_create(Oid aggregate, Oid collation, List *arguments, List *conditio
 
 		if (arg == call->aggregate->time_arg)
 		{
-			call->time = time_term(scope, lfirst(cell), node);
+			call->time_argument = ExecInitExpr(lfirst(cell), node);
+			call->time = time_term(scope, lfirst(cell), call->aggregate->read_day != NULL,
+								   evaluate_time, call);
 			call->time_type = getBaseType(exprType(lfirst(cell)));
 		}
 		else if (arg != call->aggregate->user_arg)
@@ -173,7 +192,8 @@ packed_call_begin(PackedCall *call, List *packs)
 	call->state = (AggregateState){{ASK_NOTHING}, KEEP_COUNTER, NO_DAY};
 	call->packs = packs;
 	call->heap_rows = user_rows_create(call->pool);
-	call->portion = portion_create(call->description->shape, call->scope->passing);
+	call->portion = portion_create(call->description->shape, call->aggregate->read_day != NULL,
+								   call->scope->passing);
 	foreach (cell, call->conditions)
 		term_restart(lfirst(cell), list_length(packs));
 	term_restart(call->time, list_length(packs));
@@ -205,44 +225,34 @@ packed_call_heap_rows(const PackedCall *call)
 }
 
 static void
-read_times(PackedCall *call)
-{
-	PackCursor *cursor = &call->cursor;
-
-	term_apply(call->time, cursor, call->times);
-	if (call->aggregate->read_times != NULL)
-		call->aggregate->read_times(call->description, &call->state, call->times, cursor->selected,
-									cursor->nselected);
-	else
-		for (int i = 0; i < cursor->nselected; i++)
-			read_time((Datum) call->times[cursor->selected[i]], call->time_type);
-}
-
-static void
 add_page(PackedCall *call)
 {
 	PackCursor *cursor = &call->cursor;
 	ListCell *cell;
 
 	foreach (cell, call->conditions)
-		term_apply(lfirst(cell), cursor, call->values);
+		term_apply(lfirst(cell), cursor, &call->values);
 	if (cursor->nselected == 0)
 		return;
 
 	/* The times may depend on the question. */
 	if (unlikely(call->state.question.kind == ASK_NOTHING))
-		term_apply_to_row(call->meaning, cursor, cursor->selected[0], call->values);
-	if (call->aggregate->reads_all_times)
-		read_times(call);
-	term_apply(call->meaning, cursor, call->values);
-	if (!call->aggregate->reads_all_times)
-		read_times(call);
-	portion_add_page(call->portion, cursor, call->times, call->values);
+		term_apply_to_row(call->meaning, cursor, cursor->selected[0], call->values.of_row);
+
+	bool times_first =
+		call->aggregate->reads_all_times && !term_only_decodes(call->time, cursor->pack);
+
+	if (times_first)
+		term_apply(call->time, cursor, &call->times);
+	term_apply(call->meaning, cursor, &call->values);
+	if (!times_first)
+		term_apply(call->time, cursor, &call->times);
+	portion_add_page(call->portion, cursor, &call->times, &call->values);
 }
 
 /* False if the portion has overflowed. */
 static bool
-fill_portion(PackedCall *call, int first_bucket, int end_bucket, bool may_spill)
+fill_portion(PackedCall *call, int first_bucket, int end_bucket)
 {
 	const UserRows *heap = call->heap_rows;
 	uint32 first_of_heap = heap->nbuckets > 1 ? first_bucket / BUCKETS_PER_HEAP_BUCKET : 0;
@@ -254,15 +264,16 @@ fill_portion(PackedCall *call, int first_bucket, int end_bucket, bool may_spill)
 		most_rows += pack_rows_in(lfirst(cell), first_bucket, end_bucket);
 	for (uint32 i = first_of_heap; i <= last_of_heap; i++)
 		most_rows += heap->buckets[i].nrows;
-	portion_begin(call->portion, most_rows, may_spill);
+	portion_begin(call->portion, first_bucket, end_bucket, most_rows);
 	foreach (cell, call->packs)
 	{
 		pack_cursor_begin(&call->cursor, lfirst(cell), first_bucket, end_bucket);
 		while (!portion_has_overflowed(call->portion) && pack_cursor_next(&call->cursor))
 			add_page(call);
 	}
+	pack_cursor_end(&call->cursor);
 	for (uint32 i = first_of_heap; i <= last_of_heap; i++)
-		portion_add_records(call->portion, &heap->buckets[i], first_bucket, end_bucket);
+		portion_add_records(call->portion, &heap->buckets[i]);
 	return !portion_has_overflowed(call->portion);
 }
 
@@ -274,8 +285,8 @@ packed_call_count(PackedCall *call, int first_bucket, int end_bucket)
 
 	if (heap->unsplit.nrows > 0 && (heap->nbuckets > 1 || end_bucket - first_bucket < PACK_BUCKETS))
 		user_rows_split(heap, MAX_BUCKETS);
-	if (!fill_portion(call, first_bucket, end_bucket, false))
-		fill_portion(call, first_bucket, end_bucket, true);
+	while (!fill_portion(call, first_bucket, end_bucket))
+		CHECK_FOR_INTERRUPTS();
 	portion_count(call->portion, call->state.counter);
 }
 

@@ -65,13 +65,6 @@ token_set(uint32 expected)
 }
 
 static inline void
-token_set_clear(TokenSet *set)
-{
-	memset(set->slots, 0, sizeof(uint32) << set->bits);
-	set->count = 0;
-}
-
-static inline void
 token_set_grow(TokenSet *set)
 {
 	set->bits++;

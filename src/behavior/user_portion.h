@@ -9,19 +9,20 @@
 typedef struct UserPortion UserPortion;
 
 /* "memory" is reset with each portion, and counts towards its size. */
-extern UserPortion *portion_create(RecordShape shape, MemoryContext memory);
+extern UserPortion *portion_create(RecordShape shape, bool is_for_cohorts, MemoryContext memory);
 
-/* One that may not spill can overflow.  Then it takes no more, and must be begun anew. */
-extern void portion_begin(UserPortion *portion, uint64 most_rows, bool may_spill);
+/* The buckets are those of a pack.  Their number is a power of two that divides the first. */
+extern void portion_begin(UserPortion *portion, int first_bucket, int end_bucket, uint64 most_rows);
+
+/* Then it takes no more, and must be begun anew.  It will have more room. */
 extern bool portion_has_overflowed(const UserPortion *portion);
 
 /* Adds the selected rows.  The user is the cursor's first column. */
-extern void portion_add_page(UserPortion *portion, const PackCursor *cursor, const int64 *times,
-							 const int64 *values);
+extern void portion_add_page(UserPortion *portion, const PackCursor *cursor, const RowValues *times,
+							 const RowValues *values);
 
-/* Adds the records of the users who are in those buckets of a pack. */
-extern void portion_add_records(UserPortion *portion, const UserBucket *records, int first_bucket,
-								int end_bucket);
+/* Adds those of the records that are in its buckets. */
+extern void portion_add_records(UserPortion *portion, const UserBucket *records);
 
 extern void portion_count(UserPortion *portion, UserCounter *counter);
 

@@ -24,6 +24,7 @@
 
 #include "compat.h"
 
+#include "behavior/token_set.h"
 #include "behavior/user_scan.h"
 
 /* What grouping needs for each record: its user's number, its Event, and a share of the users. */
@@ -58,33 +59,6 @@ grouping_bytes(const UserBucket *bucket)
 	return bucket_size(bucket) + bucket->nrows * BYTES_PER_ROW;
 }
 
-/* Replaces the count of each user's events by the place where their next event goes. */
-void
-start_users(TokenSet *users)
-{
-	for (uint32 number = 1, start = 0; number <= users->count; number++)
-	{
-		uint32 count = users->members[number].count;
-
-		users->members[number].count = start;
-		start += count;
-	}
-}
-
-/* Once all events are in their places, a user's count is the end of theirs. */
-void
-count_grouped_users(const TokenSet *users, Event *events, UserCounter *counter)
-{
-	for (uint32 number = 1, start = 0; number <= users->count; number++)
-	{
-		uint32 end = users->members[number].count;
-
-		counter->count(counter, events + start, end - start, true);
-		start = end;
-		CHECK_FOR_INTERRUPTS();
-	}
-}
-
 static void
 group_in_memory(RowPool *pool, const UserBucket *bucket, UserCounter *counter)
 {
@@ -95,6 +69,7 @@ group_in_memory(RowPool *pool, const UserBucket *bucket, UserCounter *counter)
 	const uint8 *records = bucket_load(bucket, (uint8 *) (numbers + nrows));
 	const uint8 *next = records;
 	TokenSet users = token_set(Min(nrows / 4, EXPECTED_USERS));
+	uint32 start = 0;
 
 	for (uint32 i = 0; i < nrows; i++)
 	{
@@ -106,7 +81,14 @@ group_in_memory(RowPool *pool, const UserBucket *bucket, UserCounter *counter)
 	}
 	Assert(next == records + bucket_size(bucket));
 
-	start_users(&users);
+	/* From here on, a user's count is where their next event goes. */
+	for (uint32 number = 1; number <= users.count; number++)
+	{
+		uint32 count = users.members[number].count;
+
+		users.members[number].count = start;
+		start += count;
+	}
 	next = records;
 	for (uint32 i = 0; i < nrows; i++)
 	{
@@ -115,7 +97,16 @@ group_in_memory(RowPool *pool, const UserBucket *bucket, UserCounter *counter)
 		event_copy(&events[users.members[numbers[i]].count++], record.event);
 		next = record.end;
 	}
-	count_grouped_users(&users, events, counter);
+
+	start = 0;
+	for (uint32 number = 1; number <= users.count; number++)
+	{
+		uint32 end = users.members[number].count;
+
+		counter->count(counter, events + start, end - start, true);
+		start = end;
+		CHECK_FOR_INTERRUPTS();
+	}
 }
 
 /* The user who has most of these records, if there is one; else any. */

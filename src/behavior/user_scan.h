@@ -3,11 +3,8 @@
 #define WAREHOUSE_USER_SCAN_H
 
 #include "behavior/counter.h"
-#include "behavior/token_set.h"
 #include "behavior/user_rows.h"
 
 extern void scan_bucket(UserRows *rows, const UserBucket *bucket, UserCounter *counter);
-extern void start_users(TokenSet *users);
-extern void count_grouped_users(const TokenSet *users, Event *events, UserCounter *counter);
 
 #endif
