@@ -142,7 +142,10 @@ warn_of_inexact_history(const ZipperMerge *merge, DateADT from)
 					"source shows only the present, call source_define with past => 'freeze'."));
 }
 
-/* A frozen source is expected to lose rows, but that excuses no correction and no emptied table. */
+/*
+ * A frozen source is expected to lose rows.  That excuses no correction, no emptied table,
+ * and no row that comes late, before a day that may have repeated its key.
+ */
 static bool
 losses_are_expected(const ZipperMerge *merge)
 {
@@ -156,6 +159,7 @@ losses_are_expected(const ZipperMerge *merge)
 			return false;
 	}
 	return merge->newest_built != DATEVAL_NOBEGIN &&
+		   merge->inexact_from >= newest_gone_day(&merge->comparison, merge->definition) &&
 		   source_settings(merge->comparison.slicing.table, owner_of(merge->target)).past ==
 			   PAST_FREEZE;
 }

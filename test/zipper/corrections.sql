@@ -103,6 +103,15 @@ INSERT INTO src SELECT id, 'b', d(3) FROM generate_series(-20, 3000) id;
 INSERT INTO src VALUES (2, 'late', d(2));
 SELECT ok(merged(3) IS NOT NULL AND NOT is_kept(), 'one that is loaded again with other values and more keys is whole');
 
+CALL fresh_days();
+SELECT source_define('src', 'freeze');
+INSERT INTO src VALUES (1, 'a', d(1)), (1, 'a', d(3)), (2, 'x', d(3));
+SELECT is(merged(3), '(2,0,0,1)');
+UPDATE src SET val = 'b', dt = d(4) WHERE id = 1 AND dt = d(3);
+SELECT ok(merged(4) IS NOT NULL AND NOT is_kept(), 'a frozen source may lose rows');
+INSERT INTO src VALUES (1, 'late', d(2));
+SELECT ok(merged(4) IS NOT NULL AND is_kept(), 'but a row that comes before them is in doubt');
+
 -- Order 1 moves on to the next day, and to another city.  Then its first day is built again by force.
 CREATE FUNCTION after_moving_on(key text[], source text) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
