@@ -4,7 +4,7 @@
  * PostgreSQL's own functions decide anew, for each value, what its column's length,
  * alignment and storage imply, and go over a row twice to form it.  That is a fifth of
  * a bulk load.  These decide once, and hand the rare rows over to them.  The results
- * are the same to the byte.
+ * are the same to the byte, but for the fields that storing a tuple sets.
  */
 #include "postgres.h"
 
@@ -112,9 +112,13 @@ pg_attribute_unused()
 	is_as_postgres_forms_it(HeapTuple tuple, TupleDesc columns, Datum *values, bool *nulls)
 {
 	HeapTuple theirs = heap_form_tuple(columns, values, nulls);
-	bool is_same =
-		tuple->t_len == theirs->t_len && memcmp(tuple->t_data, theirs->t_data, tuple->t_len) == 0;
+	Size skipped = offsetof(HeapTupleHeaderData, t_infomask2);
+	bool is_same;
 
+	theirs->t_data->t_infomask &= ~HEAP_XACT_MASK;
+	is_same = tuple->t_len == theirs->t_len &&
+			  memcmp((char *) tuple->t_data + skipped, (char *) theirs->t_data + skipped,
+					 tuple->t_len - skipped) == 0;
 	heap_freetuple(theirs);
 	return is_same;
 }
@@ -150,10 +154,6 @@ tuple_form(const TupleCodec *codec, Datum *values, bool *nulls)
 	header = memset((char *) tuple + HEAPTUPLESIZE, 0, header_size);
 	*tuple = (HeapTupleData){.t_len = header_size + size, .t_data = header};
 	ItemPointerSetInvalid(&tuple->t_self);
-	HeapTupleHeaderSetDatumLength(header, tuple->t_len);
-	HeapTupleHeaderSetTypeId(header, columns->tdtypeid);
-	HeapTupleHeaderSetTypMod(header, columns->tdtypmod);
-	ItemPointerSetInvalid(&header->t_ctid);
 	HeapTupleHeaderSetNatts(header, count);
 	header->t_infomask = flags;
 	header->t_hoff = header_size;

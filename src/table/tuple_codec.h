@@ -11,6 +11,7 @@ typedef struct TupleCodec TupleCodec;
 /* The columns must outlast it. */
 extern TupleCodec *tuple_codec_create(TupleDesc columns);
 
+/* For storing: it is no composite value. */
 extern HeapTuple tuple_form(const TupleCodec *codec, Datum *values, bool *nulls);
 
 /* Sets at least the first "count" values.  The arrays have room for all the columns. */
