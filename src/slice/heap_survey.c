@@ -11,11 +11,14 @@
  * stamp if it has a row that was added or removed by a transaction that our
  * snapshot takes to be running.  Our own transaction counts as ended, since the
  * proof is rolled back with whatever it has written so far.
+ *
+ * Sections that must be read for the most part are shared out among parallel workers.
  */
 #include "postgres.h"
 
 #include "access/heapam.h"
 #include "access/htup_details.h"
+#include "access/table.h"
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "common/hashfn.h"
@@ -26,10 +29,12 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "compat.h"
 #include "slice/heap_survey.h"
 #include "slice/proof.h"
 #include "slice/slicer.h"
 #include "table/arguments.h"
+#include "table/parallel_job.h"
 #include "table/tuple_codec.h"
 
 #define MIN_RANGE_BLOCKS 32
@@ -39,6 +44,9 @@
 
 /* Reading so little costs no more than looking up a proof. */
 #define MAX_UNPROVED_BLOCKS 1
+
+/* So many are held in memory together, and are one job for the workers. */
+#define SECTIONS_PER_ROUND 64
 
 struct HeapSurvey
 {
@@ -70,6 +78,25 @@ typedef struct NewProof
 	StringInfoData details;
 	bool has_new_stamps;
 } NewProof;
+
+typedef struct Section
+{
+	BlockNumber first;
+	BlockNumber end;
+	BlockNumber proved; /* how many of its blocks need no reading */
+	bool is_better;		/* than the stored proof */
+	Proof proof;		/* as a message, its ranges, totals and details follow instead */
+} Section;
+
+/* The sections that the processes of a parallel job take in turn. */
+typedef struct SectionQueue
+{
+	pg_atomic_uint32 next;
+	int count;
+	Section sections[SECTIONS_PER_ROUND];
+} SectionQueue;
+
+PGDLLEXPORT void heap_survey_worker(dsm_segment *segment, shm_toc *toc);
 
 bool
 heap_can_be_surveyed(Relation heap, List *columns)
@@ -350,28 +377,111 @@ complete_proof(HeapSurvey *survey, Proof *proof, bool has_stamps, BlockNumber bl
 	return new.has_new_stamps;
 }
 
-/* The key's identity is 0 if the heap can have no proofs. */
 static void
-survey_section(HeapSurvey *survey, const ProofKey *key, BlockNumber end, uint64 attached_by)
+read_queued_sections(HeapSurvey *survey, ParallelJob *job)
 {
-	BlockNumber first = key->section * (BlockNumber) SECTION_BLOCKS;
-	Proof proof = key->identity != 0 ? proof_load(&survey->proofs, key) : (Proof){0};
-	BlockNumber proved;
-	bool is_better;
+	SectionQueue *queue = (SectionQueue *) job->shared;
+	StringInfoData message;
 
+	initStringInfo(&message);
+	for (uint32 next; (next = pg_atomic_fetch_add_u32(&queue->next, 1)) < queue->count;)
+	{
+		Section section = queue->sections[next];
+		Proof *proof = &section.proof;
+
+		section.is_better = complete_proof(survey, proof, false, section.first, section.end);
+		resetStringInfo(&message);
+		appendBinaryStringInfo(&message, (char *) &section, sizeof(section));
+		appendBinaryStringInfo(&message, (char *) proof->ranges,
+							   (int) sizeof(ProvedRange) * proof->range_count);
+		appendBinaryStringInfo(&message, proof->totals, proof->totals_size);
+		appendBinaryStringInfo(&message, DatumGetPointer(proof->details),
+							   (int) VARSIZE(DatumGetPointer(proof->details)));
+		parallel_job_deliver(job, message.data, message.len);
+	}
+	parallel_job_end(job);
+}
+
+static void
+take_read_section(void *round, const void *message, Size size)
+{
+	Section *read = memcpy(palloc(size), message, size);
+	Section *section = (Section *) round + read->first / SECTION_BLOCKS % SECTIONS_PER_ROUND;
+	Proof *proof = &read->proof;
+
+	proof->ranges = (ProvedRange *) (read + 1);
+	proof->totals = (char *) (proof->ranges + proof->range_count);
+	proof->details = PointerGetDatum(proof->totals + proof->totals_size);
+	proof->is_old = section->proof.is_old;
+	section->proof = *proof;
+	section->is_better |= read->is_better;
+	section->proved = section->end - section->first;
+}
+
+static void
+read_in_parallel(HeapSurvey *survey, Section *round, int count)
+{
+	Relation heap = survey->watch.heap;
+	SurveyOrder order = *survey->order;
+	SectionQueue *queue = palloc0(sizeof(SectionQueue));
+	Wire *request = wire_for_writing();
+	ParallelJob job;
+	int workers;
+
+	for (Section *section = round; section < round + count; section++)
+	{
+		if (section->proved < (section->end - section->first) / 3)
+			queue->sections[queue->count++] = (Section){section->first, section->end};
+	}
+	workers = Min(workers_for_scan((double) queue->count * SECTION_BLOCKS), queue->count - 1);
+	if (workers <= 0 || IsInParallelMode() || RelationUsesLocalBuffers(heap))
+		return;
+	order.remember = survey->remembers;
+	wire_int(request, (int *) &heap->rd_id);
+	wire_survey(request, &order);
+	job = parallel_job_begin("heap_survey_worker", workers, wire_message(request),
+							 sizeof(SectionQueue));
+	queue = memcpy(job.shared, queue, sizeof(SectionQueue));
+	pg_atomic_init_u32(&queue->next, 0);
+	parallel_job_launch(&job, take_read_section, round);
+	read_queued_sections(survey, &job);
+}
+
+/* The key's identity is 0 if the heap can have no proofs. */
+static Section
+check_section(HeapSurvey *survey, ProofKey key, BlockNumber first, BlockNumber blocks)
+{
+	Section section = {first, first + Min(blocks - first, SECTION_BLOCKS)};
+	Proof *proof = &section.proof;
+
+	key.section = (int) (first / SECTION_BLOCKS);
+	if (key.identity != 0)
+		*proof = proof_load(&survey->proofs, &key);
 	survey->watch.has_better_stamps = false;
-	proved = check_ranges(survey, &proof, first, end);
-	is_better = survey->watch.has_better_stamps || proof.is_old;
+	section.proved = check_ranges(survey, proof, first, section.end);
+	section.is_better = survey->watch.has_better_stamps || proof->is_old;
 
 	/* The totals also count any ranges that VACUUM has cut off. */
-	if (proved < end - first || proof.ranges[proof.range_count - 1].stamp.lsn == InvalidXLogRecPtr)
+	if (section.proved == section.end - first &&
+		proof->ranges[proof->range_count - 1].stamp.lsn == InvalidXLogRecPtr)
 	{
-		bool was_cut = proved == end - first;
-
-		is_better |= complete_proof(survey, &proof, proved > 0, first, end) || was_cut;
+		complete_proof(survey, proof, true, first, section.end);
+		section.is_better = true;
 	}
-	if (is_better && survey->remembers && key->identity != 0)
-		proof_store(key, &proof);
+	return section;
+}
+
+static void
+finish_section(HeapSurvey *survey, ProofKey key, Section section, uint64 attached_by)
+{
+	Proof proof = section.proof;
+
+	key.section = (int) (section.first / SECTION_BLOCKS);
+	if (section.proved < section.end - section.first)
+		section.is_better |=
+			complete_proof(survey, &proof, section.proved > 0, section.first, section.end);
+	if (section.is_better && survey->remembers && key.identity != 0)
+		proof_store(&key, &proof);
 
 	for (int offset = 0; offset < proof.totals_size; offset += PACKED_SLICE_SIZE)
 	{
@@ -384,7 +494,7 @@ survey_section(HeapSurvey *survey, const ProofKey *key, BlockNumber end, uint64 
 
 /* A partition may have its columns in other places than the one before it. */
 static void
-take_layout(HeapSurvey *survey, Relation heap)
+enter_heap(HeapSurvey *survey, Relation heap, BlockNumber blocks)
 {
 	TupleDesc columns = RelationGetDescr(heap);
 
@@ -394,6 +504,40 @@ take_layout(HeapSurvey *survey, Relation heap)
 	survey->codec = tuple_codec_create(columns);
 	survey->values = palloc(sizeof(Datum) * columns->natts);
 	survey->nulls = palloc(sizeof(bool) * columns->natts);
+
+	/* As a sequential scan does, it keeps a large table from pushing all else out of the cache. */
+	if (survey->strategy == NULL && blocks > NBuffers / 4)
+		survey->strategy = GetAccessStrategy(BAS_BULKREAD);
+	block_watch_begin(&survey->watch, heap, blocks > NBuffers / 4 ? survey->strategy : NULL);
+}
+
+static void
+leave_heap(HeapSurvey *survey)
+{
+	block_watch_end(&survey->watch);
+	pfree(survey->codec);
+	pfree(survey->values);
+	pfree(survey->nulls);
+}
+
+void
+heap_survey_worker(dsm_segment *segment, shm_toc *toc)
+{
+	ParallelJob job = parallel_job_join(segment, toc);
+	Wire *request = wire_for_reading(job.request);
+	SurveyOrder order = {0};
+	HeapSurvey *survey;
+	Relation heap;
+
+	wire_int(request, (int *) &order.slicing.table);
+	wire_survey(request, &order);
+	heap = table_open(order.slicing.table, AccessShareLock);
+	survey = heap_survey_begin(&order, heap);
+	survey->remembers = order.remember;
+	enter_heap(survey, heap, RelationGetNumberOfBlocks(heap));
+	read_queued_sections(survey, &job);
+	leave_heap(survey);
+	table_close(heap, NoLock);
 }
 
 void
@@ -405,29 +549,27 @@ heap_survey_add(HeapSurvey *survey, Relation heap, TransactionId attached_by)
 
 	if (blocks == 0)
 		return;
-	take_layout(survey, heap);
+	enter_heap(survey, heap, blocks);
 	file = blocks > MAX_UNPROVED_BLOCKS ? heap_file_identity(heap) : 0;
 	if (file != 0 && slicer_version(survey->slicer) != 0)
 		key.identity = hash_combine64(file, slicer_version(survey->slicer)) | 1;
-
-	/* As a sequential scan does, it keeps a large table from pushing all else out of the cache. */
-	if (survey->strategy == NULL && blocks > NBuffers / 4)
-		survey->strategy = GetAccessStrategy(BAS_BULKREAD);
-	block_watch_begin(&survey->watch, heap, blocks > NBuffers / 4 ? survey->strategy : NULL);
-	for (; (uint64) key.section * SECTION_BLOCKS < blocks; key.section++)
+	for (BlockNumber first = 0; first < blocks;)
 	{
 		MemoryContext previous = MemoryContextSwitchTo(survey->section_memory);
+		Section round[SECTIONS_PER_ROUND];
+		int count = 0;
 
 		CHECK_FOR_INTERRUPTS();
-		survey_section(survey, &key, Min(blocks, (uint64) (key.section + 1) * SECTION_BLOCKS),
-					   widen_xid(survey, attached_by));
+		for (; first < blocks && count < SECTIONS_PER_ROUND; first = round[count++].end)
+			round[count] = check_section(survey, key, first, blocks);
+		if (count > 1)
+			read_in_parallel(survey, round, count);
+		for (int i = 0; i < count; i++)
+			finish_section(survey, key, round[i], widen_xid(survey, attached_by));
 		MemoryContextSwitchTo(previous);
 		MemoryContextReset(survey->section_memory);
 	}
-	block_watch_end(&survey->watch);
-	pfree(survey->codec);
-	pfree(survey->values);
-	pfree(survey->nulls);
+	leave_heap(survey);
 }
 
 List *

@@ -10,42 +10,24 @@
  */
 #include "postgres.h"
 
-#include "access/parallel.h"
 #include "access/relation.h"
-#include "access/table.h"
 #include "access/tableam.h"
-#include "access/xact.h"
-#include "miscadmin.h"
-#include "optimizer/cost.h"
-#include "optimizer/paths.h"
 #include "storage/bufmgr.h"
-#include "storage/proc.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "zipper/row_printer.h"
 
-#define QUEUE_SIZE (64 * sizeof(PrintBatch))
-
-enum
-{
-	KEY_JOB = 1,
-	KEY_SCANS,
-	KEY_QUEUES
-};
-
 typedef struct PrintJob
 {
 	List *heaps; /* OIDs */
 	bool of_source;
 	Moment moment; /* at which versions hold, or the snapshot's day */
-	int scan_size;
+	int scan_size; /* the shared bytes are a parallel scan of each heap */
 
 	RowPrinter *printer;
-	PrintCallback callback;
-	void *state;
-	List *workers; /* the leader's queues from those that have more to send */
+	ParallelJob parallel;
 } PrintJob;
 
 PGDLLEXPORT void zipper_print_worker(dsm_segment *segment, shm_toc *toc);
@@ -147,37 +129,23 @@ add_source_row(const PrintJob *job, TupleTableSlot *slot, int heap, PrintBatch *
 }
 
 static void
-receive_batches(PrintJob *job, bool nowait)
-{
-	ListCell *cell;
-
-	foreach (cell, job->workers)
-	{
-		shm_mq_result result;
-		Size size;
-		void *batch;
-
-		while ((result = shm_mq_receive(lfirst(cell), &size, &batch, nowait)) == SHM_MQ_SUCCESS)
-			job->callback(job->state, batch);
-		if (result == SHM_MQ_DETACHED)
-			job->workers = foreach_delete_current(job->workers, cell);
-	}
-}
-
-static void
 pass_on(PrintJob *job, PrintBatch *batch)
 {
-	job->callback(job->state, batch);
+	parallel_job_deliver(&job->parallel, batch, sizeof(PrintBatch));
 	batch->count = 0;
-	receive_batches(job, true);
+}
+
+static ParallelTableScanDesc
+shared_scan(const PrintJob *job, int number)
+{
+	return (ParallelTableScanDesc) (job->parallel.shared + (Size) number * job->scan_size);
 }
 
 static void
-print_heap(PrintJob *job, int number, ParallelTableScanDesc shared, PrintBatch *batch,
-		   MemoryContext row_memory)
+print_heap(PrintJob *job, int number, PrintBatch *batch, MemoryContext row_memory)
 {
-	Relation heap = table_open(list_nth_oid(job->heaps, number), AccessShareLock);
-	TableScanDesc scan = table_beginscan_parallel(heap, shared);
+	Relation heap = relation_open(list_nth_oid(job->heaps, number), AccessShareLock);
+	TableScanDesc scan = table_beginscan_parallel(heap, shared_scan(job, number));
 	Leaf *leaf = job->of_source ? NULL : &job->printer->leaves->items[number];
 	TupleTableSlot *slot = leaf != NULL ? leaf->slot : table_slot_create(heap, NULL);
 
@@ -198,33 +166,21 @@ print_heap(PrintJob *job, int number, ParallelTableScanDesc shared, PrintBatch *
 	if (leaf == NULL)
 		ExecDropSingleTupleTableSlot(slot);
 	table_endscan(scan);
-	table_close(heap, NoLock);
-}
-
-static ParallelTableScanDesc
-shared_scan(const PrintJob *job, shm_toc *toc, int number)
-{
-	return (ParallelTableScanDesc) ((char *) shm_toc_lookup(toc, KEY_SCANS, false) +
-									(Size) number * job->scan_size);
-}
-
-static shm_mq *
-shared_queue(shm_toc *toc, int worker)
-{
-	return (shm_mq *) ((char *) shm_toc_lookup(toc, KEY_QUEUES, false) + worker * QUEUE_SIZE);
+	relation_close(heap, NoLock);
 }
 
 static void
-print_heaps(PrintJob *job, shm_toc *toc)
+print_heaps(PrintJob *job)
 {
 	MemoryContext row_memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zipper print", ALLOCSET_DEFAULT_SIZES);
 	PrintBatch batch = {0};
 
 	for (int i = 0; i < list_length(job->heaps); i++)
-		print_heap(job, i, shared_scan(job, toc, i), &batch, row_memory);
+		print_heap(job, i, &batch, row_memory);
 	pass_on(job, &batch);
 	MemoryContextDelete(row_memory);
+	parallel_job_end(&job->parallel);
 }
 
 static void
@@ -247,60 +203,37 @@ wire_print_job(Wire *wire, PrintJob *job, ZipperDefinition *definition, Oid *sou
 	}
 }
 
-static void
-send_batch(void *leader, const PrintBatch *batch)
-{
-	/* If the leader has gone, it is about to end us. */
-	(void) shm_mq_send(leader, sizeof(PrintBatch), batch, false, false);
-}
-
 void
 zipper_print_worker(dsm_segment *segment, shm_toc *toc)
 {
-	shm_mq *queue = shared_queue(toc, ParallelWorkerNumber);
-	PrintJob job = {.callback = send_batch};
+	PrintJob job = {.parallel = parallel_job_join(segment, toc)};
 	ZipperDefinition definition = {0};
 	Oid source_id = InvalidOid;
 	Relation source;
 	Zipper *zipper;
 
-	shm_mq_set_sender(queue, MyProc);
-	job.state = shm_mq_attach(queue, segment, NULL);
-	wire_print_job(wire_for_reading(PointerGetDatum(shm_toc_lookup(toc, KEY_JOB, false))), &job,
-				   &definition, &source_id);
-	zipper = zipper_open(table_open(definition.common.target, AccessShareLock), &definition);
+	wire_print_job(wire_for_reading(job.parallel.request), &job, &definition, &source_id);
+	zipper = zipper_open(relation_open(definition.common.target, AccessShareLock), &definition);
 	zipper_add_columns(zipper);
 	source = relation_open(source_id, AccessShareLock);
 	job.printer = row_printer(leaves_open(zipper, AccessShareLock), source_prepare(zipper, source));
-	print_heaps(&job, toc);
-	shm_mq_detach(job.state);
+	print_heaps(&job);
 	leaves_close(job.printer->leaves);
 	relation_close(source, NoLock);
-	table_close(zipper->table, NoLock);
+	relation_close(zipper->table, NoLock);
 }
 
-/* As many as the planner gives a scan.  A worker would check the open end against its domain. */
-static int
-useful_workers(const RowPrinter *printer, double blocks)
+/* "heaps" are open Relations. */
+static void
+run_job(PrintJob *job, List *heaps, ResultCallback callback, void *state)
 {
-	const Periods *periods = &printer->leaves->zipper->periods;
-
-	if (periods->end.attribute->atttypid >= FirstNormalObjectId)
-		return 0;
-	return compute_parallel_worker(
-		&(RelOptInfo){.reloptkind = RELOPT_BASEREL, .rel_parallel_workers = -1}, blocks, -1,
-		max_parallel_workers_per_gather);
-}
-
-/* Enters parallel mode, and sets up all that the processes share. */
-static ParallelContext *
-share_job(PrintJob *job, List *heaps)
-{
-	Wire *wire = wire_for_writing();
-	ParallelContext *parallel;
-	bytea *message;
+	Zipper *zipper = job->printer->leaves->zipper;
+	Wire *request = wire_for_writing();
 	double blocks = 0;
 	ListCell *cell;
+
+	/* A worker would run the checks of the end's domain, which may not be parallel safe. */
+	bool is_safe = zipper->periods.end.attribute->atttypid < FirstNormalObjectId;
 
 	foreach (cell, heaps)
 	{
@@ -309,67 +242,29 @@ share_job(PrintJob *job, List *heaps)
 			(int) MAXALIGN(table_parallelscan_estimate(lfirst(cell), GetActiveSnapshot()));
 		blocks += RelationGetNumberOfBlocks(lfirst(cell));
 	}
-	wire_print_job(wire, job, job->printer->leaves->zipper->definition,
-				   &job->printer->source->reader->source);
-	message = (bytea *) DatumGetPointer(wire_message(wire));
-
-	EnterParallelMode();
-	parallel = CreateParallelContext("$libdir/warehouse", "zipper_print_worker",
-									 useful_workers(job->printer, blocks));
-	shm_toc_estimate_chunk(&parallel->estimator, VARSIZE(message));
-	shm_toc_estimate_chunk(&parallel->estimator, (Size) list_length(heaps) * job->scan_size);
-	shm_toc_estimate_chunk(&parallel->estimator, parallel->nworkers * QUEUE_SIZE);
-	shm_toc_estimate_keys(&parallel->estimator, KEY_QUEUES);
-	InitializeParallelDSM(parallel);
-
-	shm_toc_insert(
-		parallel->toc, KEY_JOB,
-		memcpy(shm_toc_allocate(parallel->toc, VARSIZE(message)), message, VARSIZE(message)));
-	shm_toc_insert(parallel->toc, KEY_SCANS,
-				   shm_toc_allocate(parallel->toc, (Size) list_length(heaps) * job->scan_size));
-	shm_toc_insert(parallel->toc, KEY_QUEUES,
-				   shm_toc_allocate(parallel->toc, parallel->nworkers * QUEUE_SIZE));
+	wire_print_job(request, job, zipper->definition, &job->printer->source->reader->source);
+	job->parallel =
+		parallel_job_begin("zipper_print_worker", is_safe ? workers_for_scan(blocks) : 0,
+						   wire_message(request), (Size) list_length(heaps) * job->scan_size);
 	foreach (cell, heaps)
-		table_parallelscan_initialize(lfirst(cell),
-									  shared_scan(job, parallel->toc, foreach_current_index(cell)),
+		table_parallelscan_initialize(lfirst(cell), shared_scan(job, foreach_current_index(cell)),
 									  GetActiveSnapshot());
-	for (int i = 0; i < parallel->nworkers; i++)
-		shm_mq_set_receiver(shm_mq_create(shared_queue(parallel->toc, i), QUEUE_SIZE), MyProc);
-	return parallel;
-}
-
-/* "heaps" are open Relations. */
-static void
-run_job(PrintJob *job, List *heaps)
-{
-	ParallelContext *parallel = share_job(job, heaps);
-
-	LaunchParallelWorkers(parallel);
-	for (int i = 0; i < parallel->nworkers_launched; i++)
-		job->workers =
-			lappend(job->workers, shm_mq_attach(shared_queue(parallel->toc, i), parallel->seg,
-												parallel->worker[i].bgwhandle));
-	print_heaps(job, parallel->toc);
-	receive_batches(job, false);
-
-	/* This raises the error of any worker that did not get to its end. */
-	WaitForParallelWorkersToFinish(parallel);
-	DestroyParallelContext(parallel);
-	ExitParallelMode();
+	parallel_job_launch(&job->parallel, callback, state);
+	print_heaps(job);
 }
 
 void
-print_versions(RowPrinter *printer, Moment held_at, PrintCallback callback, void *state)
+print_versions(RowPrinter *printer, Moment held_at, ResultCallback callback, void *state)
 {
 	List *heaps = NIL;
 
 	for (int i = 0; i < printer->leaves->count; i++)
 		heaps = lappend(heaps, printer->leaves->items[i].heap);
-	run_job(&(PrintJob){.moment = held_at, .printer = printer, callback, state}, heaps);
+	run_job(&(PrintJob){.moment = held_at, .printer = printer}, heaps, callback, state);
 }
 
 void
-print_snapshot(RowPrinter *printer, List *heaps, DateADT day, PrintCallback callback, void *state)
+print_snapshot(RowPrinter *printer, List *heaps, DateADT day, ResultCallback callback, void *state)
 {
-	run_job(&(PrintJob){.of_source = true, day, .printer = printer, callback, state}, heaps);
+	run_job(&(PrintJob){.of_source = true, day, .printer = printer}, heaps, callback, state);
 }

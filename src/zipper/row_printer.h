@@ -3,6 +3,7 @@
 #define WAREHOUSE_ZIPPER_ROW_PRINTER_H
 
 #include "table/fingerprint.h"
+#include "table/parallel_job.h"
 #include "zipper/leaves.h"
 #include "zipper/source.h"
 
@@ -35,16 +36,13 @@ typedef struct PrintBatch
 	uint64 row_hashes[PRINTS_PER_BATCH]; /* source_row_hash(), for source rows */
 } PrintBatch;
 
-/* It runs in parallel mode. */
-typedef void (*PrintCallback)(void *state, const PrintBatch *batch);
-
 extern RowPrinter *row_printer(Leaves *leaves, Source *source);
 extern Fingerprint print_source_row(const RowPrinter *printer, TupleTableSlot *row);
 
-/* These give the prints in any order.  "heaps" are those of day_reader_open_heaps(). */
-extern void print_versions(RowPrinter *printer, Moment held_at, PrintCallback callback,
+/* These give PrintBatches, in any order.  "heaps" are those of day_reader_open_heaps(). */
+extern void print_versions(RowPrinter *printer, Moment held_at, ResultCallback callback,
 						   void *state);
-extern void print_snapshot(RowPrinter *printer, List *heaps, DateADT day, PrintCallback callback,
+extern void print_snapshot(RowPrinter *printer, List *heaps, DateADT day, ResultCallback callback,
 						   void *state);
 
 #endif

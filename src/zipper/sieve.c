@@ -132,7 +132,7 @@ index_entries(Sieve *sieve)
 
 /* Reads the file from its start, and closes it. */
 static void
-read_prints(Sieve *sieve, BufFile *file, PrintCallback callback)
+read_prints(Sieve *sieve, BufFile *file, ResultCallback callback)
 {
 	PrintBatch batch;
 
@@ -142,15 +142,16 @@ read_prints(Sieve *sieve, BufFile *file, PrintCallback callback)
 		   0)
 	{
 		CHECK_FOR_INTERRUPTS();
-		callback(sieve, &batch);
+		callback(sieve, &batch, sizeof(batch));
 	}
 	BufFileClose(file);
 }
 
 static void
-collect_versions(void *state, const PrintBatch *batch)
+collect_versions(void *state, const void *result, Size size)
 {
 	Sieve *sieve = state;
+	const PrintBatch *batch = result;
 
 	sieve->versions += batch->count;
 	if (sieve->overflow == NULL && sieve->versions > entries_that_fit())
@@ -166,9 +167,10 @@ collect_versions(void *state, const PrintBatch *batch)
 }
 
 static void
-deal_versions(void *state, const PrintBatch *batch)
+deal_versions(void *state, const void *result, Size size)
 {
 	Sieve *sieve = state;
+	const PrintBatch *batch = result;
 
 	for (const Print *print = batch->prints; print < batch->prints + batch->count; print++)
 	{
@@ -263,9 +265,10 @@ keep_printed_row(Sieve *sieve, Print print)
 
 /* Each step of a lookup misses the cache, so it is begun for the whole batch before the next. */
 static void
-sift_prints(void *state, const PrintBatch *batch)
+sift_prints(void *state, const void *result, Size size)
 {
 	Sieve *sieve = state;
+	const PrintBatch *batch = result;
 	uint32 buckets[PRINTS_PER_BATCH];
 
 	for (int i = 0; i < batch->count; i++)
@@ -291,14 +294,15 @@ sift_prints(void *state, const PrintBatch *batch)
 }
 
 static void
-sample_and_sift_prints(void *state, const PrintBatch *batch)
+sample_and_sift_prints(void *state, const void *result, Size size)
 {
 	Sieve *sieve = state;
+	const PrintBatch *batch = result;
 
 	sieve->has_malformed_day |= batch->has_malformed_day;
 	for (int i = 0; i < batch->count; i++)
 		sample_add_row(sieve->sample, batch->row_hashes[i]);
-	sift_prints(sieve, batch);
+	sift_prints(sieve, batch, size);
 }
 
 bool

@@ -70,6 +70,19 @@ version_editor_begin(Leaves *leaves, int64 expected_rows)
 	return self;
 }
 
+/* The structs are copies, or each store could be taken to change their pointers. */
+static inline void
+put_values(VersionEditor editor, Row row, int count)
+{
+	for (int i = 0; i < count; i++)
+	{
+		int place = editor.places[i], position = row.positions[i];
+
+		editor.values[place] = row.values[position];
+		editor.nulls[place] = row.nulls[position];
+	}
+}
+
 void
 version_editor_apply(VersionEditor *editor, EditKind kind, const Version *stored,
 					 const Period *period)
@@ -84,11 +97,8 @@ version_editor_apply(VersionEditor *editor, EditKind kind, const Version *stored
 		editor->values[0] = end.value;
 		editor->nulls[0] = end.isnull;
 	}
-	for (int i = 0; kind >= EDIT_REWRITE && i < zipper->column_count; i++)
-	{
-		editor->values[editor->places[i]] = row_value(period->row, i);
-		editor->nulls[editor->places[i]] = row_is_null(period->row, i);
-	}
+	if (kind >= EDIT_REWRITE)
+		put_values(*editor, *period->row, zipper->column_count);
 	if (kind == EDIT_INSERT)
 		editor->values[zipper->column_count + 1] =
 			periods_start_value(&zipper->periods, period->start);

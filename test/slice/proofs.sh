@@ -55,7 +55,14 @@ is "$(cost mixed) $(cost mixed) $(sql -c "SELECT sum(pg_column_size(summary) + p
 sql -c "CREATE TABLE thin AS SELECT i AS id, date '2000-01-01' + i / 20 AS dt FROM generate_series(1, 100000) i" \
     -c "SELECT FROM surveyed('thin', 'dt')" -c "INSERT INTO thin VALUES (0, '2024-01-01')"
 costs_at_most 15000 thin 'ranges stay short where each day is small'
-sql -c 'DROP TABLE mixed, thin' -c "SELECT FROM surveyed('events', 'dt', '{id}')"
+sql -c "CREATE TABLE wide WITH (fillfactor = 10) AS
+        SELECT i AS id, date '2000-01-01' + i / 900 AS dt, repeat('x', 500) AS v FROM generate_series(1, 9000) i" \
+    -c 'CREATE VIEW wide_view AS TABLE wide'
+agrees wide 'parallel workers share the sections of a large table'
+is "$(cost wide)" 0 'and their proofs are kept'
+sql -c "UPDATE wide SET id = -id WHERE id % 10 = 0 AND id > 100"
+agrees wide 'also when most of its ranges were written'
+sql -c 'DROP VIEW wide_view' -c 'DROP TABLE mixed, thin, wide' -c "SELECT FROM surveyed('events', 'dt', '{id}')"
 is "$(sql -c 'SELECT count(DISTINCT heap) FROM warehouse_catalog.proofs')" 1 'the proofs of a dropped table are swept away'
 
 sql > /dev/null << 'SQL'
