@@ -34,7 +34,7 @@ typedef struct Mark
 	Standing standing;
 	const char *cause;
 	bool corrected; /* it is stale through a correction, so rows may be retracted */
-	bool partial;	/* it was built after slices that it reads had gone; or a table will be */
+	bool partial;	/* it was built after slices that it reads had gone; see mark_loss_of_table() */
 	Pin pin;
 	const char *flaw; /* why it counts as kept though nothing is owed; or NULL */
 } Mark;
@@ -95,8 +95,9 @@ typedef struct Agenda
 	/* The node's turn. */
 	bool has_news;			 /* the comparison found something to store */
 	TimestampTz compared_at; /* days built before this were never compared with their inputs */
-	bool was_compared;		 /* before, under the same definition */
-	DateADT first;			 /* earlier days are empty, and nobody waits for them */
+	bool sheds_rows;   /* a table model is about to follow inputs that have lost or expired some */
+	bool was_compared; /* before, under the same definition */
+	DateADT first;	   /* earlier days are empty, and nobody waits for them */
 	DateADT first_delivered; /* the oldest day that has a file; DATEVAL_NOEND if none has */
 	DateADT first_awaited;	 /* from here on no file has come; DATEVAL_NOEND if none is awaited */
 	DateADT visited;		 /* the last day that has had its step */

@@ -86,7 +86,7 @@ pin_of_past_days(const Table *node)
 	return node_reads(node, READS_LOOKUP) ? PIN_DEFINITION : PIN_NONE;
 }
 
-/* Days before "since" stay as they are. */
+/* Days before "since" stay as they are, and a changed view or function does not lift that. */
 void
 mark_redefined(Table *node, DateADT since)
 {
@@ -108,24 +108,29 @@ mark_redefined(Table *node, DateADT since)
 		entry->mark.partial |= past == PIN_LIVE && entry->day >= Max(since, yesterday);
 		if (entry->mark.pin == PIN_COPY)
 			entry->mark.pin = PIN_LIVE;
-		else if (entry->mark.pin != PIN_LIVE)
+		else if (entry->mark.pin != PIN_LIVE &&
+				 (entry->mark.pin != PIN_DEFINITION || node->model->is_being_defined))
 			entry->mark.pin = entry->day < since	   ? Max(past, PIN_DEFINITION)
 							  : entry->day < yesterday ? past
 													   : PIN_NONE;
 	}
 }
 
-/* For a "since" that comes after the definition, but before its days were built. */
+/* For a "since" that is given to a definition which is the same. */
 void
-spare_redefined(Table *node, DateADT since)
+mark_since(Table *node, DateADT since)
 {
 	Agenda *agenda = node->agenda;
+	bool can_be_made = since != DATEVAL_NOBEGIN && pin_of_past_days(node) == PIN_NONE;
 
-	for (int i = 0; i < agenda->count && agenda->days[i].day < since; i++)
+	for (AgendaDay *entry = agenda->days; entry < agenda->days + agenda->count; entry++)
 	{
-		Mark *mark = &agenda->days[i].mark;
-
-		if (same_text(mark->cause, DEFINED_ANEW))
-			mark->pin = Max(mark->pin, PIN_DEFINITION);
+		if (entry->day < since && same_text(entry->mark.cause, DEFINED_ANEW))
+			entry->mark.pin = Max(entry->mark.pin, PIN_DEFINITION);
+		else if (entry->day >= since && can_be_made && entry->mark.pin == PIN_DEFINITION)
+		{
+			entry->mark.pin = PIN_NONE;
+			mark_stale(entry, DEFINED_ANEW, true);
+		}
 	}
 }

@@ -16,6 +16,6 @@ extern Baseline baseline_find(Oid target);
 extern bool baseline_differs(const Baseline *baseline, const Table *node);
 extern void baseline_update(const Baseline *baseline, Table *node, Storing storing);
 extern void mark_redefined(Table *node, DateADT since);
-extern void spare_redefined(Table *node, DateADT since);
+extern void mark_since(Table *node, DateADT since);
 
 #endif

@@ -8,7 +8,6 @@
 extern List *compare_input(Table *node, Input *input, Storing storing);
 extern void compare_built_inputs(Build *build);
 extern bool comparison_only_counts(const Table *node, Storing storing);
-extern void mark_early_arrivals(Table *node, const Input *input, List *arrived, bool was_empty);
 extern void find_unwatched_losses(Table *node, Input *input, Storing storing);
 extern void mark_readers_of(Table *node, Input *input, List *changes);
 

@@ -270,13 +270,14 @@ add_day_of_table(Table *node)
 		if (mark->standing != DAY_FRESH)
 			day = Max(day, agenda->days[i].day);
 		if (mark->standing >= worst.standing)
-			worst = (Mark){mark->standing, mark->cause, worst.corrected, worst.partial};
+			worst = (Mark){mark->standing, mark->cause, worst.corrected};
 		worst.corrected |= mark->corrected;
-		worst.partial |= mark->partial;
-		*mark = (Mark){.flaw = agenda->days[i].day == agenda->newest ? mark->flaw : NULL};
+		*mark = (Mark){.partial = mark->partial,
+					   .flaw = agenda->days[i].day == agenda->newest ? mark->flaw : NULL};
 	}
 	entry = agenda_day(agenda, day);
 	worst.flaw = entry->mark.flaw;
+	worst.partial = entry->mark.partial;
 	entry->mark = worst;
 	if (node_is_to_be_rebuilt(node))
 		rebuild_day(node, entry);

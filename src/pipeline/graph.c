@@ -190,6 +190,9 @@ add_input(Graph *graph, Table *node, ReadingKind kind, Slicing slicing)
 		Table *table = lfirst(cell);
 		bool supplies = list_member_ptr(under, table);
 
+		if (table->relkind == RELKIND_VIEW && !OidIsValid(input->slicing.defined_view) &&
+			source_is_defined(table->relid, GetUserId()) && is_view_over(table, slicing.table))
+			input->slicing.defined_view = table->relid;
 		if (supplies && table->methods != NULL && table != node)
 			input->builders = lappend(input->builders, table);
 		else if (is_checked_source(table) && (supplies || is_view_over(table, slicing.table)))
@@ -286,6 +289,17 @@ is_built_by_day(const Input *input)
 	return input->builders != NIL && ((Table *) linitial(input->builders))->methods->has_days;
 }
 
+/* In a single slice, new rows would hide a purge from a daily model, or from a table's readers. */
+static bool
+needs_days(const Table *node, const Reading *reading, const Table *table)
+{
+	if (node->methods->has_days)
+		return reading->kind == READS_WHOLE && node_is_daily(node) && table->methods == NULL;
+
+	/* Checks that go by no day would be run for each. */
+	return table->methods == NULL ? table->checks == NIL : !table->methods->has_days;
+}
+
 static void
 add_reading(Graph *graph, Table *node, Reading *reading, bool follows)
 {
@@ -293,6 +307,7 @@ add_reading(Graph *graph, Table *node, Reading *reading, bool follows)
 	ReadingKind kind = follows && reading->kind != READS_FOREIGN ? READS_WHOLE : reading->kind;
 	Slicing slicing = kind == READS_HISTORY ? table->history : (Slicing){0};
 	Input *input;
+	bool guesses;
 
 	slicing.table = reading->table;
 	slicing.columns = reading->columns;
@@ -305,10 +320,8 @@ add_reading(Graph *graph, Table *node, Reading *reading, bool follows)
 	else if (kind == READS_TOPIC)
 		slicing = (Slicing){reading->table, MADE_UP_DAYS};
 
-	/* In a single slice, new rows would hide a purge, and old days be built again without theirs.
-	 */
-	if (reading->kind == READS_WHOLE && slicing.day_column == NULL && node_is_daily(node) &&
-		table->methods == NULL)
+	guesses = kind == READS_WHOLE && slicing.day_column == NULL && needs_days(node, reading, table);
+	if (guesses)
 		slicing.day_column = column_of_age(reading->table);
 
 	/* Receipts are kept by table and column, so two such readings are one input. */
@@ -323,6 +336,7 @@ add_reading(Graph *graph, Table *node, Reading *reading, bool follows)
 	}
 	input = add_input(graph, node, kind, slicing);
 	input->reading = reading;
+	input->is_sliced_by_guess = guesses;
 	add_checked_input(graph, node, input, reading->columns);
 	if (kind == READS_LOOKUP && is_built_by_day(input))
 		add_input(graph, node, kind, (Slicing){reading->table, MADE_UP_DAYS})->watches_builds =

@@ -193,11 +193,18 @@ passes_value(const Erasure *erasure, const Table *node, const Input *input)
 static bool
 follows_input(const Table *node, const Input *input)
 {
+	bool sheds_rows = false;
+	ListCell *cell;
+
+	foreach (cell, input->builders)
+		sheds_rows |= ((Table *) lfirst(cell))->agenda->sheds_rows;
 	if (!node->methods->has_days)
+	{
+		node->agenda->sheds_rows |= sheds_rows;
 		return input->kind != READS_FOREIGN;
-	return input->gone == NIL &&
-		   source_settings(input->slicing.table, owner_of(node->relid)).watch_days ==
-			   WATCH_ALL_DAYS &&
+	}
+	return input->gone == NIL && !sheds_rows &&
+		   slicing_settings(&input->slicing, owner_of(node->relid)).watch_days == WATCH_ALL_DAYS &&
 		   (input->kind == READS_DAYS
 				? input_names_days(input)
 				: input->kind != READS_LOOKUP && input->kind != READS_FOREIGN);

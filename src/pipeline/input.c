@@ -2,6 +2,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "miscadmin.h"
 
 #include "pipeline/input.h"
 #include "slice/source.h"
@@ -85,7 +86,7 @@ input_may_be_copied(const Table *node, const Input *input)
 bool
 input_is_frozen(const Input *input)
 {
-	return input->was_frozen || source_past(input->slicing.table) == PAST_FREEZE;
+	return input->was_frozen || slicing_settings(&input->slicing, GetUserId()).past == PAST_FREEZE;
 }
 
 bool
@@ -203,7 +204,7 @@ gone_slice_describe(GoneSlice gone)
 		return psprintf("%s no longer shows what it had%s", table, day);
 	if (change->verdict == SLICE_EXPIRED)
 		return psprintf("the rows of %s%s have expired", table, day);
-	if (change->is_diminished)
+	if (change->is_diminished && change->rows_now >= change->rows_read)
 		return psprintf("the rows of %s%s may be made of less than was read", table, day);
 	return psprintf("%s has %lld row%s%s, and had %lld when it was read", table,
 					(long long) change->rows_now, change->rows_now == 1 ? "" : "s", day,

@@ -40,7 +40,7 @@ may_copy_live_table(const Table *node)
 		const Input *input = lfirst(cell);
 
 		if (input_may_be_copied(node, input) &&
-			source_settings(input->slicing.table, owner_of(node->relid)).past != PAST_FOLLOW)
+			slicing_settings(&input->slicing, owner_of(node->relid)).past != PAST_FOLLOW)
 			return true;
 	}
 	return false;

@@ -33,7 +33,8 @@ typedef struct Model
 	List *follows;	   /* the quoted and qualified names of tables that every day follows */
 	char *deleted_column;
 	List *deleted_values;
-	DateADT since; /* not stored: the first day that a new definition applies to */
+	DateADT since;		   /* not stored: the first day that a new definition applies to */
+	bool is_being_defined; /* not stored either */
 } Model;
 
 extern ModelKind model_kind_parse(const char *name);

@@ -3,6 +3,7 @@
 
 #include "catalog/pg_class.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 
 #include "catalog/input_types.h"
 #include "catalog/ledger.h"
@@ -41,7 +42,7 @@ fill_in_days(Agenda *agenda)
 static void
 mark_days_with_inputs_back(Table *node)
 {
-	for (int i = 0; i < node->agenda->count; i++)
+	for (int i = 0; node->methods->has_days && i < node->agenda->count; i++)
 	{
 		AgendaDay *entry = &node->agenda->days[i];
 
@@ -71,7 +72,7 @@ model_node_compare(Table *node, Storing storing)
 	if (redefined)
 		mark_redefined(node, node->model->since);
 	else if (node->methods->has_days)
-		spare_redefined(node, node->model->since);
+		mark_since(node, node->model->since);
 
 	foreach (cell, node->inputs)
 	{
@@ -182,7 +183,7 @@ past_of_sources(const Table *node)
 
 	foreach (cell, node->inputs)
 	{
-		Past own = source_past(((Input *) lfirst(cell))->slicing.table);
+		Past own = slicing_settings(&((Input *) lfirst(cell))->slicing, GetUserId()).past;
 
 		past = foreach_current_index(cell) == 0 ? own : past_most_careful(past, own);
 	}
@@ -194,16 +195,20 @@ table_node_build(Build *build)
 {
 	const Step *step = build->step;
 	const Table *node = step->node;
-	const Mark *mark = &agenda_find(node->agenda, step->day)->mark;
+	const Agenda *agenda = node->agenda;
 
 	follow_types(node);
 	build->rows = overwrite_table(node->relid, node->model->query, step->day,
 								  step->force || !reads_a_source(node));
 	ledger_record_built(node->relid, step->day, build->rows, NULL);
-
-	/* Beside a loss, readers could not tell which rows a correction took. */
-	if (step->force || (mark->corrected && !mark->partial))
+	if (step->force || agenda_find(agenda, step->day)->mark.corrected)
 		ledger_record_followed(node->relid);
+	for (int i = 0; i < agenda->count && !step->force; i++)
+	{
+		if (agenda->days[i].mark.partial)
+			ledger_record_remnant(node->relid,
+								  (DayRange){agenda->days[i].day, agenda->days[i].day});
+	}
 	source_inherit(node->relid, past_of_sources(node));
 	return finish(build, ALL_DAYS);
 }

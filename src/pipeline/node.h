@@ -59,10 +59,11 @@ typedef struct Input
 	ReadingKind kind;
 	Reading *reading; /* NULL if the kind says it all */
 	Slicing slicing;
-	const char *changed; /* the cause of the days that it makes stale */
-	List *under;		 /* the Tables that hold its rows */
-	List *builders;		 /* the nodes that write its rows */
-	List *checked;		 /* the sources whose checks its rows must pass */
+	const char *changed;	 /* the cause of the days that it makes stale */
+	List *under;			 /* the Tables that hold its rows */
+	List *builders;			 /* the nodes that write its rows */
+	bool is_sliced_by_guess; /* its day column may be any time, such as that of the last update */
+	List *checked;			 /* the sources whose checks its rows must pass */
 
 	/* Two kinds of input that are compared, but not for the rows that the node reads. */
 	bool only_checked;	 /* a source as its checks slice it, where the node slices it otherwise */

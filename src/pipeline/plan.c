@@ -17,6 +17,7 @@
 
 #include "catalog/ledger.h"
 #include "citus/as_owner.h"
+#include "pipeline/affected.h"
 #include "pipeline/check.h"
 #include "pipeline/compare.h"
 #include "pipeline/due.h"
@@ -267,6 +268,8 @@ settle_built_day(const Build *build, DateADT day)
 
 	/* No later step undoes an edit to a table that accumulates. */
 	entry->mark = (Mark){.flaw = node->methods->accumulates ? entry->mark.flaw : NULL};
+	for (int i = 0; !node->methods->has_days && i < agenda->count; i++)
+		agenda->days[i].mark.partial = false;
 	entry->built = true;
 	entry->expired = entry->has_rows = false;
 	agenda->oldest = Min(agenda->oldest, day);

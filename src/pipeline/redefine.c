@@ -118,6 +118,7 @@ model_join_graph(const Model *model)
 		return;
 	}
 	node->model->since = model->since;
+	node->model->is_being_defined = true;
 	compare_and_save(node);
 	if (redefined && node->problem == NULL)
 		report_days(node);

@@ -40,7 +40,10 @@ find_feed(const Graph *graph, const Table *source)
 				feed = (Feed){
 					NULL, {input->slicing.table, input->slicing.day_column}, DATEVAL_NOBEGIN};
 			if (feed.reader == NULL)
+			{
 				feed.reader = lfirst(node);
+				feed.slicing.defined_view = input->slicing.defined_view;
+			}
 		}
 	}
 	return feed;
@@ -59,7 +62,9 @@ find_newest_day(void *state)
 static void
 put_source(FunctionCallInfo fcinfo, const Table *source, Feed *feed)
 {
-	SourceSettings settings = source_settings(source->relid, owner_of(feed->reader->relid));
+	SourceSettings settings =
+		slicing_settings(&(Slicing){source->relid, .defined_view = feed->slicing.defined_view},
+						 owner_of(feed->reader->relid));
 	const char *column = feed->slicing.day_column;
 	bool unknown = feed->newest == DATEVAL_NOBEGIN;
 	Datum values[] = {

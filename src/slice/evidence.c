@@ -428,9 +428,17 @@ evidence_of_old_end(Evidence *evidence, const Slice *read, const Slice *now)
 							read->home.first + 1);
 }
 
+/* Whether the slice is of the oldest day that is left. */
+bool
+evidence_is_oldest(Evidence *evidence, const Slice *read)
+{
+	return read->day != NO_DAY_SLICE && read->day == oldest_day_left(evidence);
+}
+
 /*
- * A view or a model may hide the times of its rows, or sum up many in one.  Then
- * the only sign of a purge that ends within a day is that the day before went too.
+ * A view that computes its day hides the times of its rows.  Then the only sign
+ * of a purge that ends within a day is that the day before went too, and not by
+ * retention, which takes whole days.
  */
 bool
 evidence_of_erosion(Evidence *evidence, const Slice *read)
@@ -438,7 +446,7 @@ evidence_of_erosion(Evidence *evidence, const Slice *read)
 	List *receipts = evidence->receipts->days;
 	const Receipt *before = NULL;
 
-	if (read->day == NO_DAY_SLICE || read->day != oldest_day_left(evidence))
+	if (read->earliest != 0 || !evidence_is_oldest(evidence, read))
 		return false;
 	for (int i = 0; ((Receipt *) list_nth(receipts, i))->read.day < read->day; i++)
 		before = list_nth(receipts, i);
@@ -446,5 +454,6 @@ evidence_of_erosion(Evidence *evidence, const Slice *read)
 		   before->read.day >= evidence->days.first &&
 		   (receipt_is_gone(before) ? before->left : before->read).rows > 0 &&
 		   day_tally_rows(evidence->now, before->read.day) == 0 &&
-		   source_may_summarize(evidence->slicing->table);
+		   !evidence_of_retention(evidence, &before->read) &&
+		   view_computes_column(evidence->slicing->table, evidence->slicing->day_column);
 }

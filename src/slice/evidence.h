@@ -35,6 +35,7 @@ extern bool evidence_is_by_home(const Evidence *evidence);
 /* These are asked in order of day, of slices that have fewer rows than were read. */
 extern bool evidence_of_retention(Evidence *evidence, const Slice *read);
 extern bool evidence_of_old_end(Evidence *evidence, const Slice *read, const Slice *now);
+extern bool evidence_is_oldest(Evidence *evidence, const Slice *read);
 
 /* Whether a slice that has not grown may stand for rows of which retention has just taken some. */
 extern bool evidence_of_erosion(Evidence *evidence, const Slice *read);

@@ -12,7 +12,6 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "catalog/pg_class.h"
 #include "catalog/pg_enum.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
@@ -289,6 +288,17 @@ stored_contents(const CatalogRow *row)
 	return bytes;
 }
 
+/* By another table of the same name.  A restore blanks the seal, and brings the settings too. */
+static bool
+input_was_replaced(const Receipts *receipts)
+{
+	Seal seal;
+
+	memcpy(&seal, ((StringInfo) linitial(receipts->stored))->data, sizeof(seal));
+	return OidIsValid(seal.input) && seal.input != receipts->slicing.table &&
+		   receipts->slicing.table != receipts->reader;
+}
+
 Receipts *
 receipts_load(Oid reader, const Slicing *slicing)
 {
@@ -312,9 +322,9 @@ receipts_load(Oid reader, const Slicing *slicing)
 	if (receipts_exist(receipts))
 		decode_parts(receipts);
 
-	settings = source_settings(slicing->table, owner_of(reader));
-	receipts->has_lost_past = settings.is_default && receipts->past != PAST_CAREFUL &&
-							  get_rel_relkind(slicing->table) != RELKIND_VIEW;
+	settings = slicing_settings(slicing, owner_of(reader));
+	receipts->has_lost_past =
+		settings.is_default && receipts->past != PAST_CAREFUL && input_was_replaced(receipts);
 	if (!receipts->has_lost_past)
 		receipts->past = settings.past;
 	receipts->watch_days = settings.watch_days;

@@ -31,6 +31,10 @@ typedef struct Slicing
 	bool end_is_included;
 	DateADT open_day;
 
+	/* A view that the reader sees the table through, and whose settings hold for it; or InvalidOid.
+	 */
+	Oid defined_view;
+
 	/* Keeps a reader's second set of receipts for a column apart, if it has no end column. */
 	const char *purpose;
 

@@ -11,6 +11,7 @@
 #include "catalog/partition.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
@@ -175,6 +176,19 @@ source_settings(Oid table, Oid role)
 	return settings;
 }
 
+SourceSettings
+slicing_settings(const Slicing *slicing, Oid role)
+{
+	return source_settings(
+		OidIsValid(slicing->defined_view) ? slicing->defined_view : slicing->table, role);
+}
+
+bool
+source_is_defined(Oid table, Oid role)
+{
+	return find_settings(table, role, &(SourceSettings){0});
+}
+
 Past
 source_past(Oid table)
 {
@@ -254,28 +268,38 @@ warehouse_source_define(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* NULL if it is not a model. */
 static char *
-model_setting(Oid table, const char *setting)
+model_day_column(Oid table)
 {
 	CatalogScan scan;
-	char *value = NULL;
+	char *name = NULL;
 
 	catalog_scan_target(&scan, "models", table, false);
 	if (catalog_scan_next(&scan, ForwardScanDirection))
-		value = catalog_get_text(&scan.row, column_require(scan.table, setting)->attnum - 1);
+		name = catalog_get_text(&scan.row, column_require(scan.table, "day_column")->attnum - 1);
 	catalog_scan_end(&scan);
-	return value;
+	return name;
 }
 
 bool
-source_may_summarize(Oid table)
+view_computes_column(Oid table, const char *column)
 {
-	return get_rel_relkind(table) == RELKIND_VIEW || get_rel_relkind(table) == RELKIND_MATVIEW ||
-		   same_text(model_setting(table, "kind"), "table");
+	Relation view;
+	TargetEntry *entry;
+
+	check_stack_depth();
+	if (get_rel_relkind(table) != RELKIND_VIEW)
+		return false;
+	view = relation_open(table, AccessShareLock);
+	entry =
+		copyObject(get_tle_by_resno(get_view_query(view)->targetList, get_attnum(table, column)));
+	relation_close(view, NoLock);
+	return !OidIsValid(entry->resorigtbl) ||
+		   (entry->resorigcol > 0 &&
+			view_computes_column(entry->resorigtbl,
+								 get_attname(entry->resorigtbl, entry->resorigcol, false)));
 }
 
-/* A view has a home column if it passes one through unchanged. */
 static HomeColumn
 home_column_of_view(Relation view, const char *preferred)
 {
@@ -313,7 +337,7 @@ home_column(Oid table, const char *preferred)
 		home = home_column_of_view(relation, preferred);
 	else
 	{
-		home.name = model_setting(table, "day_column");
+		home.name = model_day_column(table);
 		if (home.name == NULL || column_find(relation, home.name) == NULL)
 			home.name = presumed_day_column(relation);
 		if (home.name == NULL && relation->rd_rel->relispartition)

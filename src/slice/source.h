@@ -22,6 +22,8 @@ typedef struct SourceSettings
 
 /* As they hold for the tables of a role.  Partitions and views take those of their tables. */
 extern SourceSettings source_settings(Oid table, Oid role);
+extern SourceSettings slicing_settings(const Slicing *slicing, Oid role);
+extern bool source_is_defined(Oid table, Oid role);
 extern Past source_past(Oid table); /* for the current role */
 extern void source_inherit(Oid table, Past past);
 extern void source_restore(Oid table, Oid role, Past past);
@@ -34,8 +36,8 @@ past_most_careful(Past a, Past b)
 	return a == b ? a : PAST_CAREFUL;
 }
 
-/* Whether it is a view or a table model, whose rows a query makes of others. */
-extern bool source_may_summarize(Oid table);
+/* Whether it is a view, and the column is not simply that of a table. */
+extern bool view_computes_column(Oid table, const char *column);
 
 extern List *source_tables(Oid table);
 extern List *source_ledgers(Oid table);

@@ -66,7 +66,7 @@ is_watched_by_index(const SurveyOrder *order)
 	ListCell *cell;
 
 	if (order->days.first <= FIRST_DAY || slicing->end_column != NULL ||
-		source_settings(slicing->table, GetUserId()).watch_days == WATCH_ALL_DAYS)
+		slicing_settings(slicing, GetUserId()).watch_days == WATCH_ALL_DAYS)
 		return false;
 	table = relation_open(slicing->table, NoLock);
 	indexes = same_text(day_partition_key(table), slicing->day_column)

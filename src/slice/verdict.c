@@ -10,6 +10,7 @@
  * 3. Rows that moved on in an upsert are followed.
  * 4. What retention took has expired, and is lost if rows arrive in it.
  * 5. A slice that was made of less than before is lost, however many rows it has.
+ *    Under 'follow' that goes only for the oldest, which may be expiring.
  * 6. A table with past => 'follow' is corrected by any change.
  * 7. A slice with fewer rows is lost, and any other is followed.
  *
@@ -122,7 +123,8 @@ apply_rules(Comparison *comparison, const Receipt *receipt, Arrival arrival, Sli
 	}
 	if (change->expired)
 		return change->got_rows ? SLICE_LOST : SLICE_EXPIRED;
-	if (change->is_diminished)
+	if (change->is_diminished &&
+		(comparison->past != PAST_FOLLOW || evidence_is_oldest(evidence, read)))
 		return SLICE_LOST;
 	if (comparison->past == PAST_FOLLOW || edits.followed)
 	{
@@ -315,7 +317,7 @@ warn_of_loss(Oid reader, const Slicing *slicing, const SliceChange *change)
 			errdetail("\"%s\" is kept as it is.", shown_name(reader)),
 			errhint("Load the whole day again, or call warehouse_accept(%s).",
 					quote_literal_cstr(relation_sql_name(reader))));
-	else if (change->is_diminished)
+	else if (change->is_diminished && change->rows_now >= change->rows_read)
 		ereport(
 			WARNING,
 			errmsg("the rows of \"%s\"%s may be made of less than when \"%s\" read them",

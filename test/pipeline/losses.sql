@@ -40,6 +40,24 @@ DELETE FROM src WHERE dt = ago(3);
 CALL warehouse_run();
 SELECT is(amounts('m') || ': ' || states(), '1 1 1 5: whole fresh, m kept', 'a correction excuses no purge');
 
+-- Whole days expire, while a dimension changes every day of a table model.
+CALL start_recent(4, partitioned => true);
+INSERT INTO src SELECT 2, 1, dt FROM src;
+CREATE TABLE rates AS SELECT id, 1 AS rate, now() AS updated_at FROM generate_series(1, 3) id;
+SELECT model_define('whole', 'SELECT id, amount * rate AS amount, dt FROM src JOIN rates USING (id)', 'table'),
+       model_define('m', 'SELECT sum(amount) AS amount, max(id) AS id FROM whole WHERE dt = $1'),
+       model_define('u', 'SELECT id, amount, dt FROM whole WHERE dt = $1', 'upsert', key => '{id, dt}');
+CALL warehouse_run();
+SELECT partition_retain('src', 3, force => true), put('src', ago(2), 1);
+UPDATE rates SET rate = 10, updated_at = now() + '2 days' WHERE id = 1;
+DELETE FROM rates WHERE id = 3;
+CALL warehouse_run();
+SELECT results_eq($$SELECT amounts('m'), total('u'), states()$$, $$VALUES ('2 11 10 11', 34, 'whole fresh, m fresh, u fresh')$$,
+                  'readers follow all but the expiry');
+SELECT partition_retain('src', 2, force => true);
+SELECT ok('m' IN (SELECT t::text FROM warehouse_erase('src', 'id', '2') t),
+          'an erasure names the reader of a table that is about to lose a day');
+
 -- Nodes that are emptied after their source has lost days.
 CALL start_recent(4);
 UPDATE src SET id = current_date - dt;
@@ -125,6 +143,21 @@ SELECT results_eq($$SELECT amounts('m'), total('t', 'amount_total'), past FROM w
 SELECT source_define('src', 'careful');
 CALL warehouse_run();
 SELECT is(amounts('m'), '5 5 5', 'until it is given another');
+SELECT source_define('src', 'follow');
+CALL warehouse_run();
+SELECT warehouse_forget('src');
+DELETE FROM src WHERE dt = ago(2);
+CALL warehouse_run();
+SELECT is(amounts('m'), '5 5 5', 'a setting that is forgotten does not come back');
+
+CALL start_recent(3);
+CREATE VIEW live AS TABLE src;
+SELECT source_define('live', 'freeze'), model_define('m', 'SELECT amount FROM live WHERE dt = $1'),
+       model_define('direct', 'SELECT amount FROM src WHERE dt = $1');
+CALL warehouse_run();
+UPDATE src SET amount = 5;
+CALL warehouse_run();
+SELECT is(amounts('m') || ', ' || amounts('direct'), '1 1 1, 5 5 5', 'a view''s setting holds for those who read through it');
 
 -- Old versions are pruned from a zipper.
 CALL start_recent(4);
@@ -146,6 +179,18 @@ SELECT model_define('m', 'SELECT 2 * amount AS amount FROM src WHERE dt = $1');
 SELECT model_define('m', 'SELECT 2 * amount AS amount FROM src WHERE dt = $1', since => ago(1));
 CALL warehouse_run();
 SELECT is(amounts('m'), '1 1 2', 'it still spares the earlier days');
+
+CALL start_recent(4);
+CREATE VIEW v AS TABLE src;
+SELECT model_define('m', 'SELECT amount FROM v WHERE dt = $1');
+CALL warehouse_run();
+SELECT model_define('m', 'SELECT 2 * amount AS amount FROM v WHERE dt = $1', since => ago(1));
+SELECT model_define('m', 'SELECT 2 * amount AS amount FROM v WHERE dt = $1', since => ago(2));
+CALL warehouse_run();
+SELECT is(amounts('m') || ': ' || states(), '1 1 2 2: m fresh', 'it can be moved back');
+CREATE OR REPLACE VIEW v AS SELECT id, 5 * amount AS amount, dt FROM src;
+CALL warehouse_run();
+SELECT is(amounts('m') || ': ' || states(), '1 1 10 10: m kept', 'and holds when a view is replaced');
 
 -- What may have been a copy of a live table.
 CALL start_recent(2);

@@ -321,9 +321,7 @@ class Oracle:
             source = origin
         if self.is_corrected(source, day, now.rows[source], self.read_since[node, day]):
             return False
-        # A view or a table model may hide the times of its oldest day.
-        may_erode = source.day_type.has_time or source is not node.source or source.is_view
-        expiring = day < self.old_end(source, "dt", now) + may_erode
+        expiring = day < self.old_end(source, "dt", now) + source.day_type.has_time
         lags = isinstance(node.source, Whole) and self.pasts[source].earlier_settings
         return source.past != "follow" or expiring or bool(lags)
 

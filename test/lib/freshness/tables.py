@@ -74,10 +74,6 @@ class Table:
     def past(self) -> str:
         return "careful"
 
-    @property
-    def is_view(self) -> bool:
-        return False
-
     def upstream(self) -> Iterator["Table"]:
         """The table itself, and all that it depends on."""
         yield self
