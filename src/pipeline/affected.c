@@ -120,27 +120,6 @@ mark_readers(Table *node, const Input *input, const SliceChange *change)
 	return keeps;
 }
 
-/* A table that is read by two columns loses each row from both. */
-static bool
-lost_rows_by_earlier_input(const Table *node, const Input *input)
-{
-	for (int i = 0; list_nth(node->inputs, i) != input; i++)
-	{
-		const Input *earlier = list_nth(node->inputs, i);
-		ListCell *cell;
-
-		foreach (cell,
-				 earlier->table == input->table && !earlier->only_checked ? earlier->gone : NIL)
-		{
-			const SliceChange *change = lfirst(cell);
-
-			if (change->is_news && change->verdict == SLICE_LOST)
-				return true;
-		}
-	}
-	return false;
-}
-
 /* Rows that arrive before all others hide where the input began, and are seldom all that it had. */
 void
 pin_days_that_predate(Table *node, const Input *input, List *changes, DateADT began)

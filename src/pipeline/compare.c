@@ -185,6 +185,27 @@ judge(const Table *node, const Input *input, SliceChange *change)
 		change->verdict = SLICE_CHANGED;
 }
 
+/* A table that is read by two columns loses each row from both. */
+static bool
+lost_rows_by_earlier_input(const Table *node, const Input *input)
+{
+	for (int i = 0; list_nth(node->inputs, i) != input; i++)
+	{
+		const Input *earlier = list_nth(node->inputs, i);
+		ListCell *cell;
+
+		foreach (cell,
+				 earlier->table == input->table && !earlier->only_checked ? earlier->gone : NIL)
+		{
+			const SliceChange *change = lfirst(cell);
+
+			if (change->is_news && change->verdict == SLICE_LOST)
+				return true;
+		}
+	}
+	return false;
+}
+
 static List *
 append_lasting(const Table *node, List *changes, const SliceChange *change)
 {
