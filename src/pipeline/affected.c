@@ -147,10 +147,15 @@ mark_loss_of_table(Table *node, const Input *input, const SliceChange *change)
 	bool is_purged =
 		change->judged == SLICE_LOST &&
 		(change->is_diminished || !input->is_sliced_by_guess || change->day == input->oldest);
+	bool is_expiring = change->judged == SLICE_EXPIRED && change->rows_now > 0;
+
+	/* The table keeps no receipt of a day that went, so any old one may be back in part. */
+	bool is_refilled =
+		change->rows_read == 0 && !change->corrected && change->day < node->agenda->newest;
 
 	node->agenda->sheds_rows |= change->judged != SLICE_CHANGED;
 	if (change->day != NO_DAY_SLICE && node->agenda->newest != DATEVAL_NOBEGIN &&
-		(is_purged || (change->judged == SLICE_EXPIRED && change->rows_now > 0)))
+		(is_purged || is_expiring || is_refilled))
 		agenda_day(node->agenda, change->day)->mark.partial = true;
 }
 

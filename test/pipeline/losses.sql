@@ -29,14 +29,18 @@ DELETE FROM hours WHERE at < ago(3);
 CALL warehouse_run();
 SELECT is(amounts('m') || ': ' || states(), '24 24 24 24 124 24: whole fresh, m fresh, t fresh',
           'once all of it has gone, it has expired');
+INSERT INTO hours VALUES (1, 1, ago(5));
+CALL warehouse_run(targets => '{m}');
+SELECT is(amounts('m'), '24 24 24 24 124 24', 'and one late row does not make it whole again');
 
--- A purge in the night of a correction.
+-- A purge and a correction, which a reader sees together.
 CALL start_recent(4, partitioned => true);
 SELECT put('src', ago(1), 1), model_define('whole', 'TABLE src', 'table'),
        model_define('m', 'SELECT amount FROM whole WHERE dt = $1');
 CALL warehouse_run();
-SELECT put('src', ago(1), 5);
 DELETE FROM src WHERE dt = ago(3);
+CALL warehouse_run(targets => '{whole}');
+SELECT put('src', ago(1), 5);
 CALL warehouse_run();
 SELECT is(amounts('m') || ': ' || states(), '1 1 1 5: whole fresh, m kept', 'a correction excuses no purge');
 
