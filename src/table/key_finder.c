@@ -1,17 +1,24 @@
 /*
  * A table with storage and a unique index is read through that: key by key, or in one
- * walk if most of its pages will be needed.  Any other is left to the planner: one join
- * finds all the keys if they are known beforehand, and otherwise a query finds each.
+ * walk if most of its pages will be needed.  A unique key includes the partition key, so
+ * a table that is partitioned by range passes each key on to one partition.
+ *
+ * Any other is left to the planner: one join finds all the keys if they are known
+ * beforehand, and otherwise a query finds each.
  */
 #include "postgres.h"
 
 #include "access/relscan.h"
+#include "access/table.h"
 #include "access/tableam.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "partitioning/partbounds.h"
+#include "partitioning/partdesc.h"
 #include "storage/bufmgr.h"
 #include "utils/builtins.h"
+#include "utils/partcache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
@@ -97,25 +104,21 @@ put_joined_row(void *joined, TupleTableSlot *row)
 	key_sort_put(joined, row);
 }
 
-/* A unique key includes the partition key, so a probe reads one partition.  LIMIT asks for probes.
- */
 static void
-join_wanted_keys(KeyFinder *finder, TupleDesc columns, bool is_unique)
+join_wanted_keys(KeyFinder *finder, TupleDesc columns)
 {
 	Oid table = RelationGetRelid(finder->table);
 	List *names = names_of_columns(columns);
 	List *key = list_truncate(list_copy(names), finder->keys);
-	bool probes = is_unique && finder->table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;
 
 	finder->joined = key_sort_begin(columns, finder->keys, NULL, NULL, work_mem);
 	PushActiveSnapshot(finder->snapshot);
 	query_stream(&(QueryStream){
 		.sql = psprintf(
-			"SELECT found.* FROM %s w, LATERAL (SELECT %s FROM %s t WHERE %s AND %s %s) found",
+			"SELECT found.* FROM %s w, LATERAL (SELECT %s FROM %s t WHERE %s AND %s) found",
 			finder->wanted->name, names_to_sql(names, ""), relation_sql_name(table),
 			finder->condition,
-			same_key(table, key, "t", key, "w", names_of_columns(finder->wanted->columns)),
-			probes ? "LIMIT 1" : ""),
+			same_key(table, key, "t", key, "w", names_of_columns(finder->wanted->columns))),
 		.named = finder->wanted,
 		.row = put_joined_row,
 		.state = finder->joined,
@@ -147,6 +150,23 @@ prepare_lookup(KeyFinder *finder, TupleDesc columns)
 	MemoryContextSwitchTo(finder->memory);
 }
 
+static bool
+has_one_level_of_ranges(Relation table)
+{
+	PartitionDesc partitions;
+
+	if (table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE ||
+		RelationGetPartitionKey(table)->strategy != PARTITION_STRATEGY_RANGE)
+		return false;
+	partitions = RelationGetPartitionDesc(table, true);
+	for (int i = 0; i < partitions->nparts; i++)
+	{
+		if (!partitions->is_leaf[i])
+			return false;
+	}
+	return true;
+}
+
 void
 key_finder_begin(KeyFinder *finder, int64 most_keys)
 {
@@ -161,8 +181,13 @@ key_finder_begin(KeyFinder *finder, int64 most_keys)
 	if (OidIsValid(index) && table->rd_rel->relkind == RELKIND_RELATION &&
 		!has_subclass(RelationGetRelid(table)))
 		begin_scan(finder, index, most_keys);
+	else if (OidIsValid(index) && has_one_level_of_ranges(table))
+	{
+		finder->partitions = RelationGetPartitionDesc(table, true);
+		finder->of_partitions = palloc0(sizeof(KeyFinder) * finder->partitions->nparts);
+	}
 	else if (finder->wanted != NULL)
-		join_wanted_keys(finder, columns, OidIsValid(index));
+		join_wanted_keys(finder, columns);
 	else
 		prepare_lookup(finder, columns);
 }
@@ -254,6 +279,75 @@ find_in_index(KeyFinder *finder, const Datum *key)
 	return true;
 }
 
+/* Its place among the partitions, or -1. */
+static int
+partition_of(const KeyFinder *finder, const Datum *key)
+{
+	PartitionKey by = RelationGetPartitionKey(finder->table);
+	PartitionBoundInfo bounds = finder->partitions->boundinfo;
+	Datum values[PARTITION_MAX_KEYS];
+	bool is_equal;
+	int place;
+
+	if (bounds == NULL)
+		return -1;
+	for (int i = 0; i < by->partnatts; i++)
+	{
+		int column = 0;
+
+		while (finder->positions[column] != by->partattrs[i] - 1)
+			column++;
+		Assert(column < finder->keys);
+		values[i] = key[column];
+	}
+	place = partition_range_datum_bsearch(by->partsupfunc, by->partcollation, bounds, by->partnatts,
+										  values, &is_equal);
+	return bounds->indexes[place + 1] >= 0 ? bounds->indexes[place + 1] : bounds->default_index;
+}
+
+static void
+begin_partition(const KeyFinder *finder, int place)
+{
+	MemoryContext previous = MemoryContextSwitchTo(finder->memory);
+	Relation partition = table_open(finder->partitions->oids[place], AccessShareLock);
+	int *positions = palloc(sizeof(int) * finder->count);
+
+	for (int i = 0; i < finder->count; i++)
+		positions[i] =
+			column_require(
+				partition,
+				NameStr(
+					TupleDescAttr(RelationGetDescr(finder->table), finder->positions[i])->attname))
+				->attnum -
+			1;
+	finder->of_partitions[place] =
+		(KeyFinder){partition, finder->snapshot, positions, finder->keys, finder->count};
+	key_finder_begin(&finder->of_partitions[place], 0);
+	if (finder->of_partitions[place].index == NULL)
+		elog(ERROR, "partition \"%s\" lacks its parent's unique index",
+			 RelationGetRelationName(partition));
+	MemoryContextSwitchTo(previous);
+}
+
+static bool
+find_in_partition(KeyFinder *finder, const Datum *key)
+{
+	int place = partition_of(finder, key);
+	KeyFinder *part;
+
+	if (place < 0)
+		return false;
+	part = &finder->of_partitions[place];
+	if (part->table == NULL)
+		begin_partition(finder, place);
+	if (!find_in_index(part, key))
+		return false;
+	memcpy(finder->values, part->values, sizeof(Datum) * finder->count);
+	memcpy(finder->nulls, part->nulls, sizeof(bool) * finder->count);
+	finder->place = part->place;
+	return true;
+}
+
 static void
 note_place(KeyFinder *finder)
 {
@@ -309,6 +403,8 @@ key_finder_find(KeyFinder *finder, const Datum *key)
 {
 	if (finder->index != NULL)
 		return find_in_index(finder, key);
+	if (finder->partitions != NULL)
+		return find_in_partition(finder, key);
 	return finder->joined != NULL ? find_among_joined(finder, key) : find_by_query(finder, key);
 }
 
@@ -328,6 +424,17 @@ key_finder_end(KeyFinder *finder)
 	{
 		ExecDropSingleTupleTableSlot(finder->place.at_hand);
 		key_index_close(finder->index);
+	}
+	else if (finder->partitions != NULL)
+	{
+		for (KeyFinder *part = finder->of_partitions;
+			 part < finder->of_partitions + finder->partitions->nparts; part++)
+		{
+			if (part->table == NULL)
+				continue;
+			key_finder_end(part);
+			table_close(part->table, NoLock);
+		}
 	}
 	else if (finder->joined != NULL)
 		key_sort_end(finder->joined);

@@ -3,6 +3,7 @@
 #define WAREHOUSE_KEY_FINDER_H
 
 #include "executor/spi.h"
+#include "partitioning/partdefs.h"
 
 #include "table/editor.h"
 #include "table/key_index.h"
@@ -32,6 +33,8 @@ typedef struct KeyFinder
 	TupleCodec *codec;
 	bool walks; /* one scan goes through the whole index */
 	bool walk_has_entry;
+	PartitionDesc partitions;
+	struct KeyFinder *of_partitions; /* each is begun when a key first falls into it */
 	KeySort *joined;
 	SPIPlanPtr lookup;
 } KeyFinder;

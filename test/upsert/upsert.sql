@@ -1,7 +1,7 @@
 -- Upsert models.
 \ir ../lib/pipeline.sql
 \set ON_ERROR_STOP off
-SELECT plan(30);
+SELECT plan(31);
 
 CALL start_over();
 CREATE TABLE pulled (id integer, status text, opened date, extra json, dt date)
@@ -108,6 +108,8 @@ CALL warehouse_run(sept(2), sept(3));
 SELECT bag_eq($$SELECT amount, id, dt, tableoid = 'spread_rest'::regclass FROM spread$$,
               'VALUES (3, 1, sept(1), false), (0, 2, sept(1), false), (3, 1, sept(2), false)',
               'a row is updated while it leaves the default partition');
+CALL warehouse_run(sept(4));
+SELECT bag_eq('TABLE spread', 'VALUES (4, 1, sept(1)), (0, 2, sept(1)), (4, 1, sept(2))', 'and is then found in its own');
 
 CALL start_over();
 CREATE TABLE odd_keys (name varchar(9), rounded numeric(3), amount integer);
