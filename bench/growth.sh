@@ -14,7 +14,7 @@ times_at() {
     LC_ALL=C sql -v rows="$1" -c '\o /dev/null' -c '\timing on' -f "$ROOT/bench/growth/calls.sql" 2>&1 |
         awk '/^Time: / { if (name != "") printf "%s\t%s\n", name, $2; name = ""; next }
              /ERROR/ { print > "/dev/stderr" }
-             { name = $0 }'
+             !/^(psql:|DETAIL:|HINT:)/ { name = $0 }'
 }
 
 cluster_start bench "client_min_messages = warning"
