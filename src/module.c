@@ -3,6 +3,7 @@
 
 #include "fmgr.h"
 
+#include "behavior/index_am.h"
 #include "behavior/index_plan.h"
 #include "behavior/spill_file.h"
 #include "partition/maintain.h"
@@ -17,5 +18,6 @@ _PG_init(void)
 {
 	first_needed_day_hook = first_needed_day;
 	spill_init();
+	index_am_init();
 	index_plan_init();
 }

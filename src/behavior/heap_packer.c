@@ -231,6 +231,7 @@ pack_ranges(HeapPacker *packer, uint32 first, uint32 limit, PackedRange *ranges,
 		*image = pack_builder_finish(builder);
 		pack.extent = extent_of_bytes(image->bytes.data, image->bytes.len);
 		pack.header_size = image->header_size;
+		memcpy(pack.code_bits, image->code_bits, sizeof(pack.code_bits));
 	}
 	return pack;
 }

@@ -8,10 +8,13 @@
 #include "postgres.h"
 
 #include "access/amapi.h"
-#include "access/reloptions.h"
+#include "access/htup_details.h"
 #include "access/table.h"
 #include "access/tableam.h"
+#include "access/xact.h"
+#include "catalog/objectaccess.h"
 #include "catalog/pg_type_d.h"
+#include "commands/defrem.h"
 #include "commands/vacuum.h"
 #include "nodes/execnodes.h"
 #include "optimizer/cost.h"
@@ -24,6 +27,8 @@
 #include "behavior/index_pages.h"
 #include "behavior/index_update.h"
 
+static object_access_hook_type next_access_hook;
+
 static void
 refuse_definition(const char *problem)
 {
@@ -33,19 +38,50 @@ refuse_definition(const char *problem)
 }
 
 static void
-check_definition(Relation heap, Relation index, const IndexInfo *info)
+check_definition(Relation index)
 {
-	if (info->ii_NumIndexKeyAttrs != TIME_KEY + 1)
+	if (IndexRelationGetNumberOfKeyAttributes(index) != TIME_KEY + 1)
 		refuse_definition("must have two key columns: the user and the time");
-	if (info->ii_Expressions != NIL)
+	if (RelationGetIndexExpressions(index) != NIL)
 		refuse_definition("cannot have expressions");
-	if (info->ii_Predicate != NIL)
+	if (!heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, NULL))
 		refuse_definition("cannot have a WHERE clause");
-	if (!TupleDescAttr(RelationGetDescr(index), TIME_KEY)->attbyval)
-		refuse_definition(psprintf("cannot have times of type %s",
-								   format_type_be(index->rd_opcintype[TIME_KEY])));
-	if (heap->rd_tableam != GetHeapamTableAmRoutine())
-		refuse_definition("needs a table with the access method heap");
+
+	Oid user = index->rd_opcintype[USER_KEY], time = index->rd_opcintype[TIME_KEY];
+
+	if (user == DATEOID || user == TIMESTAMPOID || user == TIMESTAMPTZOID)
+		refuse_definition(psprintf("cannot have users of type %s", format_type_be(user)));
+	if (!get_typbyval(time))
+		refuse_definition(psprintf("cannot have times of type %s", format_type_be(time)));
+}
+
+/* A partitioned index is never built, so its faults would show only when a partition is added. */
+static void
+check_partitioned_index(ObjectAccessType access, Oid catalog, Oid object, int column, void *arg)
+{
+	if (next_access_hook != NULL)
+		next_access_hook(access, catalog, object, column, arg);
+	if (access != OAT_POST_CREATE || catalog != RelationRelationId || column != 0)
+		return;
+
+	Relation created = RelationIdGetRelation(object);
+
+	if (created == NULL)
+		return;
+	if (created->rd_rel->relkind == RELKIND_PARTITIONED_INDEX &&
+		created->rd_rel->relam == get_index_am_oid("behavior", true))
+	{
+		CommandCounterIncrement();
+		check_definition(created);
+	}
+	RelationClose(created);
+}
+
+void
+index_am_init(void)
+{
+	next_access_hook = object_access_hook;
+	object_access_hook = check_partitioned_index;
 }
 
 static IndexBuildResult *
@@ -54,7 +90,9 @@ build(Relation heap, Relation index, IndexInfo *info)
 	IndexBuildResult *result = palloc(sizeof(IndexBuildResult));
 	BufferAccessStrategy strategy = GetAccessStrategy(BAS_BULKREAD);
 
-	check_definition(heap, index, info);
+	check_definition(index);
+	if (heap->rd_tableam != GetHeapamTableAmRoutine())
+		refuse_definition("needs a table with the access method heap");
 	if (!RelationIsPermanent(heap))
 		ereport(NOTICE,
 				errmsg("index \"%s\" stays empty while its table is unlogged or temporary",

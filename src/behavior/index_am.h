@@ -4,6 +4,7 @@
 
 #include "nodes/pathnodes.h"
 
+extern void index_am_init(void);
 extern bool is_behavior_index(const IndexOptInfo *index);
 
 #endif

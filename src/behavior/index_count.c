@@ -20,6 +20,7 @@
 #include "access/genam.h"
 #include "access/parallel.h"
 #include "executor/executor.h"
+#include "jit/jit.h"
 #include "libpq/pqformat.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
@@ -265,7 +266,7 @@ execute_count(CustomScanState *node)
 	if (count->is_done)
 		return NULL;
 	count->is_done = true;
-	MemoryContextReset(count->scope.lasting);
+	term_scope_reset(&count->scope);
 
 	MemoryContext caller = MemoryContextSwitchTo(count->scope.lasting);
 	List *findings = count->shared != NULL ? scan_together(count) : list_make1(scan_tables(count));
@@ -310,8 +311,11 @@ begin_count(CustomScanState *node, EState *estate, int flags)
 {
 	BehaviorCount *count = (BehaviorCount *) node;
 	const CustomScan *plan = (const CustomScan *) node->ss.ps.plan;
+	const int jit_flags = estate->es_jit_flags;
 	ListCell *cell;
 
+	/* Few rows reach any expression here, and compiling those of every partition takes long. */
+	estate->es_jit_flags = PGJIT_NONE;
 	count->child = ExecInitNode(linitial(plan->custom_plans), estate, flags);
 	node->custom_ps = list_make1(count->child);
 	initStringInfo(&count->handed_over);
@@ -340,6 +344,7 @@ begin_count(CustomScanState *node, EState *estate, int flags)
 													 condition_terms(count, conditions),
 													 &count->scope, &node->ss.ps));
 	}
+	estate->es_jit_flags = jit_flags;
 }
 
 static void

@@ -33,6 +33,7 @@ typedef struct PackEntry
 	uint32 packable_blocks; /* those, and the ones that a later VACUUM could add */
 	uint32 is_full;			/* a boolean */
 	uint32 end_block;
+	uint8 code_bits[INDEX_MAX_KEYS];
 } PackEntry;
 
 /* An extent that only older roots lead to. */

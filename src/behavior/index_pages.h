@@ -24,7 +24,10 @@ typedef struct IndexRoot
 {
 	IndexExtent directory; /* empty if nothing is packed */
 	uint64 heap_file;	   /* the directory speaks of this one */
-	uint64 covered_blocks; /* for the planner */
+
+	/* For the planner. */
+	uint64 covered_blocks;
+	uint8 code_bits[INDEX_MAX_KEYS]; /* of each column, in the largest pack */
 
 	/* A snapshot that can lead to an older root has an xmin no later than this. */
 	FullTransactionId published_at;

@@ -4,8 +4,8 @@
  * In a query that calls an aggregate over all users, each table whose index has the needed columns
  * gets a Behavior Index Scan.  That is right under any plan, since it returns the table's rows.
  *
- * If the query is "countable", the scans are costed for handing their packs over, and wherever the
- * planner has chosen one, the aggregation is replaced by a Behavior Count.  Partitions, pruning and
+ * If the query is "countable", the scans are costed for handing their packs over, and any
+ * aggregation of them is replaced by a Behavior Count.  Partitions, pruning and
  * the rows of heaps are thus left to the plan that PostgreSQL made.
  *
  * No preloading is needed: the planner opens a table's indexes, which loads this library, before it
@@ -13,11 +13,8 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/sysattr.h"
 #include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 #include "optimizer/cost.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
@@ -30,166 +27,14 @@
 #include "utils/lsyscache.h"
 
 #include "behavior/index_am.h"
+#include "behavior/index_cost.h"
 #include "behavior/index_count.h"
 #include "behavior/index_plan.h"
 #include "behavior/index_scan.h"
-#include "behavior/packed_call.h"
-
-/* A query of one table that has only aggregates over all users, no GROUP BY, and one kind of user.
- */
-typedef struct Countable
-{
-	RelOptInfo *table; /* the parent, if it has partitions; NULL if the query is not countable */
-	List *calls;
-	List *conditions;
-	List *columns; /* Vars, the user first */
-} Countable;
+#include "behavior/pack_format.h"
 
 static set_rel_pathlist_hook_type next_scan_hook;
 static create_upper_paths_hook_type next_upper_hook;
-
-static List *
-aggregate_calls(PlannerInfo *root)
-{
-	if (!root->parse->hasAggs)
-		return NIL;
-	return list_concat_unique(
-		NIL, pull_var_clause((Node *) list_make2(root->processed_tlist, root->parse->havingQual),
-							 PVC_INCLUDE_AGGREGATES | PVC_RECURSE_WINDOWFUNCS |
-								 PVC_INCLUDE_PLACEHOLDERS));
-}
-
-static const UserAggregate *
-user_aggregate_called(const Node *call)
-{
-	Oid transition;
-
-	return IsA(call, Aggref) ? user_aggregate_of(((const Aggref *) call)->aggfnoid, &transition)
-							 : NULL;
-}
-
-static bool
-asks_about_users(PlannerInfo *root)
-{
-	List *calls = aggregate_calls(root);
-	ListCell *cell;
-
-	foreach (cell, calls)
-		if (user_aggregate_called(lfirst(cell)) != NULL)
-			return true;
-	return false;
-}
-
-static List *
-call_arguments(const Aggref *call)
-{
-	return get_tlist_exprs(call->args, false);
-}
-
-/* The column that a call has for its users, if their bytes tell them apart, as a pack's do. */
-static Var *
-user_column(const Node *node)
-{
-	const UserAggregate *aggregate = user_aggregate_called(node);
-	const Aggref *call = (const Aggref *) node;
-
-	if (aggregate == NULL || call->aggdistinct != NIL || call->aggorder != NIL)
-		return NULL;
-
-	Node *user = list_nth(call_arguments(call), aggregate->user_arg - 1);
-	TokenType type = {exprType(user), exprCollation(user)};
-
-	while (IsA(user, RelabelType))
-		user = (Node *) ((RelabelType *) user)->arg;
-	if (!IsA(user, Var) || !has_tokens(type.oid) || token_format(type).kind == TOKEN_OPAQUE)
-		return NULL;
-	return (Var *) user;
-}
-
-static Index
-safety_rank(const RestrictInfo *condition)
-{
-	return condition->leakproof && condition->eval_cost.per_tuple < 10 * cpu_operator_cost
-			   ? 0
-			   : condition->security_level;
-}
-
-static bool
-runs_before(const RestrictInfo *a, const RestrictInfo *b)
-{
-	if (safety_rank(a) != safety_rank(b))
-		return safety_rank(a) < safety_rank(b);
-	return a->eval_cost.per_tuple < b->eval_cost.per_tuple;
-}
-
-/* In the order that a scan would have, on which row security and guards against errors rely. */
-static List *
-ordered_conditions(PlannerInfo *root, const RelOptInfo *table)
-{
-	List *ordered = NIL;
-	ListCell *cell;
-
-	foreach (cell, table->baserestrictinfo)
-	{
-		int place = list_length(ordered);
-		QualCost cost;
-
-		/* This leaves the cost in the RestrictInfo. */
-		cost_qual_eval_node(&cost, lfirst(cell), root);
-		while (place > 0 && runs_before(lfirst(cell), list_nth(ordered, place - 1)))
-			place--;
-		ordered = list_insert_nth(ordered, place, lfirst(cell));
-	}
-	return extract_actual_clauses(ordered, false);
-}
-
-/* False if the node is not a plain column. */
-static bool
-add_column(List **columns, Var *column)
-{
-	ListCell *cell;
-
-	if (!IsA(column, Var) || column->varattno <= 0)
-		return false;
-	foreach (cell, *columns)
-		if (lfirst_node(Var, cell)->varattno == column->varattno)
-			return true;
-	*columns = lappend(*columns, column);
-	return true;
-}
-
-static Countable
-as_countable(PlannerInfo *root)
-{
-	const Countable none = {0};
-	Countable query = {.calls = aggregate_calls(root)};
-	ListCell *cell;
-	int table;
-
-	if (query.calls == NIL || root->parse->groupClause != NIL || root->parse->groupingSets != NIL ||
-		!bms_get_singleton_member(root->all_baserels, &table) ||
-		planner_rt_fetch(table, root)->rtekind != RTE_RELATION)
-		return none;
-	foreach (cell, query.calls)
-	{
-		Var *user = user_column(lfirst(cell));
-
-		if (user == NULL || !add_column(&query.columns, user) || list_length(query.columns) > 1)
-			return none;
-	}
-	query.table = find_base_rel(root, table);
-	query.conditions = ordered_conditions(root, query.table);
-
-	Node *all = (Node *) list_make2(query.calls, query.conditions);
-	List *columns = pull_var_clause(all, PVC_RECURSE_AGGREGATES | PVC_INCLUDE_PLACEHOLDERS);
-
-	if (contain_volatile_functions(all) || contain_subplans(all))
-		return none;
-	foreach (cell, columns)
-		if (!add_column(&query.columns, lfirst(cell)))
-			return none;
-	return query;
-}
 
 static int
 index_column(const IndexOptInfo *index, AttrNumber attribute)
@@ -255,31 +100,12 @@ plan_scan(PlannerInfo *root, RelOptInfo *table, CustomPath *path, List *targets,
 
 static const CustomPathMethods scan_path_methods = {"Behavior Index Scan", plan_scan};
 
-/* The share of the table's blocks that the index covered when it was last brought up to date. */
-static double
-covered_share(const IndexOptInfo *index)
-{
-	Relation opened = index_open(index->indexoid, NoLock);
-	double covered = (double) root_read(opened).covered_blocks;
-
-	index_close(opened, NoLock);
-	return Min(covered / Max(index->rel->pages, 1), 1);
-}
-
 static Path *
-scan_path(RelOptInfo *table, const IndexOptInfo *index, List *private, double covered, int nworkers)
+scan_path(RelOptInfo *table, List *private, IndexScanCost cost, int nworkers)
 {
 	CustomPath *path = makeNode(CustomPath);
-	bool hands_over = list_nth(private, SCAN_COUNTED_COLUMNS) != NIL;
 	double leader = parallel_leader_participation ? Max(1 - 0.3 * nworkers, 0) : 0;
 	double processes = nworkers > 0 ? nworkers + leader : 1;
-	double returned = hands_over ? 1 - covered : 1;
-	Cost per_row = returned * (cpu_tuple_cost + table->baserestrictcost.per_tuple) +
-				   (1 - returned) * cpu_operator_cost;
-
-	/* A page that is not all visible is fetched to be checked, but its rows are not. */
-	double pages = table->pages * (1 - covered * Max(table->allvisfrac, 0.5)) +
-				   (hands_over ? 0 : index->pages);
 
 	path->path = (Path){.type = T_CustomPath,
 						.pathtype = T_CustomScan,
@@ -288,10 +114,10 @@ scan_path(RelOptInfo *table, const IndexOptInfo *index, List *private, double co
 						.parallel_aware = nworkers > 0,
 						.parallel_safe = table->consider_parallel,
 						.parallel_workers = nworkers,
-						.rows = clamp_row_est(table->rows * returned / processes),
+						.rows = clamp_row_est(cost.rows / processes),
 						.startup_cost = table->baserestrictcost.startup,
-						.total_cost = table->baserestrictcost.startup + pages * seq_page_cost +
-									  table->tuples * per_row / processes};
+						.total_cost = table->baserestrictcost.startup + cost.of_pages +
+									  cost.of_rows / processes};
 	path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
 	path->custom_private = private;
 	path->methods = &scan_path_methods;
@@ -307,17 +133,17 @@ offer_index(PlannerInfo *root, RelOptInfo *table, const IndexOptInfo *index)
 		return;
 
 	Countable query = as_countable(root);
-	List *private =
-		list_make3(list_make1_oid(index->indexoid), columns, counted_columns(root, &query, index));
-	double covered = covered_share(index);
+	List *counted = counted_columns(root, &query, index);
+	List *private = list_make3(list_make1_oid(index->indexoid), columns, counted);
 	int nworkers =
 		compute_parallel_worker(table, table->pages, -1, max_parallel_workers_per_gather);
+	IndexScanCost cost;
 
-	if (covered == 0)
+	if (!cost_index_scan(root, index, &query, counted, &cost))
 		return;
-	add_path(table, scan_path(table, index, private, covered, 0));
+	add_path(table, scan_path(table, private, cost, 0));
 	if (table->consider_parallel && nworkers > 0)
-		add_partial_path(table, scan_path(table, index, private, covered, nworkers));
+		add_partial_path(table, scan_path(table, private, cost, nworkers));
 }
 
 static void
@@ -379,6 +205,40 @@ hands_over_packs(const Path *path)
 	return false;
 }
 
+/* A list of paths is in the order of their cost. */
+static Path *
+cheapest_that_hands_over(List *paths)
+{
+	ListCell *cell;
+
+	foreach (cell, paths)
+		if (hands_over_packs(lfirst(cell)))
+			return lfirst(cell);
+	return NULL;
+}
+
+static const Path *
+scans_under(const Path *path)
+{
+	if (IsA(path, AggPath))
+		return scans_under(((const AggPath *) path)->subpath);
+	if (IsA(path, GatherPath))
+		return scans_under(((const GatherPath *) path)->subpath);
+	if (IsA(path, ProjectionPath))
+		return scans_under(((const ProjectionPath *) path)->subpath);
+
+	/* Partitions may be aggregated one by one. */
+	if (IsA(path, AppendPath))
+	{
+		ListCell *cell;
+
+		foreach (cell, ((const AppendPath *) path)->subpaths)
+			if (hands_over_packs(scans_under(lfirst(cell))))
+				return scans_under(lfirst(cell));
+	}
+	return path;
+}
+
 static Path *
 aggregate_path(PlannerInfo *root, RelOptInfo *grouped, Path *input, PathTarget *target,
 			   AggSplit split, List *having)
@@ -436,23 +296,22 @@ offer_count(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, RelOp
 	if (stage != UPPERREL_GROUP_AGG || input->reloptkind != RELOPT_BASEREL)
 		return;
 
-	Path *serial = NULL;
-	Path *parallel = grouped->consider_parallel && input->partial_pathlist != NIL &&
-							 hands_over_packs(linitial(input->partial_pathlist))
-						 ? linitial(input->partial_pathlist)
-						 : NULL;
+	Path *serial = cheapest_that_hands_over(input->pathlist);
+	Path *parallel =
+		grouped->consider_parallel ? cheapest_that_hands_over(input->partial_pathlist) : NULL;
+	ListCell *cell;
 
-	if (hands_over_packs(input->cheapest_total_path))
-		serial = input->cheapest_total_path;
-	else if (parallel == NULL || parallel->total_cost > input->cheapest_total_path->total_cost)
+	if (serial == NULL && parallel == NULL)
 		return;
 
 	Countable query = as_countable(root);
 	List *having = (List *) ((GroupPathExtraData *) extra)->havingQual;
 
-	/* The other paths would have the scans return rows, at a cost that leaves those out. */
+	/* An ordinary aggregation would have those scans return rows, which their cost leaves out. */
 	Assert(query.table == input);
-	grouped->pathlist = NIL;
+	foreach (cell, grouped->pathlist)
+		if (hands_over_packs(scans_under(lfirst(cell))))
+			grouped->pathlist = foreach_delete_current(grouped->pathlist, cell);
 	if (serial != NULL)
 		add_path(grouped, count_path(root, grouped, &query, serial, false, having));
 	if (parallel != NULL)

@@ -23,7 +23,6 @@
 #include "pgstat.h"
 #include "port/pg_bitutils.h"
 #include "storage/bufmgr.h"
-#include "storage/lmgr.h"
 #include "storage/predicate.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -52,7 +51,7 @@ typedef struct BehaviorScan
 {
 	CustomScanState base;
 	Oid index_oid;
-	Relation index; /* opened on first use, which few workers have for a small partition */
+	Relation index; /* a worker opens it on first use, which it may never have */
 	List *columns;
 	List *counted_columns;
 	StringInfo taker; /* NULL unless packs are handed over */
@@ -396,9 +395,9 @@ begin_scan(CustomScanState *node, EState *estate, int flags)
 	init_shared(scan->shared, 0, 0);
 	memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts * sizeof(bool));
 
-	/* The leader's lock keeps REINDEX out from between one worker's reading and another's. */
+	/* Held open, it cannot be dropped under a cursor, or rebuilt between two workers' reading. */
 	if (!IsParallelWorker())
-		LockRelationOid(scan->index_oid, AccessShareLock);
+		open_index(scan);
 }
 
 static void

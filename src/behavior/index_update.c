@@ -215,6 +215,13 @@ publish(IndexUpdate *update)
 	for (uint64 i = 0; i < update->new.nranges; i++)
 		root.covered_blocks += pg_popcount64(update->new.ranges[i].covered);
 
+	for (uint64 i = 0, most_rows = 0; i < update->new.npacks; i++)
+		if (update->new.packs[i].nrows > most_rows)
+		{
+			most_rows = update->new.packs[i].nrows;
+			memcpy(root.code_bits, update->new.packs[i].code_bits, sizeof(root.code_bits));
+		}
+
 	StringInfoData bytes = directory_bytes(&update->new);
 
 	root.directory = store_extent(update, extent_of_bytes(bytes.data, bytes.len), bytes.data);

@@ -461,13 +461,17 @@ pack_builder_finish(PackBuilder *builder)
 	size_t fixed_size = offsetof(PackHeader, columns) + builder->ncolumns * sizeof(PackColumn);
 	PackHeader *header = palloc0(fixed_size);
 	PageWriter page = {.strings_start = PAGE_ROOM};
-	PackImage image;
+	PackImage image = {0};
 
 	Assert(builder->nrows > 0);
 	initStringInfo(&image.bytes);
 	append_zeros(&image.bytes, fixed_size);
 	choose_fields(builder, header, &image.bytes);
 	image.header_size = image.bytes.len;
+	for (int i = 0; i < builder->ncolumns; i++)
+		image.code_bits[i] = header->columns[i].coding == CODING_IN_PAGE
+								 ? 64
+								 : header->columns[i].code.width + header->columns[i].null.width;
 	append_zeros(&image.bytes, PAGE_ROOM - 1 - (image.header_size - 1) % PAGE_ROOM);
 
 	const SortedRow *sorted = sorted_rows(builder, header->buckets);

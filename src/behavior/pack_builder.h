@@ -12,6 +12,7 @@ typedef struct PackImage
 {
 	StringInfoData bytes;
 	uint32 header_size;
+	uint8 code_bits[INDEX_MAX_KEYS]; /* of each column; 64 if codes do not tell its values apart */
 } PackImage;
 
 /* Everything is allocated in the current memory context, which must be the builder's alone. */

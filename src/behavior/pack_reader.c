@@ -112,7 +112,7 @@ select_rows(PackCursor *cursor, uint32 first, uint32 count)
 bool
 pack_cursor_next(PackCursor *cursor)
 {
-	const PackReader *pack = cursor->pack;
+	PackReader *pack = cursor->pack;
 	const uint32 first = cursor->next.row;
 
 	if (cursor->rows_left == 0)
@@ -121,10 +121,10 @@ pack_cursor_next(PackCursor *cursor)
 		return false;
 	}
 
-	/* A query reads all buckets, so its cursor that has a page's first row checks for the others.
-	 */
 	cursor->page = page_hold(&cursor->held, pack->index, pack->extent,
-							 pages_for(pack->header_size) + cursor->next.page, first == 0);
+							 pages_for(pack->header_size) + cursor->next.page,
+							 cursor->next.page >= pack->checked_pages);
+	pack->checked_pages = Max(pack->checked_pages, cursor->next.page + 1);
 
 	uint32 count = page_row_count(pack->header, cursor->page);
 

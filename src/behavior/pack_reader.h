@@ -35,12 +35,16 @@ typedef struct PackReader
 	IndexExtent extent;
 	const PackHeader *header;
 	uint32 header_size;
+	uint32 checked_pages;  /* those before this that it will still read have the right checksum */
 	uint64 *usable_blocks; /* NULL if all are */
 	int number;			   /* the caller's to use */
 	ColumnReader columns[FLEXIBLE_ARRAY_MEMBER];
 } PackReader;
 
-/* Goes through some buckets of a pack.  It holds one page, and a selection of the page's rows. */
+/*
+ * Goes through some buckets of a pack, but never back to ones that its reader has skipped.  It
+ * holds one page, and a selection of the page's rows.
+ */
 typedef struct PackCursor
 {
 	PackReader *pack;

@@ -20,6 +20,7 @@
 #include "catalog/pg_opfamily_d.h"
 #include "catalog/pg_type_d.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "port/pg_bitutils.h"
@@ -240,6 +241,33 @@ condition_term(TermScope *scope, Expr *condition, PlanState *node)
 	return term;
 }
 
+static bool
+keys_are_few(int bits, double nrows)
+{
+	return bits <= ALWAYS_KEY_BITS || (bits <= MAX_KEY_BITS && ROWS_PER_KEY << bits <= nrows);
+}
+
+bool
+term_runs_for_each_row(List *expressions, bool is_condition, const uint8 *code_bits, double nrows)
+{
+	Term term = {0};
+	int bits = 0;
+
+	if (is_condition && compared_column(linitial(expressions)) != NO_COLUMN)
+		return false;
+	note_columns((Node *) expressions, &term);
+	for (int column = -1; (column = bms_next_member(term.whole_columns, column)) >= 0;)
+		bits += code_bits[column + 1];
+	return !keys_are_few(bits, nrows);
+}
+
+void
+term_scope_reset(TermScope *scope)
+{
+	MemoryContextReset(scope->lasting);
+	scope->keys_left = (int64) (get_hash_memory_limit() / sizeof(int64));
+}
+
 void
 term_restart(Term *term, int npacks)
 {
@@ -365,9 +393,10 @@ prepare_to_remember(const Term *term, TermInPack *known, const PackReader *pack)
 			nkeys *= both[i].ncodes;
 		}
 	}
-	if (bits > MAX_KEY_BITS ||
-		(bits > ALWAYS_KEY_BITS && ROWS_PER_KEY << bits > pack_rows_in(pack, 0, PACK_BUCKETS)))
+	if (!keys_are_few(bits, pack_rows_in(pack, 0, PACK_BUCKETS)) ||
+		(bits > ALWAYS_KEY_BITS && term->scope->keys_left < 1 << bits))
 		return false;
+	term->scope->keys_left -= 1 << bits;
 	known->parts = MemoryContextAlloc(term->scope->lasting, known->nparts * sizeof(KeyPart));
 	memcpy(known->parts, parts, known->nparts * sizeof(KeyPart));
 	known->outcomes = memset(MemoryContextAlloc(term->scope->lasting, sizeof(uint8) << bits),

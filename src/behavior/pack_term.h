@@ -20,7 +20,11 @@ typedef struct TermScope
 	ExprContext *context;
 	MemoryContext lasting; /* for what is remembered about a pack */
 	MemoryContext passing; /* for the values of rows that are worked out one by one */
+	int64 keys_left;	   /* for which results may still be remembered */
 } TermScope;
+
+/* Empties the lasting memory.  Each term must then be restarted. */
+extern void term_scope_reset(TermScope *scope);
 
 /* None of the expressions may be volatile. */
 extern Term *condition_term(TermScope *scope, Expr *condition, PlanState *node);
@@ -31,6 +35,13 @@ extern Term *function_term(TermScope *scope, List *expressions, TermFunction fun
  * "by_day", depends only on the time's day in the connection's zone.
  */
 extern Term *time_term(TermScope *scope, Expr *time, bool by_day, TermFunction function, void *arg);
+
+/*
+ * For the planner: whether a term of these expressions will have to be run for each row of a pack
+ * of that many.  "code_bits" is by attribute number, from 1.
+ */
+extern bool term_runs_for_each_row(List *expressions, bool is_condition, const uint8 *code_bits,
+								   double nrows);
 
 /* Forgets all that it has worked out.  The packs to come are numbered from 0. */
 extern void term_restart(Term *term, int npacks);

@@ -107,11 +107,18 @@ SELECT format('SELECT with_users(%L)', users),
        format('SELECT in_all_plans(%L, %L, %L)', way, format('SELECT %s FROM keyed', :'calls'), users), 'DROP TABLE keyed'
 FROM (VALUES ('u::int2', 'counted'), ('u::int4', 'counted'), ('hashint8extended(u, 0)', 'counted'),
              ('md5(u::text)::uuid', 'counted'), ('nullif(u, 0)::varchar', 'counted'),
-             ('repeat(u::text, abs(u::int) % 90)', 'counted'), ('int8send(u)', 'counted')) AS types (users, way)
+             ('repeat(u::text, abs(u::int) % 90)', 'counted'), ('lpad((u / 30)::text, abs(u::int) % 30)', 'counted'),
+             ('int8send(u)', 'counted')) AS types (users, way)
 UNION ALL
 SELECT $$SELECT with_users('(CASE WHEN amount > 0 THEN ''a'' ELSE ''A'' END || u) COLLATE any_case')$$, 'ANALYZE keyed', NULL,
        format('SELECT is_served(''scanned'', %L)', format('SELECT %s FROM keyed', :'calls')), 'DROP TABLE keyed'
 WHERE :'icu' \gexec
+
+-- Cohorts over more periods than a user's bits have room for, at first and at all.
+SELECT in_all_plans('counted', format($$SELECT cohort_retention(u, day + amount / %s, 'day', 40, event = 'pay', event <> 'pay'),
+                                               cohort_retention(u, day + amount / %1$s, 'day', 70, true, event = 'pay', 'unbounded')
+                                        FROM events WHERE u BETWEEN 1 AND 20$$, divisor), 'days spread by ' || divisor)
+FROM unnest('{1,20}'::int[]) AS divisor;
 
 -- Values that are left to the table, and values that only deleted rows have.
 CREATE TABLE odd WITH (autovacuum_enabled = off) AS SELECT * FROM some_events(1, 6000);
@@ -181,6 +188,16 @@ RESET enable_material;
 CALL use_plan(0, '4MB');
 SELECT is((SELECT count(*) FROM pg_ls_tmpdir() AS f, pg_ls_dir('base/pgsql_tmp/' || name)), 0::bigint, 'no file is left');
 
+-- A B-tree that finds few rows is kept for a costly condition, and for a table that has changed all over.
+CREATE TABLE tenants WITH (autovacuum_enabled = off) AS SELECT *, row_number() OVER () AS n FROM some_events(1, 40000);
+CREATE INDEX ON tenants (n);
+CREATE INDEX ON tenants USING behavior (u, at) INCLUDE (event, n);
+VACUUM ANALYZE tenants;
+SELECT is_served('counted', format('SELECT %s FROM tenants WHERE n < 9000', :'funnel'));
+SELECT is_served('plain', format('SELECT %s FROM tenants WHERE n = ANY (array(SELECT generate_series(1, 900, 9)))', :'funnel'));
+DELETE FROM tenants WHERE n % 50 = 0;
+SELECT is_served('plain', format('SELECT %s FROM tenants WHERE n < 9000', :'funnel'));
+
 -- Rights.
 CREATE ROLE behavior_index_reader;
 GRANT SELECT (u, at, event, channel) ON events TO behavior_index_reader;
@@ -201,12 +218,19 @@ DROP OWNED BY behavior_index_reader;
 DROP ROLE behavior_index_reader;
 
 -- Definitions.
-SELECT throws_like('CREATE INDEX ON events USING behavior ' || definition, problem, definition) FROM (VALUES
+CREATE TABLE no_parts (LIKE events) PARTITION BY RANGE (at);
+SELECT throws_like(format('CREATE INDEX ON %s USING behavior %s', target, definition), problem, target || definition)
+FROM unnest('{events,no_parts}'::text[]) AS target, (VALUES
     ('(u)', '%must have two key columns%'), ('(u, at, event)', '%must have two key columns%'),
     ('(price, at)', 'data type numeric has no default operator class%'), ('(u, event)', '%times of type text'),
+    ('(at, u)', '%users of type timestamp%'),
     ('((u + 1), at)', '%cannot have expressions'), ('(u, at) WHERE u > 0', '%cannot have a WHERE%'),
     ('(u, at) WITH (fillfactor = 50)', '%no storage parameters'), ('(u, at DESC)', '%does not support ASC/DESC%')
 ) AS cases (definition, problem);
+BEGIN;
+DECLARE unread CURSOR FOR SELECT :funnel FROM events;
+SELECT throws_like('DROP INDEX events_behavior', '%being used by active queries%', 'a cursor keeps it from being dropped');
+COMMIT;
 SELECT throws_like('CLUSTER events USING events_behavior', '%does not support clustering', 'CLUSTER on it');
 
 SELECT * FROM finish();
