@@ -15,6 +15,8 @@
 #include "access/xact.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "storage/freespace.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
@@ -49,6 +51,8 @@ typedef struct EqualRows
  */
 #define MISSES_BEFORE_SAMPLING 32
 #define SAMPLING_DISTANCE 8
+
+#define ROWS_WORTH_REUSING_PAGES 100
 
 typedef struct Replacement
 {
@@ -133,6 +137,30 @@ delete_old_rows(Replacement *self, RowChanges *changes)
 	ExecDropSingleTupleTableSlot(old);
 }
 
+/*
+ * The scan has pruned the rows that earlier overwrites deleted, but only VACUUM would
+ * tell the free space map.  Until then each overwrite would extend the heap, and scan more.
+ */
+static void
+offer_emptied_pages(Relation leaf)
+{
+	BlockNumber pages = RelationGetNumberOfBlocks(leaf);
+
+	for (BlockNumber page = 0; page < pages; page++)
+	{
+		Buffer buffer = ReadBuffer(leaf, page);
+		Size room;
+
+		CHECK_FOR_INTERRUPTS();
+		LockBuffer(buffer, BUFFER_LOCK_SHARE);
+		room = PageGetHeapFreeSpace(BufferGetPage(buffer));
+		UnlockReleaseBuffer(buffer);
+		if (room > BLCKSZ / 2)
+			RecordPageWithFreeSpace(leaf, page, room);
+	}
+	FreeSpaceMapVacuum(leaf);
+}
+
 static void
 insert_new_rows(Replacement *self, RowChanges *changes)
 {
@@ -170,6 +198,8 @@ replace_directly(Oid leaf, TupleDesc columns, Tuplestorestate *rows, bool delete
 		if (count > 0 && count * BYTES_PER_NEW_ROW <= Min(work_mem * (Size) 1024, MaxAllocSize))
 			count_new_rows(self, count);
 		delete_old_rows(self, &changes);
+		if (changes.deleted >= ROWS_WORTH_REUSING_PAGES && changes.unchanged < count)
+			offer_emptied_pages(self->leaf);
 	}
 	if (changes.unchanged < count)
 		insert_new_rows(self, &changes);
