@@ -234,6 +234,12 @@ SELECT is(states(), 'daily stale, periods stale, worked stale', 'a changed calen
 CALL warehouse_run(ago(2), ago(0));
 SELECT results_eq('SELECT amount, period, amounts(''daily'') FROM worked, periods', $$VALUES (2::bigint, 3, '1 1 0')$$,
                   'table models and today follow it, as they do any lookup');
+SELECT model_define('daily', $$SELECT is_workday($1, 'firm')::integer AS amount$$, first_day => ago(2),
+                    follows => '{warehouse_catalog.calendar_amendments}');
+CALL warehouse_run(ago(2), ago(0), rebuild => '{daily}');
+SELECT calendar_set('firm', ago(1), 'holiday');
+CALL warehouse_run();
+SELECT is(amounts('daily'), '0 0 0', 'and every day, if the model says so');
 SELECT results_eq('SELECT source::text FROM warehouse_catalog.sources', $$VALUES ('src')$$, 'it is no feed');
 
 SELECT * FROM finish();
