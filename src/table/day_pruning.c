@@ -4,7 +4,10 @@
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
 #include "utils/builtins.h"
+#include "utils/partcache.h"
+#include "utils/pg_locale.h"
 
+#include "compat.h"
 #include "table/arguments.h"
 #include "table/day_lookup.h"
 #include "table/day_pruning.h"
@@ -21,15 +24,34 @@ day_of_bound(DayColumn *key, PartitionBoundInfo bounds, int place, DateADT open)
 	return day;
 }
 
+/* For a bound that has a day: whether every lesser value has an earlier one. */
+static bool
+begins_its_day(const DayColumn *key, Oid collation, Datum bound, DateADT day)
+{
+	/* Another collation may sort the same day in another format just before it. */
+	if (key->type == DAY_TYPE_TEXT)
+		return collation_is_c(collation) &&
+			   strlen(TextDatumGetCString(bound)) <= strlen("YYYY-MM-DD");
+	return (key->type != DAY_TYPE_TIMESTAMP && key->type != DAY_TYPE_TIMESTAMPTZ) ||
+		   DatumGetTimestamp(bound) == DatumGetTimestamp(day_column_value(key, day));
+}
+
+/* Where clocks go back across midnight, a later instant has an earlier day. */
+static bool
+may_go_back(const DayColumn *key, DateADT day)
+{
+	return key->type == DAY_TYPE_TIMESTAMPTZ && !DATE_NOT_FINITE(day) &&
+		   (day <= FIRST_DAY || day >= LAST_DAY - 1 ||
+			day_first_instant(day + 2, key->zone) - day_first_instant(day - 1, key->zone) !=
+				3 * USECS_PER_DAY);
+}
+
 /* Whether the partition that ends at the given bound may have rows of the days. */
 static bool
-range_may_hold(DayColumn *key, PartitionBoundInfo bounds, int upper, DayRange days)
+range_may_hold(DayColumn *key, Oid collation, PartitionBoundInfo bounds, int upper, DayRange days)
 {
 	DateADT first = day_of_bound(key, bounds, upper - 1, DATEVAL_NOBEGIN);
 	DateADT last = day_of_bound(key, bounds, upper, DATEVAL_NOEND);
-
-	/* Where clocks go back across midnight, a later instant has an earlier day. */
-	int slack = key->type == DAY_TYPE_TIMESTAMPTZ;
 
 	/* Text sorts by day only within one year and format, which its first five bytes give. */
 	if (key->type == DAY_TYPE_TEXT &&
@@ -42,7 +64,12 @@ range_may_hold(DayColumn *key, PartitionBoundInfo bounds, int upper, DayRange da
 	if (days.first == DATEVAL_NOBEGIN && (DATE_NOT_FINITE(last) || key->type == DAY_TYPE_TEXT ||
 										  key->type == DAY_TYPE_INT4 || key->type == DAY_TYPE_INT8))
 		return true;
-	return (int64) first - slack <= days.last && (int64) last + slack >= days.first;
+	if (may_go_back(key, last))
+		last++;
+	else if (!DATE_NOT_FINITE(last) &&
+			 begins_its_day(key, collation, bounds->datums[upper][0], last))
+		last--;
+	return first - may_go_back(key, first) <= days.last && last >= days.first;
 }
 
 List *
@@ -64,7 +91,8 @@ partitions_for_days(Relation parent, const char *name, pg_tz *zone, DayRange day
 		if (bounds->indexes[i] < 0)
 			continue;
 		if (bounds->strategy == PARTITION_STRATEGY_RANGE)
-			is_wanted[bounds->indexes[i]] = range_may_hold(&key, bounds, i, days);
+			is_wanted[bounds->indexes[i]] = range_may_hold(
+				&key, RelationGetPartitionKey(parent)->partcollation[0], bounds, i, days);
 		else
 		{
 			if (!day_column_try_read(&key, bounds->datums[i][0], &day))

@@ -82,4 +82,22 @@ FROM (VALUES
     ('timestamp', '9999-12-31', '[]', '2024-01-02 00:00:00')
 ) cases (type, open_end, bounds, expected);
 
+-- A merge reads a day's partition twice, to compare and to merge, and that of the day before not at all.
+CREATE FUNCTION rows_read_by_partition(type text, bound text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    DROP TABLE IF EXISTS zip, src CASCADE;
+    EXECUTE format('CREATE TABLE src (id int, dt %s) PARTITION BY RANGE (dt)', type);
+    FOR n IN 1 .. 3 LOOP
+        EXECUTE format('CREATE TABLE src_%s PARTITION OF src FOR VALUES FROM (%2$L) TO (%3$L);
+                        INSERT INTO src SELECT id, %2$L FROM generate_series(1, 1000) id',
+                       n, to_char(d(n), bound), to_char(d(n + 1), bound));
+    END LOOP;
+    PERFORM zip_merge(zip_define('zip', 'src', '{id}', 'dt'), d(1)), merged(2);
+    RETURN (SELECT string_agg((pg_stat_get_xact_tuples_returned(('src_' || n)::regclass) / 1000)::text, ' ')
+            FROM generate_series(1, 2) n);
+END
+$$;
+SELECT is(rows_read_by_partition(type, bound), '2 2', type)
+FROM (VALUES ('date', 'YYYY-MM-DD'), ('int', 'YYYYMMDD'), ('text COLLATE "C"', 'YYYYMMDD'), ('timestamptz', 'YYYY-MM-DD')) v (type, bound);
+
 SELECT * FROM finish();
