@@ -47,7 +47,7 @@ only_withdrawn_keys(const Upsert *upsert)
 	const char *name = linitial(upsert->order->key);
 	const char *column = quote_qualified_identifier("q", name), *condition = column;
 
-	if (!upsert->query->key_can_be_listed)
+	if (upsert->origins == NULL || !upsert->query->key_can_be_listed)
 		return "true";
 	snapshot_push_fresh();
 	query_stream(&(QueryStream){
