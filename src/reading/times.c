@@ -22,8 +22,8 @@ typedef enum TimeSetKind
 {
 	TIMES_CONSTANT,
 	TIMES_DAY,
-	TIMES_CLOCK, /* all times, since a day may be built at any; but see times_first_visible() */
-	TIMES_COMPUTED,
+	TIMES_CLOCK,	/* all times, since a day may be built at any; but see times_first_visible() */
+	TIMES_COMPUTED, /* the last kind of leaf */
 	TIMES_IMAGE,
 	TIMES_PREIMAGE,
 	TIMES_FROM,
@@ -389,7 +389,9 @@ add_times(const TimeSet *set, DateADT day, TimeRanges *result)
 {
 	TimeRange value;
 
-	if (set->a == NULL && set != &no_times && (set->kind == TIMES_CLOCK) != (day == ANY_DAY))
+	/* The clock bounds no particular day, and nothing else bounds them all. */
+	if (set->kind <= TIMES_COMPUTED && set != &no_times &&
+		(set->kind == TIMES_CLOCK) != (day == ANY_DAY))
 	{
 		add_range(result, ALL_TIMES);
 		return;
