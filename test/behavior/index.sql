@@ -35,9 +35,10 @@ END $$;
 \set funnel 'funnel(''2 days'', u, at, ' :steps ')'
 SELECT all_calls() AS calls \gset
 
-SELECT is(index_use(format('SELECT %s FROM events', :'funnel'))::text,
+SELECT is((way, from_index, from_table)::text,
           format('(counted,%s,0)', pg_relation_size('events') / current_setting('block_size')::int),
-          'a vacuumed table is read from the index alone');
+          'a vacuumed table is read from the index alone')
+FROM index_use(format('SELECT %s FROM events', :'funnel'));
 SELECT in_all_plans('counted', format('SELECT %s FROM events', :'calls'), 'all four aggregates');
 SELECT in_all_plans('scanned', format('SELECT channel, %s FROM events GROUP BY 1', :'calls'), 'GROUP BY');
 

@@ -14,7 +14,7 @@ CALLS=$(sql -c 'SELECT all_calls()')
 # state [TABLE]: how a query is served, and how much of it by the index: all, some or none.
 state() {
     sql -v query="SELECT $CALLS FROM ${1:-events}" << 'SQL'
-SELECT served(:'query') || ' ' || CASE WHEN from_index = 0 THEN 'none' WHEN from_table = 0 THEN 'all' ELSE 'some' END
+SELECT served(:'query') || ' ' || CASE WHEN from_index = 0 THEN 'none' WHEN scanned_rows = 0 THEN 'all' ELSE 'some' END
 FROM index_use(:'query');
 SQL
 }

@@ -13,7 +13,7 @@ CREATE FUNCTION answer_without_index(query text) RETURNS text LANGUAGE sql
 SET enable_indexscan = off SET max_parallel_workers_per_gather = 0 AS 'SELECT answer(query)';
 
 -- How the query was run: "counted" by a Behavior Count, "scanned" row by row, or "plain".
-CREATE FUNCTION index_use(query text, OUT way text, OUT from_index bigint, OUT from_table bigint)
+CREATE FUNCTION index_use(query text, OUT way text, OUT from_index bigint, OUT from_table bigint, OUT scanned_rows numeric)
 LANGUAGE plpgsql AS $$
 DECLARE
     plan jsonb;
@@ -23,6 +23,8 @@ BEGIN
                 WHEN plan::text ~ 'Behavior Index Scan' THEN 'scanned' ELSE 'plain' END;
     SELECT coalesce(sum(n::bigint), 0) INTO from_index FROM jsonb_path_query(plan, 'strict $.**."Blocks From Index"', silent => true) AS n;
     SELECT coalesce(sum(n::bigint), 0) INTO from_table FROM jsonb_path_query(plan, 'strict $.**."Blocks From Table"', silent => true) AS n;
+    SELECT coalesce(sum(n::numeric), 0) INTO scanned_rows
+    FROM jsonb_path_query(plan, 'strict $.** ? (@."Custom Plan Provider" == "Behavior Index Scan")."Actual Rows"') AS n;
 END $$;
 
 -- The way that the query was run, if it used packed blocks and has the right answer.
