@@ -423,12 +423,25 @@ comparison_only_counts(const Table *node, Storing storing)
 		   agenda->newest < agenda->asked.last;
 }
 
+static bool
+is_read_by_any(const Table *node, const Input *input, List *days, DateADT input_day)
+{
+	ListCell *cell;
+
+	foreach (cell, days)
+	{
+		if (input_covers(node, input, lfirst_int(cell), input_day))
+			return true;
+	}
+	return false;
+}
+
 /* Those of Input.unchecked that any of the node's days reads. */
 List *
 input_unchecked_by(const Table *node, const Input *input, List *days)
 {
 	List *changes = NIL;
-	ListCell *cell, *day;
+	ListCell *cell;
 
 	foreach (cell, input->unchecked)
 	{
@@ -437,14 +450,8 @@ input_unchecked_by(const Table *node, const Input *input, List *days)
 		/* A day after the run's last is not expected to be whole. */
 		if (input->only_checked && change->day > Max(llast_int(days), node->agenda->asked.last))
 			break;
-		foreach (day, days)
-		{
-			if (input_covers(node, input, lfirst_int(day), change->day))
-			{
-				changes = lappend(changes, change);
-				break;
-			}
-		}
+		if (is_read_by_any(node, input, days, change->day))
+			changes = lappend(changes, change);
 	}
 	return changes;
 }
@@ -523,7 +530,8 @@ compare_built_inputs(Build *build)
 		{
 			SliceChange *change = lfirst(change_cell);
 
-			if (!change->is_news)
+			if (!change->is_news || (input->kind == READS_DAYS &&
+									 !is_read_by_any(node, input, step->days, change->day)))
 				continue;
 			judge(node, input, change);
 			build->inputs_changed = true;

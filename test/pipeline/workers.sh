@@ -159,6 +159,19 @@ sql -c 'CREATE ROLE leaver SUPERUSER LOGIN' -c 'CREATE DATABASE refused TEMPLATE
 is "$(sql -d refused -U leaver -c 'ALTER ROLE leaver NOLOGIN' -c "SET statement_timeout = '60s'" \
     -c "CALL warehouse_run('2024-09-01', '2024-09-08', workers => 2)" -c 'SELECT count(*) FROM a, b')" 64 \
     "if the workers cannot connect, the run goes on alone"
+
+# A day's span may include its neighbour, which another share has yet to check.
+new_database neighbours
+sql > /dev/null << 'SQL'
+CREATE TABLE src AS SELECT 1 AS amount, (current_date - n)::text AS dt FROM generate_series(1, 20) n;
+SELECT check_define('src', 'good', 'SELECT FROM src WHERE amount < 0 AND to_day(dt) = $1'),
+       model_define('m', 'SELECT amount FROM src WHERE to_day(dt) = $1');
+SET client_min_messages = warning;
+CALL warehouse_run(workers => 2);
+SQL
+is "$(sql -c 'SELECT state, (SELECT sum(amount) FROM m) FROM warehouse_catalog.status')" 'fresh|20' \
+    "shares do not take each other's days for changes"
+
 cluster_stop workers
 cluster_start workers "max_worker_processes = 0"
 export PGDATABASE=stalled

@@ -529,6 +529,8 @@ class Actor:
 
     def direct_merge(self) -> None:
         node = self.pick(Node, lambda node: isinstance(node, Zipper | Topic) and not node.has_check)
+        if isinstance(node, Zipper) and node.mode == "snapshot":
+            self.warehouse.oracle.note_merged_again(node, self.today - 1)
         self.warehouse.run(
             f"SELECT {'zip' if isinstance(node, Zipper) else 'topic'}_merge('{node.name}')"
         )

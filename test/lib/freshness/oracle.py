@@ -62,6 +62,7 @@ class Past:
     old_end: dict[str, int] = field(default_factory=lambda: defaultdict(lambda: -FAR))
     corrections: dict[int, tuple[int, Rows]] = field(default_factory=dict)  # tick and new rows
     last_correction: int = -1
+    was_emptied: bool = False
     earlier_settings: set[str] = field(default_factory=set)
     last_setting: int = -1  # the tick of the last source_define that changed it
 
@@ -164,8 +165,10 @@ class Oracle:
         return tick > since and corrected == on_day(rows, day)
 
     def old_end(self, table: Table, column: str, now: Picture) -> int:
-        """Only retention makes a daily model's days expire, and nothing an upsert's."""
+        """A daily model's days expire by retention, or if it was emptied and cannot build them."""
         known = self.pasts[table].old_end[column]
+        if isinstance(table, Daily) and self.pasts[table].was_emptied:
+            return max(known, min(days_in(now.rows[table]), default=known))
         if not isinstance(table, Source | Whole):
             return known
 
@@ -444,6 +447,13 @@ class Oracle:
         self.pictures.append(picture)
         return picture
 
+    def note_merged_again(self, zipper: Zipper, day: int) -> None:
+        """A direct call takes the snapshot of its day as it is now, which retracts what that lacks."""
+        for (taken_on, _), values in self.taken[zipper].items():
+            if taken_on == day:
+                values.add(None)
+
     def note_emptied(self, node: Node) -> None:
+        self.pasts[node].was_emptied = True
         for values in self.taken[node].values():
             values.add(None)
