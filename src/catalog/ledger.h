@@ -39,7 +39,8 @@ typedef struct LedgerEdit
 	LedgerEditKind kind;
 	Oid table;
 	DayRange days;
-	int64 rows; /* that an overwrite left in its day, or erasures took; or ROWS_UNKNOWN */
+	int64 rows; /* that an overwrite left in its day, erasures took, or are new in a remnant; or
+				   ROWS_UNKNOWN */
 } LedgerEdit;
 
 /* Lists hold LedgerDay pointers. */
@@ -74,7 +75,7 @@ extern void ledger_record_overwrite(Oid target, DateADT day, int64 rows);
 extern void ledger_record_correction(Oid target, DateADT first, DateADT last);
 extern void ledger_record_moved_on(Oid target, DateADT first, DateADT last);
 extern void ledger_record_erasure(Oid target, DayRange days, int64 rows);
-extern void ledger_record_remnant(Oid target, DayRange days);
+extern void ledger_record_remnant(Oid target, DayRange days, bool has_nothing_new);
 extern void ledger_record_followed(Oid target);
 extern void ledger_record_expired(Oid target, DateADT first, DateADT last);
 extern void ledger_unbuild(Oid target, DateADT first, DateADT last);

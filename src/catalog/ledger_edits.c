@@ -190,9 +190,9 @@ ledger_record_followed(Oid target)
 
 /* This outweighs earlier corrections: readers may hold more of the days than the table now does. */
 void
-ledger_record_remnant(Oid target, DayRange days)
+ledger_record_remnant(Oid target, DayRange days, bool has_nothing_new)
 {
-	record_edit(target, LEDGER_REMNANT, days, ROWS_UNKNOWN);
+	record_edit(target, LEDGER_REMNANT, days, has_nothing_new ? 0 : ROWS_UNKNOWN);
 }
 
 /* The days have lost so many rows on purpose.  Either end may be open. */

@@ -139,7 +139,8 @@ pin_days_that_predate(Table *node, const Input *input, List *changes, DateADT be
 /*
  * A table model follows a loss, and may sum up a day in a row, or follow a
  * correction in the same build.  Its readers would then follow too, so its next
- * build tells them of each day that is marked as partial here.
+ * build tells them of each day that is marked as partial here.  One that has only
+ * lost its earliest times is pinned as well: it has nothing new for anybody.
  */
 void
 mark_loss_of_table(Table *node, const Input *input, const SliceChange *change)
@@ -156,7 +157,12 @@ mark_loss_of_table(Table *node, const Input *input, const SliceChange *change)
 	node->agenda->sheds_rows |= change->judged != SLICE_CHANGED;
 	if (change->day != NO_DAY_SLICE && node->agenda->newest != DATEVAL_NOBEGIN &&
 		(is_purged || is_expiring || is_refilled))
-		agenda_day(node->agenda, change->day)->mark.partial = true;
+	{
+		Mark *mark = &agenda_day(node->agenda, change->day)->mark;
+
+		mark->partial = true;
+		mark->pin = is_expiring ? PIN_LIVE : PIN_NONE;
+	}
 }
 
 void

@@ -273,11 +273,13 @@ add_day_of_table(Table *node)
 			worst = (Mark){mark->standing, mark->cause, worst.corrected};
 		worst.corrected |= mark->corrected;
 		*mark = (Mark){.partial = mark->partial,
+					   .pin = mark->partial ? mark->pin : PIN_NONE,
 					   .flaw = agenda->days[i].day == agenda->newest ? mark->flaw : NULL};
 	}
 	entry = agenda_day(agenda, day);
 	worst.flaw = entry->mark.flaw;
 	worst.partial = entry->mark.partial;
+	worst.pin = entry->mark.pin;
 	entry->mark = worst;
 	if (node_is_to_be_rebuilt(node))
 		rebuild_day(node, entry);

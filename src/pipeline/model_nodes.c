@@ -171,7 +171,7 @@ daily_node_build(Build *build)
 	build->rows = (step->is_prepared ? overwrite_partition : overwrite_day)(
 		node->relid, node->model->day_column, node->model->query, step->day, allow_empty);
 	if (is_remnant)
-		ledger_record_remnant(node->relid, (DayRange){step->day, step->day});
+		ledger_record_remnant(node->relid, (DayRange){step->day, step->day}, false);
 	return finish(build, (DayRange){step->day, step->day});
 }
 
@@ -205,9 +205,11 @@ table_node_build(Build *build)
 		ledger_record_followed(node->relid);
 	for (int i = 0; i < agenda->count && !step->force; i++)
 	{
-		if (agenda->days[i].mark.partial)
-			ledger_record_remnant(node->relid,
-								  (DayRange){agenda->days[i].day, agenda->days[i].day});
+		const AgendaDay *entry = &agenda->days[i];
+
+		if (entry->mark.partial)
+			ledger_record_remnant(node->relid, (DayRange){entry->day, entry->day},
+								  entry->mark.pin == PIN_LIVE);
 	}
 	source_inherit(node->relid, past_of_sources(node));
 	return finish(build, ALL_DAYS);

@@ -269,7 +269,7 @@ settle_built_day(const Build *build, DateADT day)
 	/* No later step undoes an edit to a table that accumulates. */
 	entry->mark = (Mark){.flaw = node->methods->accumulates ? entry->mark.flaw : NULL};
 	for (int i = 0; !node->methods->has_days && i < agenda->count; i++)
-		agenda->days[i].mark.partial = false;
+		agenda->days[i].mark = (Mark){.flaw = agenda->days[i].mark.flaw};
 	entry->built = true;
 	entry->expired = entry->has_rows = false;
 	agenda->oldest = Min(agenda->oldest, day);

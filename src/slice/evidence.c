@@ -281,7 +281,10 @@ evidence_edits(Evidence *evidence, const Slice *slice, const EditsSeen *seen)
 		found.followed |= edit->kind == LEDGER_FOLLOWED;
 		found.erased += edit->kind == LEDGER_ERASURE ? edit->rows : 0;
 		if (edit->kind == LEDGER_REMNANT && slice->rows > 0)
+		{
 			newest_remnant = Max(newest_remnant, edit->number);
+			found.has_nothing_new = edit->rows == 0;
+		}
 		if (edit->kind != LEDGER_CORRECTION)
 			continue;
 		if (edit->rows == ROWS_UNKNOWN)

@@ -11,8 +11,9 @@ typedef struct UnseenEdits
 	bool overwritten; /* the correction wrote the day, so it is meant even for an expired one */
 	bool moved_on;
 	bool followed;
-	bool remnant; /* and no correction came after that */
-	int64 erased; /* at most so many rows */
+	bool remnant;		  /* and no correction came after that */
+	bool has_nothing_new; /* for a remnant: its rows differ only by what has expired */
+	int64 erased;		  /* at most so many rows */
 } UnseenEdits;
 
 typedef struct Evidence Evidence;

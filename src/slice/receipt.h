@@ -40,6 +40,7 @@ typedef struct SliceChange
 
 	/* It stands for less than was read, though it may have as many rows. */
 	bool is_diminished;
+	bool has_nothing_new; /* though its rows are others, as smaller sums are */
 
 	int64 rows_read; /* 0 if it has no receipt */
 	int64 rows_now;

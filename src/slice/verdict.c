@@ -107,6 +107,7 @@ apply_rules(Comparison *comparison, const Receipt *receipt, Arrival arrival, Sli
 	change->is_diminished = edits.remnant || (receipt->flags & RECEIPT_DIMINISHED) ||
 							(may_expire && now->rows > 0 && now->rows <= read->rows &&
 							 evidence_of_erosion(evidence, read));
+	change->has_nothing_new = edits.remnant && edits.has_nothing_new;
 	change->got_rows = change->expired && now->rows > 0 &&
 					   (arrival == ROWS_ARRIVED || (receipt->flags & RECEIPT_GOT_ROWS) ||
 						(by_retention && by_home && !had_expired));
@@ -151,7 +152,8 @@ judge(Comparison *comparison, const Receipt *receipt, SliceChange *change)
 		change->verdict = SLICE_CHANGED;
 	else if ((comparison->flags & COMPARE_ACCUMULATES) && !change->corrected)
 	{
-		change->verdict = arrival == NO_ROW_ARRIVED ? SLICE_EXPIRED : SLICE_CHANGED;
+		change->verdict =
+			arrival == NO_ROW_ARRIVED || change->has_nothing_new ? SLICE_EXPIRED : SLICE_CHANGED;
 		change->is_partial = change->rows_now < change->rows_read;
 
 		/* Rows that moved on are never retracted, not even under 'follow'. */
