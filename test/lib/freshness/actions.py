@@ -388,7 +388,10 @@ class Actor:
         source = self.source()
         keep = self.random.choice((2, 4, 4, 5))
         if source.is_partitioned and self.chance(0.6):
-            before, old_end = self.warehouse.rows[source], self.warehouse.oracle.pasts[source].old_end
+            before, old_end = (
+                self.warehouse.rows[source],
+                self.warehouse.oracle.pasts[source].old_end,
+            )
             self.change(source, f"SELECT partition_retain('{source.name}', {keep}, force => true)")
             # The ledger has these as expired, even if an earlier day is back before the next run.
             gone = days_in(before) - days_in(self.warehouse.rows[source])
@@ -477,7 +480,9 @@ class Actor:
 
     def accept(self) -> None:
         """An edit to a topic that is accepted would leave nothing to hold it to."""
-        node = self.pick(Node, lambda n: isinstance(n, Daily | Topic) and n not in self.warehouse.edited)
+        node = self.pick(
+            Node, lambda n: isinstance(n, Daily | Topic) and n not in self.warehouse.edited
+        )
         self.warehouse.run()
         if self.warehouse.is_settled:
             self.do(f"SELECT warehouse_accept('{node.name}')")
