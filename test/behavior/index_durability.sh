@@ -47,7 +47,7 @@ is "$(state) $(($(index_pages) - pages))" 'counted all 1' 'freezing writes only 
 sql -c 'DELETE FROM events WHERE amount = 77' -c 'INSERT INTO events SELECT * FROM some_events(30001, 31000)'
 crash
 is "$(state)" 'counted some' 'after a crash, the changed blocks come from the table'
-sql -c 'VACUUM events' -c 'SELECT FROM pg_current_xact_id()'
+sql -c 'VACUUM events' -c 'SELECT FROM pg_switch_wal()' # which flushes it
 crash
 is "$(state)" 'counted all' 'what VACUUM packed is replayed'
 
