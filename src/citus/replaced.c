@@ -90,3 +90,14 @@ shards_successor(Oid schema, const char *name)
 	relation_close(table, AccessShareLock);
 	return successor;
 }
+
+/* Nothing on a worker says that a call's shards belong together, so the caller must own each. */
+Relation
+shard_open_own(Oid shard, LOCKMODE lock, const char *function)
+{
+	Relation table = target_open_for_write(shard, 0, lock, function);
+
+	require_lasting_table(table);
+	require_all_rows_visible(shard);
+	return table;
+}

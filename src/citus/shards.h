@@ -44,6 +44,7 @@ extern void shards_refuse_buckets(Oid table);
 /* replaced.c: keeping catalog rows with a table that Citus replaces. */
 extern Relation target_open_for_write(Oid relid, AclMode rights, LOCKMODE lock,
 									  const char *function);
+extern Relation shard_open_own(Oid shard, LOCKMODE lock, const char *function);
 extern Oid shards_successor(Oid schema, const char *name);
 extern void shards_reclaim_catalog_rows(void);
 

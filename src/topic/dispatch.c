@@ -87,17 +87,6 @@ topic_apply_on_shards(const Topic *topic, const Definition *definition, const To
 	return result;
 }
 
-/* Nothing here says that the sums are this topic's, so the caller must own them as well. */
-static Relation
-open_own_shard(Oid shard, LOCKMODE lock)
-{
-	Relation table = target_open_for_write(shard, 0, lock, "topic_merge");
-
-	require_lasting_table(table);
-	require_all_rows_visible(shard);
-	return table;
-}
-
 static TopicTables
 open_shards(const TopicRequest *request)
 {
@@ -108,9 +97,9 @@ open_shards(const TopicRequest *request)
 		tables.target = relation_require(topic->target, AccessShareLock);
 	else
 	{
-		tables.target = open_own_shard(topic->target, ShareRowExclusiveLock);
+		tables.target = shard_open_own(topic->target, ShareRowExclusiveLock, "topic_merge");
 		require_rights(topic->target, ACL_SELECT | ACL_INSERT | ACL_UPDATE | ACL_DELETE);
-		tables.sums = open_own_shard(topic->sums, RowExclusiveLock);
+		tables.sums = shard_open_own(topic->sums, RowExclusiveLock, "topic_merge");
 	}
 	lock_for_reading(topic->target);
 	if (request->job.task != TASK_MOVE && request->job.task != TASK_RETURN)

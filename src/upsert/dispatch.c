@@ -93,17 +93,6 @@ upsert_decide_on_shards(const UpsertJob *job, Oid scratch)
 	return decisions;
 }
 
-/* Nothing here says that the tables belong together, so the caller must own each. */
-static void
-lock_own_shard(Oid shard, LOCKMODE lock)
-{
-	Relation table = target_open_for_write(shard, 0, lock, "warehouse_run");
-
-	require_lasting_table(table);
-	require_all_rows_visible(shard);
-	table_close(table, NoLock);
-}
-
 static Decisions
 decide_on_shard(const UpsertRequest *request)
 {
@@ -147,10 +136,11 @@ warehouse_upsert_on_shard(PG_FUNCTION_ARGS)
 
 	require_shard(columns.table);
 	wire_request(wire_for_reading(PG_GETARG_DATUM(1)), &request);
-	lock_own_shard(columns.table, RowExclusiveLock);
-	lock_own_shard(request.scratch, RowExclusiveLock);
+	table_close(shard_open_own(columns.table, RowExclusiveLock, "warehouse_run"), NoLock);
+	table_close(shard_open_own(request.scratch, RowExclusiveLock, "warehouse_run"), NoLock);
 	if (OidIsValid(request.job.origins))
-		lock_own_shard(request.job.origins, ShareRowExclusiveLock);
+		table_close(shard_open_own(request.job.origins, ShareRowExclusiveLock, "warehouse_run"),
+					NoLock);
 	lock_for_reading(columns.table);
 
 	level = definition_enter(&request.definition);
