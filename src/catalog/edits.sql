@@ -11,3 +11,13 @@ CREATE TABLE warehouse_catalog.edits (
 CREATE INDEX edits_days ON warehouse_catalog.edits (target, first_day);
 CALL warehouse_catalog.register_table('warehouse_catalog.edits');
 COMMENT ON TABLE warehouse_catalog.edits IS 'the days that were changed on purpose, and how';
+
+CREATE FUNCTION warehouse_catalog.edits_of_newer_storage() RETURNS SETOF warehouse_catalog.edits
+    AS 'MODULE_PATHNAME', 'warehouse_edits_of_newer_storage' LANGUAGE c;
+COMMENT ON FUNCTION warehouse_catalog.edits_of_newer_storage() IS
+    'the edits that a snapshot is too old to see, though it sees their rows';
+
+-- pg_dump appends this text to its SELECT.
+SELECT pg_catalog.pg_extension_config_dump('warehouse_catalog.edits',
+    'WHERE target::pg_catalog.oid IN (SELECT oid FROM pg_catalog.pg_class) '
+    'UNION ALL SELECT * FROM warehouse_catalog.edits_of_newer_storage()');

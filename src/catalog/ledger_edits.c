@@ -10,12 +10,16 @@
 #include "postgres.h"
 
 #include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
+#include "funcapi.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "catalog/access.h"
 #include "catalog/ledger.h"
+#include "table/arguments.h"
+#include "table/snapshot.h"
 
 enum
 {
@@ -200,4 +204,48 @@ void
 ledger_record_erasure(Oid target, DayRange days, int64 rows)
 {
 	record_edit(target, LEDGER_ERASURE, days, rows);
+}
+
+static bool
+has_newer_storage(Oid root)
+{
+	ListCell *cell;
+
+	foreach (cell, find_all_inheritors(root, NoLock, NULL))
+	{
+		if (snapshot_predates_storage(lfirst_oid(cell)))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * An overwrite that swaps storage shows its rows to older snapshots too.  A dump
+ * that waited for it would have those rows, and not the edit that says they are
+ * a correction.  So it asks for these as well, by when its locks keep out more.
+ */
+PG_FUNCTION_INFO_V1(warehouse_edits_of_newer_storage);
+Datum
+warehouse_edits_of_newer_storage(PG_FUNCTION_ARGS)
+{
+	CatalogScan scan;
+	Oid root = InvalidOid;
+	int64 last_seen = 0;
+
+	InitMaterializedSRF(fcinfo, 0);
+	PushActiveSnapshot(GetLatestSnapshot());
+	catalog_scan_as_seen(&scan, "edits", NULL, NULL, 0);
+	PopActiveSnapshot();
+	while (catalog_scan_next(&scan, ForwardScanDirection))
+	{
+		if (DatumGetObjectId(scan.row.values[COLUMN_TARGET]) != root)
+		{
+			root = DatumGetObjectId(scan.row.values[COLUMN_TARGET]);
+			last_seen = has_newer_storage(root) ? ledger_last_edit(root) : PG_INT64_MAX;
+		}
+		if (edit_from_row(&scan.row).number > last_seen)
+			result_put_row(fcinfo, scan.row.values, scan.row.nulls);
+	}
+	catalog_scan_end(&scan);
+	return (Datum) 0;
 }
