@@ -6,7 +6,7 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(top)warehous
 PREVIOUS = 0.1.0
 
 # A folder's C and SQL may use only the folders before it.  The features do not use each other.
-BASE = day table catalog citus slice partition
+BASE = day table catalog citus reading slice partition
 FEATURES = $(filter-out $(BASE) pipeline,$(sort $(patsubst $(top)src/%/,%,$(dir $(wildcard $(top)src/*/*.c)))))
 FOLDERS = $(BASE) $(FEATURES) pipeline
 

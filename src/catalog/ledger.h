@@ -26,11 +26,12 @@ typedef struct LedgerDay
 /* Why a table's rows changed, where one of our own calls knows. */
 typedef enum LedgerEditKind
 {
-	LEDGER_CORRECTION = 'c', /* the days were replaced on purpose */
-	LEDGER_MOVED_ON = 'm',	 /* an upsert replaced rows of the days with those of a later day */
-	LEDGER_ERASURE = 'e',	 /* a person's rows were deleted */
-	LEDGER_REMNANT = 'r',	 /* the days hold less than they did, and not for a correction */
-	LEDGER_FOLLOWED = 'f'	 /* a table model followed a correction of its inputs */
+	LEDGER_CORRECTION = 'c',   /* the days were replaced on purpose */
+	LEDGER_MOVED_ON = 'm',	   /* an upsert replaced rows of the days with those of a later day */
+	LEDGER_ERASURE = 'e',	   /* a person's rows were deleted */
+	LEDGER_REMNANT = 'r',	   /* the days hold less than they did, and not for a correction */
+	LEDGER_SMALLER_SUMS = 's', /* the same, and each of their rows may */
+	LEDGER_FOLLOWED = 'f'	   /* a table model followed a correction of its inputs */
 } LedgerEditKind;
 
 typedef struct LedgerEdit
@@ -42,6 +43,10 @@ typedef struct LedgerEdit
 	int64 rows; /* that an overwrite left in its day, erasures took, or are new in a remnant; or
 				   ROWS_UNKNOWN */
 } LedgerEdit;
+
+/* What may be known of a remnant. */
+#define REMNANT_OF_EXPIRY 1 /* it differs only by what has expired */
+#define REMNANT_OF_SUMS 2
 
 /* Lists hold LedgerDay pointers. */
 extern LedgerDay *ledger_find(Oid target, DateADT day);
@@ -75,7 +80,7 @@ extern void ledger_record_overwrite(Oid target, DateADT day, int64 rows);
 extern void ledger_record_correction(Oid target, DateADT first, DateADT last);
 extern void ledger_record_moved_on(Oid target, DateADT first, DateADT last);
 extern void ledger_record_erasure(Oid target, DayRange days, int64 rows);
-extern void ledger_record_remnant(Oid target, DayRange days, bool has_nothing_new);
+extern void ledger_record_remnant(Oid target, DayRange days, int flags);
 extern void ledger_record_followed(Oid target);
 extern void ledger_record_expired(Oid target, DateADT first, DateADT last);
 extern void ledger_unbuild(Oid target, DateADT first, DateADT last);

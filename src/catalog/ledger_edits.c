@@ -194,9 +194,10 @@ ledger_record_followed(Oid target)
 
 /* This outweighs earlier corrections: readers may hold more of the days than the table now does. */
 void
-ledger_record_remnant(Oid target, DayRange days, bool has_nothing_new)
+ledger_record_remnant(Oid target, DayRange days, int flags)
 {
-	record_edit(target, LEDGER_REMNANT, days, has_nothing_new ? 0 : ROWS_UNKNOWN);
+	record_edit(target, flags & REMNANT_OF_SUMS ? LEDGER_SMALLER_SUMS : LEDGER_REMNANT, days,
+				flags & REMNANT_OF_EXPIRY ? 0 : ROWS_UNKNOWN);
 }
 
 /* The days have lost so many rows on purpose.  Either end may be open. */

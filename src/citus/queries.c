@@ -84,9 +84,7 @@ returns_column(const Query *query, const char *name)
 char *
 shards_subquery(const char *sql, Query *query, const char *column, const DateADT *day)
 {
-	const char *start = sql + Max(query->stmt_location, 0);
-	char *subquery =
-		psprintf("(%.*s\n)", query->stmt_len > 0 ? query->stmt_len : (int) strlen(start), start);
+	char *subquery = query_in_parentheses(sql, query);
 
 	if (column != NULL && returns_column(query, column) &&
 		has_outer_join((Node *) QueryRewrite(copyObject(query)), NULL) &&

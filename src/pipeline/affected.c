@@ -136,35 +136,6 @@ pin_days_that_predate(Table *node, const Input *input, List *changes, DateADT be
 	}
 }
 
-/*
- * A table model follows a loss, and may sum up a day in a row, or follow a
- * correction in the same build.  Its readers would then follow too, so its next
- * build tells them of each day that is marked as partial here.  One that has only
- * lost its earliest times is pinned as well: it has nothing new for anybody.
- */
-void
-mark_loss_of_table(Table *node, const Input *input, const SliceChange *change)
-{
-	bool is_purged =
-		change->judged == SLICE_LOST &&
-		(change->is_diminished || !input->is_sliced_by_guess || change->day == input->oldest);
-	bool is_expiring = change->judged == SLICE_EXPIRED && change->rows_now > 0;
-
-	/* The table keeps no receipt of a day that went, so any old one may be back in part. */
-	bool is_refilled =
-		change->rows_read == 0 && !change->corrected && change->day < node->agenda->newest;
-
-	node->agenda->sheds_rows |= change->judged != SLICE_CHANGED;
-	if (change->day != NO_DAY_SLICE && node->agenda->newest != DATEVAL_NOBEGIN &&
-		(is_purged || is_expiring || is_refilled))
-	{
-		Mark *mark = &agenda_day(node->agenda, change->day)->mark;
-
-		mark->partial = true;
-		mark->pin = is_expiring ? PIN_LIVE : PIN_NONE;
-	}
-}
-
 void
 warn_of_keeping(const Table *node, const Input *input, const SliceChange *change)
 {

@@ -23,6 +23,7 @@
 #include "pipeline/compare.h"
 #include "pipeline/due.h"
 #include "pipeline/first_receipts.h"
+#include "pipeline/losses.h"
 #include "slice/source.h"
 #include "table/snapshot.h"
 #include "topic/merge.h"
@@ -303,7 +304,7 @@ compare_input(Table *node, Input *input, Storing storing)
 		input->first_watched = DATEVAL_NOBEGIN;
 	else
 		input->oldest = Min(input->oldest, began);
-	if (is_baseline && input->kind != READS_LOOKUP && !input->only_checked)
+	if (is_baseline && input->kind != READS_LOOKUP && !input->only_checked && !input->only_counted)
 	{
 		agenda->compared_at = GetCurrentTimestamp();
 		foreach (cell, changes_before_receipts(node, input))
@@ -335,8 +336,9 @@ compare_input(Table *node, Input *input, Storing storing)
 			continue;
 
 		if (!is_baseline && !node->methods->has_days)
-			mark_loss_of_table(node, input, change);
-		if (!is_baseline && !input->only_checked && mark_readers(node, input, change) && !warned)
+			losses_mark(node, input, change);
+		if (!is_baseline && !input->only_checked && !input->only_counted &&
+			mark_readers(node, input, change) && !warned)
 		{
 			warn_of_keeping(node, input, change);
 			warned = true;
@@ -519,7 +521,7 @@ compare_built_inputs(Build *build)
 		const Input *input = lfirst(cell);
 		DayRange days;
 
-		if (input->table == node || input->only_checked ||
+		if (input->table == node || input->only_checked || input->only_counted ||
 			(is_quiet && !is_sharded(input->slicing.table)))
 			continue;
 		days = input->kind == READS_TOPIC ? ALL_DAYS : span_of_days(node, input, step->days);

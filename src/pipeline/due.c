@@ -272,15 +272,14 @@ add_day_of_table(Table *node)
 		if (mark->standing >= worst.standing)
 			worst = (Mark){mark->standing, mark->cause, worst.corrected};
 		worst.corrected |= mark->corrected;
-		*mark = (Mark){.partial = mark->partial,
-					   .pin = mark->partial ? mark->pin : PIN_NONE,
-					   .flaw = agenda->days[i].day == agenda->newest ? mark->flaw : NULL};
+		*mark = (Mark){.flaw = agenda->days[i].day == agenda->newest ? mark->flaw : NULL,
+					   .loss = mark->loss,
+					   .is_summed = mark->is_summed};
 	}
 	entry = agenda_day(agenda, day);
-	worst.flaw = entry->mark.flaw;
-	worst.partial = entry->mark.partial;
-	worst.pin = entry->mark.pin;
-	entry->mark = worst;
+	entry->mark.standing = worst.standing;
+	entry->mark.cause = worst.cause;
+	entry->mark.corrected = worst.corrected;
 	if (node_is_to_be_rebuilt(node))
 		rebuild_day(node, entry);
 	else if (!entry->built)

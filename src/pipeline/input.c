@@ -131,7 +131,8 @@ node_describe_reading(const Table *node, const Table *table)
 	{
 		const Input *input = lfirst(cell);
 
-		if (list_member_ptr(input->under, table) && !input->only_checked && !input->watches_builds)
+		if (list_member_ptr(input->under, table) && !input->only_checked && !input->only_counted &&
+			!input->watches_builds)
 			text =
 				psprintf("%s%s%s", text ? text : "", text ? "; " : "", input_describe(node, input));
 	}
@@ -204,7 +205,7 @@ gone_slice_describe(GoneSlice gone)
 		return psprintf("%s no longer shows what it had%s", table, day);
 	if (change->verdict == SLICE_EXPIRED)
 		return psprintf("the rows of %s%s have expired", table, day);
-	if (change->is_diminished && change->rows_now >= change->rows_read)
+	if (change_hides_loss(change))
 		return psprintf("the rows of %s%s may be made of less than was read", table, day);
 	return psprintf("%s has %lld row%s%s, and had %lld when it was read", table,
 					(long long) change->rows_now, change->rows_now == 1 ? "" : "s", day,

@@ -11,6 +11,7 @@
 #include "pipeline/baseline.h"
 #include "pipeline/columns.h"
 #include "pipeline/compare.h"
+#include "pipeline/losses.h"
 #include "pipeline/model_nodes.h"
 #include "pipeline/own_rows.h"
 #include "pipeline/rewind.h"
@@ -171,7 +172,8 @@ daily_node_build(Build *build)
 	build->rows = (step->is_prepared ? overwrite_partition : overwrite_day)(
 		node->relid, node->model->day_column, node->model->query, step->day, allow_empty);
 	if (is_remnant)
-		ledger_record_remnant(node->relid, (DayRange){step->day, step->day}, false);
+		ledger_record_remnant(node->relid, (DayRange){step->day, step->day},
+							  node->query->sums_up ? REMNANT_OF_SUMS : 0);
 	return finish(build, (DayRange){step->day, step->day});
 }
 
@@ -195,22 +197,15 @@ table_node_build(Build *build)
 {
 	const Step *step = build->step;
 	const Table *node = step->node;
-	const Agenda *agenda = node->agenda;
 
 	follow_types(node);
 	build->rows = overwrite_table(node->relid, node->model->query, step->day,
 								  step->force || !reads_a_source(node));
 	ledger_record_built(node->relid, step->day, build->rows, NULL);
-	if (step->force || agenda_find(agenda, step->day)->mark.corrected)
+	if (step->force || agenda_find(node->agenda, step->day)->mark.corrected)
 		ledger_record_followed(node->relid);
-	for (int i = 0; i < agenda->count && !step->force; i++)
-	{
-		const AgendaDay *entry = &agenda->days[i];
-
-		if (entry->mark.partial)
-			ledger_record_remnant(node->relid, (DayRange){entry->day, entry->day},
-								  entry->mark.pin == PIN_LIVE);
-	}
+	if (!step->force)
+		losses_pass_on(node);
 	source_inherit(node->relid, past_of_sources(node));
 	return finish(build, ALL_DAYS);
 }

@@ -88,16 +88,6 @@ add_description(Names *names, PGFunction describe, Oid function)
 							  DirectFunctionCall1(describe, ObjectIdGetDatum(function)))));
 }
 
-Query *
-view_query(Oid view)
-{
-	Relation relation = relation_open(view, AccessShareLock);
-	Query *query = copyObject(get_view_query(relation));
-
-	relation_close(relation, NoLock);
-	return query;
-}
-
 static void
 add_view(Names *names, Oid view)
 {

@@ -22,7 +22,6 @@ extern List *function_relations(Oid function);
 extern List *relations_in_query(Query *query);
 extern List *relations_in_tokens(List *tokens);
 
-extern Query *view_query(Oid view);
 extern bool function_is_ours(Oid function, const char *symbol);
 extern char *function_setting(HeapTuple function, const char *wanted);
 extern char *function_text(HeapTuple function);

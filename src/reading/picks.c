@@ -93,11 +93,11 @@ time_name_of(Oid table, AttrNumber attnum)
 	return NULL;
 }
 
-/* The first of a time type, or else the first integer that is named like a time. */
+/* The first of a time type, or else the first integer or text that is named like a time. */
 char *
 column_of_age(Oid table)
 {
-	char *integer = NULL;
+	char *named = NULL;
 	ListCell *cell;
 
 	if (pg_class_aclcheck(table, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
@@ -111,10 +111,10 @@ column_of_age(Oid table)
 			continue;
 		if (day_type_is_time(type))
 			return lfirst(cell);
-		if (integer == NULL && type != DAY_TYPE_TEXT && time_name_of(table, attnum) != NULL)
-			integer = lfirst(cell);
+		if (named == NULL && time_name_of(table, attnum) != NULL)
+			named = lfirst(cell);
 	}
-	return integer;
+	return named;
 }
 
 static TestedColumns *

@@ -14,12 +14,16 @@
 
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "reading/days.h"
 #include "reading/judge.h"
 #include "reading/names.h"
+#include "table/arguments.h"
+#include "table/extension.h"
 #include "table/query.h"
 #include "table/relation.h"
 
@@ -193,14 +197,17 @@ read_query(QueryWalk *walk, Query *query, QueryNames *names, ShapeOf shape_of, v
 	return unite_all(judged_uses);
 }
 
-QueryReads *
-query_reads(const char *sql, const Definition *definition, ShapeOf shape_of, void *state)
+typedef Query *(*Analyzer)(const char *sql, bool *uses_day);
+
+static QueryReads *
+reads_of(const char *sql, Analyzer analyze, const Definition *definition, ShapeOf shape_of,
+		 void *state)
 {
 	QueryReads *reads = palloc0(sizeof(QueryReads));
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "warehouse reading", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext result_memory = MemoryContextSwitchTo(scratch);
-	Query *query = query_analyze(sql, &reads->uses_day);
+	Query *query = analyze(sql, &reads->uses_day);
 	QueryNames names = query_names(sql, query, definition->zone);
 	QueryWalk walk = {definition};
 	List *united = read_query(&walk, query, &names, shape_of, state);
@@ -215,6 +222,7 @@ query_reads(const char *sql, const Definition *definition, ShapeOf shape_of, voi
 		reads->unseen = lappend(reads->unseen, pstrdup(lfirst(cell)));
 	reads->relations = list_union_oid(names.relations, names.calendar_tables);
 	reads->definition = names.definition;
+	reads->sums_up = walk.sums_up;
 
 	/* With no table but calendars, there is nothing for $1 to be the label of. */
 	reads->day_is_label =
@@ -222,4 +230,68 @@ query_reads(const char *sql, const Definition *definition, ShapeOf shape_of, voi
 	reads->columns = ExecCleanTypeFromTL(query->targetList);
 	MemoryContextDelete(scratch);
 	return reads;
+}
+
+QueryReads *
+query_reads(const char *sql, const Definition *definition, ShapeOf shape_of, void *state)
+{
+	return reads_of(sql, query_analyze, definition, shape_of, state);
+}
+
+static Node *
+day_to_today(Node *node, void *unused)
+{
+	SQLValueFunction *today;
+
+	if (node != NULL && IsA(node, Query))
+		return (Node *) query_tree_mutator((Query *) node, day_to_today, NULL, 0);
+	if (node == NULL || !IsA(node, Param) || ((Param *) node)->paramkind != PARAM_EXTERN)
+		return expression_tree_mutator(node, day_to_today, NULL);
+	today = makeNode(SQLValueFunction);
+	today->op = SVFOP_CURRENT_DATE;
+	today->type = DATEOID;
+	today->typmod = today->location = -1;
+	return (Node *) today;
+}
+
+/* The subquery's own $1 is the day on which it is run, and not the day that is asked about. */
+static Query *
+analyze_one_day_of_subquery(const char *sql, bool *uses_day)
+{
+	Query *query = query_analyze(sql, uses_day);
+	RangeTblEntry *rows = linitial(query->rtable);
+
+	rows->subquery = (Query *) day_to_today((Node *) rows->subquery, NULL);
+	return query;
+}
+
+static DayType
+type_of_output(const Query *query, const char *column)
+{
+	ListCell *cell;
+
+	foreach (cell, query->targetList)
+	{
+		const TargetEntry *entry = lfirst(cell);
+
+		if (!entry->resjunk && same_text(entry->resname, column))
+			return day_type_of(exprType((Node *) entry->expr));
+	}
+	return DAY_TYPE_NONE;
+}
+
+QueryReads *
+query_ingredients(const char *sql, const char *column, const Definition *definition,
+				  ShapeOf shape_of, void *state)
+{
+	Query *query = query_analyze(sql, NULL);
+	DayType type = type_of_output(query, column);
+	const char *name = quote_identifier(column);
+	char *day = type == DAY_TYPE_NONE	 ? "NULL"
+				: day_type_is_time(type) ? psprintf("%s::pg_catalog.date", name)
+										 : psprintf("%s.to_day(%s)", extension_schema(), name);
+
+	return reads_of(psprintf("SELECT * FROM %s q WHERE %s OPERATOR(pg_catalog.=) $1",
+							 query_in_parentheses(sql, query), day),
+					analyze_one_day_of_subquery, definition, shape_of, state);
 }

@@ -44,6 +44,7 @@ typedef struct QueryReads
 	List *relations;		/* the OIDs of all that it reads, with views, also in functions */
 	bool uses_day;			/* $1 appears in it */
 	bool day_is_label;		/* $1 is absent, or only fills output columns and picks no rows */
+	bool sums_up;			/* it has an aggregate, so a row may stand for many */
 	Fingerprint definition; /* of its words and time zone, and the views and functions it uses */
 	List *unseen;	   /* a sentence for each thing that it may read, and that is not followed */
 	TupleDesc columns; /* what it returns */
@@ -78,6 +79,20 @@ extern QueryReads *query_reads(const char *sql, const Definition *definition, Sh
 							   void *state);
 extern List *query_relations(const char *sql); /* only QueryReads.relations */
 extern List *relation_and_inputs(Oid relid);   /* with what it reads, if it is a view */
+
+/*
+ * What the query's rows of one day are made of: what a query would read that
+ * took only those whose column is on $1.
+ */
+extern QueryReads *query_ingredients(const char *sql, const char *column,
+									 const Definition *definition, ShapeOf shape_of, void *state);
+
+/* Whether the day bounds the rows that are read at both ends. */
+static inline bool
+reading_is_confined(const Reading *reading)
+{
+	return reading->kind == READS_DAYS && reading->names_days && !reading->covers_undated;
+}
 
 /*
  * The input days that a day reads.  These err only towards reading more, raise

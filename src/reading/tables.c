@@ -12,6 +12,7 @@
 #include "compat.h"
 #include "reading/names.h"
 #include "reading/walk.h"
+#include "table/query.h"
 
 /* Each mention of a CTE, view or function is walked anew, so a short query can be huge. */
 #define MAX_ORIGINS 4000

@@ -280,10 +280,11 @@ evidence_edits(Evidence *evidence, const Slice *slice, const EditsSeen *seen)
 		found.moved_on |= edit->kind == LEDGER_MOVED_ON;
 		found.followed |= edit->kind == LEDGER_FOLLOWED;
 		found.erased += edit->kind == LEDGER_ERASURE ? edit->rows : 0;
-		if (edit->kind == LEDGER_REMNANT && slice->rows > 0)
+		if ((edit->kind == LEDGER_REMNANT || edit->kind == LEDGER_SMALLER_SUMS) && slice->rows > 0)
 		{
+			found.only_expired = edit->rows == 0 && (newest_remnant == 0 || found.only_expired);
+			found.summed |= edit->kind == LEDGER_SMALLER_SUMS;
 			newest_remnant = Max(newest_remnant, edit->number);
-			found.has_nothing_new = edit->rows == 0;
 		}
 		if (edit->kind != LEDGER_CORRECTION)
 			continue;
@@ -298,6 +299,7 @@ evidence_edits(Evidence *evidence, const Slice *slice, const EditsSeen *seen)
 	found.overwritten = newest_overwrite > newest_remnant && newest_purged == 0;
 	found.corrected = found.overwritten || newest_correction > Max(newest_purged, newest_remnant);
 	found.remnant = newest_remnant > 0 && !found.corrected;
+	found.only_expired &= found.remnant;
 	return found;
 }
 
@@ -436,27 +438,4 @@ bool
 evidence_is_oldest(Evidence *evidence, const Slice *read)
 {
 	return read->day != NO_DAY_SLICE && read->day == oldest_day_left(evidence);
-}
-
-/*
- * A view that computes its day hides the times of its rows.  Then the only sign
- * of a purge that ends within a day is that the day before went too, and not by
- * retention, which takes whole days.
- */
-bool
-evidence_of_erosion(Evidence *evidence, const Slice *read)
-{
-	List *receipts = evidence->receipts->days;
-	const Receipt *before = NULL;
-
-	if (read->earliest != 0 || !evidence_is_oldest(evidence, read))
-		return false;
-	for (int i = 0; ((Receipt *) list_nth(receipts, i))->read.day < read->day; i++)
-		before = list_nth(receipts, i);
-	return before != NULL && before->read.day != NO_DAY_SLICE &&
-		   before->read.day >= evidence->days.first &&
-		   (receipt_is_gone(before) ? before->left : before->read).rows > 0 &&
-		   day_tally_rows(evidence->now, before->read.day) == 0 &&
-		   !evidence_of_retention(evidence, &before->read) &&
-		   view_computes_column(evidence->slicing->table, evidence->slicing->day_column);
 }

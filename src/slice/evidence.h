@@ -11,9 +11,10 @@ typedef struct UnseenEdits
 	bool overwritten; /* the correction wrote the day, so it is meant even for an expired one */
 	bool moved_on;
 	bool followed;
-	bool remnant;		  /* and no correction came after that */
-	bool has_nothing_new; /* for a remnant: its rows differ only by what has expired */
-	int64 erased;		  /* at most so many rows */
+	bool remnant;	   /* and no correction came after that */
+	bool only_expired; /* it is a remnant through expiry alone, so it has nothing new */
+	bool summed;	   /* the remnant's rows are sums */
+	int64 erased;	   /* at most so many rows */
 } UnseenEdits;
 
 typedef struct Evidence Evidence;
@@ -37,8 +38,5 @@ extern bool evidence_is_by_home(const Evidence *evidence);
 extern bool evidence_of_retention(Evidence *evidence, const Slice *read);
 extern bool evidence_of_old_end(Evidence *evidence, const Slice *read, const Slice *now);
 extern bool evidence_is_oldest(Evidence *evidence, const Slice *read);
-
-/* Whether a slice that has not grown may stand for rows of which retention has just taken some. */
-extern bool evidence_of_erosion(Evidence *evidence, const Slice *read);
 
 #endif

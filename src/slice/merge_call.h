@@ -34,4 +34,14 @@ typedef struct MergeState
 	bool has_news;			/* it would have receipts to write, even with no stale day */
 } MergeState;
 
+/* The cause is that of the oldest kept day. */
+static inline void
+merge_state_keep(MergeState *state, DateADT day, const char *cause)
+{
+	if (state->kept_days == NIL || day < linitial_int(state->kept_days))
+		state->kept_cause = cause;
+	state->kept_days = list_append_unique_int(state->kept_days, day);
+	list_sort(state->kept_days, list_int_cmp);
+}
+
 #endif

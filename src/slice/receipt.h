@@ -38,9 +38,10 @@ typedef struct SliceChange
 	/* It is corrected, but also lacks rows that moved on, which a retraction would take too. */
 	bool has_moved_on;
 
-	/* It stands for less than was read, though it may have as many rows. */
-	bool is_diminished;
-	bool has_nothing_new; /* though its rows are others, as smaller sums are */
+	/* Either says that it stands for less than was read, though it may have as many rows. */
+	bool is_diminished; /* by a ledger's word, which is remembered */
+	bool is_lighter;	/* by its weight */
+	bool is_summed;		/* each of its rows may stand for many */
 
 	int64 rows_read; /* 0 if it has no receipt */
 	int64 rows_now;
@@ -69,7 +70,9 @@ extern bool receipts_exist(const Receipts *receipts);
 /* The input's setting, as it holds for the reader. */
 extern Past receipts_past(const Receipts *receipts);
 
-/* For zippers and upserts: a slice is CHANGED if corrected or rows may have arrived, else EXPIRED.
+/*
+ * For zippers and upserts: a slice is CHANGED if it is corrected or rows may have
+ * arrived, and else EXPIRED.  But smaller sums would replace whole ones, and can be LOST.
  */
 #define COMPARE_ACCUMULATES 1
 /* Every difference is CHANGED.  The slices may be made up, and so may the day column. */
@@ -115,6 +118,22 @@ extern List *receipts_tables(Oid reader);
 
 /* Deletes all the reader's receipts but for a list of Receipts. */
 extern void receipts_keep_only(Oid reader, List *kept);
+
+static inline bool
+change_stands_for_less(const SliceChange *change)
+{
+	return change->is_diminished || change->is_lighter;
+}
+
+/* Whether the slice's counts do not show what it has lost. */
+static inline bool
+change_hides_loss(const SliceChange *change)
+{
+	return change_stands_for_less(change) && change->rows_now >= change->rows_read;
+}
+
+/* Why a zipper or topic is kept for a slice that is LOST. */
+extern char *merged_loss_describe(const char *source, const SliceChange *change);
 
 /* Does nothing unless the change is news of a loss. */
 extern void warn_of_loss(Oid reader, const Slicing *slicing, const SliceChange *change);

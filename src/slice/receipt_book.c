@@ -105,6 +105,7 @@ pass_slice(ReceiptPart *part, Slice *slice)
 	pass_halves(part, &slice->home.first, &slice->home.last);
 	slice->origin = pass_word(part, slice->origin);
 	slice->horizon = pass_word(part, slice->horizon);
+	slice->weight = (int64) pass_word(part, slice->weight);
 }
 
 static void
@@ -454,7 +455,7 @@ receipts_note(Receipts *receipts, const SliceChange *change)
 	if (change->expired)
 		receipt->flags |= RECEIPT_EXPIRED;
 	if (change->is_diminished)
-		receipt->flags |= RECEIPT_DIMINISHED;
+		receipt->flags |= RECEIPT_DIMINISHED | (change->is_summed ? RECEIPT_SUMMED : 0);
 	if (change->got_rows)
 		receipt->flags |= RECEIPT_GOT_ROWS;
 	if (change->verdict != change->judged)

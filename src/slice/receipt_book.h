@@ -12,7 +12,8 @@ typedef enum ReceiptFlag
 	RECEIPT_IMPOSED = 1 << 3, /* the reader, not the comparison, decided that it was gone */
 	RECEIPT_GOT_ROWS = 1 << 4,
 	RECEIPT_TAMPERED = 1 << 5, /* see tampering.c */
-	RECEIPT_DIMINISHED = 1 << 6
+	RECEIPT_DIMINISHED = 1 << 6,
+	RECEIPT_SUMMED = 1 << 7
 } ReceiptFlag;
 
 /* It begins as a DayTally does. */

@@ -11,8 +11,6 @@
 #include "catalog/partition.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
-#include "parser/parsetree.h"
-#include "rewrite/rewriteHandler.h"
 #include "storage/lmgr.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
@@ -26,6 +24,7 @@
 #include "slice/source.h"
 #include "table/arguments.h"
 #include "table/day_lookup.h"
+#include "table/query.h"
 #include "table/relation.h"
 
 #define EVERY_ROLE ""
@@ -81,15 +80,12 @@ static List *
 tables_behind(Oid table)
 {
 	List *tables = NIL;
-	Relation view;
 
 	if (get_rel_relispartition(table))
 		return list_make1_oid(get_partition_parent(table, true));
 	if (get_rel_relkind(table) != RELKIND_VIEW)
 		return NIL;
-	view = relation_open(table, AccessShareLock);
-	add_tables_in(copyObject((Node *) get_view_query(view)), &tables);
-	relation_close(view, NoLock);
+	add_tables_in((Node *) view_query(table), &tables);
 
 	/* Before PostgreSQL 16, a view's query names the view. */
 	return list_delete_oid(tables, table);
@@ -281,25 +277,6 @@ model_day_column(Oid table)
 	return name;
 }
 
-bool
-view_computes_column(Oid table, const char *column)
-{
-	Relation view;
-	TargetEntry *entry;
-
-	check_stack_depth();
-	if (get_rel_relkind(table) != RELKIND_VIEW)
-		return false;
-	view = relation_open(table, AccessShareLock);
-	entry =
-		copyObject(get_tle_by_resno(get_view_query(view)->targetList, get_attnum(table, column)));
-	relation_close(view, NoLock);
-	return !OidIsValid(entry->resorigtbl) ||
-		   (entry->resorigcol > 0 &&
-			view_computes_column(entry->resorigtbl,
-								 get_attname(entry->resorigtbl, entry->resorigcol, false)));
-}
-
 static HomeColumn
 home_column_of_view(Relation view, const char *preferred)
 {
@@ -307,7 +284,7 @@ home_column_of_view(Relation view, const char *preferred)
 	Oid behind_table = InvalidOid;
 	ListCell *cell;
 
-	foreach (cell, ((Query *) copyObject(get_view_query(view)))->targetList)
+	foreach (cell, view_query(RelationGetRelid(view))->targetList)
 	{
 		TargetEntry *entry = lfirst(cell);
 		char *name;

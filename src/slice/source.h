@@ -36,9 +36,6 @@ past_most_careful(Past a, Past b)
 	return a == b ? a : PAST_CAREFUL;
 }
 
-/* Whether it is a view, and the column is not simply that of a table. */
-extern bool view_computes_column(Oid table, const char *column);
-
 extern List *source_tables(Oid table);
 extern List *source_ledgers(Oid table);
 

@@ -9,10 +9,10 @@
  *    model that has followed a correction.
  * 3. Rows that moved on in an upsert are followed.
  * 4. What retention took has expired, and is lost if rows arrive in it.
- * 5. A slice that was made of less than before is lost, however many rows it has.
+ * 5. A slice that its model made of less than before is lost, however many rows it has.
  *    Under 'follow' that goes only for the oldest, which may be expiring.
  * 6. A table with past => 'follow' is corrected by any change.
- * 7. A slice with fewer rows is lost, and any other is followed.
+ * 7. A slice with fewer rows, or of less weight, is lost, and any other is followed.
  *
  * A gone slice is judged again at each comparison, so that a new setting or
  * correction takes effect.  Only expiry is remembered, as its signs do not last.
@@ -24,12 +24,14 @@
 
 #include "slice/evidence.h"
 #include "slice/source.h"
+#include "slice/weights.h"
 #include "table/relation.h"
 
 typedef struct Comparison
 {
 	Receipts *receipts;
 	Evidence *evidence;
+	Scales *scales;
 	int flags;
 	Past past;
 	DateADT newest_read;
@@ -55,29 +57,53 @@ arrival_since(const Slice *before, const Slice *now)
 {
 	if (now->rows == 0)
 		return NO_ROW_ARRIVED;
-	if (now->rows >= before->rows)
+	if (slice_shortfall(before, now) <= 0)
 		return ROWS_ARRIVED;
 	if (now->origin == 0 || now->origin != before->origin)
 		return ROWS_MAY_HAVE_ARRIVED;
 	return now->newest_xid >= before->horizon ? ROWS_ARRIVED : NO_ROW_ARRIVED;
 }
 
+/* Whether the slice has less than was read.  It notes in the change how that shows. */
+static bool
+has_less(Comparison *comparison, const Receipt *receipt, const UnseenEdits *edits,
+		 SliceChange *change)
+{
+	const Slice *read = &receipt->read, *now = &change->now;
+
+	/* With no weight to go by, any change to the oldest sums may be a purge. */
+	bool may_be_eroded = read->weight == WEIGHT_UNKNOWN && now->rows <= read->rows &&
+						 (now->rows == 0 || evidence_is_oldest(comparison->evidence, read));
+
+	change->is_summed = read->weight != 0 || edits->summed || (receipt->flags & RECEIPT_SUMMED);
+	change->is_diminished =
+		edits->remnant || (receipt->flags & RECEIPT_DIMINISHED) || may_be_eroded;
+
+	/* The sums of a month may gain a day as they lose one. */
+	change->is_lighter =
+		read->weight > 0 &&
+		(slice_shortfall(read, now) > 0 ||
+		 (now->earliest > read->earliest &&
+		  ((receipt->flags & RECEIPT_EXPIRED) || evidence_is_oldest(comparison->evidence, read))));
+	return now->rows < read->rows || change_stands_for_less(change);
+}
+
 /* Applies the rules above.  "arrival" is since the slice was last noted, and is_news is set. */
 static Verdict
-apply_rules(Comparison *comparison, const Receipt *receipt, Arrival arrival, SliceChange *change)
+apply_rules(Comparison *comparison, const Receipt *receipt, Arrival *arrival, SliceChange *change)
 {
 	Evidence *evidence = comparison->evidence;
 	const Slice *read = &receipt->read, *now = &change->now;
-	bool has_fewer = now->rows < read->rows;
+	bool by_home = evidence_is_by_home(evidence);
+	Slice unread = {.home = now->rows == 0 && by_home ? (DayRange){now->day, now->day} : now->home};
+	UnseenEdits edits = evidence_edits(evidence, read->rows > 0 ? read : &unread, &receipt->seen);
+	bool has_fewer = has_less(comparison, receipt, &edits, change);
 	bool may_expire = !(comparison->flags & COMPARE_FOLLOWS_ALL);
 	bool lost_least = read->day == NO_DAY_SLICE && read->rows > 0 && now->rows > 0 &&
 					  read->earliest > 0 && now->earliest > read->earliest;
-	bool by_home = evidence_is_by_home(evidence);
 	bool had_expired = (receipt->flags & RECEIPT_EXPIRED) && (has_fewer || read->rows == 0);
 	bool by_retention = may_expire && (has_fewer || (read->rows == 0 && by_home)) &&
 						evidence_of_retention(evidence, read);
-	Slice unread = {.home = now->rows == 0 && by_home ? (DayRange){now->day, now->day} : now->home};
-	UnseenEdits edits = evidence_edits(evidence, read->rows > 0 ? read : &unread, &receipt->seen);
 
 	/* A correction cannot bring back what expired beside it, or long before it. */
 	if (by_retention && (!by_home || now->rows == 0))
@@ -85,32 +111,36 @@ apply_rules(Comparison *comparison, const Receipt *receipt, Arrival arrival, Sli
 	if (had_expired && !change->is_news && !edits.overwritten)
 		edits.corrected = false;
 
+	/* Nor does expiry account for what was lost before. */
+	edits.only_expired &= receipt->verdict != SLICE_LOST;
+
 	/* These two explain only a new difference. */
 	edits.moved_on &= change->is_news;
 	edits.followed &= change->is_news;
 
 	/* An erasure accounts for its own rows only, so a slice that had gone stays gone. */
-	if (edits.erased > 0 && read->rows - now->rows <= edits.erased && !by_retention &&
+	if (edits.erased > 0 && slice_shortfall(read, now) <= edits.erased && !by_retention &&
 		!receipt_is_gone(receipt))
 		edits.corrected = true;
 
 	if (edits.corrected)
 	{
 		change->corrected = change->deliberate = true;
+		change->is_diminished = change->is_lighter = false;
 		return SLICE_CHANGED;
 	}
 
-	/* Retention takes a home day whole, so whatever it has now came later. */
-	change->expired =
-		had_expired || by_retention || (lost_least && may_expire && !edits.moved_on) ||
-		(has_fewer && may_expire && !edits.moved_on && evidence_of_old_end(evidence, read, now));
-	change->is_diminished = edits.remnant || (receipt->flags & RECEIPT_DIMINISHED) ||
-							(may_expire && now->rows > 0 && now->rows <= read->rows &&
-							 evidence_of_erosion(evidence, read));
-	change->has_nothing_new = edits.remnant && edits.has_nothing_new;
+	change->expired = had_expired || by_retention ||
+					  (may_expire && !edits.moved_on &&
+					   (lost_least || edits.only_expired ||
+						(has_fewer && evidence_of_old_end(evidence, read, now))));
+	if (edits.only_expired)
+		*arrival = NO_ROW_ARRIVED;
+
+	/* Retention takes a home day whole, so whatever it has now came later.  Sums may span days. */
 	change->got_rows = change->expired && now->rows > 0 &&
-					   (arrival == ROWS_ARRIVED || (receipt->flags & RECEIPT_GOT_ROWS) ||
-						(by_retention && by_home && !had_expired));
+					   (*arrival == ROWS_ARRIVED || (receipt->flags & RECEIPT_GOT_ROWS) ||
+						(by_retention && by_home && !had_expired && !change->is_summed));
 
 	if (!change->is_news && (receipt->flags & RECEIPT_ACCEPTED))
 		return SLICE_EXPIRED;
@@ -144,7 +174,7 @@ judge(Comparison *comparison, const Receipt *receipt, SliceChange *change)
 
 	change->is_news = !is_as_before(receipt, noted, &change->now);
 	arrival = change->is_news ? arrival_since(noted, &change->now) : NO_ROW_ARRIVED;
-	change->verdict = apply_rules(comparison, receipt, arrival, change);
+	change->verdict = apply_rules(comparison, receipt, &arrival, change);
 
 	if (!change->is_news && (receipt->flags & RECEIPT_IMPOSED) && !change->corrected)
 		change->verdict = receipt->verdict;
@@ -152,8 +182,10 @@ judge(Comparison *comparison, const Receipt *receipt, SliceChange *change)
 		change->verdict = SLICE_CHANGED;
 	else if ((comparison->flags & COMPARE_ACCUMULATES) && !change->corrected)
 	{
-		change->verdict =
-			arrival == NO_ROW_ARRIVED || change->has_nothing_new ? SLICE_EXPIRED : SLICE_CHANGED;
+		if (!change->is_summed || !change_stands_for_less(change) || change->deliberate)
+			change->verdict = arrival == NO_ROW_ARRIVED ? SLICE_EXPIRED : SLICE_CHANGED;
+		else if (change->verdict != SLICE_LOST || change->rows_now == 0)
+			change->verdict = SLICE_EXPIRED;
 		change->is_partial = change->rows_now < change->rows_read;
 
 		/* Rows that moved on are never retracted, not even under 'follow'. */
@@ -163,6 +195,21 @@ judge(Comparison *comparison, const Receipt *receipt, SliceChange *change)
 						   receipt->read.rows > 0 &&
 						   evidence_of_moving_on(comparison->evidence, &receipt->read);
 	change->is_news |= change->verdict != receipt->verdict;
+}
+
+/*
+ * A weight may take in rows of the days around, which must not make up for what
+ * has gone.  If the sums are as they were, any change of weight is theirs.
+ */
+static void
+weigh(Comparison *comparison, Receipt *receipt, Slice *now)
+{
+	if (comparison->flags & COMPARE_FOLLOWS_ALL)
+		return;
+	scales_weigh(comparison->scales, now);
+	if (receipt_is_gone(receipt) && receipt->read.weight > 0 && receipt->left.weight > 0 &&
+		now->weight > 0 && is_as_before(receipt, &receipt->left, now))
+		receipt->read.weight = Max(receipt->read.weight + now->weight - receipt->left.weight, 1);
 }
 
 /* Returns NULL if there is nothing to say.  The receipt is blank if the day has none. */
@@ -231,6 +278,7 @@ receipts_compare(Receipts *receipts, List *now, DayRange days, int flags)
 		comparison.newest_read = ((Receipt *) llast(receipts->days))->read.day;
 	comparison.past = receipts->past;
 	comparison.evidence = evidence_begin(receipts, now, days, flags);
+	comparison.scales = scales_create(receipts->reader, &receipts->slicing, days.last);
 	expired = flags & COMPARE_FOLLOWS_ALL ? NIL : evidence_expired_days(comparison.evidence);
 
 	/* Walks the three lists together. */
@@ -239,8 +287,7 @@ receipts_compare(Receipts *receipts, List *now, DayRange days, int flags)
 		int64 day = Min(day_at(receipts->days, next_receipt), day_at(now, next_slice));
 		Receipt blank;
 		Receipt *receipt = &blank;
-		Slice empty;
-		const Slice *slice = &empty;
+		Slice slice = {0};
 		bool is_expired = false;
 		SliceChange *change;
 
@@ -254,14 +301,15 @@ receipts_compare(Receipts *receipts, List *now, DayRange days, int flags)
 		else
 			blank = (Receipt){.read.day = (DateADT) day, .seen = receipts->seen};
 		if (day_at(now, next_slice) == day)
-			slice = list_nth(now, next_slice++);
-		else
-			empty = (Slice){.day = (DateADT) day};
+			slice = *(Slice *) list_nth(now, next_slice++);
+		slice.day = (DateADT) day;
 		for (; next_expired < list_length(expired) && list_nth_int(expired, next_expired) == day;
 			 next_expired++)
 			is_expired = true;
-		change = day >= days.first ? compare_day(&comparison, receipt, slice, is_expired) : NULL;
-		if (change != NULL)
+		if (day < days.first)
+			continue;
+		weigh(&comparison, receipt, &slice);
+		if ((change = compare_day(&comparison, receipt, &slice, is_expired)) != NULL)
 			changes = lappend(changes, change);
 	}
 
@@ -303,6 +351,16 @@ shown_name(Oid table)
 	return DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(table)));
 }
 
+char *
+merged_loss_describe(const char *source, const SliceChange *change)
+{
+	return psprintf(change->expired ? "%s has new rows for %s, which has expired"
+					: change_hides_loss(change)
+						? "the rows of %s for %s may be made of less than was merged"
+						: "%s has fewer rows for %s than were merged",
+					source, day_text(change->day));
+}
+
 void
 warn_of_loss(Oid reader, const Slicing *slicing, const SliceChange *change)
 {
@@ -319,14 +377,14 @@ warn_of_loss(Oid reader, const Slicing *slicing, const SliceChange *change)
 			errdetail("\"%s\" is kept as it is.", shown_name(reader)),
 			errhint("Load the whole day again, or call warehouse_accept(%s).",
 					quote_literal_cstr(relation_sql_name(reader))));
-	else if (change->is_diminished && change->rows_now >= change->rows_read)
+	else if (change_hides_loss(change))
 		ereport(
 			WARNING,
 			errmsg("the rows of \"%s\"%s may be made of less than when \"%s\" read them",
 				   shown_name(slicing->table), what, shown_name(reader)),
 			errdetail("\"%s\" is kept as it is.", shown_name(reader)),
 			errhint(
-				"If a purge ends within a day, have it take whole days. Or call warehouse_accept(%s).",
+				"If that is a correction, name the day in \"rebuild\" with force. Otherwise call warehouse_accept(%s).",
 				quote_literal_cstr(relation_sql_name(reader))));
 	else
 		ereport(

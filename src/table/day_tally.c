@@ -16,8 +16,8 @@ typedef struct Counter
 } Counter;
 
 /* The place of the first tally that is not before the day. */
-static int
-place_of(List *tallies, DateADT day)
+int
+day_tally_locate(List *tallies, DateADT day)
 {
 	int low = 0;
 	int high = list_length(tallies);
@@ -37,7 +37,7 @@ place_of(List *tallies, DateADT day)
 void *
 day_tally_find(List *tallies, DateADT day)
 {
-	int place = place_of(tallies, day);
+	int place = day_tally_locate(tallies, day);
 	DayTally *tally = place < list_length(tallies) ? list_nth(tallies, place) : NULL;
 
 	return tally != NULL && tally->day == day ? tally : NULL;
@@ -53,7 +53,7 @@ day_tally_enter(List **tallies, DateADT day, Size size)
 	{
 		tally = palloc0(size);
 		tally->day = day;
-		*tallies = list_insert_nth(*tallies, place_of(*tallies, day), tally);
+		*tallies = list_insert_nth(*tallies, day_tally_locate(*tallies, day), tally);
 	}
 	return tally;
 }

@@ -14,6 +14,7 @@ typedef struct DayTally
 	Fingerprint fingerprint; /* for callers that read the rows themselves */
 } DayTally;
 
+extern int day_tally_locate(List *tallies, DateADT day);
 extern void *day_tally_find(List *tallies, DateADT day);
 extern void *day_tally_enter(List **tallies, DateADT day, Size size);
 extern int64 day_tally_rows(List *tallies, DateADT day);

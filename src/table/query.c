@@ -1,11 +1,13 @@
 /* Runs SQL through SPI, and checks that a user's query is a single SELECT. */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "nodes/makefuncs.h"
 #include "parser/analyze.h"
+#include "rewrite/rewriteHandler.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
 #include "utils/snapmgr.h"
@@ -228,6 +230,26 @@ query_analyze(const char *sql, bool *uses_day)
 
 	if (uses_day != NULL)
 		*uses_day = found_day;
+	return query;
+}
+
+/* A user's query as a subquery.  It may end in a semicolon or a comment. */
+char *
+query_in_parentheses(const char *sql, const Query *query)
+{
+	const char *start = sql + Max(query->stmt_location, 0);
+
+	return psprintf("(%.*s\n)", query->stmt_len > 0 ? query->stmt_len : (int) strlen(start), start);
+}
+
+/* A copy.  The view stays locked. */
+Query *
+view_query(Oid view)
+{
+	Relation relation = relation_open(view, AccessShareLock);
+	Query *query = copyObject(get_view_query(relation));
+
+	relation_close(relation, NoLock);
 	return query;
 }
 

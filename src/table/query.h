@@ -48,6 +48,8 @@ extern uint64 query_execute_for_day(const char *sql, const NamedRows *named, con
 extern bool query_days(const char *sql, DateADT *days);
 extern bool any_rows(const char *table, const char *condition);
 extern Query *query_analyze(const char *sql, bool *uses_day);
+extern char *query_in_parentheses(const char *sql, const Query *query);
+extern Query *view_query(Oid view);
 extern PlannedStmt *query_plan(const char *sql, const DateADT *day);
 extern void snapshot_push_for_query(const char *sql, const DateADT *day);
 

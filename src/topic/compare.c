@@ -194,7 +194,8 @@ takes_gone_day(const TopicCall *call, const TopicComparison *comparison, const M
 
 	/* Named, it is a correction.  With no fewer rows, it was refused and may now be possible. */
 	if (change->verdict == SLICE_LOST && change->rows_now > 0 &&
-		(day == named_day || (change->rows_now >= change->rows_read && !change->is_diminished)))
+		(day == named_day ||
+		 (change->rows_now >= change->rows_read && !change_stands_for_less(change))))
 		return true;
 
 	/* Whatever was read of a day that was held back, or had not ended, is not final. */
@@ -318,7 +319,5 @@ topic_day_kept_cause(const TopicCall *call, const TopicDay *day)
 						call->topic.source, day_text(change->day));
 	if (day->action != DAY_NOTE || change->verdict != SLICE_LOST)
 		return NULL;
-	return psprintf(change->expired ? "%s has new rows for %s, which has expired"
-									: "%s has fewer rows for %s than were merged",
-					call->topic.source, day_text(change->day));
+	return merged_loss_describe(call->topic.source, change);
 }

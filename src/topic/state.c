@@ -39,15 +39,6 @@ topic_slices(Oid target)
 	return receipts_slices(load_receipts(&topic, &definition));
 }
 
-static void
-add_kept_day(MergeState *state, DateADT day, const char *cause)
-{
-	if (state->kept_days == NIL || day < linitial_int(state->kept_days))
-		state->kept_cause = cause;
-	state->kept_days = list_append_unique_int(state->kept_days, day);
-	list_sort(state->kept_days, list_int_cmp);
-}
-
 static MergeState
 state_from(const TopicCall *call, const TopicComparison *comparison)
 {
@@ -68,7 +59,7 @@ state_from(const TopicCall *call, const TopicComparison *comparison)
 		const char *cause = topic_day_kept_cause(call, day);
 
 		if (cause != NULL)
-			add_kept_day(&state, day->change.day, cause);
+			merge_state_keep(&state, day->change.day, cause);
 		if (day->action != DAY_TAKE)
 			state.has_news |= day->change.is_news;
 		else if (day->change.day > topic->as_of)
@@ -78,7 +69,7 @@ state_from(const TopicCall *call, const TopicComparison *comparison)
 	}
 	list_sort(state.stale_days, list_int_cmp);
 	if (topic->shortfall.cause != NULL)
-		add_kept_day(&state, topic->shortfall.day, pstrdup(topic->shortfall.cause));
+		merge_state_keep(&state, topic->shortfall.day, pstrdup(topic->shortfall.cause));
 	return state;
 }
 

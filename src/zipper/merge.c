@@ -86,7 +86,7 @@ merge_every_day(ZipperMerge *merge)
 			merge_note_inexact(merge, ((ChangedDay *) lfirst(cell))->change.day);
 	}
 	if (!DATE_IS_NOEND(merge->inexact_from))
-		ledger_record_remnant(merge->target, ALL_DAYS, false);
+		ledger_record_remnant(merge->target, ALL_DAYS, 0);
 }
 
 static void
@@ -119,6 +119,8 @@ record_receipts(ZipperMerge *merge)
 
 		if (day->is_as_read || day->treatment == TREAT_HOLD)
 			continue;
+		if (day->treatment == TREAT_NOTE)
+			warn_of_loss(merge->target, &merge->comparison.slicing, &day->change);
 		if (day->treatment != TREAT_REPLACE)
 			receipts_note(merge->comparison.receipts, &day->change);
 		else

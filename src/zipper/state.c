@@ -59,8 +59,8 @@ add_inexact_day(MergeState *state, const ZipperComparison *comparison,
 		list_sort(state->stale_days, list_int_cmp);
 		return;
 	}
-	state->kept_days = list_make1_int(day);
-	state->kept_cause = psprintf("its history needs rows that have left %s", definition->source);
+	merge_state_keep(state, day,
+					 psprintf("its history needs rows that have left %s", definition->source));
 }
 
 MergeState
@@ -80,6 +80,9 @@ zipper_state(Oid target, DateADT through, bool remember)
 		const ChangedDay *changed = lfirst(cell);
 		DateADT day = definition->day_column != NULL ? changed->change.day : through;
 
+		if (changed->treatment == TREAT_NOTE && changed->change.verdict == SLICE_LOST)
+			merge_state_keep(&state, day,
+							 merged_loss_describe(definition->source, &changed->change));
 		if (!day_is_merged(changed))
 			state.has_news |= changed->change.is_news;
 		else if (day <= comparison.newest)
@@ -96,6 +99,27 @@ zipper_state(Oid target, DateADT through, bool remember)
 	return state;
 }
 
+/* A loss that no merge has seen yet is accepted too. */
+static void
+accept_lost_days(ZipperCall *call, DateADT through)
+{
+	ZipperComparison comparison;
+	ListCell *cell;
+
+	compare_for_state(&comparison, call, FIRST_DAY, true);
+	if (!receipts_exist(comparison.receipts))
+		return;
+	foreach (cell, comparison.days)
+	{
+		const ChangedDay *day = lfirst(cell);
+
+		if (day->treatment == TREAT_NOTE && day->change.verdict == SLICE_LOST)
+			receipts_note(comparison.receipts, &day->change);
+	}
+	receipts_accept(comparison.receipts, through);
+	receipts_save(comparison.receipts);
+}
+
 void
 zipper_accept(Oid target, DateADT through)
 {
@@ -103,6 +127,8 @@ zipper_accept(Oid target, DateADT through)
 
 	zipper_call_begin(&call,
 					  target_open_for_write(target, 0, ShareRowExclusiveLock, "warehouse_accept"));
+	if (call.definition.day_column != NULL)
+		accept_lost_days(&call, through);
 	if (call.definition.inexact_from <= through)
 	{
 		call.definition.inexact_from = DATEVAL_NOEND;

@@ -8,35 +8,6 @@ BEGIN
 END
 $$;
 
--- A purge that ends at noon, seen through rows that each sum up a day.
-CALL start_recent(0);
-CREATE TABLE hours AS SELECT 1 AS id, 1 AS amount, ago(6) + n * interval '1 hour' AS at FROM generate_series(0, 143) n;
-CREATE VIEW days AS SELECT id, sum(amount) AS amount, at::date AS dt FROM hours GROUP BY id, at::date;
-SELECT model_define('whole', 'TABLE days', 'table'), model_define('m', 'SELECT amount FROM whole WHERE dt = $1'),
-       topic_define('t', 'days', '{id}', 'dt', '{amount}');
-SELECT zip_define('z', 'whole', '{id}', day_column => 'dt'),
-       model_define('u', 'SELECT id, amount, dt FROM whole WHERE dt = $1', 'upsert', key => '{id, dt}');
-CALL warehouse_run();
-DELETE FROM hours WHERE at < ago(5) + time '12:00';
-CALL warehouse_run();
-DELETE FROM hours WHERE at < ago(5) + time '18:00';
-CALL warehouse_run();
-DELETE FROM hours WHERE at < ago(4) + time '12:00';
-INSERT INTO hours VALUES (1, 100, ago(2));
-CALL warehouse_run();
-SELECT results_eq($$SELECT amounts('m'), total('t', 'amount_total'), amounts('u'), (SELECT min(amount)::int FROM z)$$,
-                  $$VALUES ('24 24 24 24 124 24', 244, '24 24 24 24 124 24', 24)$$,
-                  'the oldest day is not worn down, while others are followed');
-SELECT is((SELECT string_agg(target::text, ' ') FROM warehouse_catalog.status WHERE state = 'kept' AND kind IN ('daily', 'topic')),
-          'm t', 'those who would have followed it are kept');
-DELETE FROM hours WHERE at < ago(3);
-CALL warehouse_run();
-SELECT is(amounts('m') || ': ' || states(), '24 24 24 24 124 24: whole fresh, m fresh, t fresh, u fresh, z fresh',
-          'once all of it has gone, it has expired');
-INSERT INTO hours VALUES (1, 1, ago(5));
-CALL warehouse_run(targets => '{m}');
-SELECT is(amounts('m'), '24 24 24 24 124 24', 'and one late row does not make it whole again');
-
 -- A purge and a correction, which a reader sees together.
 CALL start_recent(4, partitioned => true);
 SELECT put('src', ago(1), 1), model_define('whole', 'TABLE src', 'table'),

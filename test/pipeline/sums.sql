@@ -1,0 +1,168 @@
+-- Rows that sum up a day look the same after a purge.  Their readers must not follow it.
+\ir ../lib/pipeline.sql
+SELECT no_plan();
+
+-- Six days with a row of amount 1 for each hour.  Each kind of node reads their sums through a
+-- view, and through a table model, while "direct" reads the hours themselves.
+CREATE PROCEDURE start_sums(day text, partitioned boolean = false) LANGUAGE plpgsql AS $$
+DECLARE
+    sums text;
+BEGIN
+    CALL start_recent(0);
+    EXECUTE 'CREATE TABLE hours (made date DEFAULT ago(99), amount integer, at timestamp)'
+            || CASE WHEN partitioned THEN ' PARTITION BY RANGE (at)' ELSE '' END;
+    IF partitioned THEN
+        PERFORM partition_create('hours', ago(7), ago(0));
+    END IF;
+    INSERT INTO hours (amount, at) SELECT 1, ago(6) + n * interval '1 hour' FROM generate_series(0, 143) n;
+    EXECUTE format('CREATE VIEW v AS WITH summed AS (SELECT sum(amount)::integer AS amount, %s AS dt FROM hours GROUP BY 2)
+                    SELECT dt - ago(9) AS id, * FROM summed', day);
+    PERFORM model_define('t', 'TABLE v; -- whole', 'table'),
+            model_define('direct', format('SELECT sum(amount) AS amount FROM hours WHERE %s = $1 HAVING count(*) > 0', day),
+                         first_day => ago(6));
+    FOREACH sums IN ARRAY '{t, v}'::text[] LOOP
+        PERFORM model_define(sums || '_daily', format('SELECT amount FROM %s WHERE dt = $1', sums), first_day => ago(6)),
+                topic_define(sums || '_topic', sums, '{id}', 'dt', '{amount}'),
+                zip_define(sums || '_zipper', sums, '{id}', day_column => 'dt');
+    END LOOP;
+    PERFORM model_define('t_upsert', 'SELECT id, amount FROM t WHERE dt = $1', 'upsert', key => '{id}', first_day => ago(6));
+    CREATE VIEW held (target, dt, amount) AS
+    SELECT 'direct', dt, amount FROM direct UNION ALL
+    SELECT 't_daily', dt, amount FROM t_daily UNION ALL SELECT 'v_daily', dt, amount FROM v_daily UNION ALL
+    SELECT 't_topic', ago(9) + id, amount_total FROM t_topic UNION ALL
+    SELECT 'v_topic', ago(9) + id, amount_total FROM v_topic UNION ALL
+    SELECT 't_zipper', start_dt, amount FROM t_zipper UNION ALL SELECT 'v_zipper', start_dt, amount FROM v_zipper UNION ALL
+    SELECT 't_upsert', ago(9) + id, amount FROM t_upsert;
+END
+$$;
+
+-- The amounts by day, and the state, if all readers agree.  Otherwise those of each.
+CREATE FUNCTION outcome() RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (SELECT CASE WHEN count(DISTINCT shown) = 1 THEN min(shown) ELSE string_agg(target || ' ' || shown, E'\n') END
+            FROM (SELECT held.target, string_agg(amount::text, ' ' ORDER BY dt) || ' ' || state AS shown
+                  FROM held JOIN warehouse_catalog.status ON status.target::text = held.target
+                  GROUP BY held.target, state) AS each);
+END
+$$;
+
+CALL start_sums('at::date');
+CALL warehouse_run();
+DELETE FROM hours WHERE at < ago(6) + time '12:00';
+CALL warehouse_run();
+SELECT is(outcome(), '24 24 24 24 24 24 fresh', 'a purge that ends at noon is expiry');
+DELETE FROM hours WHERE at < ago(5) + time '18:00';
+INSERT INTO hours (amount, at) VALUES (100, ago(2));
+CALL warehouse_run();
+SELECT is(outcome(), '24 24 24 24 124 24 fresh', 'the oldest day is not worn down, while others are followed');
+DELETE FROM hours WHERE at < ago(4);
+CALL warehouse_run();
+INSERT INTO hours (amount, at) VALUES (1, ago(5));
+CALL warehouse_run();
+SELECT is(outcome(), '24 24 24 24 124 24 kept', 'one late row does not make an expired day whole');
+SELECT count(warehouse_accept(target)) FROM warehouse_catalog.status;
+SELECT is(outcome(), '24 24 24 24 124 24 fresh', 'which can be accepted');
+DELETE FROM hours WHERE at = ago(3) + time '09:00';
+SELECT topic_merge('v_topic', ago(1)), zip_merge('v_zipper', ago(1));
+CALL warehouse_run();
+SELECT is(outcome(), '24 24 24 24 124 24 kept', 'a row that goes from a later day keeps them, also in direct merges');
+INSERT INTO hours (amount, at) VALUES (1, ago(3) + time '09:00');
+CALL warehouse_run();
+SELECT is(outcome(), '24 24 24 24 124 24 fresh', 'until it is back');
+SELECT source_define('hours', 'follow');
+DELETE FROM hours WHERE at = ago(3) + time '09:00';
+CALL warehouse_run();
+SELECT is(outcome(), '24 24 24 23 124 24 fresh', 'or is said to be a correction');
+
+-- Each day of the sums lies in two partitions.
+CALL start_sums($$(at + interval '6 hours')::date$$, partitioned => true);
+CALL warehouse_run();
+SELECT partition_retain('hours', 5, force => true);
+CALL warehouse_run();
+SELECT is(outcome(), '18 24 24 24 24 24 fresh', 'retention takes a part of a day in another time zone');
+
+-- An overwrite empties the oldest day.
+CALL start_sums('at::date', partitioned => true);
+CALL warehouse_run();
+SELECT partition_overwrite('hours', 'SELECT 1 AS amount, $1::timestamp AS at WHERE false', ago(6), force => true);
+CALL warehouse_run();
+SELECT is(outcome(), '24 24 24 24 24 fresh', 'that is no expiry');
+
+-- Nothing says which rows a day is made of.
+CALL start_recent(0);
+CREATE TABLE ticks AS SELECT extract(epoch FROM (ago(3) + n * interval '1 hour')::timestamptz)::bigint AS seconds FROM generate_series(0, 71) n;
+CREATE VIEW v AS SELECT 1 AS id, count(*) AS amount, to_timestamp(seconds)::date AS dt FROM ticks GROUP BY 3;
+SELECT model_define('m', 'SELECT amount FROM v WHERE dt = $1'), topic_define('t', 'v', '{id}', 'dt', '{amount}');
+CALL warehouse_run();
+DELETE FROM ticks WHERE seconds < (SELECT min(seconds) + 7200 FROM ticks);
+INSERT INTO ticks SELECT max(seconds) FROM ticks;
+CALL warehouse_run();
+SELECT results_eq($$SELECT amounts('m'), amount_total::int, states() FROM t$$, $$VALUES ('24 24 25', 73, 'm kept, t kept')$$,
+                  'so no change to the oldest is followed');
+
+-- The table's own $1 is not the day that its reader asks for.
+CALL start_recent(4);
+INSERT INTO src SELECT 2, 1, dt FROM src;
+SELECT model_define('t', 'SELECT sum(amount) AS amount, dt FROM src WHERE dt < $1 GROUP BY dt', 'table'),
+       model_define('m', 'SELECT amount FROM t WHERE dt = $1');
+CALL warehouse_run();
+DELETE FROM src WHERE dt = ago(3) AND id = 2;
+CALL warehouse_run();
+SELECT is(amounts('m') || ': ' || states(), '2 2 2: t fresh, m kept', 'a table model that uses $1 passes a loss on');
+
+-- Random writes.  A reader of sums has only what "direct" has had, or the sum of no fewer rows
+-- than before.  If it says fresh, it has the present sums, but for what is made of the oldest day.
+CREATE PROCEDURE public.write_at_random() LANGUAGE plpgsql AS $$
+DECLARE
+    moment timestamp := ago(6) + floor(random() * 144) * interval '1 hour';
+    purged timestamp := (SELECT min(at) FROM hours) + random() * interval '30 hours';
+BEGIN
+    CASE floor(random() * 5)
+        WHEN 0 THEN DELETE FROM hours WHERE at < least(purged, ago(2));
+        WHEN 1 THEN DELETE FROM hours WHERE at = moment;
+        WHEN 2 THEN UPDATE hours SET amount = amount + 100 WHERE at = moment;
+        ELSE INSERT INTO hours (amount, at) VALUES (1000, moment);
+    END CASE;
+END
+$$;
+
+CREATE TABLE public.faults (history integer, round integer, target text, dt date, amount bigint);
+CREATE TABLE public.rightful (dt date, amount bigint, hours bigint);
+CREATE TABLE public.claims (state text);
+CREATE PROCEDURE public.try_history(history integer) LANGUAGE plpgsql AS $$
+DECLARE
+    shift interval := history % 2 * interval '6 hours';
+BEGIN
+    PERFORM setseed(history / 1e6);
+    CALL start_sums(format('(at + interval %L)::date', shift));
+    TRUNCATE rightful;
+    FOR round IN 1..8 LOOP
+        COMMIT;
+        CALL warehouse_run();
+        INSERT INTO rightful SELECT dt, amount, NULL FROM direct;
+        INSERT INTO rightful
+        SELECT * FROM (SELECT (at + shift)::date AS dt, sum(amount), count(*) FROM hours GROUP BY 1) AS now
+        WHERE count >= (SELECT coalesce(max(hours), 0) FROM rightful WHERE dt = now.dt);
+        WITH status AS MATERIALIZED (SELECT target::text, state FROM warehouse_catalog.status WHERE kind <> 'table'),
+             noted AS (INSERT INTO claims SELECT state FROM status)
+        INSERT INTO faults
+        SELECT history, round, target, dt, held.amount
+        FROM status CROSS JOIN (SELECT ago(n) AS dt FROM generate_series(1, 6) n) AS days
+             LEFT JOIN held USING (target, dt) LEFT JOIN v USING (dt)
+        WHERE (dt, held.amount) IN (SELECT dt, amount FROM rightful) IS NOT TRUE
+              OR state NOT IN ('fresh', 'kept')
+              OR (state = 'fresh' AND dt > (SELECT (min(at)::date + time '23:59' + shift)::date FROM hours)
+                  AND held.amount IS DISTINCT FROM v.amount);
+        CALL write_at_random();
+    END LOOP;
+END
+$$;
+
+\getenv seeds SEEDS
+\if :{?seeds} \else \set seeds 1 \endif
+SET client_min_messages = error;
+SELECT format('CALL try_history(%s)', n) FROM generate_series(1, 4 * :seeds) n \gexec
+SELECT is_empty('TABLE faults', 'no reader of sums follows what a reader of rows does not');
+SELECT set_eq('SELECT DISTINCT state FROM claims', ARRAY['fresh', 'kept'], 'and both states were seen');
+
+SELECT * FROM finish();
