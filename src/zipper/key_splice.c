@@ -220,7 +220,7 @@ take_observation(KeyWalk *walk, KeyState known, bool is_stored_event)
 	agrees = states_agree(walk->zipper, known.row, result.row);
 
 	/* A version keeps its ignored columns, unless the row that opens it may be another now. */
-	if (remakes_first ? walk->zipper->definition->snapshots &&
+	if (remakes_first ? observation->day->tally.day < walk->request->first_changed &&
 							observation->moment >= walk->splicer->first_start
 					  : !is_stored_event || !is_retracted(walk, observation->moment))
 		result = agrees ? known : result;
@@ -401,25 +401,45 @@ check_overwritten_values(KeyWalk *walk, Moment since)
 /*
  * A version that starts on first_start hides the moment of its row.  If a change
  * falls within it, it is set aside and made again from all the key's rows.
+ *
+ * If some of those have gone, that is still safe where the oldest one left agrees with the
+ * version, and none before it can have gone.  Otherwise the version stays.  It is in doubt
+ * if the change may concern the row that opens it, which also gives its ignored columns.
  */
 static void
 reconsider_first_version(KeyWalk *walk, Moment since)
 {
+	Zipper *zipper = walk->zipper;
+	KeyRows *rows = walk->splicer->rows;
 	const Version *first = walk->stored.items;
-	const SourceRow *oldest = walk->splicer->rows->head;
+	bool remakes, is_in_doubt = true;
 
 	if (walk->stored.count == 0 || first->period.start != walk->splicer->first_start ||
 		first->period.end < since)
 		return;
-	if (can_be_read_again(walk, MOMENT_FIRST, first->period.end - 1))
+	remakes = can_be_read_again(walk, MOMENT_FIRST, first->period.end - 1);
+	if (!remakes && rows->head != NULL)
+	{
+		const SourceRow *oldest = key_rows_winner(rows);
+		const Row *stored = version_row(first);
+		bool agrees = !oldest->deletion && states_agree(zipper, &oldest->row, stored);
+
+		remakes = agrees && oldest->moment >= since &&
+				  can_be_read_again(walk, MOMENT_FIRST, oldest->moment);
+		is_in_doubt = oldest->deletion ||
+					  (oldest->moment >= since &&
+					   !(agrees && (oldest->moment < first->period.start ||
+									rows_agree(zipper, &oldest->row, stored,
+											   zipper->overwritten_end, zipper->column_count))));
+		key_rows_rewind(rows);
+	}
+	if (remakes)
 	{
 		take_stored_event(walk);
 		walk->replaced = walk->as_stored;
 		walk->observer.from = MOMENT_FIRST;
 	}
-	else if (oldest == NULL || oldest->deletion ||
-			 (oldest->moment >= since &&
-			  !states_agree(walk->zipper, &oldest->row, version_row(first))))
+	else if (is_in_doubt)
 		note_inexact(walk, since);
 }
 

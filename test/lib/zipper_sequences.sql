@@ -114,7 +114,7 @@ BEGIN
         ORDER BY id, CASE WHEN t.grain = 'day' OR t.mode = 'snapshot' THEN dt END DESC, at DESC, note DESC, pos DESC
     )
     SELECT id, val, label,
-           CASE WHEN t.mode = 'changes' AND t.grain = 'day' THEN note END,
+           CASE WHEN t.grain = 'day' AND (t.mode = 'changes' OR t.first_start IS NOT NULL) THEN note END,
            moment, until
     FROM (SELECT *, lead(moment) OVER (PARTITION BY id ORDER BY moment) AS until FROM events(t)) l
     LEFT JOIN labels USING (id)
@@ -129,7 +129,7 @@ LANGUAGE plpgsql AS $$
 BEGIN
     RETURN QUERY
     SELECT id, val::text, CASE WHEN t.overwrites THEN label END,
-           CASE WHEN t.mode = 'changes' AND t.grain = 'day' THEN note END, start_dt::text::timestamp,
+           CASE WHEN t.grain = 'day' AND (t.mode = 'changes' OR t.first_start IS NOT NULL) THEN note END, start_dt::text::timestamp,
            CASE WHEN end_dt IS NULL AND t.open_end IS NULL THEN NULL
                 WHEN end_dt::text::timestamp = t.open_end::timestamp THEN NULL
                 ELSE coalesce(end_dt::text::timestamp, '-infinity')
