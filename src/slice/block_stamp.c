@@ -34,6 +34,12 @@
 #include "slice/block_stamp.h"
 #include "slice/row_hash.h"
 
+/* The layout of the map, for reading many bits under one lock. */
+#define BLOCKS_PER_MAP_BYTE (BITS_PER_BYTE / BITS_PER_HEAPBLOCK)
+#define BLOCKS_PER_MAP_PAGE                                                                        \
+	((BlockNumber) (BLCKSZ - MAXALIGN(SizeOfPageHeaderData)) * BLOCKS_PER_MAP_BYTE)
+#define ALL_VISIBLE_BYTE (0x55 * VISIBILITYMAP_ALL_VISIBLE)
+
 uint64
 heap_file_identity(Relation heap)
 {
@@ -66,6 +72,7 @@ block_watch_begin(BlockWatch *watch, Relation heap, BufferAccessStrategy strateg
 		.may_be_new = TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(class->t_data)),
 	};
 	ReleaseSysCache(class);
+	watch->began = stamp_of_now(watch);
 }
 
 void
@@ -148,77 +155,78 @@ block_stamp_end(BlockWatch *watch, BlockNumber first, BlockNumber count)
 	return watch->lsn_sum == sum_as_read ? watch->stamp : (BlockStamp){0};
 }
 
-/* Whether the page of the map that covers the block has had no bit set since the stamp. */
-static bool
-map_is_as_old(BlockWatch *watch, BlockNumber block, const BlockStamp *stamp)
+/* Finds the blocks from this one on whose bits are set.  It may stop after "wanted" of them. */
+static void
+read_visible_run(BlockWatch *watch, BlockNumber first, BlockNumber wanted)
 {
-	XLogRecPtr lsn;
+	BlockNumber place = first % BLOCKS_PER_MAP_PAGE;
+	BlockNumber end = Min(place + wanted, BLOCKS_PER_MAP_PAGE);
+	const uint8 *bits;
 
-	visibilitymap_get_status(watch->heap, block, &watch->map);
-	if (!BufferIsValid(watch->map))
-		return false;
+	watch->run = (VisibleRun){first, first};
+	if (!VM_ALL_VISIBLE(watch->heap, first, &watch->map))
+		return;
+	bits = (const uint8 *) PageGetContents(BufferGetPage(watch->map));
 	LockBuffer(watch->map, BUFFER_LOCK_SHARE);
-	lsn = BufferGetLSNAtomic(watch->map);
+	watch->run.lsn = BufferGetLSNAtomic(watch->map);
+	while (place < end)
+	{
+		uint8 byte = bits[place / BLOCKS_PER_MAP_BYTE];
+		BlockNumber within = place % BLOCKS_PER_MAP_BYTE;
+
+		if (within == 0 && (byte & ALL_VISIBLE_BYTE) == ALL_VISIBLE_BYTE)
+			place += BLOCKS_PER_MAP_BYTE;
+		else if (byte >> within * BITS_PER_HEAPBLOCK & VISIBILITYMAP_ALL_VISIBLE)
+			place++;
+		else
+			break;
+	}
 	LockBuffer(watch->map, BUFFER_LOCK_UNLOCK);
-	return lsn <= stamp->lsn;
+	watch->run.end += place - first % BLOCKS_PER_MAP_PAGE;
 }
 
-/* A page of the map covers about 4 * BLCKSZ blocks, so the range lies on two at most. */
-static bool
-can_use_map(BlockWatch *watch, BlockNumber first, BlockNumber count, const BlockStamp *stamp)
+/* How many blocks from this one on the map shows to be unchanged. */
+static inline BlockNumber
+proved_by_map(BlockWatch *watch, BlockNumber block, BlockNumber wanted, const BlockStamp *stamp)
 {
-	Assert(count > 0 && count <= BLCKSZ);
-	return stamp->trusts_map && map_is_as_old(watch, first, stamp) &&
-		   map_is_as_old(watch, first + count - 1, stamp);
+	VisibleRun *run = &watch->run;
+
+	if (block < run->first || block >= run->end)
+		read_visible_run(watch, block, wanted);
+	return stamp->trusts_map && run->lsn <= stamp->lsn ? run->end - block : 0;
 }
 
 bool
 blocks_are_unchanged(BlockWatch *watch, BlockNumber first, BlockNumber count, BlockStamp *stamp)
 {
-	BlockStamp now = stamp_of_now(watch);
-	bool uses_map;
+	BlockStamp now = watch->began;
 
 	if (stamp->lsn == InvalidXLogRecPtr)
 		return false;
-	uses_map = can_use_map(watch, first, count, stamp);
-	for (BlockNumber block = first; block < first + count; block++)
+	for (BlockNumber block = first; block < first + count;)
 	{
+		BlockNumber proved = proved_by_map(watch, block, BLOCKS_PER_MAP_PAGE, stamp);
 		Buffer buffer;
 		XLogRecPtr lsn;
 
-		if (uses_map && VM_ALL_VISIBLE(watch->heap, block, &watch->map))
+		if (proved > 0)
 		{
-			now.used_pages++;
+			now.used_pages += Min(proved, first + count - block);
+			block += proved;
 			continue;
 		}
-		buffer = lock_page(watch, block);
+		watch->has_better_stamps |= now.trusts_map && block < watch->run.end;
+		buffer = lock_page(watch, block++);
 		lsn = BufferGetLSNAtomic(buffer);
 		now.used_pages += !page_is_blank(BufferGetPage(buffer));
-		watch->has_better_stamps |=
-			!uses_map && now.trusts_map && PageIsAllVisible(BufferGetPage(buffer));
 		UnlockReleaseBuffer(buffer);
 		if (lsn > stamp->lsn)
 			return false;
 	}
-
-	/* Bits are read with no lock, so one may have been set since the map's LSN was read. */
-	if (now.used_pages != stamp->used_pages ||
-		(uses_map && !can_use_map(watch, first, count, stamp)))
+	if (now.used_pages != stamp->used_pages)
 		return false;
 	*stamp = now;
 	return true;
-}
-
-/* Those of the blocks whose bits are set, if the map is no later than the stamp. */
-static uint64
-proved_by_map(BlockWatch *watch, BlockNumber first, uint64 blocks, const BlockStamp *stamp)
-{
-	BlockNumber count = pg_leftmost_one_pos64(blocks) + 1;
-	uint64 visible = 0;
-
-	for (BlockNumber i = 0; i < count; i++)
-		visible |= (uint64) VM_ALL_VISIBLE(watch->heap, first + i, &watch->map) << i;
-	return can_use_map(watch, first, count, stamp) ? visible & blocks : 0;
 }
 
 uint64
@@ -226,11 +234,19 @@ unchanged_blocks(BlockWatch *watch, BlockNumber first, uint64 blocks, const Bloc
 {
 	if (blocks == 0 || stamp->lsn == InvalidXLogRecPtr)
 		return 0;
-	for (uint64 left = blocks & ~proved_by_map(watch, first, blocks, stamp); left != 0;
-		 left &= left - 1)
-	{
-		Buffer buffer = lock_page(watch, first + pg_rightmost_one_pos64(left));
 
+	/* The caller's stamp of now may be later than the last look at the map. */
+	watch->run = (VisibleRun){0};
+	for (uint64 left = blocks, done; left != 0; left &= ~done)
+	{
+		int place = pg_rightmost_one_pos64(left);
+		BlockNumber proved = proved_by_map(watch, first + place, 64 - place, stamp);
+		Buffer buffer;
+
+		done = PG_UINT64_MAX >> (64 - Min(place + Max(proved, 1), 64));
+		if (proved > 0)
+			continue;
+		buffer = lock_page(watch, first + place);
 		if (BufferGetLSNAtomic(buffer) > stamp->lsn || page_is_blank(BufferGetPage(buffer)))
 			blocks ^= left & -left;
 		watch->has_better_stamps = true;

@@ -15,12 +15,22 @@ typedef struct BlockStamp
 	uint32 trusts_map; /* a boolean */
 } BlockStamp;
 
+/* Blocks whose bits in the visibility map were all set, while its page had this LSN. */
+typedef struct VisibleRun
+{
+	BlockNumber first;
+	BlockNumber end;
+	XLogRecPtr lsn;
+} VisibleRun;
+
 /* One backend's look at a heap that it has locked. */
 typedef struct BlockWatch
 {
 	Relation heap;
 	BufferAccessStrategy strategy;
 	Buffer map;
+	VisibleRun run;
+	BlockStamp began;
 	bool may_be_new;		/* this transaction may have made its file */
 	bool has_better_stamps; /* storing the advanced stamps would spare reading pages next time */
 
@@ -41,7 +51,7 @@ extern void block_stamp_begin(BlockWatch *watch);
 extern bool block_stamp_add(BlockWatch *watch, Buffer buffer);
 extern BlockStamp block_stamp_end(BlockWatch *watch, BlockNumber first, BlockNumber count);
 
-/* If they are, the stamp is advanced to the present.  The blocks must exist. */
+/* If they are, the stamp is advanced to when the watch began.  The blocks must exist. */
 extern bool blocks_are_unchanged(BlockWatch *watch, BlockNumber first, BlockNumber count,
 								 BlockStamp *stamp);
 
