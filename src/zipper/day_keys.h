@@ -1,46 +1,54 @@
-/* A sample of the keys that a day of the source has. */
-#ifndef WAREHOUSE_ZIPPER_SAMPLE_H
-#define WAREHOUSE_ZIPPER_SAMPLE_H
+/* The keys that the days of a source have, as hashes of each row's key and moment. */
+#ifndef WAREHOUSE_ZIPPER_DAY_KEYS_H
+#define WAREHOUSE_ZIPPER_DAY_KEYS_H
 
 #include "citus/wire.h"
+#include "zipper/definition.h"
 
-#define SAMPLE_SIZE 1024
+/* A day of no more rows always keeps its list. */
+#define SMALL_DAY_ROWS 1024
 
-/*
- * The least SAMPLE_SIZE hashes of the rows' keys and moments.  Two samples thus choose
- * the same keys, as far as both reach, and those of shards add up to that of the whole.
- */
-typedef struct KeySample
+/* It begins as a DayTally does. */
+typedef struct DayKeys
 {
 	DateADT day;
 	int64 rows;
-	uint64 sum;	  /* of the hashes of all rows */
-	uint32 reach; /* no greater hash is in the sample */
-	int count;
+	uint64 sum;
+	uint64 *list; /* a hash for each row, in no order; NULL if there was no room for them */
 	int capacity;
-	uint32 *hashes;
-} KeySample;
+} DayKeys;
 
-extern KeySample *sample_enter(List **samples, DateADT day);
-extern void sample_keep(KeySample *sample, uint32 hash);
-
-static inline void
-sample_add_row(KeySample *sample, uint64 hash)
+/* The keys of the days that one pass reads. */
+typedef struct KeyCensus
 {
-	sample->rows++;
-	sample->sum += hash;
-	if ((uint32) hash <= sample->reach)
-		sample_keep(sample, (uint32) hash);
-}
+	MemoryContext memory;
+	int64 room; /* for more hashes of days that are not small */
+	List *days; /* DayKeys */
+	DayKeys *recent;
+} KeyCensus;
 
-/* Reading adds to the list. */
-extern void wire_samples(Wire *wire, List **samples);
+/* Rows that were read, and that a day lacks or cannot be proved to have. */
+typedef struct MissingRows
+{
+	int64 count;
+	bool left_rivals; /* the day still has other rows of the same key and moment */
+} MissingRows;
 
-/* Stores the sample as all that the zipper has read of the day. */
-extern void sample_store(Oid target, KeySample *now);
+extern KeyCensus census_begin(const ZipperDefinition *definition);
+extern DayKeys *census_day(KeyCensus *census, DateADT day);
+extern void census_add(KeyCensus *census, DateADT day, uint64 hash);
 
-/* Adds it to the stored one instead.  The day lacks at least the number of rows returned. */
-extern int64 sample_store_more(Oid target, KeySample *now);
-extern void samples_delete(Oid target);
+/* Reading adds to the census. */
+extern void wire_census(Wire *wire, KeyCensus *census);
+
+/* Stores them as all that the zipper has read of the day. */
+extern void day_keys_store(Oid target, const DayKeys *now);
+
+/* Adds them to the stored ones instead. */
+extern MissingRows day_keys_store_more(Oid target, DayKeys *now);
+
+/* Keeps only their count and sum. */
+extern void day_keys_forget_list(Oid target, DateADT day);
+extern void day_keys_delete(Oid target);
 
 #endif

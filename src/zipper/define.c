@@ -283,7 +283,7 @@ keep_what_was_learnt(ZipperDefinition *new, const ZipperDefinition *old, Relatio
 		!same_text(old->changed_at, new->changed_at) || old->snapshots != new->snapshots)
 	{
 		spans_delete(RelationGetRelid(target), ALL_DAYS);
-		samples_delete(RelationGetRelid(target));
+		day_keys_delete(RelationGetRelid(target));
 	}
 	if (strcmp(old->source, new->source) != 0)
 		return;
@@ -334,7 +334,7 @@ define_table(ZipperDefinition *new, const ZipperDefinition *old, Relation target
 	{
 		receipts_keep_only(relid, NIL);
 		spans_delete(relid, ALL_DAYS);
-		samples_delete(relid);
+		day_keys_delete(relid);
 		ledger_unbuild(relid, DATEVAL_NOBEGIN, DATEVAL_NOEND);
 		new->adopted_through = latest;
 		if (new->had_rows)

@@ -121,7 +121,8 @@ ask_shards(const Zipper *zipper, Job job)
 PassResult
 dispatch_splice(Source *source, const PassRequest *request)
 {
-	PassResult total = {.inexact_from = MOMENT_OPEN};
+	PassResult total = {.census = census_begin(source->zipper->definition),
+						.inexact_from = MOMENT_OPEN};
 	ListCell *cell;
 
 	if (is_local(source->zipper))

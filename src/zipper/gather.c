@@ -125,19 +125,6 @@ note_change(Gathering *gathering, const Row *row, DateADT day, Moment moment)
 }
 
 static void
-sample_row(Gathering *gathering, const Row *row, DateADT day, Moment moment)
-{
-	if (gathering->recent_sample == NULL || gathering->recent_sample->day != day)
-	{
-		MemoryContext previous = MemoryContextSwitchTo(gathering->memory);
-
-		gathering->recent_sample = sample_enter(&gathering->samples, day);
-		MemoryContextSwitchTo(previous);
-	}
-	sample_add_row(gathering->recent_sample, source_row_hash(gathering->source, row, moment));
-}
-
-static void
 read_row(void *state, TupleTableSlot *slot, DateADT day)
 {
 	Gathering *gathering = state;
@@ -149,8 +136,8 @@ read_row(void *state, TupleTableSlot *slot, DateADT day)
 		return;
 	counts->tally.rows++;
 	moment = source_row_moment(gathering->source, &row, day);
-	sample_row(gathering, &row, day, moment);
-	if (gathering->request->only_samples)
+	census_add(&gathering->census, day, source_row_hash(gathering->source, &row, moment));
+	if (gathering->request->only_census)
 		return;
 	if (!gathering->source->zipper->definition->snapshots)
 		note_change(gathering, &row, day, moment);
@@ -160,13 +147,14 @@ read_row(void *state, TupleTableSlot *slot, DateADT day)
 		key_sort_put(gathering->rows, slot);
 }
 
-List *
-gather_samples(Source *source, const PassRequest *request)
+KeyCensus
+gather_census(Source *source, const PassRequest *request)
 {
-	Gathering gathering = {source, request, CurrentMemoryContext};
+	Gathering gathering = {source, request, CurrentMemoryContext,
+						   .census = census_begin(source->zipper->definition)};
 
 	scan_days(&gathering, is_read_whole, read_row);
-	return gathering.samples;
+	return gathering.census;
 }
 
 static bool
@@ -232,13 +220,12 @@ static void
 read_through_sieve(Gathering *gathering, Leaves *leaves)
 {
 	DateADT day = ((PassDay *) linitial(gathering->request->days))->day;
-	KeySample *sample = sample_enter(&gathering->samples, day);
 
 	gathering->sieve = sieve_begin(leaves, gathering->source, gathering->sieved_at, gathering->rows,
 								   gathering->unconfirmed);
-	if (sieve_put_heaps(gathering->sieve, sample))
+	if (sieve_put_heaps(gathering->sieve, day, &gathering->census))
 		((DayTally *) day_tally_enter(&gathering->days, day, sizeof(DayCounts)))->rows =
-			sample->rows;
+			census_day(&gathering->census, day)->rows;
 	else
 		scan_days(gathering, is_read_whole, read_row);
 	gathering->sieved_versions = sieve_end(gathering->sieve);
@@ -249,8 +236,12 @@ Gathering
 gather(Source *source, Leaves *leaves, const PassRequest *request)
 {
 	const Periods *periods = &source->zipper->periods;
-	Gathering gathering = {source, request, CurrentMemoryContext,
-						   .earliest = pass_retracted_from(request), .sieved_at = MOMENT_OPEN};
+	Gathering gathering = {source,
+						   request,
+						   CurrentMemoryContext,
+						   .earliest = pass_retracted_from(request),
+						   .census = census_begin(source->zipper->definition),
+						   .sieved_at = MOMENT_OPEN};
 
 	if (source->zipper->definition->snapshots)
 		gathering.earliest = Min(gathering.earliest, earliest_of_snapshots(periods, request));

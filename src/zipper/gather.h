@@ -17,7 +17,7 @@ typedef struct Gathering
 	Moment earliest; /* nothing changes before it */
 	List *days;		 /* DayCounts */
 	List *spans;	 /* DaySpans */
-	List *samples;	 /* KeySamples */
+	KeyCensus census;
 
 	/* The versions that may change though their key has no row, or NULL. */
 	VersionSort *unconfirmed;
@@ -29,11 +29,10 @@ typedef struct Gathering
 	Sieve *sieve;
 	bloom_filter *marked_keys;
 	DayCounts *recent_day;
-	KeySample *recent_sample;
 } Gathering;
 
 extern Gathering gather(Source *source, Leaves *leaves, const PassRequest *request);
-extern List *gather_samples(Source *source, const PassRequest *request);
+extern KeyCensus gather_census(Source *source, const PassRequest *request);
 extern void gather_mark_key(Gathering *gathering, const Row *key);
 extern bool gather_marked_keys(Gathering *gathering);
 extern void gather_end(Gathering *gathering);

@@ -128,6 +128,11 @@ record_receipts(ZipperMerge *merge)
 		if (day->treatment == TREAT_REPLACE && day->change.rows_now == 0 &&
 			!merge->definition->snapshots)
 			merge_record_day(merge, day->change.day, 0);
+
+		/* So the lists grow with what the source holds, not with all that it ever held. */
+		if (day->change.is_news && day->change.rows_now == 0 &&
+			day->change.rows_read > SMALL_DAY_ROWS)
+			day_keys_forget_list(merge->target, day->change.day);
 	}
 	zipper_save_receipts(merge->target, merge->comparison.receipts);
 }

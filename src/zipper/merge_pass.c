@@ -1,6 +1,8 @@
 /* Runs a pass for a merge, guards against what it did, and enters its days in the ledger. */
 #include "postgres.h"
 
+#include "utils/memutils.h"
+
 #include "catalog/ledger.h"
 #include "zipper/dispatch.h"
 #include "zipper/merge_pass.h"
@@ -65,6 +67,12 @@ was_merged(const ZipperMerge *merge, DateADT day)
 	return (before != NULL && before->built) || day <= merge->definition->adopted_through;
 }
 
+static MemoryContext
+pass_memory(void)
+{
+	return AllocSetContextCreate(CurrentMemoryContext, "zipper keys", ALLOCSET_DEFAULT_SIZES);
+}
+
 /* Whether rows are added to what was read of the day before. */
 static bool
 is_added_to(const ChangedDay *day)
@@ -74,55 +82,95 @@ is_added_to(const ChangedDay *day)
 
 /*
  * Rows that come in place of others hide their loss.  So a day that has changed counts
- * as read with the rows that it has now, and those that its sample shows it to lack.
+ * as read with the rows that it has now, and those that its keys show it to lack.
  */
+static void
+count_missing_rows(ZipperMerge *merge, const PassRequest *pass)
+{
+	MemoryContext memory = pass_memory();
+	MemoryContext previous = MemoryContextSwitchTo(memory);
+	ListCell *cell;
+
+	foreach (cell, dispatch_splice(merge->source, pass).census.days)
+	{
+		DayKeys *keys = lfirst(cell);
+		ChangedDay *day = day_tally_find(merge->comparison.days, keys->day);
+		MissingRows missing = day_keys_store_more(merge->target, keys);
+		int64 read = day->change.rows_now + missing.count;
+
+		/* A row that had lost its moment may now win it. */
+		if (missing.left_rivals)
+			merge_note_inexact(merge, keys->day);
+		if (read > Max(day->change.rows_read, day->change.rows_now))
+			receipts_raise_count(merge->comparison.receipts, &day->change, read);
+	}
+	MemoryContextSwitchTo(previous);
+	MemoryContextDelete(memory);
+}
+
+/* Each pass takes as many days as it has room to list. */
 void
 merge_count_missing_rows(ZipperMerge *merge)
 {
+	int64 room = census_begin(merge->definition).room, listed = 0;
 	PassRequest pass = pass_request();
 	ListCell *cell;
 
-	pass.only_samples = true;
+	pass.only_census = true;
 	foreach (cell, merge->comparison.days)
 	{
 		const ChangedDay *day = lfirst(cell);
 
-		if (is_added_to(day) && day->change.rows_now > 0)
-			pass_add_day(&pass, day->change.day, DAY_CHANGED);
+		if (!is_added_to(day) || day->change.rows_now == 0)
+			continue;
+		if (day->change.rows_now > SMALL_DAY_ROWS && room > 0 && pass.days != NIL &&
+			listed + day->change.rows_now > room)
+		{
+			count_missing_rows(merge, &pass);
+			pass.days = NIL;
+			listed = 0;
+		}
+		pass_add_day(&pass, day->change.day, DAY_CHANGED);
+		listed += day->change.rows_now;
 	}
-	foreach (cell, pass.days != NIL ? dispatch_splice(merge->source, &pass).samples : NIL)
-	{
-		KeySample *sample = lfirst(cell);
-		ChangedDay *day = day_tally_find(merge->comparison.days, sample->day);
-		int64 read = day->change.rows_now + sample_store_more(merge->target, sample);
-
-		if (read > Max(day->change.rows_read, day->change.rows_now))
-			receipts_raise_count(merge->comparison.receipts, &day->change, read);
-	}
+	if (pass.days != NIL)
+		count_missing_rows(merge, &pass);
 }
 
-static void
-record_samples(const ZipperMerge *merge, List *samples)
+/* The keys of a pass may be many, so they are stored and freed at once. */
+static PassResult
+splice_and_store_keys(const ZipperMerge *merge, const PassRequest *pass)
 {
+	MemoryContext memory = pass_memory();
+	MemoryContext previous = MemoryContextSwitchTo(memory);
+	PassResult found = dispatch_splice(merge->source, pass);
+	PassResult result = {.inexact_from = found.inexact_from};
 	ListCell *cell;
 
-	foreach (cell, samples)
+	foreach (cell, found.census.days)
 	{
-		KeySample *sample = lfirst(cell);
-		const ChangedDay *day = day_tally_find(merge->comparison.days, sample->day);
+		const DayKeys *keys = lfirst(cell);
+		const ChangedDay *day = day_tally_find(merge->comparison.days, keys->day);
 
-		if (day != NULL && is_taken_in(merge, sample->day) && !is_added_to(day))
-			sample_store(merge->target, sample);
+		if (day != NULL && is_taken_in(merge, keys->day) && !is_added_to(day))
+			day_keys_store(merge->target, keys);
 	}
+	MemoryContextSwitchTo(previous);
+	foreach (cell, found.days)
+		result.days = lappend(result.days,
+							  memcpy(palloc(sizeof(DayCounts)), lfirst(cell), sizeof(DayCounts)));
+	foreach (cell, found.spans)
+		day_spans_add(&result.spans, lfirst(cell));
+	MemoryContextDelete(memory);
+	return result;
 }
 
 PassResult
 merge_run_pass(ZipperMerge *merge, const PassRequest *pass)
 {
-	PassResult result = dispatch_splice(merge->source, pass);
+	PassResult result = splice_and_store_keys(merge, pass);
 	ListCell *cell;
 
-	record_samples(merge, result.samples);
 	foreach (cell, result.days)
 	{
 		const DayCounts *counts = lfirst(cell);

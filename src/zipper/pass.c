@@ -96,7 +96,7 @@ wire_pass_request(Wire *wire, PassRequest *request)
 		wire_require(day->day > before && day->day <= LAST_DAY);
 		before = day->day;
 	}
-	wire_bool(wire, &request->only_samples);
+	wire_bool(wire, &request->only_census);
 	wire_moment_ranges(wire, &request->retracted);
 	wire_moment_ranges(wire, &request->gone);
 	wire_int64(wire, &request->adopted_before);
@@ -126,7 +126,7 @@ wire_pass_result(Wire *wire, PassResult *result)
 		if (wire->reading)
 			day_spans_add(&result->spans, &span);
 	}
-	wire_samples(wire, &result->samples);
+	wire_census(wire, &result->census);
 	wire_tallies(wire, &result->days, sizeof(DayCounts));
 	wire_int64(wire, &inexact_from);
 	result->inexact_from = Min(result->inexact_from, inexact_from);

@@ -6,8 +6,8 @@
 #ifndef WAREHOUSE_ZIPPER_PASS_H
 #define WAREHOUSE_ZIPPER_PASS_H
 
+#include "zipper/day_keys.h"
 #include "zipper/moment.h"
-#include "zipper/sample.h"
 
 typedef enum DayRole
 {
@@ -24,8 +24,8 @@ typedef struct PassDay
 
 typedef struct PassRequest
 {
-	List *days;		   /* PassDays, in order.  Rows of any other day are left alone. */
-	bool only_samples; /* they are read for their samples, and nothing is spliced */
+	List *days;		  /* PassDays, in order.  Rows of any other day are left alone. */
+	bool only_census; /* they are read for their keys, and nothing is spliced */
 
 	/* MomentRanges. */
 	List *retracted; /* a stored start or end in these stays only if a row gives it again */
@@ -70,7 +70,7 @@ typedef struct PassResult
 {
 	List *days;			 /* DayCounts, for the days that were read */
 	List *spans;		 /* DaySpans of the changed days, in a change log at instant grain */
-	List *samples;		 /* KeySamples of the days that were read whole */
+	KeyCensus census;	 /* of the days that were read whole */
 	Moment inexact_from; /* where rows that have gone might have given another history */
 } PassResult;
 

@@ -60,7 +60,8 @@ struct Sieve
 	/* For a snapshot in heaps. */
 	List *heaps;
 	TupleTableSlot *fetched;
-	KeySample *sample;
+	DateADT day;
+	KeyCensus *census;
 	bool has_malformed_day;
 };
 
@@ -294,23 +295,23 @@ sift_prints(void *state, const void *result, Size size)
 }
 
 static void
-sample_and_sift_prints(void *state, const void *result, Size size)
+count_and_sift_prints(void *state, const void *result, Size size)
 {
 	Sieve *sieve = state;
 	const PrintBatch *batch = result;
 
 	sieve->has_malformed_day |= batch->has_malformed_day;
 	for (int i = 0; i < batch->count; i++)
-		sample_add_row(sieve->sample, batch->row_hashes[i]);
+		census_add(sieve->census, sieve->day, batch->row_hashes[i]);
 	sift_prints(sieve, batch, size);
 }
 
 bool
-sieve_put_heaps(Sieve *sieve, KeySample *sample)
+sieve_put_heaps(Sieve *sieve, DateADT day, KeyCensus *census)
 {
 	MemoryContext previous = MemoryContextSwitchTo(sieve->memory);
 	DayReader *reader = sieve->printer->source->reader;
-	List *days = list_make1(day_range(sample->day, sample->day));
+	List *days = list_make1(day_range(day, day));
 
 	sieve->heaps = day_reader_open_heaps(reader, days);
 	if (sieve->heaps != NIL && list_length(sieve->heaps) <= MAX_LEAVES)
@@ -318,13 +319,14 @@ sieve_put_heaps(Sieve *sieve, KeySample *sample)
 		for (int i = 1; i < sieve->part_count; i++)
 			sieve->parts[i].printed_rows = BufFileCreateTemp(false);
 		sieve->fetched = table_slot_create(linitial(sieve->heaps), NULL);
-		sieve->sample = sample;
-		print_snapshot(sieve->printer, sieve->heaps, sample->day, sample_and_sift_prints, sieve);
+		sieve->day = day;
+		sieve->census = census;
+		print_snapshot(sieve->printer, sieve->heaps, day, count_and_sift_prints, sieve);
 	}
 	if (sieve->has_malformed_day)
 		day_reader_refuse_malformed(reader, days);
 	MemoryContextSwitchTo(previous);
-	return sieve->sample != NULL;
+	return sieve->census != NULL;
 }
 
 static void

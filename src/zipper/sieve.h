@@ -2,7 +2,7 @@
 #ifndef WAREHOUSE_ZIPPER_SIEVE_H
 #define WAREHOUSE_ZIPPER_SIEVE_H
 
-#include "zipper/sample.h"
+#include "zipper/day_keys.h"
 #include "zipper/source.h"
 #include "zipper/version_sort.h"
 
@@ -15,8 +15,8 @@ typedef struct Sieve Sieve;
 extern Sieve *sieve_begin(Leaves *leaves, Source *source, Moment moment, KeySort *rows,
 						  VersionSort *unconfirmed);
 
-/* Puts the rows of the sample's day, and adds them to it.  False if they must come from a query. */
-extern bool sieve_put_heaps(Sieve *sieve, KeySample *sample);
+/* Puts the day's rows, and adds them to the census.  False if they must come from a query. */
+extern bool sieve_put_heaps(Sieve *sieve, DateADT day, KeyCensus *census);
 extern void sieve_put(Sieve *sieve, TupleTableSlot *slot);
 
 /* Returns the number of versions that held at the moment. */

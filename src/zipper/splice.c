@@ -96,7 +96,7 @@ gather_and_splice(Source *source, const PassRequest *request)
 		((DayCounts *) linitial(gathering.days))->open_keys = gathering.sieved_versions;
 	gather_end(&gathering);
 	leaves_close(leaves);
-	return (PassResult){gathering.days, gathering.spans, gathering.samples, inexact_from};
+	return (PassResult){gathering.days, gathering.spans, gathering.census, inexact_from};
 }
 
 void
@@ -105,8 +105,8 @@ splice_days(Source *source, const PassRequest *request, Wire *reply)
 	MemoryContext memory =
 		AllocSetContextCreate(CurrentMemoryContext, "zipper pass", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext previous = MemoryContextSwitchTo(memory);
-	PassResult result = request->only_samples
-							? (PassResult){.samples = gather_samples(source, request)}
+	PassResult result = request->only_census
+							? (PassResult){.census = gather_census(source, request)}
 							: gather_and_splice(source, request);
 
 	wire_pass_result(reply, &result);

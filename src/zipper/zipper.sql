@@ -9,17 +9,17 @@ CREATE TABLE warehouse_catalog.zipper_spans (
 CALL warehouse_catalog.register_table('warehouse_catalog.zipper_spans');
 COMMENT ON TABLE warehouse_catalog.zipper_spans IS 'where the times of each merged day of a change log lie';
 
-CREATE TABLE warehouse_catalog.zipper_samples (
+CREATE TABLE warehouse_catalog.zipper_keys (
     target warehouse_catalog.table_id,
     day date CHECK (isfinite(day)),
     contents warehouse_catalog.sealed NOT NULL,
     PRIMARY KEY (target, day)
 );
-CALL warehouse_catalog.register_table('warehouse_catalog.zipper_samples');
-COMMENT ON TABLE warehouse_catalog.zipper_samples IS 'hashes of some of the keys that a zipper has read of each day';
-CREATE TRIGGER seal BEFORE INSERT OR UPDATE ON warehouse_catalog.zipper_samples
+CALL warehouse_catalog.register_table('warehouse_catalog.zipper_keys');
+COMMENT ON TABLE warehouse_catalog.zipper_keys IS 'hashes of the keys that a zipper has read of each day';
+CREATE TRIGGER seal BEFORE INSERT OR UPDATE ON warehouse_catalog.zipper_keys
     FOR EACH ROW EXECUTE FUNCTION warehouse_catalog.seal_restored_receipt();
-ALTER TABLE warehouse_catalog.zipper_samples ENABLE ALWAYS TRIGGER seal;
+ALTER TABLE warehouse_catalog.zipper_keys ENABLE ALWAYS TRIGGER seal;
 
 CREATE VIEW warehouse_catalog.zippers AS
 SELECT z.target::regclass, z.source, z.key, z.day_column, z.changed_at, z.mode, z.grain,

@@ -96,10 +96,10 @@ END
 $$;
 SELECT is(after_refill(keys, others, merges_between), 't f a,late,a',
           format('a day of %s rows that lost one and gained %s is not whole until it is back', keys, others))
-FROM (VALUES (3, 1), (3, 5), (3000, 1)) v (keys, others), (VALUES (false), (true)) m (merges_between);
+FROM (VALUES (3, 1), (3, 5), (3000, 1), (30000, 5)) v (keys, others), (VALUES (false), (true)) m (merges_between);
 
 DELETE FROM src WHERE dt = d(3);
-INSERT INTO src SELECT id, 'b', d(3) FROM generate_series(-20, 3000) id;
+INSERT INTO src SELECT id, 'b', d(3) FROM generate_series(-20, 30000) id;
 INSERT INTO src VALUES (2, 'late', d(2));
 SELECT ok(merged(3) IS NOT NULL AND NOT is_kept(), 'one that is loaded again with other values and more keys is whole');
 
@@ -111,6 +111,62 @@ UPDATE src SET val = 'b', dt = d(4) WHERE id = 1 AND dt = d(3);
 SELECT ok(merged(4) IS NOT NULL AND NOT is_kept(), 'a frozen source may lose rows');
 INSERT INTO src VALUES (1, 'late', d(2));
 SELECT ok(merged(4) IS NOT NULL AND is_kept(), 'but a row that comes before them is in doubt');
+
+-- There is now room to list 32,768 rows.
+SET maintenance_work_mem = '1MB';
+SELECT is(after_refill(40000, 5, false), 't t a,late,a', 'a day that is too large to list is in doubt once its keys change');
+CALL fresh_days();
+INSERT INTO src SELECT id, 'a', d(1) FROM generate_series(1, 40000) id;
+INSERT INTO src SELECT id, 'a', d(2) FROM generate_series(1, 20000) id;
+SELECT merged(2);
+INSERT INTO src SELECT id, 'a', d(3) FROM generate_series(1, 20000) id;
+SELECT merged(3);
+UPDATE src SET val = 'b' WHERE id = 1 AND dt = d(1);
+INSERT INTO src VALUES (2, 'early', d(0)), (-1, 'x', d(2)), (-1, 'y', d(3));
+UPDATE src SET val = 'b' WHERE id = 20001;
+INSERT INTO src VALUES (30000, 'b', d(2));
+SELECT ok(merged(3) IS NOT NULL AND NOT is_kept(), 'new values leave it whole, and days that fit only singly are all listed');
+RESET maintenance_work_mem;
+
+CREATE TABLE archive AS SELECT * FROM src WHERE dt = d(2);
+DELETE FROM src WHERE dt = d(2);
+SELECT merged(3);
+SELECT cmp_ok(pg_column_size(contents), '<', 100, 'a large day that has gone keeps no list')
+FROM warehouse_catalog.zipper_keys WHERE day = d(2);
+UPDATE src SET val = 'c' WHERE id = 3 AND dt = d(1);
+SELECT ok(merged(3) IS NOT NULL AND is_kept(), 'it is missed');
+INSERT INTO src TABLE archive;
+SELECT ok(merged(3) IS NOT NULL AND NOT is_kept(), 'and known again when it is back');
+
+CALL fresh_days($$, changed_at => 'at'$$);
+INSERT INTO src VALUES (1, 'a', d(1), d(1)), (1, 'lost its day', d(3), d(3)), (1, 'a', d(3), d(4));
+SELECT merged(3);
+UPDATE src SET id = 2 WHERE at = d(4);
+INSERT INTO src VALUES (1, 'late', d(2), d(2));
+SELECT ok(merged(3) IS NOT NULL AND is_kept(), 'the row that lost its day must not win unnoticed once the other has gone');
+INSERT INTO src VALUES (1, 'a', d(3), d(4));
+SELECT ok(merged(3) IS NOT NULL AND NOT is_kept() AND history() = '1:a[1,1] 1:late[2,2] 1:a[3,] 2:a[3,]', 'which mends it by coming back');
+
+-- Key 1 begins on day 4, and then gets earlier rows.  Returns its first version.
+CREATE FUNCTION first_after(mode text, gone integer, arriving text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    CALL fresh_days(format($q$, mode => %L, changed_at => 'at', first_start => d(0)$q$, mode));
+    INSERT INTO src SELECT 2, 'x', d(n), d(n) FROM generate_series(1, 4) n;
+    INSERT INTO src VALUES (1, 'a', d(4), d(4));
+    PERFORM merged(4);
+    DELETE FROM src WHERE dt = d(gone);
+    EXECUTE 'INSERT INTO src VALUES ' || arriving;
+    PERFORM merged(4);
+    RETURN CASE WHEN is_kept() THEN 'kept'
+                ELSE (SELECT val || at::date - d(0) FROM zip WHERE id = 1 AND start_dt = d(0)) END;
+END
+$$;
+SELECT is(first_after(mode, gone, arriving), expected, description) FROM (VALUES
+    ('changes', 3, $$(1, 'a', d(2), d(2))$$, 'a2', 'an earlier row gives a first version its ignored columns'),
+    ('snapshot', 9, $$(1, 'a', d(3), d(3))$$, 'a3', 'in snapshots too'),
+    ('changes', 1, $$(1, 'a', d(2), d(2))$$, 'kept', 'they are in doubt if a day before that row has gone'),
+    ('changes', 1, $$(1, 'a', d(2), d(4)), (1, 'b', d(2), d(5))$$, 'kept', 'a row that loses its day confirms nothing')
+) v (mode, gone, arriving, expected, description);
 
 -- Order 1 moves on to the next day, and to another city.  Then its first day is built again by force.
 CREATE FUNCTION after_moving_on(key text[], source text) RETURNS text LANGUAGE plpgsql AS $$
