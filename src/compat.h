@@ -17,6 +17,7 @@
 #define object_aclcheck_function(function, role, mode) pg_proc_aclcheck(function, role, mode)
 #define object_aclcheck_schema(schema, role, mode) pg_namespace_aclcheck(schema, role, mode)
 #define parse_qualified_name(string) stringToQualifiedNameList(string)
+#define relation_file(relation) ((relation)->rd_node)
 #define attribute_map_by_name(from, to) build_attrmap_by_name(from, to)
 #define insert_index_tuples(target, slot, estate)                                                  \
 	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL)
@@ -31,6 +32,7 @@
 #define object_aclcheck_schema(schema, role, mode)                                                 \
 	object_aclcheck(NamespaceRelationId, schema, role, mode)
 #define parse_qualified_name(string) stringToQualifiedNameList(string, NULL)
+#define relation_file(relation) ((relation)->rd_locator)
 #define attribute_map_by_name(from, to) build_attrmap_by_name(from, to, false)
 #define insert_index_tuples(target, slot, estate)                                                  \
 	ExecInsertIndexTuples(target, slot, estate, false, false, NULL, NIL, false)

@@ -26,11 +26,13 @@
 #include "access/xlog.h"
 #include "access/xlogrecovery.h"
 #include "miscadmin.h"
+#include "pgstat.h"
 #include "port/pg_bitutils.h"
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "slice/block_stamp.h"
 #include "slice/row_hash.h"
 
@@ -39,6 +41,8 @@
 #define BLOCKS_PER_MAP_PAGE                                                                        \
 	((BlockNumber) (BLCKSZ - MAXALIGN(SizeOfPageHeaderData)) * BLOCKS_PER_MAP_BYTE)
 #define ALL_VISIBLE_BYTE (0x55 * VISIBILITYMAP_ALL_VISIBLE)
+
+#define PREFETCH_DISTANCE 3
 
 uint64
 heap_file_identity(Relation heap)
@@ -98,16 +102,27 @@ page_is_blank(Page page)
 	return PageGetLSN(page) == InvalidXLogRecPtr && PageIsEmpty(page);
 }
 
-/* The caller releases it with UnlockReleaseBuffer(). */
+/*
+ * The caller releases it with UnlockReleaseBuffer().  Blocks that were loaded together lie in
+ * neighbouring buffers, and trying the next one costs far less than looking the block up.
+ */
 static Buffer
-lock_page(const BlockWatch *watch, BlockNumber block)
+lock_page(BlockWatch *watch, BlockNumber block)
 {
-	Buffer buffer;
+	Buffer buffer = watch->last_buffer + 1;
 
 	CHECK_FOR_INTERRUPTS();
-	buffer = ReadBufferExtended(watch->heap, MAIN_FORKNUM, block, RBM_NORMAL, watch->strategy);
+	if (buffer > 1 && buffer + PREFETCH_DISTANCE <= NBuffers &&
+		ReadRecentBuffer(relation_file(watch->heap), MAIN_FORKNUM, block, buffer))
+	{
+		__builtin_prefetch(BufferGetPage(buffer + PREFETCH_DISTANCE));
+		pgstat_count_buffer_read(watch->heap);
+		pgstat_count_buffer_hit(watch->heap);
+	}
+	else
+		buffer = ReadBufferExtended(watch->heap, MAIN_FORKNUM, block, RBM_NORMAL, watch->strategy);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	return buffer;
+	return watch->last_buffer = buffer;
 }
 
 void

@@ -28,6 +28,7 @@ typedef struct BlockWatch
 {
 	Relation heap;
 	BufferAccessStrategy strategy;
+	Buffer last_buffer; /* of the heap, and no longer pinned */
 	Buffer map;
 	VisibleRun run;
 	BlockStamp began;
@@ -56,8 +57,9 @@ extern bool blocks_are_unchanged(BlockWatch *watch, BlockNumber first, BlockNumb
 								 BlockStamp *stamp);
 
 /*
- * The same block by block.  Bit i stands for block first + i, which must exist, and must have been
- * in use when it was stamped.  A stamp_of_now() from before the call holds for the result.
+ * The same block by block.  Bit i stands for block first + i, which must exist, and must
+ * have been in use when it was stamped.  A stamp_of_now() from before the call holds for the
+ * result.
  */
 extern uint64 unchanged_blocks(BlockWatch *watch, BlockNumber first, uint64 blocks,
 							   const BlockStamp *stamp);

@@ -12,7 +12,8 @@
  * snapshot takes to be running.  Our own transaction counts as ended, since the
  * proof is rolled back with whatever it has written so far.
  *
- * Sections that must be read for the most part are shared out among parallel workers.
+ * Sections that must be read for the most part are queued, from one heap or several, and
+ * shared out among parallel workers.  Checking stamps is too little work for that.
  */
 #include "postgres.h"
 
@@ -25,6 +26,7 @@
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -45,8 +47,33 @@
 /* Reading so little costs no more than looking up a proof. */
 #define MAX_UNPROVED_BLOCKS 1
 
-/* So many are held in memory together, and are one job for the workers. */
-#define SECTIONS_PER_ROUND 64
+/* A shorter section is not worth queueing, and a queue of fewer blocks not worth a worker. */
+#define MIN_QUEUED_BLOCKS 128
+#define MIN_SHARED_BLOCKS SECTION_BLOCKS
+
+/* So many have their heaps locked and their proofs in memory together. */
+#define MAX_QUEUED_SECTIONS 64
+
+typedef struct Section
+{
+	ProofKey key; /* its identity is 0 if the heap can have no proofs */
+	BlockNumber end;
+	BlockNumber heap_blocks;
+	uint64 attached_by;
+	int place; /* in the queue */
+
+	bool is_better; /* than the stored proof */
+	Proof proof;	/* as a message, its ranges, totals and details follow instead */
+} Section;
+
+/* The sections that the processes of a parallel job take in turn. */
+typedef struct SectionQueue
+{
+	pg_atomic_uint32 next;
+	int count;
+	BlockNumber blocks;
+	Section sections[MAX_QUEUED_SECTIONS];
+} SectionQueue;
 
 struct HeapSurvey
 {
@@ -61,9 +88,11 @@ struct HeapSurvey
 	Slicer *slicer;
 	SliceSums *of_table, *of_section, *of_range;
 	BufferAccessStrategy strategy;
-	MemoryContext section_memory, row_memory;
+	MemoryContext memory, section_memory, row_memory;
 
-	/* The heap at hand. */
+	SectionQueue *queue;
+
+	/* The heap at hand, and what it takes to read its rows. */
 	BlockWatch watch;
 	TupleCodec *codec;
 	Datum *values;
@@ -78,23 +107,6 @@ typedef struct NewProof
 	StringInfoData details;
 	bool has_new_stamps;
 } NewProof;
-
-typedef struct Section
-{
-	BlockNumber first;
-	BlockNumber end;
-	BlockNumber proved; /* how many of its blocks need no reading */
-	bool is_better;		/* than the stored proof */
-	Proof proof;		/* as a message, its ranges, totals and details follow instead */
-} Section;
-
-/* The sections that the processes of a parallel job take in turn. */
-typedef struct SectionQueue
-{
-	pg_atomic_uint32 next;
-	int count;
-	Section sections[SECTIONS_PER_ROUND];
-} SectionQueue;
 
 PGDLLEXPORT void heap_survey_worker(dsm_segment *segment, shm_toc *toc);
 
@@ -143,6 +155,8 @@ heap_survey_begin(const SurveyOrder *order, Relation table)
 		.key = hash_combine64(GetSystemIdentifier(), survey_signature(order)),
 		.remembers = order->remember && !XactReadOnly && !IsInParallelMode(),
 		.columns = survey_columns(order),
+		.memory = CurrentMemoryContext,
+		.queue = palloc0(sizeof(SectionQueue)),
 		.proofs.memory = CurrentMemoryContext,
 		.slicer = slicer_create(order, RelationGetDescr(table)),
 		.of_table = slice_sums_create(),
@@ -348,8 +362,13 @@ complete_proof(HeapSurvey *survey, Proof *proof, bool has_stamps, BlockNumber bl
 	NewProof new = {.proof.is_old = proof->is_old};
 	const char *details = has_stamps ? proof_details(proof) : NULL;
 	BlockNumber unread = block;
+	TupleDesc columns = RelationGetDescr(survey->watch.heap);
 	StringInfoData totals;
 
+	survey->needed_columns = slicer_column_count(survey->slicer);
+	survey->codec = tuple_codec_create(columns);
+	survey->values = palloc(sizeof(Datum) * columns->natts);
+	survey->nulls = palloc(sizeof(bool) * columns->natts);
 	new.proof.ranges =
 		palloc(sizeof(ProvedRange) * (proof->range_count + (end - block) / MIN_RANGE_BLOCKS + 1));
 	initStringInfo(&new.details);
@@ -377,8 +396,58 @@ complete_proof(HeapSurvey *survey, Proof *proof, bool has_stamps, BlockNumber bl
 	return new.has_new_stamps;
 }
 
+/* A partition may have its columns in other places than the one before it. */
 static void
-read_queued_sections(HeapSurvey *survey, ParallelJob *job)
+enter_heap(HeapSurvey *survey, Relation heap, BlockNumber blocks)
+{
+	MemoryContext previous = MemoryContextSwitchTo(survey->memory);
+
+	if (!slicer_fits(survey->slicer, RelationGetDescr(heap)))
+		survey->slicer = slicer_create(survey->order, RelationGetDescr(heap));
+
+	/* As a sequential scan does, it keeps a large table from pushing all else out of the cache. */
+	if (survey->strategy == NULL && blocks > NBuffers / 4)
+		survey->strategy = GetAccessStrategy(BAS_BULKREAD);
+	block_watch_begin(&survey->watch, heap, blocks > NBuffers / 4 ? survey->strategy : NULL);
+	MemoryContextSwitchTo(previous);
+}
+
+static inline BlockNumber
+first_block(const Section *section)
+{
+	return (BlockNumber) section->key.section * SECTION_BLOCKS;
+}
+
+static void
+finish_section(HeapSurvey *survey, const Section *section)
+{
+	const Proof *proof = &section->proof;
+
+	if (section->is_better && survey->remembers && section->key.identity != 0)
+		proof_store(&section->key, proof);
+	for (int offset = 0; offset < proof->totals_size; offset += PACKED_SLICE_SIZE)
+	{
+		Slice slice = slice_unpack(proof->totals + offset);
+
+		slice.newest_xid = Max(slice.newest_xid, section->attached_by);
+		slice_sums_add(survey->of_table, &slice);
+	}
+}
+
+static void
+read_queued_section(HeapSurvey *survey, Section *section)
+{
+	Relation heap = table_open(section->key.heap, AccessShareLock);
+
+	enter_heap(survey, heap, section->heap_blocks);
+	section->is_better |=
+		complete_proof(survey, &section->proof, false, first_block(section), section->end);
+	block_watch_end(&survey->watch);
+	table_close(heap, AccessShareLock);
+}
+
+static void
+read_shared_sections(HeapSurvey *survey, ParallelJob *job)
 {
 	SectionQueue *queue = (SectionQueue *) job->shared;
 	StringInfoData message;
@@ -389,7 +458,7 @@ read_queued_sections(HeapSurvey *survey, ParallelJob *job)
 		Section section = queue->sections[next];
 		Proof *proof = &section.proof;
 
-		section.is_better = complete_proof(survey, proof, false, section.first, section.end);
+		read_queued_section(survey, &section);
 		resetStringInfo(&message);
 		appendBinaryStringInfo(&message, (char *) &section, sizeof(section));
 		appendBinaryStringInfo(&message, (char *) proof->ranges,
@@ -403,121 +472,33 @@ read_queued_sections(HeapSurvey *survey, ParallelJob *job)
 }
 
 static void
-take_read_section(void *round, const void *message, Size size)
+take_read_section(void *queue, const void *message, Size size)
 {
-	Section *read = memcpy(palloc(size), message, size);
-	Section *section = (Section *) round + read->first / SECTION_BLOCKS % SECTIONS_PER_ROUND;
-	Proof *proof = &read->proof;
+	Section *section = memcpy(palloc(size), message, size);
+	Proof *proof = &section->proof;
 
-	proof->ranges = (ProvedRange *) (read + 1);
+	proof->ranges = (ProvedRange *) (section + 1);
 	proof->totals = (char *) (proof->ranges + proof->range_count);
 	proof->details = PointerGetDatum(proof->totals + proof->totals_size);
-	proof->is_old = section->proof.is_old;
-	section->proof = *proof;
-	section->is_better |= read->is_better;
-	section->proved = section->end - section->first;
+	((SectionQueue *) queue)->sections[section->place] = *section;
 }
 
 static void
-read_in_parallel(HeapSurvey *survey, Section *round, int count)
+read_in_parallel(HeapSurvey *survey, int workers)
 {
-	Relation heap = survey->watch.heap;
 	SurveyOrder order = *survey->order;
-	SectionQueue *queue = palloc0(sizeof(SectionQueue));
 	Wire *request = wire_for_writing();
 	ParallelJob job;
-	int workers;
 
-	for (Section *section = round; section < round + count; section++)
-	{
-		if (section->proved < (section->end - section->first) / 3)
-			queue->sections[queue->count++] = (Section){section->first, section->end};
-	}
-	workers = Min(workers_for_scan((double) queue->count * SECTION_BLOCKS), queue->count - 1);
-	if (workers <= 0 || IsInParallelMode() || RelationUsesLocalBuffers(heap))
-		return;
 	order.remember = survey->remembers;
-	wire_int(request, (int *) &heap->rd_id);
+	wire_int(request, (int *) &order.slicing.table);
 	wire_survey(request, &order);
 	job = parallel_job_begin("heap_survey_worker", workers, wire_message(request),
 							 sizeof(SectionQueue));
-	queue = memcpy(job.shared, queue, sizeof(SectionQueue));
-	pg_atomic_init_u32(&queue->next, 0);
-	parallel_job_launch(&job, take_read_section, round);
-	read_queued_sections(survey, &job);
-}
-
-/* The key's identity is 0 if the heap can have no proofs. */
-static Section
-check_section(HeapSurvey *survey, ProofKey key, BlockNumber first, BlockNumber blocks)
-{
-	Section section = {first, first + Min(blocks - first, SECTION_BLOCKS)};
-	Proof *proof = &section.proof;
-
-	key.section = (int) (first / SECTION_BLOCKS);
-	if (key.identity != 0)
-		*proof = proof_load(&survey->proofs, &key);
-	survey->watch.has_better_stamps = false;
-	section.proved = check_ranges(survey, proof, first, section.end);
-	section.is_better = survey->watch.has_better_stamps || proof->is_old;
-
-	/* The totals also count any ranges that VACUUM has cut off. */
-	if (section.proved == section.end - first &&
-		proof->ranges[proof->range_count - 1].stamp.lsn == InvalidXLogRecPtr)
-	{
-		complete_proof(survey, proof, true, first, section.end);
-		section.is_better = true;
-	}
-	return section;
-}
-
-static void
-finish_section(HeapSurvey *survey, ProofKey key, Section section, uint64 attached_by)
-{
-	Proof proof = section.proof;
-
-	key.section = (int) (section.first / SECTION_BLOCKS);
-	if (section.proved < section.end - section.first)
-		section.is_better |=
-			complete_proof(survey, &proof, section.proved > 0, section.first, section.end);
-	if (section.is_better && survey->remembers && key.identity != 0)
-		proof_store(&key, &proof);
-
-	for (int offset = 0; offset < proof.totals_size; offset += PACKED_SLICE_SIZE)
-	{
-		Slice slice = slice_unpack(proof.totals + offset);
-
-		slice.newest_xid = Max(slice.newest_xid, attached_by);
-		slice_sums_add(survey->of_table, &slice);
-	}
-}
-
-/* A partition may have its columns in other places than the one before it. */
-static void
-enter_heap(HeapSurvey *survey, Relation heap, BlockNumber blocks)
-{
-	TupleDesc columns = RelationGetDescr(heap);
-
-	if (!slicer_fits(survey->slicer, columns))
-		survey->slicer = slicer_create(survey->order, columns);
-	survey->needed_columns = slicer_column_count(survey->slicer);
-	survey->codec = tuple_codec_create(columns);
-	survey->values = palloc(sizeof(Datum) * columns->natts);
-	survey->nulls = palloc(sizeof(bool) * columns->natts);
-
-	/* As a sequential scan does, it keeps a large table from pushing all else out of the cache. */
-	if (survey->strategy == NULL && blocks > NBuffers / 4)
-		survey->strategy = GetAccessStrategy(BAS_BULKREAD);
-	block_watch_begin(&survey->watch, heap, blocks > NBuffers / 4 ? survey->strategy : NULL);
-}
-
-static void
-leave_heap(HeapSurvey *survey)
-{
-	block_watch_end(&survey->watch);
-	pfree(survey->codec);
-	pfree(survey->values);
-	pfree(survey->nulls);
+	memcpy(job.shared, survey->queue, sizeof(SectionQueue));
+	pg_atomic_init_u32(&((SectionQueue *) job.shared)->next, 0);
+	parallel_job_launch(&job, take_read_section, survey->queue);
+	read_shared_sections(survey, &job);
 }
 
 void
@@ -527,59 +508,120 @@ heap_survey_worker(dsm_segment *segment, shm_toc *toc)
 	Wire *request = wire_for_reading(job.request);
 	SurveyOrder order = {0};
 	HeapSurvey *survey;
-	Relation heap;
+	Relation table;
 
 	wire_int(request, (int *) &order.slicing.table);
 	wire_survey(request, &order);
-	heap = table_open(order.slicing.table, AccessShareLock);
-	survey = heap_survey_begin(&order, heap);
+	table = table_open(order.slicing.table, AccessShareLock);
+	survey = heap_survey_begin(&order, table);
 	survey->remembers = order.remember;
-	enter_heap(survey, heap, RelationGetNumberOfBlocks(heap));
-	read_queued_sections(survey, &job);
-	leave_heap(survey);
-	table_close(heap, NoLock);
+	read_shared_sections(survey, &job);
+	table_close(table, NoLock);
+}
+
+void
+heap_survey_flush(HeapSurvey *survey)
+{
+	SectionQueue *queue = survey->queue;
+	MemoryContext previous = MemoryContextSwitchTo(survey->section_memory);
+	int workers = queue->blocks < MIN_SHARED_BLOCKS || IsInParallelMode()
+					  ? 0
+					  : Min(workers_for_scan(queue->blocks), queue->count - 1);
+
+	if (workers > 0)
+		read_in_parallel(survey, workers);
+	for (Section *section = queue->sections; section < queue->sections + queue->count; section++)
+	{
+		if (workers <= 0)
+			read_queued_section(survey, section);
+		finish_section(survey, section);
+		UnlockRelationOid(section->key.heap, AccessShareLock);
+	}
+	queue->count = 0;
+	queue->blocks = 0;
+	MemoryContextSwitchTo(previous);
+	MemoryContextReset(survey->section_memory);
+}
+
+static void
+queue_section(SectionQueue *queue, Section section)
+{
+	LockRelationOid(section.key.heap, AccessShareLock);
+	section.proof = (Proof){.is_old = section.proof.is_old};
+	section.place = queue->count++;
+	queue->sections[section.place] = section;
+	queue->blocks += section.end - first_block(&section);
+}
+
+static void
+add_section(HeapSurvey *survey, Section section)
+{
+	Proof *proof = &section.proof;
+	BlockNumber first = first_block(&section), blocks = section.end - first, proved;
+
+	if (section.key.identity != 0)
+		*proof = proof_load(&survey->proofs, &section.key);
+	survey->watch.has_better_stamps = false;
+	proved = check_ranges(survey, proof, first, section.end);
+	section.is_better = survey->watch.has_better_stamps || proof->is_old;
+	if (blocks >= MIN_QUEUED_BLOCKS && proved < blocks / 3 &&
+		!RelationUsesLocalBuffers(survey->watch.heap))
+	{
+		queue_section(survey->queue, section);
+		return;
+	}
+	if (proved < blocks)
+		section.is_better |= complete_proof(survey, proof, proved > 0, first, section.end);
+	else if (proof->ranges[proof->range_count - 1].stamp.lsn == InvalidXLogRecPtr)
+	{
+		/* The totals also count ranges that VACUUM has cut off. */
+		complete_proof(survey, proof, true, first, section.end);
+		section.is_better = true;
+	}
+	finish_section(survey, &section);
 }
 
 void
 heap_survey_add(HeapSurvey *survey, Relation heap, TransactionId attached_by)
 {
 	BlockNumber blocks = RelationGetNumberOfBlocks(heap);
-	ProofKey key = {.slicing = survey->key, .heap = RelationGetRelid(heap)};
-	uint64 file;
+	Section section = {.key = {.slicing = survey->key, .heap = RelationGetRelid(heap)},
+					   .heap_blocks = blocks,
+					   .attached_by = widen_xid(survey, attached_by)};
+	uint64 file = blocks > MAX_UNPROVED_BLOCKS ? heap_file_identity(heap) : 0;
 
-	if (blocks == 0)
-		return;
-	enter_heap(survey, heap, blocks);
-	file = blocks > MAX_UNPROVED_BLOCKS ? heap_file_identity(heap) : 0;
-	if (file != 0 && slicer_version(survey->slicer) != 0)
-		key.identity = hash_combine64(file, slicer_version(survey->slicer)) | 1;
-	for (BlockNumber first = 0; first < blocks;)
+	while (section.end < blocks)
 	{
-		MemoryContext previous = MemoryContextSwitchTo(survey->section_memory);
-		Section round[SECTIONS_PER_ROUND];
-		int count = 0;
+		enter_heap(survey, heap, blocks);
+		if (file != 0 && slicer_version(survey->slicer) != 0)
+			section.key.identity = hash_combine64(file, slicer_version(survey->slicer)) | 1;
+		for (; section.end < blocks && survey->queue->count < MAX_QUEUED_SECTIONS;
+			 section.key.section++)
+		{
+			MemoryContext previous = MemoryContextSwitchTo(survey->section_memory);
 
-		CHECK_FOR_INTERRUPTS();
-		for (; first < blocks && count < SECTIONS_PER_ROUND; first = round[count++].end)
-			round[count] = check_section(survey, key, first, blocks);
-		if (count > 1)
-			read_in_parallel(survey, round, count);
-		for (int i = 0; i < count; i++)
-			finish_section(survey, key, round[i], widen_xid(survey, attached_by));
-		MemoryContextSwitchTo(previous);
-		MemoryContextReset(survey->section_memory);
+			CHECK_FOR_INTERRUPTS();
+			section.end += Min(blocks - section.end, SECTION_BLOCKS);
+			add_section(survey, section);
+			MemoryContextSwitchTo(previous);
+			MemoryContextReset(survey->section_memory);
+		}
+		block_watch_end(&survey->watch);
+		if (survey->queue->count == MAX_QUEUED_SECTIONS)
+			heap_survey_flush(survey);
 	}
-	leave_heap(survey);
 }
 
 List *
 heap_survey_end(HeapSurvey *survey)
 {
-	List *slices = slice_sums_take(survey->of_table, survey->order->days);
+	List *slices;
 	uint64 oldest_running = widen_xid(survey, survey->snapshot->xmin);
 	ListCell *cell;
 
+	heap_survey_flush(survey);
 	proof_loader_end(&survey->proofs);
+	slices = slice_sums_take(survey->of_table, survey->order->days);
 
 	/* The lesser of the two stays the same from survey to survey, so receipts are not rewritten. */
 	foreach (cell, slices)

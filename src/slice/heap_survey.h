@@ -14,8 +14,12 @@ extern bool heap_can_be_surveyed(Relation heap, List *columns);
 /* Reads with the active snapshot.  "table" is the one that the slicing names. */
 extern HeapSurvey *heap_survey_begin(const SurveyOrder *order, Relation table);
 
-/* Adds the table or one of its partitions, which "attached_by" made a part of it. */
+/*
+ * Adds the table or one of its partitions, which "attached_by" made a part of it.  It may
+ * put off the reading, and keep the heap locked, until the next flush or the end.
+ */
 extern void heap_survey_add(HeapSurvey *survey, Relation heap, TransactionId attached_by);
+extern void heap_survey_flush(HeapSurvey *survey);
 
 extern TransactionId heap_survey_later_xid(const HeapSurvey *survey, TransactionId a,
 										   TransactionId b);

@@ -70,8 +70,9 @@ init_keys(ScanKeyData keys[3], const ProofKey *key)
 }
 
 static Proof
-proof_from_row(CatalogScan *scan, uint64 identity)
+proof_from_row(ProofLoader *loader, uint64 identity)
 {
+	CatalogScan *scan = &loader->scan;
 	CatalogRow *row = &scan->row;
 	SummaryHeader header = {0};
 	bytea *summary;
@@ -91,28 +92,55 @@ proof_from_row(CatalogScan *scan, uint64 identity)
 		.totals = VARDATA_ANY(summary) + sizeof(header) + ranges_size,
 		.totals_size = (int) (VARSIZE_ANY_EXHDR(summary) - sizeof(header) - ranges_size),
 		.details = row->values[COLUMN_DETAILS],
-		.is_old = DatumGetDateADT(row->values[COLUMN_STORED_ON]) < today() - RENEW_AFTER_DAYS,
+		.is_old = DatumGetDateADT(row->values[COLUMN_STORED_ON]) < loader->today - RENEW_AFTER_DAYS,
 	};
 	return proof;
 }
 
-/* The keys are the leading columns of both table and index, so they need no translating. */
+static bool
+next_row_is(CatalogScan *scan, const ProofKey *key)
+{
+	return catalog_scan_next(scan, ForwardScanDirection) &&
+		   DatumGetObjectId(scan->row.values[COLUMN_HEAP]) == key->heap &&
+		   DatumGetInt32(scan->row.values[COLUMN_SECTION]) == key->section;
+}
+
+/*
+ * Proofs are mostly asked for in the order of the index, so the scan runs on to later
+ * ones.  The keys are the leading columns of both table and index, and need no translating.
+ */
+static bool
+find_row(ProofLoader *loader, const ProofKey *key)
+{
+	ScanKeyData keys[3];
+
+	if (loader->has_row && next_row_is(&loader->scan, key))
+		return true;
+	init_keys(keys, key);
+	if (key->section == 0)
+		ScanKeyInit(&keys[1], COLUMN_HEAP + 1, BTGreaterEqualStrategyNumber, F_OIDGE,
+					ObjectIdGetDatum(key->heap));
+	ScanKeyInit(&keys[2], COLUMN_SECTION + 1, BTGreaterEqualStrategyNumber, F_INT4GE,
+				Int32GetDatum(key->section));
+	if (loader->is_open)
+		index_rescan(loader->scan.scan->iscan, keys, lengthof(keys), NULL, 0);
+	else
+	{
+		catalog_scan_as_seen(&loader->scan, "proofs", NULL, keys, lengthof(keys));
+		loader->today = today();
+	}
+	loader->is_open = true;
+	return next_row_is(&loader->scan, key);
+}
+
 Proof
 proof_load(ProofLoader *loader, const ProofKey *key)
 {
 	MemoryContext previous = MemoryContextSwitchTo(loader->memory);
-	ScanKeyData keys[3];
-	bool found;
 
-	init_keys(keys, key);
-	if (loader->is_open)
-		index_rescan(loader->scan.scan->iscan, keys, lengthof(keys), NULL, 0);
-	else
-		catalog_scan_as_seen(&loader->scan, "proofs", NULL, keys, lengthof(keys));
-	loader->is_open = true;
-	found = catalog_scan_next(&loader->scan, ForwardScanDirection);
+	loader->has_row = find_row(loader, key);
 	MemoryContextSwitchTo(previous);
-	return found ? proof_from_row(&loader->scan, key->identity) : (Proof){0};
+	return loader->has_row ? proof_from_row(loader, key->identity) : (Proof){0};
 }
 
 void

@@ -3,6 +3,7 @@
 #define WAREHOUSE_PROOF_H
 
 #include "catalog/access.h"
+#include "day/day.h"
 #include "slice/block_stamp.h"
 
 /* A proof is written whole, so this bounds the cost of one change. */
@@ -34,11 +35,13 @@ typedef struct Proof
 	bool is_old;   /* it should be stored again, to show that it is still in use */
 } Proof;
 
-/* One scan of the catalog for all the partitions of a table.  Only "memory" needs setting. */
+/* One scan of the catalog for all the proofs of a slicing.  Only "memory" needs setting. */
 typedef struct ProofLoader
 {
 	MemoryContext memory;
 	bool is_open;
+	bool has_row;
+	DateADT today;
 	CatalogScan scan;
 } ProofLoader;
 

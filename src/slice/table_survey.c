@@ -19,6 +19,7 @@
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -119,7 +120,9 @@ children_to_walk(const SurveyOrder *order, Relation parent)
 {
 	DayRange days = order->days;
 
-	if (parent->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
+	/* Reading the bounds of partitions costs a third as much as visiting them. */
+	if (parent->rd_rel->relkind != RELKIND_PARTITIONED_TABLE ||
+		(days.first == DATEVAL_NOBEGIN && days.last == DATEVAL_NOEND))
 		return find_inheritance_children(RelationGetRelid(parent), NoLock);
 
 	/* A version of any age may have been closed on one of the days. */
@@ -139,9 +142,16 @@ static WalkResult walk_table(Walk *walk, Relation table, TransactionId attached)
 static WalkResult
 walk_child(Walk *walk, Oid relid, const Attachment *attachment, TransactionId parent_attached)
 {
-	Relation child = try_relation_open(relid, AccessShareLock);
 	WalkResult result = WALK_DONE;
+	Relation child;
 
+	/* Whoever we wait for may go on to another partition, so we then hold none. */
+	if (!ConditionalLockRelationOid(relid, AccessShareLock))
+	{
+		heap_survey_flush(walk->heaps);
+		LockRelationOid(relid, AccessShareLock);
+	}
+	child = try_relation_open(relid, NoLock);
 	if (child == NULL || attachment == NULL)
 		result =
 			snapshot_is_overtaken(GetActiveSnapshot()) ? WALK_NEEDS_SNAPSHOT : WALK_NEEDS_QUERY;
@@ -149,7 +159,8 @@ walk_child(Walk *walk, Oid relid, const Attachment *attachment, TransactionId pa
 		result = walk_table(walk, child,
 							heap_survey_later_xid(walk->heaps, attachment->xid, parent_attached));
 	if (child != NULL)
-		relation_close(child, AccessShareLock);
+		relation_close(child, NoLock);
+	UnlockRelationOid(relid, AccessShareLock);
 	return result;
 }
 

@@ -55,10 +55,8 @@ starts_with_year(DayType type, Datum bound)
 		year = strtol(psprintf("%.4s", TextDatumGetCString(bound)), NULL, 10);
 	else if (type == DAY_TYPE_INT4)
 		year = DatumGetInt32(bound) / 10000;
-	else if (type == DAY_TYPE_INT8)
-		year = DatumGetInt64(bound) / 10000;
 	else
-		return true;
+		year = DatumGetInt64(bound) / 10000;
 	return (year >= 1900 && year < 2100) || year == 9999;
 }
 
@@ -67,14 +65,14 @@ char *
 presumed_day_column(Relation relation)
 {
 	char *name = day_partition_key(relation);
-	PartitionBoundInfo bounds = name ? RelationGetPartitionDesc(relation, true)->boundinfo : NULL;
-	DayType type;
+	DayType type = name ? day_type_of(column_require(relation, name)->atttypid) : DAY_TYPE_NONE;
+	PartitionBoundInfo bounds;
 	int votes = 0;
 
-	if (bounds == NULL)
+	if (type != DAY_TYPE_TEXT && type != DAY_TYPE_INT4 && type != DAY_TYPE_INT8)
 		return name;
-	type = day_type_of(column_require(relation, name)->atttypid);
-	for (int i = 0; i < bounds->ndatums; i++)
+	bounds = RelationGetPartitionDesc(relation, true)->boundinfo;
+	for (int i = 0; bounds != NULL && i < bounds->ndatums; i++)
 	{
 		if (bounds->kind == NULL || bounds->kind[i][0] == PARTITION_RANGE_DATUM_VALUE)
 			votes += starts_with_year(type, bounds->datums[i][0]) ? 1 : -1;

@@ -47,6 +47,16 @@ agrees events 'a survey does not wait for another that is storing proofs'
 sql -c "COMMIT PREPARED 'slow'"
 agrees events 'and finds its row once it commits'
 
+# The map is read a byte at a time, so each place in a byte, and in a range, gets its turn.
+sql -c "CREATE TABLE sparse WITH (fillfactor = 10) AS
+        SELECT i AS id, date '2024-01-01' AS dt, repeat('x', 500) AS v FROM generate_series(0, 69) i" \
+    -c 'CREATE VIEW sparse_view AS TABLE sparse'
+is "$(sql <<< "SELECT unnest(ARRAY['VACUUM sparse', 'SELECT FROM surveyed(''sparse'', ''dt'')', 'DELETE FROM sparse WHERE id = ' || id,
+    'SELECT ''missed'' WHERE surveyed(''sparse'', ''dt'') <> surveyed(''sparse_view'', ''dt'')'])
+    FROM generate_series(0, 68) id \gexec
+    SELECT count(*) FROM sparse")" 1 'a write to any one block is found among vacuumed ones'
+sql -c 'DROP TABLE sparse CASCADE'
+
 sql -c "CREATE TABLE mixed AS SELECT i AS id, date '2000-01-01' + i * 7 % 3000 AS dt FROM generate_series(1, 400000) i" \
     -c CHECKPOINT
 is "$(cost mixed) $(cost mixed) $(sql -c "SELECT sum(pg_column_size(summary) + pg_column_size(details)) * 20 <
@@ -62,7 +72,30 @@ agrees wide 'parallel workers share the sections of a large table'
 is "$(cost wide)" 0 'and their proofs are kept'
 sql -c "UPDATE wide SET id = -id WHERE id % 10 = 0 AND id > 100"
 agrees wide 'also when most of its ranges were written'
-sql -c 'DROP VIEW wide_view' -c 'DROP TABLE mixed, thin, wide' -c "SELECT FROM surveyed('events', 'dt', '{id}')"
+sql << 'SQL'
+CREATE TABLE parted (LIKE wide) PARTITION BY RANGE (id);
+SELECT format('CREATE TABLE parted_%s PARTITION OF parted FOR VALUES FROM (%s) TO (%s) WITH (fillfactor = 10)',
+              n, n * 130, n * 130 + 130) FROM generate_series(0, 69) n \gexec
+CREATE TABLE parted_rest (v text, dt date, id int) WITH (fillfactor = 10);
+ALTER TABLE parted ATTACH PARTITION parted_rest DEFAULT;
+INSERT INTO parted SELECT abs(id), dt, v FROM wide UNION ALL SELECT * FROM wide WHERE id < 0;
+CREATE VIEW parted_view AS TABLE parted;
+SQL
+is "$(sql -c "BEGIN; SELECT FROM surveyed('parted', 'dt');
+              SELECT count(*) FROM pg_locks JOIN pg_inherits ON inhrelid = relation WHERE pid = pg_backend_pid()" -c END)" 0 \
+    'they share partitions too, and leave none locked'
+is "$(cost parted)" 0 'every partition gets its proof'
+agrees parted 'and the proofs are right'
+
+# Otherwise a reload that goes on to a queued partition would deadlock with it.
+sql -c "UPDATE parted_1 SET v = v" -c "BEGIN; LOCK parted_2; PREPARE TRANSACTION 'reload'"
+sql -c "SELECT FROM surveyed('parted', 'dt')" &
+wait_until 'SELECT count(*) = 1 FROM pg_locks WHERE NOT granted'
+is "$(sql -c "SELECT count(*) FROM pg_locks WHERE relation = 'parted_1'::regclass")" 0 'a survey holds no partition while it waits for one'
+sql -c "COMMIT PREPARED 'reload'"
+wait
+
+sql -c 'DROP VIEW wide_view, parted_view' -c 'DROP TABLE mixed, thin, wide, parted' -c "SELECT FROM surveyed('events', 'dt', '{id}')"
 is "$(sql -c 'SELECT count(DISTINCT heap) FROM warehouse_catalog.proofs')" 1 'the proofs of a dropped table are swept away'
 
 sql > /dev/null << 'SQL'
