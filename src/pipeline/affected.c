@@ -136,6 +136,25 @@ pin_days_that_predate(Table *node, const Input *input, List *changes, DateADT be
 	}
 }
 
+/*
+ * A query that picks no rows by the day reads all that is there.  Once the input
+ * has a later day, building a past day again would file today's totals under it.
+ */
+void
+pin_days_before_arrival(Table *node, const Input *input, DateADT arrived)
+{
+	Agenda *agenda = node->agenda;
+
+	if (!node_is_daily(node) || node->query == NULL || !node->query->day_is_label ||
+		input->kind != READS_DAYS || input->only_checked)
+		return;
+	for (int i = agenda_locate(agenda, Min(arrived, node_yesterday(node))) - 1; i >= 0; i--)
+	{
+		if (day_is_finished(&agenda->days[i]))
+			agenda->days[i].mark.pin = PIN_LIVE;
+	}
+}
+
 void
 warn_of_keeping(const Table *node, const Input *input, const SliceChange *change)
 {

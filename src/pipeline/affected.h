@@ -8,6 +8,7 @@ extern void mark_early_arrivals(Table *node, const Input *input, List *arrived, 
 extern Pin pin_for(const Table *node, const Input *input, const SliceChange *change);
 extern bool mark_readers(Table *node, const Input *input, const SliceChange *change);
 extern void pin_days_that_predate(Table *node, const Input *input, List *changes, DateADT began);
+extern void pin_days_before_arrival(Table *node, const Input *input, DateADT arrived);
 extern void warn_of_keeping(const Table *node, const Input *input, const SliceChange *change);
 
 #endif

@@ -352,6 +352,8 @@ compare_input(Table *node, Input *input, Storing storing)
 			note(receipts, change);
 	}
 	mark_early_arrivals(node, input, arrived, began == DATEVAL_NOEND);
+	if (arrived != NIL)
+		pin_days_before_arrival(node, input, llast_int(arrived));
 	if (input->oldest < began && began != DATEVAL_NOEND && node_is_daily(node))
 		pin_days_that_predate(node, input, changes, began);
 	agenda->has_news |= receipts_have_news(receipts);

@@ -108,6 +108,23 @@ SELECT is(amounts('copy') || ', ' || states(), '1 1, copy kept, r kept', 'a miss
 SELECT warehouse_accept('copy');
 SELECT is(states(), 'copy fresh, r fresh', 'and can be accepted');
 
+-- A total of all days, filed under each.
+CALL start_recent(4, partitioned => true);
+DELETE FROM src WHERE dt > ago(3);
+SELECT model_define('total', 'SELECT sum(amount) AS amount FROM src');
+CALL warehouse_run(ago(3));
+INSERT INTO src VALUES (2, 10, ago(4));
+CALL warehouse_run(ago(3));
+SELECT is(amounts('total'), '12', 'a day follows a late row while its input has no later days');
+INSERT INTO src VALUES (1, 1, ago(2));
+CALL warehouse_run(ago(2));
+INSERT INTO src VALUES (1, 1, ago(1));
+CALL warehouse_run();
+SELECT is(amounts('total') || ', ' || states(), '12 13 14, total fresh', 'new days leave it fresh');
+INSERT INTO src VALUES (3, 100, ago(4)), (1, 1, ago(0));
+CALL warehouse_run();
+SELECT is(amounts('total') || ', ' || states(), '12 13 115, total kept', 'and then no past day gets today''s total');
+
 -- Edits by hand.
 CALL start_recent(3);
 INSERT INTO src VALUES (2, 10, ago(2));
