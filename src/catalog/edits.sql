@@ -1,7 +1,7 @@
 CREATE TABLE warehouse_catalog.edits (
     target warehouse_catalog.table_id,          -- the root, if a partition was edited
     number bigint,                              -- orders the target's edits as they committed
-    kind "char" NOT NULL CHECK (kind IN ('c', 'm', 'f', 'e', 'r', 's')), -- see LedgerEditKind
+    kind "char" NOT NULL CHECK (kind IN ('c', 'm', 'u', 'f', 'e', 'r', 's')), -- see LedgerEditKind
     edited warehouse_catalog.table_id NOT NULL,
     first_day date NOT NULL,
     last_day date NOT NULL,

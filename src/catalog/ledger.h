@@ -28,6 +28,7 @@ typedef enum LedgerEditKind
 {
 	LEDGER_CORRECTION = 'c',   /* the days were replaced on purpose */
 	LEDGER_MOVED_ON = 'm',	   /* an upsert replaced rows of the days with those of a later day */
+	LEDGER_REPLACED = 'u',	   /* or of the same day, which holds back no later retraction */
 	LEDGER_ERASURE = 'e',	   /* a person's rows were deleted */
 	LEDGER_REMNANT = 'r',	   /* the days hold less than they did, and not for a correction */
 	LEDGER_SMALLER_SUMS = 's', /* the same, and each of their rows may */
@@ -79,6 +80,7 @@ extern void ledger_record_passed(Oid target, DateADT day);
 extern void ledger_record_overwrite(Oid target, DateADT day, int64 rows);
 extern void ledger_record_correction(Oid target, DateADT first, DateADT last);
 extern void ledger_record_moved_on(Oid target, DateADT first, DateADT last);
+extern void ledger_record_replaced(Oid target, DateADT first, DateADT last);
 extern void ledger_record_erasure(Oid target, DayRange days, int64 rows);
 extern void ledger_record_remnant(Oid target, DayRange days, int flags);
 extern void ledger_record_followed(Oid target);

@@ -187,6 +187,12 @@ ledger_record_moved_on(Oid target, DateADT first, DateADT last)
 }
 
 void
+ledger_record_replaced(Oid target, DateADT first, DateADT last)
+{
+	record_edit(target, LEDGER_REPLACED, (DayRange){first, last}, ROWS_UNKNOWN);
+}
+
+void
 ledger_record_followed(Oid target)
 {
 	record_edit(target, LEDGER_FOLLOWED, (DayRange){DATEVAL_NOBEGIN, DATEVAL_NOEND}, ROWS_UNKNOWN);

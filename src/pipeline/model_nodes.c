@@ -172,8 +172,11 @@ daily_node_build(Build *build)
 	build->rows = (step->is_prepared ? overwrite_partition : overwrite_day)(
 		node->relid, node->model->day_column, node->model->query, step->day, allow_empty);
 	if (is_remnant)
+	{
 		ledger_record_remnant(node->relid, (DayRange){step->day, step->day},
 							  node->query->sums_up ? REMNANT_OF_SUMS : 0);
+		build->flaw = "it was emptied, and built again from what remained";
+	}
 	return finish(build, (DayRange){step->day, step->day});
 }
 

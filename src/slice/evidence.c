@@ -277,7 +277,7 @@ evidence_edits(Evidence *evidence, const Slice *slice, const EditsSeen *seen)
 		if (edit->number <= seen->numbers[known->place] || edit->days.first > slice->home.last ||
 			edit->days.last < slice->home.first)
 			continue;
-		found.moved_on |= edit->kind == LEDGER_MOVED_ON;
+		found.moved_on |= edit->kind == LEDGER_MOVED_ON || edit->kind == LEDGER_REPLACED;
 		found.followed |= edit->kind == LEDGER_FOLLOWED;
 		found.erased += edit->kind == LEDGER_ERASURE ? edit->rows : 0;
 		if ((edit->kind == LEDGER_REMNANT || edit->kind == LEDGER_SMALLER_SUMS) && slice->rows > 0)

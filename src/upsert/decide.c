@@ -288,8 +288,10 @@ decide_key(Decider *decider, TupleTableSlot *row)
 	is_overtaken = !has_origin && day < job->presumed_day && (is_stored || job->days_delete);
 	wins = job->kind == PASS_RESTORE ||
 		   (job->kind != PASS_LEARN && day >= origin.day && !is_overtaken);
-	loss = origin.is_withdrawn && day <= origin.day && job->kind != PASS_REFRESH ? DAYS_CORRECTED
-																				 : DAYS_MOVED_ON;
+	if (origin.is_withdrawn && day <= origin.day && job->kind != PASS_REFRESH)
+		loss = DAYS_CORRECTED;
+	else
+		loss = has_origin && day == origin.day ? DAYS_REPLACED : DAYS_MOVED_ON;
 	do
 	{
 		CmdType edit = edit_for(decider, row, is_stored);

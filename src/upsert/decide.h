@@ -35,6 +35,7 @@ typedef enum DaySet
 {
 	DAYS_ADDED,
 	DAYS_MOVED_ON,	/* they lose rows to a later day */
+	DAYS_REPLACED,	/* their rows are given anew by the day that gave them */
 	DAYS_CORRECTED, /* they lose rows to a correction */
 	PARTITIONS_ADDED,
 	PARTITIONS_REMOVED,

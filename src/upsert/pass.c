@@ -153,6 +153,7 @@ carry_out_decisions(const UpsertPass *pass)
 	upsert->doubtful += pass->decisions.doubtful;
 	note_written_days(upsert, days[DAYS_ADDED]);
 	record_losses(upsert, days[DAYS_MOVED_ON], ledger_record_moved_on);
+	record_losses(upsert, days[DAYS_REPLACED], ledger_record_replaced);
 	record_losses(upsert, days[DAYS_CORRECTED], ledger_record_correction);
 	upsert->written += decisions_write(columns, &pass->decisions);
 }

@@ -60,6 +60,26 @@ SELECT is((SELECT string_agg(DISTINCT state, ' ') FROM warehouse_catalog.status)
 CALL warehouse_run(ago(2), rebuild => '{s}', force => true);
 SELECT is(amounts('sm'), '1 2 1 2', 'force makes a correction of it');
 
+CALL start_recent(3);
+SELECT source_define('src', 'freeze'), model_define('m', 'SELECT amount FROM src WHERE dt = $1');
+CALL warehouse_run();
+DELETE FROM m WHERE dt = ago(2);
+DELETE FROM src WHERE dt < ago(1);
+CALL warehouse_run();
+SELECT is(amounts('m') || ': ' || states(), '1 1: m kept', 'even if the source is frozen');
+
+-- A row that its own day gives anew has not moved on.
+CALL start_recent(2, partitioned => true);
+INSERT INTO src VALUES (2, 10, ago(2));
+SELECT model_define('u', 'SELECT id, amount, dt FROM src WHERE dt = $1', 'upsert', key => '{id, dt}');
+SELECT model_define('uu', 'SELECT id, amount, dt FROM u WHERE dt = $1', 'upsert', key => '{id, dt}');
+CALL warehouse_run();
+UPDATE src SET amount = 20 WHERE id = 2;
+CALL warehouse_run();
+SELECT put('src', ago(2), 3);
+CALL warehouse_run();
+SELECT is(amounts('uu') || ': ' || states(), '3 1: u fresh, uu fresh', 'so a later correction retracts it');
+
 -- Days that are not watched.
 CALL start_recent(6);
 UPDATE src SET id = current_date - dt;

@@ -188,6 +188,8 @@ class Oracle:
             return False
         if column == "dt" and self.is_corrected(table, day, now.rows[table], then.tick):
             return False
+        if isinstance(table, Whole) and self.has_expired(table.source, column, day, then, now):
+            return True
         old_end = self.old_end(table, "dt", now)
         if not left and day < self.old_end(table, column, now):
             return True
