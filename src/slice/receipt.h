@@ -125,6 +125,12 @@ change_stands_for_less(const SliceChange *change)
 	return change->is_diminished || change->is_lighter;
 }
 
+static inline bool
+change_has_smaller_sums(const SliceChange *change)
+{
+	return change->is_summed && change_stands_for_less(change);
+}
+
 /* Whether the slice's counts do not show what it has lost. */
 static inline bool
 change_hides_loss(const SliceChange *change)

@@ -62,7 +62,8 @@ static inline bool
 day_is_gone(const ChangedDay *day)
 {
 	return day != NULL && day->treatment != TREAT_REPLACE && day->change.rows_read > 0 &&
-		   (day->change.rows_now < day->change.rows_read || day->treatment == TREAT_HOLD);
+		   (day->change.rows_now < day->change.rows_read || change_has_smaller_sums(&day->change) ||
+			day->treatment == TREAT_HOLD);
 }
 
 #endif
