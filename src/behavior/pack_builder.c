@@ -47,6 +47,7 @@ typedef struct UnpackedRow
 {
 	uint32 block;
 	uint32 nulls;						/* a bit for each column */
+	uint32 long_headers;				/* the same */
 	Datum cells[FLEXIBLE_ARRAY_MEMBER]; /* the value, or a WaitingString */
 } UnpackedRow;
 
@@ -195,6 +196,8 @@ pack_builder_add(PackBuilder *builder, uint32 block, const Datum *values, const 
 
 		Token token = token_of_bytes(&column->format, values[i]);
 
+		row->long_headers |= (uint32) (column->format.typlen == -1 && has_long_header(values[i]))
+							 << i;
 		string_bytes += token_stored_size(&token);
 		if (string_bytes > MAX_ROW_STRINGS)
 			return false;
@@ -293,10 +296,13 @@ static void
 choose_fields(const PackBuilder *builder, PackHeader *header, StringInfo image)
 {
 	uint32 used_bits = 0;
-	uint32 nulls = 0;
+	uint32 nulls = 0, long_headers = 0;
 
 	for (uint32 i = 0; i < builder->nrows; i++)
+	{
 		nulls |= row_numbered(builder, i)->nulls;
+		long_headers |= row_numbered(builder, i)->long_headers;
+	}
 	header->ncolumns = builder->ncolumns;
 	for (int i = 0; i < builder->ncolumns; i++)
 	{
@@ -317,6 +323,7 @@ choose_fields(const PackBuilder *builder, PackHeader *header, StringInfo image)
 			*column = (PackColumn){.last_code = PAGE_ROOM - 1, .coding = CODING_IN_PAGE};
 		column->code = place_field(&used_bits, column->last_code);
 		column->null = place_field(&used_bits, nulls >> i & 1);
+		column->long_header = place_field(&used_bits, long_headers >> i & 1);
 	}
 	header->block = place_field(&used_bits, row_numbered(builder, builder->nrows - 1)->block);
 	header->row_size = Max((used_bits + 7) / 8, 1);
@@ -424,6 +431,8 @@ page_add_row(PageWriter *page, const PackHeader *header, const UnpackedRow *row)
 		const PackColumn *column = &header->columns[i];
 		Datum cell = row->cells[i];
 
+		if (row->long_headers >> i & 1)
+			field_write(column->long_header, packed, 1);
 		if (row->nulls >> i & 1)
 			field_write(column->null, packed, 1);
 		else if (column->coding == CODING_NUMBER)
@@ -471,7 +480,8 @@ pack_builder_finish(PackBuilder *builder)
 	for (int i = 0; i < builder->ncolumns; i++)
 		image.code_bits[i] = header->columns[i].coding == CODING_IN_PAGE
 								 ? 64
-								 : header->columns[i].code.width + header->columns[i].null.width;
+								 : header->columns[i].code.width + header->columns[i].null.width +
+									   header->columns[i].long_header.width;
 	append_zeros(&image.bytes, PAGE_ROOM - 1 - (image.header_size - 1) % PAGE_ROOM);
 
 	const SortedRow *sorted = sorted_rows(builder, header->buckets);

@@ -33,7 +33,9 @@ static bool
 column_is_valid(const PackHeader *header, size_t size, const PackColumn *column)
 {
 	return field_is_valid(column->code, header->row_size, 64) &&
-		   field_is_valid(column->null, header->row_size, 1) && column->coding <= CODING_IN_PAGE &&
+		   field_is_valid(column->null, header->row_size, 1) &&
+		   field_is_valid(column->long_header, header->row_size, 1) &&
+		   column->coding <= CODING_IN_PAGE &&
 		   (column->coding != CODING_DICTIONARY || dictionary_is_valid(header, size, column));
 }
 

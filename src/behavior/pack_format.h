@@ -12,6 +12,8 @@
 #ifndef WAREHOUSE_PACK_FORMAT_H
 #define WAREHOUSE_PACK_FORMAT_H
 
+#include "compat.h"
+
 #include "behavior/token.h"
 
 #define BUCKET_BITS 10
@@ -53,6 +55,7 @@ typedef struct PackColumn
 	uint64 last_code;
 	PackField code; /* 0 where the value is NULL */
 	PackField null;
+	PackField long_header; /* see has_long_header() */
 	uint32 coding;
 	uint32 dictionary; /* the offset of its first string in the header */
 } PackColumn;
@@ -97,6 +100,16 @@ packed_format(int16 typlen, bool typbyval)
 						 .integer_mask = typbyval ? low_bytes(typlen) : 0,
 						 .typlen = typlen,
 						 .typbyval = typbyval};
+}
+
+/*
+ * Whether a varlena has a longer header than it needs, as a heap's seldom have.  Any function can
+ * tell, by pg_column_size(), so a pack gives each value back with the header that it had.
+ */
+static inline bool
+has_long_header(Datum value)
+{
+	return VARATT_CAN_MAKE_SHORT(DatumGetPointer(value));
 }
 
 static inline uint64

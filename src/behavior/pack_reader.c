@@ -137,12 +137,20 @@ pack_cursor_next(PackCursor *cursor)
 	return true;
 }
 
+/* A varlena gets the shortest header that it can have. */
 static Datum
 string_value(const PackReader *pack, const ColumnReader *column, Token string)
 {
 	if (column->format.typlen > 0 && string.size != column->format.typlen)
 		report_damaged_pack(pack);
-	return token_value(&column->format, string);
+	if (column->format.typlen != -1 || VARHDRSZ_SHORT + string.size > VARATT_SHORT_MAX)
+		return token_value(&column->format, string);
+
+	char *value = palloc(VARHDRSZ_SHORT + string.size);
+
+	SET_VARSIZE_SHORT(value, VARHDRSZ_SHORT + string.size);
+	memcpy(value + VARHDRSZ_SHORT, string.bytes, string.size);
+	return PointerGetDatum(value);
 }
 
 static pg_noinline void
@@ -162,17 +170,9 @@ load_dictionary(PackReader *pack, ColumnReader *column)
 	MemoryContextSwitchTo(caller);
 }
 
-/* The value may be in the current memory context. */
-Datum
-pack_cursor_value(const PackCursor *cursor, int number, int row, bool *isnull)
+static inline Datum
+value_of_code(const PackCursor *cursor, ColumnReader *column, uint64 code)
 {
-	ColumnReader *column = &cursor->pack->columns[number];
-	const uint8 *packed = cursor->page + FIRST_ROW_OFFSET + row * cursor->row_size;
-	uint64 code = field_read(column->stored.code, packed);
-
-	*isnull = field_read(column->stored.null, packed) != 0;
-	if (*isnull)
-		return 0;
 	if (column->stored.coding == CODING_NUMBER)
 		return (Datum) number_of_code(&column->stored, code);
 	if (column->stored.coding == CODING_IN_PAGE)
@@ -182,4 +182,23 @@ pack_cursor_value(const PackCursor *cursor, int number, int row, bool *isnull)
 	if (unlikely(column->dictionary == NULL))
 		load_dictionary(cursor->pack, column);
 	return column->dictionary[code];
+}
+
+/* The value may be in the current memory context. */
+Datum
+pack_cursor_value(const PackCursor *cursor, int number, int row, bool *isnull)
+{
+	ColumnReader *column = &cursor->pack->columns[number];
+	const uint8 *packed = cursor->page + FIRST_ROW_OFFSET + row * cursor->row_size;
+
+	*isnull = column->stored.null.width > 0 && field_read(column->stored.null, packed) != 0;
+	if (*isnull)
+		return 0;
+
+	Datum value = value_of_code(cursor, column, field_read(column->stored.code, packed));
+
+	if (unlikely(column->stored.long_header.width > 0) && column->format.typlen == -1 &&
+		field_read(column->stored.long_header, packed) != 0)
+		return PointerGetDatum(PG_DETOAST_DATUM(value));
+	return value;
 }

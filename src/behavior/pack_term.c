@@ -371,26 +371,32 @@ code_part(const Term *term, const PackColumn *column, int number)
 					 first_day};
 }
 
+static KeyPart
+flag_part(PackField flag)
+{
+	return (KeyPart){flag, flag.width, flag.width + 1};
+}
+
 /* False if there would be too many keys. */
 static bool
 prepare_to_remember(const Term *term, TermInPack *known, const PackReader *pack)
 {
-	KeyPart parts[2 * INDEX_MAX_KEYS];
+	KeyPart parts[3 * INDEX_MAX_KEYS];
 	int bits = 0;
 	uint64 nkeys = 1;
 
 	for (int number = -1; (number = bms_next_member(term->columns, number)) >= 0;)
 	{
 		const PackColumn *column = &pack->columns[number].stored;
-		KeyPart both[] = {code_part(term, column, number),
-						  {column->null, column->null.width, column->null.width + 1}};
+		KeyPart own[] = {code_part(term, column, number), flag_part(column->null),
+						 flag_part(column->long_header)};
 
-		for (int i = 0; i < lengthof(both); i++)
+		for (int i = 0; i < lengthof(own); i++)
 		{
-			parts[known->nparts] = both[i];
-			known->nparts += both[i].width > 0;
-			bits += both[i].width;
-			nkeys *= both[i].ncodes;
+			parts[known->nparts] = own[i];
+			known->nparts += own[i].width > 0;
+			bits += own[i].width;
+			nkeys *= own[i].ncodes;
 		}
 	}
 	if (!keys_are_few(bits, pack_rows_in(pack, 0, PACK_BUCKETS)) ||

@@ -81,6 +81,12 @@ ask(PackedCall *call, Question question)
 	MemoryContextSwitchTo(caller);
 }
 
+static inline bool
+wants_question(const PackedCall *call)
+{
+	return call->description->varies || call->state.question.kind == ASK_NOTHING;
+}
+
 /* A TermFunction whose value is that of the row's event. */
 static bool
 evaluate_meaning(void *arg, MemoryContext memory, int64 *value)
@@ -93,7 +99,7 @@ evaluate_meaning(void *arg, MemoryContext memory, int64 *value)
 		if (call->arguments[i] != NULL)
 			fcinfo->args[i].value =
 				ExecEvalExpr(call->arguments[i], call->scope->context, &fcinfo->args[i].isnull);
-	if (call->description->varies || call->state.question.kind == ASK_NOTHING)
+	if (wants_question(call))
 		ask(call, call->description->read_question(fcinfo));
 
 	bool matters = call->aggregate->read_meaning(fcinfo, &call->state.question, &meaning);
@@ -225,13 +231,20 @@ packed_call_heap_rows(const PackedCall *call)
 }
 
 static void
-add_page(PackedCall *call)
+apply_conditions(PackedCall *call)
 {
-	PackCursor *cursor = &call->cursor;
 	ListCell *cell;
 
 	foreach (cell, call->conditions)
-		term_apply(lfirst(cell), cursor, &call->values);
+		term_apply(lfirst(cell), &call->cursor, &call->values);
+}
+
+static void
+add_page(PackedCall *call)
+{
+	PackCursor *cursor = &call->cursor;
+
+	apply_conditions(call);
 	if (cursor->nselected == 0)
 		return;
 
@@ -277,6 +290,26 @@ fill_portion(PackedCall *call, int first_bucket, int end_bucket)
 	return !portion_has_overflowed(call->portion);
 }
 
+/* They count for nothing, but the transition function would still check their question. */
+static void
+ask_rows_without_user(PackedCall *call)
+{
+	PackCursor *cursor = &call->cursor;
+	ListCell *cell;
+
+	foreach (cell, call->packs)
+	{
+		pack_cursor_begin(cursor, lfirst(cell), NO_USER_BUCKET, NO_USER_BUCKET + 1);
+		while (wants_question(call) && pack_cursor_next(cursor))
+		{
+			apply_conditions(call);
+			term_apply(call->meaning, cursor, &call->values);
+			MemoryContextReset(call->scope->passing);
+		}
+	}
+	pack_cursor_end(cursor);
+}
+
 /* Counts the users of those buckets of a pack. */
 void
 packed_call_count(PackedCall *call, int first_bucket, int end_bucket)
@@ -288,6 +321,8 @@ packed_call_count(PackedCall *call, int first_bucket, int end_bucket)
 	while (!fill_portion(call, first_bucket, end_bucket))
 		CHECK_FOR_INTERRUPTS();
 	portion_count(call->portion, call->state.counter);
+	if (end_bucket == NO_USER_BUCKET)
+		ask_rows_without_user(call);
 }
 
 bytea *

@@ -94,6 +94,10 @@ SELECT is_served(way, format(query, :'funnel')) FROM (VALUES
 SELECT throws_like($$SELECT funnel(amount * interval '1 s', u, at, true) FROM events WHERE amount > 0$$,
                    '"within" must be the same%', 'a window that varies is refused');
 SELECT throws_like($$SELECT cohort_retention(u, at, 'year', 1) FROM events$$, 'unknown period%', 'so is a bad period');
+SELECT throws_like($$SELECT funnel('-1 day', u, at, true) FROM events WHERE u IS NULL$$,
+                   '"within" cannot be negative', 'and a bad window, though no row has a user');
+SELECT throws_like($$SELECT funnel((u IS NULL)::int * interval '1 s', u, at, true) FROM events$$,
+                   '"within" must be the same%', 'and one that differs only in such rows');
 
 -- Types of users, and numbers that need all their bits.
 CREATE FUNCTION with_users(expression text) RETURNS SETOF text LANGUAGE plpgsql AS $$
@@ -138,6 +142,17 @@ DELETE FROM odd WHERE amount = 0;
 SELECT is_served('counted', $$SELECT funnel('1 day', u, at, 1 / amount = 0, true) FROM odd$$);
 SELECT is_served('counted', $$SELECT funnel('1 day', u, at, 1 / length(nullif(event, 'x')) = 0,
                                             1 / (event <> 'help')::int = 1) FROM odd WHERE event <> 'help'$$);
+
+-- A value comes back with the header that it has in the table, which is long if its storage was plain.
+CREATE TABLE headers WITH (autovacuum_enabled = off) AS SELECT u::text, at, event, repeat('x', amount % 200) AS url FROM some_events(1, 2000);
+ALTER TABLE headers ALTER u SET STORAGE PLAIN, ALTER event SET STORAGE PLAIN, ADD later text DEFAULT 'old';
+INSERT INTO headers SELECT u, at, event || '', amount, 'old' FROM some_events(2001, 3000);
+CREATE INDEX ON headers USING behavior (u, at) INCLUDE (event, url, later);
+VACUUM ANALYZE headers;
+SELECT is_served(way, format(query, name))
+FROM unnest('{u,event,url,later}'::text[]) AS name, (VALUES
+    ('counted', $$SELECT funnel_by(pg_column_size(%I), '1 day', u, at, true, pg_column_size(%1$I) < 6) FROM headers$$),
+    ('scanned', $$SELECT funnel('1 day', u, at, true), sum(pg_column_size(%I)) FROM headers$$)) AS cases (way, query);
 
 -- Partitions: one has other column numbers, one another index, and one none.
 CREATE TABLE parts (LIKE odd) PARTITION BY RANGE (at);

@@ -37,7 +37,7 @@ read_column(const PackHeader *header, const PackColumn *column, const uint8 *pag
 	{
 		const uint8 *row = page + FIRST_ROW_OFFSET + (size_t) i * header->row_size;
 
-		assert(field_read(column->null, row) <= 1);
+		assert(field_read(column->null, row) <= 1 && field_read(column->long_header, row) <= 1);
 		assert(field_read(header->block, row) >> MAX_BLOCK_BITS == 0);
 		if (locate_string(page, PAGE_ROOM, field_read(column->code, row), &string))
 		{
