@@ -12,8 +12,9 @@
  * states, and waits for the others that have begun.  Then all have everything, and take turns at
  * portions of the users.  Each returns one row with its counters, which the plan above adds up.
  *
- * A process that comes late skips the first phase, since nothing is left to scan.  Nobody waits
- * after returning a row, so the leader cannot be kept from emptying a worker's queue.
+ * A process that comes late skips the first phase, since nothing is left to scan.  It does not even
+ * set up its child, which would open every partition.  Nobody waits after returning a row, so the
+ * leader cannot be kept from emptying a worker's queue.
  */
 #include "postgres.h"
 
@@ -67,7 +68,8 @@ typedef struct SharedCount
 typedef struct BehaviorCount
 {
 	CustomScanState base;
-	PlanState *child;
+	PlanState *child; /* NULL in a worker that has come too late to scan */
+	int executor_flags;
 	int ncolumns;
 	List *calls;
 	TermScope scope;
@@ -307,19 +309,37 @@ condition_terms(BehaviorCount *count, List *conditions)
 }
 
 static void
+begin_child(BehaviorCount *count)
+{
+	EState *estate = count->base.ss.ps.state;
+	const CustomScan *plan = (const CustomScan *) count->base.ss.ps.plan;
+	const int jit_flags = estate->es_jit_flags;
+	MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+
+	/* Few rows reach any expression here, and compiling those of every partition takes long. */
+	estate->es_jit_flags = PGJIT_NONE;
+	count->child = ExecInitNode(linitial(plan->custom_plans), estate, count->executor_flags);
+	estate->es_jit_flags = jit_flags;
+	count->base.custom_ps = list_make1(count->child);
+	initStringInfo(&count->handed_over);
+	index_scans_hand_over(outerPlanState(count->child), &count->handed_over);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
 begin_count(CustomScanState *node, EState *estate, int flags)
 {
 	BehaviorCount *count = (BehaviorCount *) node;
 	const CustomScan *plan = (const CustomScan *) node->ss.ps.plan;
+	const bool will_join =
+		plan->scan.plan.parallel_aware && node->ss.ps.plan == estate->es_plannedstmt->planTree;
 	const int jit_flags = estate->es_jit_flags;
 	ListCell *cell;
 
-	/* Few rows reach any expression here, and compiling those of every partition takes long. */
+	count->executor_flags = flags;
+	if (!will_join)
+		begin_child(count);
 	estate->es_jit_flags = PGJIT_NONE;
-	count->child = ExecInitNode(linitial(plan->custom_plans), estate, flags);
-	node->custom_ps = list_make1(count->child);
-	initStringInfo(&count->handed_over);
-	index_scans_hand_over(outerPlanState(count->child), &count->handed_over);
 	count->scope = (TermScope){
 		node->ss.ps.ps_ExprContext,
 		AllocSetContextCreate(estate->es_query_cxt, "behavior count", ALLOCSET_DEFAULT_SIZES),
@@ -408,10 +428,15 @@ share_count_again(CustomScanState *node, ParallelContext *parallel, void *memory
 	share_count(node, parallel, memory);
 }
 
+/* The executor goes on to join the children that it finds after this. */
 static void
 join_count(CustomScanState *node, shm_toc *toc, void *shared)
 {
-	((BehaviorCount *) node)->shared = shared;
+	BehaviorCount *count = (BehaviorCount *) node;
+
+	count->shared = shared;
+	if (count->child == NULL && BarrierPhase(&count->shared->barrier) == PHASE_SCANNING)
+		begin_child(count);
 }
 
 static void
