@@ -38,6 +38,11 @@
 
 #define UNPACKED_UNIT_RANGES 2
 
+/* Checking a range pays if this many of its blocks are usable, since the others are fetched twice.
+ */
+#define WORTHWHILE_SHARE 0.25
+#define MAX_UNCHECKED_RANGES 31
+
 typedef struct SharedScan
 {
 	IndexExtent directory;
@@ -54,7 +59,9 @@ typedef struct BehaviorScan
 	Relation index; /* a worker opens it on first use, which it may never have */
 	List *columns;
 	List *counted_columns;
-	StringInfo taker; /* NULL unless packs are handed over */
+	int ncolumns;
+	int16 attributes[INDEX_MAX_KEYS]; /* the place of each of "columns" in a slot */
+	StringInfo taker;				  /* NULL unless packs are handed over */
 	SharedScan *shared;
 	SharedScan own;
 	bool has_started;
@@ -62,6 +69,7 @@ typedef struct BehaviorScan
 	IndexDirectory directory;
 	FullTransactionId horizon; /* the snapshot sees all earlier transactions as ended */
 	BlockWatch watch;
+	uint32 vain_checks; /* the ranges since the last one whose check paid */
 
 	/* The unit at hand. */
 	UsablePack *pack; /* NULL if it has none */
@@ -84,12 +92,6 @@ open_index(BehaviorScan *scan)
 	if (scan->index == NULL)
 		scan->index = index_open(scan->index_oid, AccessShareLock);
 	return scan->index;
-}
-
-static inline AttrNumber
-attribute_of(const BehaviorScan *scan, int column)
-{
-	return scan->index->rd_index->indkey.values[column];
 }
 
 static void
@@ -122,8 +124,14 @@ start_run(BehaviorScan *scan)
 	block_watch_begin(&scan->watch, heap,
 					  scan->shared->nblocks > NBuffers / 4 ? GetAccessStrategy(BAS_BULKREAD)
 														   : NULL);
+	scan->ncolumns = list_length(scan->columns);
 	foreach (cell, scan->columns)
-		scan->last_attribute = Max(scan->last_attribute, attribute_of(scan, lfirst_int(cell)));
+	{
+		AttrNumber attribute = scan->index->rd_index->indkey.values[lfirst_int(cell)];
+
+		scan->attributes[foreach_current_index(cell)] = attribute - 1;
+		scan->last_attribute = Max(scan->last_attribute, attribute);
+	}
 	scan->has_started = true;
 	MemoryContextSwitchTo(caller);
 }
@@ -138,7 +146,7 @@ end_run(BehaviorScan *scan)
 	MemoryContextReset(scan->run_memory);
 	scan->has_started = scan->reads_heap = false;
 	scan->next_range = scan->end_range = 0;
-	scan->unread = 0;
+	scan->unread = scan->vain_checks = 0;
 	scan->pack = NULL;
 	scan->cursor = NULL;
 }
@@ -210,6 +218,13 @@ writers_have_ended(const BehaviorScan *scan, const PackedRange *range)
 		   !is_among_writers(range, snapshot->subxip, snapshot->subxcnt);
 }
 
+/* While checks find little, ever fewer ranges are checked: the first, second, fourth and so on. */
+static bool
+is_worth_checking(uint32 vain_checks)
+{
+	return ((vain_checks + 1) & Min(vain_checks, MAX_UNCHECKED_RANGES)) == 0;
+}
+
 static void
 check_next_range(BehaviorScan *scan)
 {
@@ -222,12 +237,16 @@ check_next_range(BehaviorScan *scan)
 
 	const PackedRange *range = &scan->directory.ranges[number];
 
-	if (!writers_have_ended(scan, range))
+	if (range->covered == 0 || !writers_have_ended(scan, range))
+		return;
+	if (!is_worth_checking(scan->vain_checks++))
 		return;
 
 	uint64 usable = unchanged_blocks(&scan->watch, number * RANGE_BLOCKS,
 									 range->covered & scan->unread, &range->stamp);
 
+	if (pg_popcount64(usable) >= pg_popcount64(range->covered) * WORTHWHILE_SHARE)
+		scan->vain_checks = 0;
 	scan->pack->blocks[number - scan->pack->entry.first_range] = usable;
 	scan->usable_count += pg_popcount64(usable);
 	scan->unread &= ~usable;
@@ -291,17 +310,21 @@ finish_pack(BehaviorScan *scan)
 static bool
 fetch_heap_row(BehaviorScan *scan, TupleTableSlot *slot)
 {
-	ListCell *cell;
-
 	if (!table_scan_getnextslot(scan->heap_scan, ForwardScanDirection, scan->heap_row))
 		return scan->reads_heap = false;
 	slot_getsomeattrs(scan->heap_row, scan->last_attribute);
-	foreach (cell, scan->columns)
-	{
-		int i = attribute_of(scan, lfirst_int(cell)) - 1;
 
-		slot->tts_values[i] = scan->heap_row->tts_values[i];
-		slot->tts_isnull[i] = scan->heap_row->tts_isnull[i];
+	const Datum *from_values = scan->heap_row->tts_values;
+	const bool *from_nulls = scan->heap_row->tts_isnull;
+	Datum *values = slot->tts_values;
+	bool *nulls = slot->tts_isnull;
+
+	for (int column = 0, count = scan->ncolumns; column < count; column++)
+	{
+		int i = scan->attributes[column];
+
+		values[i] = from_values[i];
+		nulls[i] = from_nulls[i];
 	}
 	return true;
 }
@@ -309,8 +332,6 @@ fetch_heap_row(BehaviorScan *scan, TupleTableSlot *slot)
 static bool
 fetch_packed_row(BehaviorScan *scan, TupleTableSlot *slot)
 {
-	ListCell *cell;
-
 	for (; scan->next_selected == scan->cursor->nselected; scan->next_selected = 0)
 		if (!pack_cursor_next(scan->cursor))
 		{
@@ -322,12 +343,11 @@ fetch_packed_row(BehaviorScan *scan, TupleTableSlot *slot)
 	MemoryContext caller =
 		MemoryContextSwitchTo(scan->base.ss.ps.ps_ExprContext->ecxt_per_tuple_memory);
 
-	foreach (cell, scan->columns)
+	for (int column = 0; column < scan->ncolumns; column++)
 	{
-		int i = attribute_of(scan, lfirst_int(cell)) - 1;
+		int i = scan->attributes[column];
 
-		slot->tts_values[i] =
-			pack_cursor_value(scan->cursor, foreach_current_index(cell), row, &slot->tts_isnull[i]);
+		slot->tts_values[i] = pack_cursor_value(scan->cursor, column, row, &slot->tts_isnull[i]);
 	}
 	MemoryContextSwitchTo(caller);
 	return true;
