@@ -24,6 +24,19 @@
 #define NO_COHORT PG_INT64_MAX
 #define NO_RETURN PG_INT64_MIN
 
+#define START_BITS (PG_UINT64_MAX / 3 * NOT_A_START)
+#define RETURN_BITS (PG_UINT64_MAX / 3 * NOT_A_RETURN)
+#define PERIODS_PER_BYTE 4
+
+/*
+ * The returns in one word of periods, summed over up to 255 users, so that one addition counts
+ * eight periods.  Byte i of lane k is for period i * PERIODS_PER_BYTE + k.
+ */
+typedef struct ByteSums
+{
+	uint64 lanes[PERIODS_PER_BYTE];
+} ByteSums;
+
 typedef struct Cohort
 {
 	int32 period;
@@ -192,44 +205,110 @@ count_events(UserCounter *base, Event *events, size_t count, bool last)
 	}
 }
 
-/* Counts a user by words of periods, the lowest bits of which are for period "first". */
-void
-cohort_counter_add_periods(UserCounter *base, int32 first, const uint64 *words, int nwords)
+/* The first of a user's periods that has a start, or -1. */
+static inline int
+first_start(const uint64 *words, int nwords)
 {
-	const uint64 starts = PG_UINT64_MAX / 3 * NOT_A_START,
-				 returns = PG_UINT64_MAX / 3 * NOT_A_RETURN;
-	CohortCounter *counter = (CohortCounter *) base;
-	int start = -1, latest = 0;
-
 	for (int i = 0; i < nwords; i++)
-	{
-		if (start < 0 && (words[i] & starts) != 0)
-			start = i * PERIODS_PER_WORD + pg_rightmost_one_pos64(words[i] & starts) / 2;
-		if ((words[i] & returns) != 0)
-			latest = i * PERIODS_PER_WORD + pg_leftmost_one_pos64(words[i] & returns) / 2;
-	}
-	if (start < 0)
-		return;
-	latest = Max(latest, start);
+		if ((words[i] & START_BITS) != 0)
+			return i * PERIODS_PER_WORD + pg_rightmost_one_pos64(words[i] & START_BITS) / 2;
+	return -1;
+}
 
-	int64 *users = cohort_counts(counter, first + start, (int64) first + latest);
-	const int last = Min(latest - start, counter->rule.periods);
+/* The last that has a return, or -1. */
+static inline int
+last_return(const uint64 *words, int nwords)
+{
+	for (int i = nwords; i-- > 0;)
+		if ((words[i] & RETURN_BITS) != 0)
+			return i * PERIODS_PER_WORD + pg_leftmost_one_pos64(words[i] & RETURN_BITS) / 2;
+	return -1;
+}
+
+/* Moves the sums of the users who start in period "first + start" to their cohort. */
+static pg_noinline void
+empty_sums(CohortCounter *counter, int32 first, int start, ByteSums *sums, int nwords, int nusers)
+{
+	const int last = Min(nwords * PERIODS_PER_WORD - 1, start + counter->rule.periods);
+	int64 *users = cohort_counts(counter, first + start, (int64) first + last);
+
+	users[0] += nusers;
+	for (int period = start + 1; period <= last; period++)
+	{
+		uint64 lanes = sums[period / PERIODS_PER_WORD].lanes[period % PERIODS_PER_BYTE];
+
+		users[period - start] +=
+			(uint8) (lanes >> period % PERIODS_PER_WORD / PERIODS_PER_BYTE * 8);
+	}
+	memset(sums, 0, nwords * sizeof(ByteSums));
+}
+
+static pg_attribute_always_inline void
+add_returns(CohortCounter *counter, int32 first, const uint64 *words, int nwords, size_t nusers)
+{
+	const int nperiods = nwords * PERIODS_PER_WORD;
+	ByteSums *all_sums = palloc0((size_t) nperiods * nwords * sizeof(ByteSums));
+	uint8 *summed = palloc0(nperiods);
+
+	for (; nusers > 0; nusers--, words += nwords)
+	{
+		int start = first_start(words, nwords);
+
+		if (start < 0)
+			continue;
+
+		ByteSums *sums = all_sums + (size_t) start * nwords;
+
+		for (int i = 0; i < nwords; i++)
+#pragma GCC unroll 4
+			for (int lane = 0; lane < PERIODS_PER_BYTE; lane++)
+				sums[i].lanes[lane] +=
+					words[i] / NOT_A_RETURN >> 2 * lane & PG_UINT64_MAX / PG_UINT8_MAX;
+		if (unlikely(++summed[start] == PG_UINT8_MAX))
+		{
+			empty_sums(counter, first, start, sums, nwords, summed[start]);
+			summed[start] = 0;
+		}
+	}
+	for (int start = 0; start < nperiods; start++)
+		if (summed[start] > 0)
+			empty_sums(counter, first, start, all_sums + (size_t) start * nwords, nwords,
+					   summed[start]);
+	pfree(summed);
+	pfree(all_sums);
+}
+
+static void
+add_last_returns(CohortCounter *counter, int32 first, const uint64 *words, int nwords,
+				 size_t nusers)
+{
+	for (; nusers > 0; nusers--, words += nwords)
+	{
+		int start = first_start(words, nwords);
+
+		if (start < 0)
+			continue;
+
+		int last = Max(last_return(words, nwords), start);
+
+		cohort_counts(counter, first + start,
+					  (int64) first + last)[Min(last - start, counter->rule.periods)]++;
+	}
+}
+
+/* Counts users by their words of periods, the lowest bits of which are for period "first". */
+void
+cohort_counter_add_periods(UserCounter *base, int32 first, const uint64 *words, int nwords,
+						   size_t nusers)
+{
+	CohortCounter *counter = (CohortCounter *) base;
 
 	if (counter->rule.unbounded)
-	{
-		users[last]++;
-		return;
-	}
-	users[0]++;
-	for (int period = 1; period <= last;)
-	{
-		int place = start + period;
-		int end = Min(last + 1, period + PERIODS_PER_WORD - place % PERIODS_PER_WORD);
-		uint64 bits = (words[place / PERIODS_PER_WORD] & returns) >> place % PERIODS_PER_WORD * 2;
-
-		for (; period < end; period++, bits >>= 2)
-			users[period] += (int64) (bits / NOT_A_RETURN % 2);
-	}
+		add_last_returns(counter, first, words, nwords, nusers);
+	else if (nwords == 1)
+		add_returns(counter, first, words, 1, nusers);
+	else
+		add_returns(counter, first, words, nwords, nusers);
 }
 
 static pg_noinline BlockPeriods

@@ -49,7 +49,7 @@ extern UserCounter *cohort_counter_create(const CohortRule *rule);
 extern void cohort_counter_add_cell(UserCounter *counter, int32 cohort, int period, int64 users);
 extern void cohort_counter_add_days(UserCounter *counter, Days days);
 extern void cohort_counter_add_periods(UserCounter *counter, int32 first, const uint64 *words,
-									   int nwords);
+									   int nwords, size_t nusers);
 extern Datum cohort_counter_result(const UserCounter *counter, int32 last_day, Oid cell_type);
 
 /* Cohorts, and the periods that they are named after, are numbered without gaps. */

@@ -18,6 +18,8 @@
 #include "access/xloginsert.h"
 #include "commands/vacuum.h"
 #include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/buf_internals.h"
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 
@@ -27,6 +29,9 @@
 
 #define FORMAT_VERSION 1
 #define ROOT_ID 0
+
+/* A usage count that outlasts a round of the clock sweep. */
+#define WELL_USED 2
 
 /* It follows PostgreSQL's header, and precedes the page's bytes. */
 typedef struct PageLabel
@@ -142,20 +147,42 @@ page_release(HeldPage *page)
 }
 
 /*
+ * Pages that were written or read one after another mostly lie in neighbouring buffers, and a right
+ * guess spares the cache misses of the buffer table.  It does not count as a use of the buffer, so
+ * one that is on its way to eviction is looked up as always.
+ */
+static Buffer
+pin_page(Relation index, BlockNumber block, Buffer guess)
+{
+	if (guess <= InvalidBuffer || guess > NBuffers ||
+		BUF_STATE_GET_USAGECOUNT(pg_atomic_read_u32(&GetBufferDescriptor(guess - 1)->state)) <
+			WELL_USED ||
+		!ReadRecentBuffer(relation_file(index), MAIN_FORKNUM, block, guess))
+		return ReadBuffer(index, block);
+	pgstat_count_buffer_read(index);
+	pgstat_count_buffer_hit(index);
+	return guess;
+}
+
+/*
  * Returns the bytes of a page, in place of the one held before.  No lock stays, so queries can run
  * any code as they read.  A page that may change under a snapshot is therefore copied.
  */
 const uint8 *
-page_hold(HeldPage *page, Relation index, IndexExtent extent, uint32 number, bool check_sum)
+page_hold(HeldPage *page, Relation index, IndexExtent extent, uint32 number, ExtentPlace *place)
 {
 	BlockNumber block = extent.first + number;
 	bool may_change = block == ROOT_BLOCK || RecoveryInProgress();
+	bool is_next = number >= place->checked_pages;
 
 	CHECK_FOR_INTERRUPTS();
 	page_release(page);
 	if (number >= pages_for(extent.size))
 		report_damage(index, extent.first);
-	page->buffer = ReadBuffer(index, block);
+	page->buffer =
+		pin_page(index, block, place->buffer + (int) (number + 1 - place->checked_pages));
+	if (is_next)
+		*place = (ExtentPlace){number + 1, page->buffer};
 	if (may_change)
 		LockBuffer(page->buffer, BUFFER_LOCK_SHARE);
 
@@ -172,7 +199,7 @@ page_hold(HeldPage *page, Relation index, IndexExtent extent, uint32 number, boo
 		page_release(page);
 	}
 	if (is_of_another_extent || label.version != FORMAT_VERSION || label.size != size ||
-		(check_sum && label.checksum != XXH3_64bits(bytes, size)))
+		(is_next && label.checksum != XXH3_64bits(bytes, size)))
 		refuse_page(index, block, label, is_of_another_extent);
 	return bytes;
 }
@@ -182,11 +209,12 @@ void *
 extent_read(Relation index, IndexExtent extent, size_t size)
 {
 	uint8 *bytes = palloc_extended(size, MCXT_ALLOC_HUGE);
+	ExtentPlace place = {0};
 	HeldPage page;
 
 	page.buffer = InvalidBuffer;
 	for (size_t offset = 0; offset < size; offset += PAGE_ROOM)
-		memcpy(bytes + offset, page_hold(&page, index, extent, offset / PAGE_ROOM, true),
+		memcpy(bytes + offset, page_hold(&page, index, extent, offset / PAGE_ROOM, &place),
 			   Min(size - offset, PAGE_ROOM));
 	page_release(&page);
 	return bytes;

@@ -40,11 +40,18 @@ typedef struct HeldPage
 	uint8 copy[PAGE_ROOM + PAGE_SLACK];
 } HeldPage;
 
+/* How far a reader has come in an extent, where it never goes back.  Zeros are the start. */
+typedef struct ExtentPlace
+{
+	uint32 checked_pages; /* those before this that it will still read have the right checksum */
+	Buffer buffer;		  /* where the last of them was */
+} ExtentPlace;
+
 extern IndexExtent extent_of_bytes(const void *bytes, size_t size);
 extern void extent_write(Relation index, IndexExtent extent, const void *bytes);
 extern void *extent_read(Relation index, IndexExtent extent, size_t size);
 extern const uint8 *page_hold(HeldPage *page, Relation index, IndexExtent extent, uint32 number,
-							  bool check_sum);
+							  ExtentPlace *place);
 extern void page_release(HeldPage *page);
 
 extern void root_create(Relation index, ForkNumber fork);

@@ -4,6 +4,7 @@
 
 #include "lib/stringinfo.h"
 
+#include "behavior/detail.h"
 #include "behavior/token_set.h"
 
 typedef struct LabelSet
@@ -34,6 +35,21 @@ label_number(LabelSet *labels, Token label)
 
 	if (unlikely(number > known || labels->format.kind == TOKEN_OPAQUE))
 		labels_keep(labels, number, label, number > known);
+	return number;
+}
+
+static pg_attribute_always_inline uint32
+label_number_of_detail(LabelSet *labels, const uint8 *detail)
+{
+	uint8 *remembered = detail_label_number(detail);
+
+	if (remembered != NULL && likely(load32(remembered) != 0))
+		return load32(remembered);
+
+	uint32 number = label_number(labels, token_with_tag(&labels->format, detail_label(detail)));
+
+	if (remembered != NULL)
+		store32(remembered, number);
 	return number;
 }
 

@@ -7,6 +7,7 @@
  *
  * All rows of a pack have one size, and each field is as many bits wide as its values there need.
  * A page has the number of its rows, then the rows, and at its end any strings that they point to.
+ * Those run backwards from the end with no gaps, and neighbours in a column share an equal one.
  * Like PostgreSQL's own pages, the header is in the byte order of the machine.
  */
 #ifndef WAREHOUSE_PACK_FORMAT_H

@@ -12,6 +12,15 @@ report_damaged_pack(const PackReader *pack)
 	report_damage(pack->index, pack->extent.first);
 }
 
+static bool
+has_only_user_strings(const PackHeader *header)
+{
+	for (uint32 i = 0; i < header->ncolumns; i++)
+		if ((header->columns[i].coding == CODING_IN_PAGE) != (i == USER_KEY))
+			return false;
+	return true;
+}
+
 /* The reader stays in the current memory context.  Its columns are the pack's, in their order. */
 PackReader *
 pack_reader_create(Relation index, const UsablePack *usable)
@@ -25,6 +34,7 @@ pack_reader_create(Relation index, const UsablePack *usable)
 	if (!pack_header_is_valid(header, entry->header_size) ||
 		header->ncolumns != IndexRelationGetNumberOfAttributes(index))
 		report_damaged_pack(pack);
+	pack->has_only_user_strings = has_only_user_strings(header);
 	for (int i = 0; i < usable->ncolumns; i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(index), usable->columns[i]);
@@ -122,9 +132,7 @@ pack_cursor_next(PackCursor *cursor)
 	}
 
 	cursor->page = page_hold(&cursor->held, pack->index, pack->extent,
-							 pages_for(pack->header_size) + cursor->next.page,
-							 cursor->next.page >= pack->checked_pages);
-	pack->checked_pages = Max(pack->checked_pages, cursor->next.page + 1);
+							 pages_for(pack->header_size) + cursor->next.page, &pack->place);
 
 	uint32 count = page_row_count(pack->header, cursor->page);
 

@@ -35,9 +35,10 @@ typedef struct PackReader
 	IndexExtent extent;
 	const PackHeader *header;
 	uint32 header_size;
-	uint32 checked_pages;  /* those before this that it will still read have the right checksum */
-	uint64 *usable_blocks; /* NULL if all are */
-	int number;			   /* the caller's to use */
+	ExtentPlace place;
+	bool has_only_user_strings; /* its pages have strings of users, and of nothing else */
+	uint64 *usable_blocks;		/* NULL if all are */
+	int number;					/* the caller's to use */
 	ColumnReader columns[FLEXIBLE_ARRAY_MEMBER];
 } PackReader;
 
@@ -59,10 +60,11 @@ typedef struct PackCursor
 	HeldPage held;
 } PackCursor;
 
-/* A number for each selected row of a page, at of_row[row & row_mask]. */
+/* A number for each selected row of a page: that of "column", or else of_row[row & row_mask]. */
 typedef struct RowValues
 {
-	size_t row_mask; /* 0 if all have the same */
+	const PackColumn *column; /* still to be decoded, which only a time can be */
+	size_t row_mask;		  /* 0 if all have the same */
 	int64 of_row[MAX_PAGE_ROWS];
 } RowValues;
 

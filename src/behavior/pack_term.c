@@ -3,7 +3,7 @@
  *
  * For each pack, a term takes the first of these methods that fits:
  *
- * - A time that is just a column is decoded, unless it may be infinite.
+ * - A time that is just a column is left for the caller to decode, unless it may be infinite.
  * - A comparison of a number with something constant holds for one run of codes, which is found by
  *   bisection.
  * - If the columns that it reads have few codes, it remembers its result for each combination.  A
@@ -461,67 +461,91 @@ drop_nulls(PackCursor *cursor, const PackColumn *column)
 		keep_codes(cursor, column->null, 0, 0);
 }
 
-static pg_noinline void
-decode_column(PackCursor *cursor, const PackColumn column, int64 *values)
+typedef enum PartKind
 {
-	const FieldReader codes = field_reader(cursor, column.code);
+	PART_CODE,
+	PART_DAY,
+	PART_ZONED_DAY
+} PartKind;
 
-	drop_nulls(cursor, &column);
-	for (int i = 0, count = cursor->nselected; i < count; i++)
-	{
-		size_t row = cursor->selected[i];
+/* Reads a part of many rows' keys, with all that it needs in registers. */
+typedef struct PartReader
+{
+	FieldReader codes;
+	uint64 least;
+	uint64 step;
+	uint32 mask;
+} PartReader;
 
-		values[row] = (int64) number_of_code(&column, code_in_row(codes, row));
-	}
+static inline PartKind
+part_kind(const KeyPart *part)
+{
+	return part->days_of == NULL ? PART_CODE : part->offsets == NULL ? PART_DAY : PART_ZONED_DAY;
 }
 
-/* The day of a code, counted from the part's first. */
-static pg_attribute_always_inline void
-add_days_to_keys(const KeyPart *part, bool is_zoned, const PackCursor *cursor, uint16 *keys)
+static pg_attribute_always_inline PartReader
+part_reader(const KeyPart *part, PartKind kind, const PackCursor *cursor)
 {
-	const FieldReader codes = field_reader(cursor, part->field);
-	const uint64 step = part->days_of->step;
-	const uint64 least = part->days_of->least - (is_zoned ? 0 : part->first_day * USECS_PER_DAY);
-	const uint32 factor = 1U << part->width;
+	PartReader reader = {field_reader(cursor, part->field), .mask = (1U << part->width) - 1};
+
+	if (kind != PART_CODE)
+	{
+		reader.least =
+			part->days_of->least - (kind == PART_DAY ? part->first_day * USECS_PER_DAY : 0);
+		reader.step = part->days_of->step;
+	}
+	return reader;
+}
+
+/* A day is counted from the part's first. */
+static pg_attribute_always_inline size_t
+part_of_row(const KeyPart *part, PartKind kind, PartReader reader, size_t row)
+{
+	uint64 code = code_in_row(reader.codes, row);
+	uint64 at = reader.least + code * reader.step;
+
+	if (kind == PART_CODE)
+		return code;
+	return reader.mask &
+		   (kind == PART_DAY ? at / USECS_PER_DAY
+							 : local_day_of(part->offsets, (int64) at) - part->first_day);
+}
+
+static pg_attribute_always_inline void
+add_kind_to_keys(const KeyPart *part, PartKind kind, const PackCursor *cursor, uint16 *keys)
+{
+	const PartReader reader = part_reader(part, kind, cursor);
 
 	for (size_t i = 0, count = cursor->nselected; i < count; i++)
-	{
-		uint64 at = least + code_in_row(codes, cursor->selected[i]) * step;
-		uint32 day = is_zoned ? local_day_of(part->offsets, (int64) at) - part->first_day
-							  : at / USECS_PER_DAY;
-
-		keys[i] = keys[i] * factor + (day & (factor - 1));
-	}
+		keys[i] =
+			keys[i] * (reader.mask + 1) + part_of_row(part, kind, reader, cursor->selected[i]);
 }
 
 static pg_noinline void
 add_to_keys(const KeyPart *part, const PackCursor *cursor, uint16 *keys)
 {
-	const FieldReader codes = field_reader(cursor, part->field);
-	const uint32 factor = 1U << part->width;
-
-	if (part->days_of != NULL && part->offsets != NULL)
-		add_days_to_keys(part, true, cursor, keys);
-	else if (part->days_of != NULL)
-		add_days_to_keys(part, false, cursor, keys);
+	if (part_kind(part) == PART_CODE)
+		add_kind_to_keys(part, PART_CODE, cursor, keys);
+	else if (part_kind(part) == PART_DAY)
+		add_kind_to_keys(part, PART_DAY, cursor, keys);
 	else
-		for (size_t i = 0, count = cursor->nselected; i < count; i++)
-			keys[i] = keys[i] * factor + code_in_row(codes, cursor->selected[i]);
+		add_kind_to_keys(part, PART_ZONED_DAY, cursor, keys);
 }
 
 /* Without "keys", the only part is the key.  False if the outcome of some row is not known. */
 static pg_attribute_always_inline bool
-look_up(const TermInPack *known, const uint16 *keys, PackCursor *cursor, int64 *values)
+look_up(const TermInPack *known, const uint16 *keys, PartKind kind, PackCursor *cursor,
+		int64 *values)
 {
-	const FieldReader codes =
-		field_reader(cursor, keys == NULL ? known->parts->field : (PackField){0});
+	const PartReader reader =
+		keys == NULL ? part_reader(known->parts, kind, cursor) : (PartReader){0};
 	const uint8 *outcomes = known->outcomes;
 	const int64 *remembered = known->values;
 
 	for (size_t i = 0, count = cursor->nselected; i < count; i++)
 	{
 		size_t row = cursor->selected[i];
-		size_t key = keys != NULL ? keys[i] : code_in_row(codes, row);
+		size_t key = keys != NULL ? keys[i] : part_of_row(known->parts, kind, reader, row);
 
 		values[row] = remembered[key];
 		cursor->stays[i] = outcomes[key];
@@ -529,10 +553,14 @@ look_up(const TermInPack *known, const uint16 *keys, PackCursor *cursor, int64 *
 	return memchr(cursor->stays, OUTCOME_UNKNOWN, cursor->nselected) == NULL;
 }
 
+/* Most terms have one part, and soon know all its keys.  False if this is not such a case. */
 static pg_noinline bool
-look_up_codes(const TermInPack *known, PackCursor *cursor, int64 *values)
+look_up_directly(const TermInPack *known, PackCursor *cursor, int64 *values)
 {
-	return look_up(known, NULL, cursor, values);
+	if (known->nparts != 1 || part_kind(known->parts) == PART_ZONED_DAY)
+		return false;
+	return part_kind(known->parts) == PART_CODE ? look_up(known, NULL, PART_CODE, cursor, values)
+												: look_up(known, NULL, PART_DAY, cursor, values);
 }
 
 static bool
@@ -568,13 +596,12 @@ apply_remembered(Term *term, TermInPack *known, PackCursor *cursor, int64 *value
 {
 	uint16 keys[MAX_PAGE_ROWS];
 
-	if (known->nparts != 1 || known->parts->days_of != NULL ||
-		!look_up_codes(known, cursor, values))
+	if (!look_up_directly(known, cursor, values))
 	{
 		memset(keys, 0, cursor->nselected * sizeof(uint16));
 		for (int i = 0; i < known->nparts; i++)
 			add_to_keys(&known->parts[i], cursor, keys);
-		while (!look_up(known, keys, cursor, values))
+		while (!look_up(known, keys, PART_CODE, cursor, values))
 			learn_keys(term, known, cursor, keys);
 	}
 	pack_cursor_narrow(cursor);
@@ -608,8 +635,10 @@ term_apply(Term *term, PackCursor *cursor, RowValues *values)
 	if (unlikely(known->method == METHOD_UNCHOSEN))
 		known->method = choose_method(term, known, pack);
 	values->row_mask = known->method == METHOD_ALL_ALIKE ? 0 : SIZE_MAX;
+	values->column =
+		known->method == METHOD_DECODE ? &pack->columns[term->decoded_column].stored : NULL;
 	if (known->method == METHOD_DECODE)
-		decode_column(cursor, pack->columns[term->decoded_column].stored, values->of_row);
+		drop_nulls(cursor, values->column);
 	else if (known->method == METHOD_CODE_RUN)
 		apply_code_run(known, cursor, &pack->columns[term->compared_column].stored);
 	else if (known->method == METHOD_REMEMBER)

@@ -107,11 +107,9 @@ evaluate_meaning(void *arg, MemoryContext memory, int64 *value)
 	*value = (int64) meaning.marks;
 	if (matters && call->description->shape.details)
 	{
-		const Token *label = meaning.has_label ? &meaning.label : NULL;
-		Event event = {.detail = MemoryContextAlloc(memory, detail_size_for(meaning.marks, label) +
-																DETAIL_SLACK)};
+		Event event = {.detail = remembering_detail(memory, meaning.marks,
+													meaning.has_label ? &meaning.label : NULL)};
 
-		detail_write(unconstify(uint8 *, event.detail), meaning.marks, label);
 		*value = event.value;
 	}
 	return matters;
@@ -199,7 +197,7 @@ packed_call_begin(PackedCall *call, List *packs)
 	call->packs = packs;
 	call->heap_rows = user_rows_create(call->pool);
 	call->portion = portion_create(call->description->shape, call->aggregate->read_day != NULL,
-								   call->scope->passing);
+								   packs, call->scope->passing);
 	foreach (cell, call->conditions)
 		term_restart(lfirst(cell), list_length(packs));
 	term_restart(call->time, list_length(packs));

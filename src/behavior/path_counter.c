@@ -2,8 +2,8 @@
  * How many users began with each sequence of events.
  *
  * The sequences form a tree, in which each is a child of the one without its last event.  A user
- * walks down from the root, and counts at every node on the way.  Only names that are on some path
- * are kept, so memory follows the result and not the rows.
+ * walks down from the root, and is counted at the node where they stop.  Only names that are on
+ * some path are kept, so memory follows the result and not the rows.
  *
  * Invariant: a node's number is greater than its parent's.
  */
@@ -22,6 +22,9 @@
 
 #define ROOT 0
 #define FIRST_CAPACITY 16
+
+/* Names are numbered as they come, so the first are likely to be the most common. */
+#define COMMON_NAMES 8
 
 /* Sorts rows of one time by their names. */
 #define ST_SORT sort_by_name
@@ -45,8 +48,18 @@ typedef struct PathNode
 	uint32 name; /* of its last event; 0 for the root */
 	int depth;
 	uint32 size; /* of all its names */
-	int64 users;
+	int64 stopped;
+	int64 users;			   /* those who stopped here or further down; only for the result */
+	uint32 next[COMMON_NAMES]; /* where each of the first names leads, or ROOT if not yet known */
 } PathNode;
+
+/* How far the user at hand has come. */
+typedef struct Walk
+{
+	uint32 node;
+	bool has_ended;
+	int64 previous; /* the time of the row before, once the path has begun */
+} Walk;
 
 typedef struct PathCounter
 {
@@ -57,11 +70,7 @@ typedef struct PathCounter
 	PathNode *nodes;
 	uint32 capacity;
 	ResultSize size;
-
-	/* The user at hand. */
-	uint32 node;
-	int64 previous; /* the time of the row before, once the path has begun */
-	bool ended;
+	Walk walk;
 } PathCounter;
 
 static pg_noinline void
@@ -93,51 +102,61 @@ child_of(PathCounter *counter, uint32 parent, uint32 name)
 	return number;
 }
 
-/* Takes the user's next row. */
-static inline void
-follow(PathCounter *counter, Event event)
+/* A repeat of the node's own event leads back to it. */
+static inline uint32
+node_after(PathCounter *counter, uint32 node, uint32 name)
 {
-	if (counter->node == ROOT && !(detail_marks(event.detail) & PATH_STARTS))
-		return;
-	if (counter->node != ROOT && (uint64) event.at - (uint64) counter->previous > counter->rule.gap)
-	{
-		counter->ended = true;
-		return;
-	}
+	if (likely(name <= COMMON_NAMES && counter->nodes[node].next[name - 1] != ROOT))
+		return counter->nodes[node].next[name - 1];
 
-	LabelSet *names = &counter->names;
-	uint32 name = label_number(names, token_with_tag(&names->format, detail_label(event.detail)));
+	uint32 next = name == counter->nodes[node].name ? node : child_of(counter, node, name);
 
-	counter->previous = event.at;
-	if (name == counter->nodes[counter->node].name)
-		return;
-	counter->node = child_of(counter, counter->node, name);
-	counter->nodes[counter->node].users++;
-	counter->ended = counter->nodes[counter->node].depth == counter->rule.depth;
+	if (name <= COMMON_NAMES)
+		counter->nodes[node].next[name - 1] = next;
+	return next;
+}
+
+/* Sorts the events that have the time of the first, and returns their end. */
+static pg_noinline Event *
+sort_tie(Event *first, const Event *end)
+{
+	Event *after = first;
+
+	while (after < end && after->at == first->at)
+		after++;
+	sort_by_name(first, after - first);
+	return after;
 }
 
 static void
 count_path(UserCounter *base, Event *events, size_t nevents, bool last)
 {
 	PathCounter *counter = (PathCounter *) base;
+	const Event *end = events + nevents, *sorted = events;
+	Walk walk = counter->walk;
 
 	events_sort(events, nevents);
-	for (size_t i = 0, sorted = 0; i < nevents && !counter->ended; i++)
+	for (Event *event = events; event < end && !walk.has_ended; event++)
 	{
-		if (i == sorted)
+		if (unlikely(event + 1 < end && event[1].at == event->at) && event >= sorted)
+			sorted = sort_tie(event, end);
+		if (walk.node == ROOT)
 		{
-			while (sorted < nevents && events[sorted].at == events[i].at)
-				sorted++;
-			if (unlikely(sorted - i > 1))
-				sort_by_name(events + i, sorted - i);
+			if (!(detail_marks(event->detail) & PATH_STARTS))
+				continue;
 		}
-		follow(counter, events[i]);
+		else if ((uint64) event->at - (uint64) walk.previous > counter->rule.gap)
+		{
+			walk.has_ended = true;
+			break;
+		}
+		walk.previous = event->at;
+		walk.node =
+			node_after(counter, walk.node, label_number_of_detail(&counter->names, event->detail));
+		walk.has_ended = counter->nodes[walk.node].depth == counter->rule.depth;
 	}
-	if (last)
-	{
-		counter->node = ROOT;
-		counter->ended = false;
-	}
+	counter->nodes[walk.node].stopped += last;
+	counter->walk = last ? (Walk){ROOT} : walk;
 }
 
 static bool
@@ -150,7 +169,7 @@ export_paths(UserCounter *base, int64 part, StringInfo out)
 	{
 		pq_sendint32(out, counter->nodes[number].parent);
 		label_export(&counter->names, counter->nodes[number].name, out);
-		pq_sendint64(out, counter->nodes[number].users);
+		pq_sendint64(out, counter->nodes[number].stopped);
 	}
 	return false;
 }
@@ -169,7 +188,7 @@ import_paths(UserCounter *base, int64 part, StringInfo in)
 
 		Assert(parent < theirs);
 		ours[theirs] = child_of(counter, ours[parent], label_import(&counter->names, in));
-		counter->nodes[ours[theirs]].users += pq_getmsgint64(in);
+		counter->nodes[ours[theirs]].stopped += pq_getmsgint64(in);
 		CHECK_FOR_INTERRUPTS();
 	}
 	pfree(ours);
@@ -188,6 +207,17 @@ path_counter_create(const PathRule *rule)
 							 .nodes = palloc0(FIRST_CAPACITY * sizeof(PathNode)),
 							 .capacity = FIRST_CAPACITY};
 	return &counter->base;
+}
+
+static void
+sum_up_users(PathCounter *counter)
+{
+	PathNode *nodes = counter->nodes;
+
+	for (uint32 number = ROOT; number <= counter->numbers.count; number++)
+		nodes[number].users = nodes[number].stopped;
+	for (uint32 number = counter->numbers.count; number > ROOT; number--)
+		nodes[nodes[number].parent].users += nodes[number].users;
 }
 
 /* Most users first; then by the first name that differs, or the shorter path first. */
@@ -230,6 +260,7 @@ path_counter_result(UserCounter *base, Oid cell_type)
 
 	for (uint32 name = 1; name <= names->set.count; name++)
 		texts[name] = token_value(&names->format, label_token(names, name));
+	sum_up_users(counter);
 	for (uint32 i = 0; i < count; i++)
 		order[i] = i + 1;
 	qsort_interruptible(order, count, sizeof(uint32), compare_paths, counter);

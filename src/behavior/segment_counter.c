@@ -128,12 +128,9 @@ segment_numbered(SegmentCounter *counter, uint32 number)
 static inline Segment *
 segment_of_entry(SegmentCounter *counter, const uint8 *detail)
 {
-	LabelSet *labels = &counter->labels;
-
-	if (!detail_has_label(detail))
-		return segment_numbered(counter, NULL_SEGMENT);
-	return segment_numbered(
-		counter, label_number(labels, token_with_tag(&labels->format, detail_label(detail))));
+	return segment_numbered(counter, detail_has_label(detail)
+										 ? label_number_of_detail(&counter->labels, detail)
+										 : NULL_SEGMENT);
 }
 
 static inline uint64

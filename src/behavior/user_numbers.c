@@ -6,10 +6,15 @@
  * a uuid is its value, and that of a string of up to 15 bytes is its length and its bytes.  A
  * longer string has its hash, and a pointer to a copy.
  *
+ * Integers that were given out in sequence need no table.  The packs' hash is a product with the
+ * golden ratio, which keeps any two integers that differ by less than n more than 1 / (2.62 n) of
+ * its range apart.  So enough of its bits tell them apart, and those bits are their number.
+ *
  * Invariant: a page of new users fits without growing, so the loops over a page make no calls.
  */
 #include "postgres.h"
 
+#include "port/pg_bitutils.h"
 #include "utils/uuid.h"
 
 #include "behavior/user_numbers.h"
@@ -17,6 +22,13 @@
 /* The table is kept sparse, since every collision costs a mispredicted branch. */
 #define SLOTS_PER_USER 8
 #define FIRST_BITS 12
+
+/* Beyond this span, 64 bits of the golden ratio are too few. */
+#define MAX_PLACED_SPAN (1 << 28)
+#define PLACES_PER_INTEGER 2.62
+
+/* An unused number costs about as much as this many rows save. */
+#define ROWS_PER_PLACE 1
 
 #define MAX_SHORT_STRING 15
 #define IS_LONG_STRING 0xFF /* in place of the length */
@@ -70,28 +82,63 @@ keys_size(const UserNumbers *users)
 	return (1 + user_capacity(users) + MAX_PAGE_ROWS) * sizeof(UserKey);
 }
 
+/* Sets aside a number for each integer that the packs may have, unless too few would be used. */
+static void
+place_integers(UserNumbers *users, List *packs)
+{
+	int64 least = PG_INT64_MAX, greatest = 0;
+	uint64 nrows = 0;
+	ListCell *cell;
+
+	foreach (cell, packs)
+	{
+		const PackReader *pack = lfirst(cell);
+		const PackColumn *column = &pack->columns[0].stored;
+
+		if (pack_rows_in(pack, 0, PACK_BUCKETS) == 0)
+			continue;
+		nrows += pack_rows_in(pack, 0, PACK_BUCKETS);
+		least = Min(least, (int64) column->least);
+		greatest = Max(greatest, (int64) number_of_code(column, column->last_code));
+	}
+
+	/* The tag of a negative integer is not its value, if its type is narrower. */
+	if (least < 0 || least > greatest || greatest - least >= MAX_PLACED_SPAN)
+		return;
+
+	uint64 span = greatest - least;
+	uint64 nplaces =
+		pg_nextpower2_64(Max((uint64) (span * PLACES_PER_INTEGER) + 1, 2 * PACK_BUCKETS));
+
+	if (nplaces * ROWS_PER_PLACE > nrows)
+		return;
+	users->least = least;
+	users->span = span;
+	users->nplaces = nplaces;
+}
+
 /* It stays in the current memory context. */
 UserNumbers
-user_numbers(TokenFormat format, MemoryContext strings)
+user_numbers(TokenFormat format, List *packs, MemoryContext strings)
 {
-	UserNumbers users = {0, format, strings, FIRST_MULTIPLIER, FIRST_BITS};
+	UserNumbers users = {format, strings, FIRST_MULTIPLIER, .bits = FIRST_BITS};
 
 	Assert(format.kind != TOKEN_OPAQUE);
 	users.slots = palloc0(sizeof(uint32) << users.bits);
 	users.keys = palloc(keys_size(&users));
+	if (format.kind == TOKEN_INTEGER)
+		place_integers(&users, packs);
 	return users;
 }
 
-/*
- * Integers go by the next bits of the packs' own hash.  A pack's rows then go through the slots in
- * order, and users who are numbered in sequence hardly ever collide.
- */
+/* Integers go by the next bits of the packs' own hash, so a pack's rows take the slots in order. */
 void
 user_numbers_clear(UserNumbers *users, uint32 nportions)
 {
 	if (users->count > 0)
 		memset(users->slots, 0, sizeof(uint32) << users->bits);
 	users->count = 0;
+	users->nplaced = users->nplaces / nportions;
 	users->multiplier = key_kind(users) == KEY_INTEGER ? FIRST_MULTIPLIER * nportions
 													   : next_multiplier(FIRST_MULTIPLIER);
 }
@@ -105,7 +152,7 @@ probe_of(const UserNumbers *users)
 static inline size_t
 slot_of(Probe probe, uint64 first, uint64 second)
 {
-	return (first + second * FIRST_MULTIPLIER) * probe.multiplier >> probe.shift;
+	return (first + 9 * second) * probe.multiplier >> probe.shift;
 }
 
 static inline size_t
@@ -164,6 +211,12 @@ number_key(UserNumbers *users, Probe probe, KeyKind kind, uint64 first, uint64 s
 	}
 }
 
+static pg_attribute_always_inline uint32
+number_uuid(UserNumbers *users, Probe probe, const uint8 *bytes)
+{
+	return number_key(users, probe, KEY_UUID, load64(bytes), load64(bytes + sizeof(uint64)));
+}
+
 /* "stored" is the string's length, and then its bytes. */
 static pg_attribute_always_inline uint32
 number_short_string(UserNumbers *users, Probe probe, const uint8 *stored)
@@ -196,18 +249,39 @@ number_long_string(UserNumbers *users, Token user)
 	return probe.slots[slot] = users->count;
 }
 
-uint32
-number_user(UserNumbers *users, Token user)
+/* What the product with the multiplier is shifted by, to give a number less 1. */
+static inline int
+place_shift(const UserNumbers *users)
+{
+	return 64 - pg_leftmost_one_pos32(users->nplaced);
+}
+
+static inline uint32
+number_token(UserNumbers *users, Probe probe, KeyKind kind, Token user)
+{
+	if (kind == KEY_INTEGER)
+		return number_key(users, probe, KEY_INTEGER, user.tag, 0);
+	if (kind == KEY_UUID)
+		return number_uuid(users, probe, user.bytes);
+	if (user.size <= MAX_SHORT_STRING)
+		return number_short_string(users, probe, user.bytes - 1);
+	return number_long_string(users, user);
+}
+
+void
+number_tokens(UserNumbers *users, const Token *tokens, size_t count, uint32 *numbers)
 {
 	keep_sparse(users);
-	if (key_kind(users) == KEY_INTEGER)
-		return number_key(users, probe_of(users), KEY_INTEGER, user.tag, 0);
-	if (key_kind(users) == KEY_UUID)
-		return number_key(users, probe_of(users), KEY_UUID, load64(user.bytes),
-						  load64(user.bytes + sizeof(uint64)));
-	if (user.size <= MAX_SHORT_STRING)
-		return number_short_string(users, probe_of(users), user.bytes - 1);
-	return number_long_string(users, user);
+
+	const Probe probe = probe_of(users);
+	const KeyKind kind = key_kind(users);
+
+	Assert(count <= MAX_PAGE_ROWS);
+	for (size_t i = 0; i < count; i++)
+		if (users->nplaced > 0 && tokens[i].tag - users->least <= users->span)
+			numbers[i] = 1 + (tokens[i].tag * probe.multiplier >> place_shift(users));
+		else
+			numbers[i] = users->nplaced + number_token(users, probe, kind, tokens[i]);
 }
 
 /* The user's field is the first of its row, so it needs no shift. */
@@ -219,6 +293,18 @@ user_field(const PackCursor *cursor)
 	Assert(codes.shift == 0);
 	codes.shift = 0;
 	return codes;
+}
+
+static pg_noinline void
+number_placed_integers(const UserNumbers *users, const PackCursor *cursor, uint32 *numbers)
+{
+	const PackColumn *column = &cursor->pack->columns[0].stored;
+	const FieldReader codes = user_field(cursor);
+	const uint64 least = column->least * users->multiplier, step = column->step * users->multiplier;
+	const int shift = place_shift(users);
+
+	for (size_t i = 0, count = cursor->nselected; i < count; i++)
+		numbers[i] = 1 + ((least + code_in_row(codes, cursor->selected[i]) * step) >> shift);
 }
 
 /* Decoding is a loop of its own, or there would not be enough registers. */
@@ -259,12 +345,7 @@ number_uuids(UserNumbers *users, const uint8 *page, const uint16 *offsets, size_
 	const Probe probe = probe_of(users);
 
 	for (size_t i = 0; i < count; i++)
-	{
-		const uint8 *bytes = page + offsets[i] + 1;
-
-		numbers[i] =
-			number_key(users, probe, KEY_UUID, load64(bytes), load64(bytes + sizeof(uint64)));
-	}
+		numbers[i] = number_uuid(users, probe, page + offsets[i] + 1);
 }
 
 /* Stops at the first long one.  Returns how many it has numbered. */
@@ -286,6 +367,11 @@ number_users(UserNumbers *users, const PackCursor *cursor, uint32 *numbers)
 	const size_t count = cursor->nselected;
 	uint16 offsets[MAX_PAGE_ROWS];
 
+	if (users->nplaced > 0)
+	{
+		number_placed_integers(users, cursor, numbers);
+		return;
+	}
 	keep_sparse(users);
 	if (key_kind(users) == KEY_INTEGER)
 	{
@@ -307,4 +393,57 @@ number_users(UserNumbers *users, const PackCursor *cursor, uint32 *numbers)
 				users, token_with_tag(&users->format, page_string(cursor, offsets[i])));
 			i++;
 		}
+}
+
+/* Takes the strings from that of the last selected row to that of the first. */
+static pg_attribute_always_inline size_t
+number_run_of_strings(UserNumbers *users, KeyKind kind, const PackCursor *cursor, uint32 *numbers)
+{
+	const FieldReader codes = user_field(cursor);
+	const size_t most = cursor->nselected;
+	const uint8 *stored =
+		cursor->page + Min(code_in_row(codes, cursor->selected[most - 1]), PAGE_ROOM);
+	const uint8 *last = cursor->page + Min(code_in_row(codes, cursor->selected[0]), PAGE_ROOM - 1);
+	const Probe probe = probe_of(users);
+	size_t count = 0;
+
+	while (stored <= last && count < most)
+	{
+		/* The pack's next page is probably in the next buffer. */
+		__builtin_prefetch(stored + BLCKSZ, 0, 2);
+		if (kind == KEY_UUID)
+		{
+			numbers[count++] = number_uuid(users, probe, stored + 1);
+			stored += 1 + UUID_LEN;
+		}
+		else if (likely(*stored <= MAX_SHORT_STRING))
+		{
+			numbers[count++] = number_short_string(users, probe, stored);
+			stored += 1 + *stored;
+		}
+		else
+		{
+			Token user = page_string(cursor, stored - cursor->page);
+
+			numbers[count++] = number_long_string(users, token_with_tag(&users->format, user));
+			stored = user.bytes + user.size;
+		}
+	}
+	return count;
+}
+
+size_t
+number_user_set(UserNumbers *users, const PackCursor *cursor, uint32 *numbers)
+{
+	const int count = cursor->nselected;
+
+	if (!cursor->pack->has_only_user_strings ||
+		cursor->selected[count - 1] - cursor->selected[0] != count - 1)
+	{
+		number_users(users, cursor, numbers);
+		return count;
+	}
+	keep_sparse(users);
+	return key_kind(users) == KEY_UUID ? number_run_of_strings(users, KEY_UUID, cursor, numbers)
+									   : number_run_of_strings(users, KEY_STRING, cursor, numbers);
 }

@@ -25,6 +25,7 @@
 
 #define MAX_PORTION_BYTES ((size_t) 256 * 1024 * 1024)
 #define MAX_PERIOD_WORDS 16
+#define RECORD_BATCH 256
 
 typedef enum PortionForm
 {
@@ -41,6 +42,7 @@ struct UserPortion
 	size_t limit;
 	int first_bucket, end_bucket;
 	PortionForm form;
+	bool is_empty;
 	bool has_overflowed;
 	UserNumbers users;
 
@@ -63,7 +65,7 @@ struct UserPortion
 };
 
 UserPortion *
-portion_create(RecordShape shape, bool is_for_cohorts, MemoryContext memory)
+portion_create(RecordShape shape, bool is_for_cohorts, List *packs, MemoryContext memory)
 {
 	UserPortion *portion = palloc(sizeof(UserPortion));
 
@@ -72,7 +74,7 @@ portion_create(RecordShape shape, bool is_for_cohorts, MemoryContext memory)
 		.memory = memory,
 		.limit = Min(get_hash_memory_limit(), MAX_PORTION_BYTES),
 		.form = is_for_cohorts ? FORM_BITS : FORM_LIST,
-		.users = user_numbers(token_format(shape.user), memory),
+		.users = user_numbers(token_format(shape.user), packs, memory),
 		.words = palloc(0),
 		.events = palloc(0),
 		.spilling_memory =
@@ -86,8 +88,6 @@ reserve_rows(UserPortion *portion, uint64 most_rows)
 {
 	uint64 fitting = portion->limit / BYTES_PER_ROW;
 
-	/* Records ask for room a batch at a time. */
-	most_rows += BATCH;
 	if (portion->capacity >= Min(most_rows, fitting))
 		return;
 	pfree(portion->events);
@@ -121,6 +121,7 @@ portion_begin(UserPortion *portion, int first_bucket, int end_bucket, uint64 mos
 	portion->first_bucket = first_bucket;
 	portion->end_bucket = end_bucket;
 	portion->nrows = 0;
+	portion->is_empty = true;
 	portion->has_overflowed = false;
 	user_numbers_clear(&portion->users, PACK_BUCKETS / (end_bucket - first_bucket));
 	if (portion->form == FORM_BITS)
@@ -149,11 +150,13 @@ overflow(UserPortion *portion, PortionForm next_form)
 static bool
 make_room(UserPortion *portion, uint32 nrows)
 {
-	size_t nwords = ((size_t) portion->users.count + nrows + 1) * portion->nwords;
+	size_t nwords = (last_user_number(&portion->users) + nrows + 1) * portion->nwords;
 
 	if (portion->has_overflowed)
 		return false;
-	if (portion->users.count * (BYTES_PER_NUMBERED_USER + portion->nwords * sizeof(uint64)) +
+	portion->is_empty = false;
+	if (portion->users.count * BYTES_PER_NUMBERED_USER +
+				last_user_number(&portion->users) * Max(portion->nwords, 1) * sizeof(uint64) +
 				MemoryContextMemAllocated(portion->memory, false) >
 			portion->limit ||
 		(portion->form == FORM_LIST && nrows > portion->capacity - portion->nrows))
@@ -189,36 +192,28 @@ widen_periods(UserPortion *portion, int64 period)
 	}
 }
 
-/* Where an event's bits are among a user's words, and which they are. */
-typedef struct EventBits
+/* The two bits that an event with these marks sets for its period. */
+static inline uint64
+bits_of_marks(uint64 marks)
 {
-	size_t word;
-	uint64 bits;
-} EventBits;
-
-static inline EventBits
-event_bits(int64 first_period, int64 period, uint64 marks)
-{
-	uint64 place = period - first_period;
-
-	return (EventBits){place / PERIODS_PER_WORD, (marks ^ (NOT_A_START | NOT_A_RETURN))
-													 << place % PERIODS_PER_WORD * 2};
+	return marks ^ (NOT_A_START | NOT_A_RETURN);
 }
 
 /* Sets the same bits for all those users. */
 static void
 add_alike_as_bits(UserPortion *portion, const uint32 *numbers, size_t count, Event event)
 {
-	const EventBits same = event_bits(portion->first_period, event.at, event.value);
+	const uint64 place = event.at - portion->first_period;
 	const size_t nwords = portion->nwords;
 
-	if (same.word >= nwords)
+	if (place >= nwords * PERIODS_PER_WORD)
 	{
 		widen_periods(portion, event.at);
 		return;
 	}
 
-	uint64 *words = portion->words + same.word;
+	const uint64 bits = bits_of_marks(event.value) << place % PERIODS_PER_WORD * 2;
+	uint64 *words = portion->words + place / PERIODS_PER_WORD;
 	size_t done = 0;
 
 	for (size_t batch[BATCH]; done + BATCH <= count; done += BATCH)
@@ -228,45 +223,84 @@ add_alike_as_bits(UserPortion *portion, const uint32 *numbers, size_t count, Eve
 			batch[i] = numbers[done + i] * nwords;
 #pragma GCC unroll 8
 		for (int i = 0; i < BATCH; i++)
-			words[batch[i]] |= same.bits;
+			words[batch[i]] |= bits;
 	}
 	for (; done < count; done++)
-		words[numbers[done] * nwords] |= same.bits;
+		words[numbers[done] * nwords] |= bits;
 }
 
+/* Sets the bits at each place, which counts the periods of all users before. */
 static void
-add_page_as_bits(UserPortion *portion, const PackCursor *cursor, const uint32 *numbers,
-				 const RowValues *times, const RowValues *values)
+set_bits(uint64 *words, const uint32 *places, const uint8 *bits, size_t count)
 {
-	const size_t count = cursor->nselected, nwords = portion->nwords;
-	const size_t time_mask = times->row_mask, value_mask = values->row_mask;
-	const int64 first_period = portion->first_period;
-	uint64 *words = portion->words;
-	EventBits all[MAX_PAGE_ROWS + BATCH];
-
-	for (size_t i = 0; i < count; i++)
-	{
-		size_t row = cursor->selected[i];
-		int64 period = times->of_row[row & time_mask];
-		EventBits event = event_bits(first_period, period, values->of_row[row & value_mask]);
-
-		if (unlikely(event.word >= nwords))
-		{
-			widen_periods(portion, period);
-			return;
-		}
-		all[i].word = numbers[i] * nwords + event.word;
-		all[i].bits = event.bits;
-	}
-	memset(all + count, 0, BATCH * sizeof(EventBits));
 	for (size_t first = 0, batch[BATCH]; first < count; first += BATCH)
 	{
 #pragma GCC unroll 8
 		for (int i = 0; i < BATCH; i++)
-			batch[i] = all[first + i].word;
+			batch[i] = places[first + i];
 #pragma GCC unroll 8
 		for (int i = 0; i < BATCH; i++)
-			words[batch[i]] |= all[first + i].bits;
+			words[batch[i] / PERIODS_PER_WORD] |= (uint64) bits[first + i]
+												  << batch[i] % PERIODS_PER_WORD * 2;
+	}
+}
+
+static pg_noinline void
+add_page_as_bits(UserPortion *portion, const PackCursor *cursor, const RowValues *times,
+				 const RowValues *values)
+{
+	const size_t count = cursor->nselected, nperiods = (size_t) portion->nwords * PERIODS_PER_WORD;
+	const size_t time_mask = times->row_mask;
+	const int64 first_period = portion->first_period;
+	uint32 places[MAX_PAGE_ROWS + BATCH];
+	uint8 bits[MAX_PAGE_ROWS + BATCH];
+
+	number_users(&portion->users, cursor, places);
+	for (size_t i = 0; i < count; i++)
+	{
+		uint64 place = times->of_row[cursor->selected[i] & time_mask] - first_period;
+
+		if (unlikely(place >= nperiods))
+		{
+			widen_periods(portion, (int64) place + first_period);
+			return;
+		}
+		places[i] = places[i] * nperiods + place;
+	}
+	if (values->row_mask == 0)
+		memset(bits, (int) bits_of_marks(values->of_row[0]), count);
+	else
+		for (size_t i = 0; i < count; i++)
+			bits[i] = bits_of_marks(values->of_row[cursor->selected[i]]);
+	memset(places + count, 0, BATCH * sizeof(uint32));
+	memset(bits + count, 0, BATCH);
+	set_bits(portion->words, places, bits, count);
+}
+
+static pg_noinline void
+list_events(const PackCursor *cursor, const RowValues *times, const RowValues *values,
+			Event *events)
+{
+	const size_t time_mask = times->row_mask, value_mask = values->row_mask;
+	const uint16 *end = cursor->selected + cursor->nselected;
+
+	if (times->column == NULL)
+	{
+		for (const uint16 *row = cursor->selected; row < end; row++)
+			event_copy(events++, (Event){times->of_row[*row & time_mask],
+										 {values->of_row[*row & value_mask]}});
+		return;
+	}
+
+	const PackColumn column = *times->column;
+	const FieldReader codes = field_reader(cursor, column.code);
+
+	for (const uint16 *next = cursor->selected; next < end; next++)
+	{
+		size_t row = *next;
+
+		event_copy(events++, (Event){(int64) number_of_code(&column, code_in_row(codes, row)),
+									 {values->of_row[row & value_mask]}});
 	}
 }
 
@@ -274,19 +308,9 @@ static void
 add_page_to_list(UserPortion *portion, const PackCursor *cursor, const RowValues *times,
 				 const RowValues *values)
 {
-	const size_t count = cursor->nselected;
-	const size_t time_mask = times->row_mask, value_mask = values->row_mask;
-	Event *events = portion->events + portion->nrows;
-
 	number_users(&portion->users, cursor, portion->numbers + portion->nrows);
-	for (size_t i = 0; i < count; i++)
-	{
-		size_t row = cursor->selected[i];
-
-		event_copy(&events[i],
-				   (Event){times->of_row[row & time_mask], {values->of_row[row & value_mask]}});
-	}
-	portion->nrows += count;
+	list_events(cursor, times, values, portion->events + portion->nrows);
+	portion->nrows += cursor->nselected;
 }
 
 static void
@@ -296,18 +320,17 @@ add_page_to_spill(UserPortion *portion, const PackCursor *cursor, const RowValue
 	const RecordFormat format = portion->format;
 	const PackColumn column = cursor->pack->columns[0].stored;
 	const FieldReader codes = field_reader(cursor, column.code);
+	Event events[MAX_PAGE_ROWS];
 
+	list_events(cursor, times, values, events);
 	for (int i = 0; i < cursor->nselected; i++)
 	{
-		size_t row = cursor->selected[i];
-		uint64 code = code_in_row(codes, row);
+		uint64 code = code_in_row(codes, cursor->selected[i]);
 		Token user = format.user.kind == TOKEN_INTEGER
 						 ? integer_token(&format.user, number_of_code(&column, code))
 						 : token_with_tag(&format.user, page_string(cursor, code));
 
-		user_rows_put(portion->spilling, &format, &user,
-					  (Event){times->of_row[row & times->row_mask],
-							  {values->of_row[row & values->row_mask]}});
+		user_rows_put(portion->spilling, &format, &user, events[i]);
 	}
 	MemoryContextReset(portion->memory);
 }
@@ -324,29 +347,32 @@ portion_add_page(UserPortion *portion, const PackCursor *cursor, const RowValues
 		return;
 	else if (portion->form == FORM_LIST)
 		add_page_to_list(portion, cursor, times, values);
+	else if (times->row_mask == 0 && values->row_mask == 0)
+		add_alike_as_bits(portion, numbers, number_user_set(&portion->users, cursor, numbers),
+						  (Event){times->of_row[0], {values->of_row[0]}});
 	else
-	{
-		number_users(&portion->users, cursor, numbers);
-		if (times->row_mask == 0 && values->row_mask == 0)
-			add_alike_as_bits(portion, numbers, cursor->nselected,
-							  (Event){times->of_row[0], {values->of_row[0]}});
-		else
-			add_page_as_bits(portion, cursor, numbers, times, values);
-	}
+		add_page_as_bits(portion, cursor, times, values);
 }
 
-static inline void
-add_record(UserPortion *portion, Token user, Event event)
+static void
+add_events(UserPortion *portion, const Token *users, const Event *events, uint32 count)
 {
-	uint32 number = number_user(&portion->users, user);
+	uint32 own_numbers[RECORD_BATCH];
 
-	if (portion->form == FORM_BITS)
+	if (count == 0 || !make_room(portion, count))
+		return;
+
+	uint32 *numbers = portion->form == FORM_LIST ? portion->numbers + portion->nrows : own_numbers;
+
+	number_tokens(&portion->users, users, count, numbers);
+	if (portion->form == FORM_LIST)
 	{
-		add_alike_as_bits(portion, &number, 1, event);
+		memcpy(portion->events + portion->nrows, events, count * sizeof(Event));
+		portion->nrows += count;
 		return;
 	}
-	portion->numbers[portion->nrows] = number;
-	event_copy(&portion->events[portion->nrows++], event);
+	for (uint32 i = 0; i < count && !portion->has_overflowed; i++)
+		add_alike_as_bits(portion, &numbers[i], 1, events[i]);
 }
 
 /* A RecordReader. */
@@ -355,24 +381,36 @@ add_records(void *arg, const uint8 *records, size_t size)
 {
 	UserPortion *portion = arg;
 	const RecordFormat format = portion->format;
-	size_t added = 0;
+	const uint32 first_bucket = portion->first_bucket,
+				 nbuckets = portion->end_bucket - first_bucket;
+	Token users[RECORD_BATCH];
+	Event events[RECORD_BATCH];
 
 	if (portion->spilling == NULL && format.shape.details && !portion->has_overflowed)
 		records =
 			memcpy(MemoryContextAllocHuge(portion->memory, size + RECORD_SLACK), records, size);
 	for (const uint8 *next = records; next < records + size && !portion->has_overflowed;)
 	{
-		UserRecord record = record_read(&format, next);
-		Token user = token_with_tag(&format.user, record.user);
-		int bucket = (int) user_bucket(user.tag);
+		uint32 count = 0;
 
-		next = record.end;
-		if (bucket < portion->first_bucket || bucket >= portion->end_bucket)
-			continue;
-		if (portion->spilling != NULL)
-			user_rows_put(portion->spilling, &format, &user, record.event);
-		else if (added++ % BATCH != 0 || make_room(portion, BATCH))
-			add_record(portion, user, record.event);
+		while (next < records + size && count < RECORD_BATCH)
+		{
+			UserRecord record = record_read(&format, next);
+			Token user = token_with_tag(&format.user, record.user);
+
+			next = record.end;
+			if (user_bucket(user.tag) - first_bucket >= nbuckets)
+				continue;
+			users[count].tag = user.tag;
+			users[count].bytes = user.bytes;
+			users[count].size = user.size;
+			event_copy(&events[count++], record.event);
+		}
+		if (portion->spilling == NULL)
+			add_events(portion, users, events, count);
+		else
+			for (uint32 i = 0; i < count; i++)
+				user_rows_put(portion->spilling, &format, &users[i], events[i]);
 	}
 }
 
@@ -386,7 +424,7 @@ portion_add_records(UserPortion *portion, const UserBucket *records)
 static uint32 *
 group_events(UserPortion *portion)
 {
-	const uint32 nusers = portion->users.count;
+	const uint32 nusers = last_user_number(&portion->users);
 	const size_t nrows = portion->nrows;
 	const Event *events = portion->events;
 	Event *grouped = portion->grouped;
@@ -433,8 +471,10 @@ count_list(UserPortion *portion, UserCounter *counter)
 {
 	const uint32 *ends = group_events(portion);
 
-	for (uint32 number = 1; number <= portion->users.count; number++)
+	for (size_t number = 1, last = last_user_number(&portion->users); number <= last; number++)
 	{
+		if (ends[number] == ends[number - 1])
+			continue;
 		counter->count(counter, portion->grouped + ends[number - 1],
 					   ends[number] - ends[number - 1], true);
 		CHECK_FOR_INTERRUPTS();
@@ -462,10 +502,12 @@ portion_count(UserPortion *portion, UserCounter *counter)
 	Assert(!portion->has_overflowed);
 	if (portion->form == FORM_SPILLING)
 		count_spilling(portion, counter);
+	else if (portion->is_empty)
+		return;
 	else if (portion->form == FORM_LIST)
 		count_list(portion, counter);
 	else
-		for (size_t number = 1; number <= portion->users.count; number++)
-			cohort_counter_add_periods(counter, (int32) portion->first_period,
-									   portion->words + number * portion->nwords, portion->nwords);
+		cohort_counter_add_periods(counter, (int32) portion->first_period,
+								   portion->words + portion->nwords, portion->nwords,
+								   last_user_number(&portion->users));
 }

@@ -9,7 +9,8 @@
 typedef struct UserPortion UserPortion;
 
 /* "memory" is reset with each portion, and counts towards its size. */
-extern UserPortion *portion_create(RecordShape shape, bool is_for_cohorts, MemoryContext memory);
+extern UserPortion *portion_create(RecordShape shape, bool is_for_cohorts, List *packs,
+								   MemoryContext memory);
 
 /* The buckets are those of a pack.  Their number is a power of two that divides the first. */
 extern void portion_begin(UserPortion *portion, int first_bucket, int end_bucket, uint64 most_rows);

@@ -119,6 +119,29 @@ SELECT $$SELECT with_users('(CASE WHEN amount > 0 THEN ''a'' ELSE ''A'' END || u
        format('SELECT is_served(''scanned'', %L)', format('SELECT %s FROM keyed', :'calls')), 'DROP TABLE keyed'
 WHERE :'icu' \gexec
 
+-- Several portions.  The first rows lie in one month, so a cohort there needs only the users of a page.
+CREATE FUNCTION keyed_events(count integer, least_user integer, users integer)
+RETURNS TABLE (serial integer, stepped bigint, id uuid, name text, at timestamp, event text, url text) LANGUAGE sql AS $$
+    SELECT u, 5000000000 + u * 3, md5(u::text)::uuid, lpad(u::text, 4 + abs(u) % 14), timestamp '2024-03-01' + n * interval '80 s',
+           ('{view,view,cart,pay}'::text[])[1 + abs(hashint4(-n) % 4)], repeat('page ', 4) || n % 5000
+    FROM generate_series(1, count) AS n, LATERAL (SELECT least_user + abs(hashint4(n) % users)) AS users (u)
+$$;
+CREATE TABLE keyed WITH (autovacuum_enabled = off) AS SELECT * FROM keyed_events(42000, 1000, 3127);
+SELECT format('CREATE INDEX ON keyed USING behavior (%s, at) INCLUDE (%s)', key, included)
+FROM (VALUES ('serial', 'event'), ('stepped', 'event'), ('id', 'event'), ('name', 'event'), ('name', 'url')) AS i (key, included) \gexec
+INSERT INTO keyed SELECT * FROM keyed_events(2000, -500, 6000);
+ANALYZE keyed;
+SELECT is_served('counted', format($$SELECT cohort_retention(%s, at, 'month', 2), cohort_retention(%1$s, at, 'day', 40),
+                                            funnel('9 hours', %1$s, at, %s) FROM keyed$$, key, :'steps'))
+FROM unnest('{serial,stepped,id,name}'::text[]) AS key;
+SELECT is_served('counted', $$SELECT cohort_retention(id, at, 'month', 2) FROM keyed WHERE event = 'pay' AND id::text < '1'$$);
+SELECT is_served('counted', $$SELECT cohort_retention(name, at, 'month', 2), paths(name, at, url, true, 1, NULL) FROM keyed$$);
+
+-- Where nearly every block has changed, some ranges are read without a check.
+DELETE FROM keyed WHERE serial % 20 = 0 AND at < '2024-03-25';
+SELECT is_served('counted', format($$SELECT funnel('9 hours', serial, at, %s) FROM keyed$$, :'steps'));
+DROP TABLE keyed;
+
 -- Cohorts over more periods than a user's bits have room for, at first and at all.
 SELECT in_all_plans('counted', format($$SELECT cohort_retention(u, day + amount / %s, 'day', 40, event = 'pay', event <> 'pay'),
                                                cohort_retention(u, day + amount / %1$s, 'day', 70, true, event = 'pay', 'unbounded')
