@@ -125,7 +125,7 @@ segment_numbered(SegmentCounter *counter, uint32 number)
 	return list_nth(counter->segments, (int) number);
 }
 
-static inline Segment *
+static pg_attribute_always_inline Segment *
 segment_of_entry(SegmentCounter *counter, const uint8 *detail)
 {
 	return segment_numbered(counter, detail_has_label(detail)

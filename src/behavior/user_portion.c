@@ -386,9 +386,6 @@ add_records(void *arg, const uint8 *records, size_t size)
 	Token users[RECORD_BATCH];
 	Event events[RECORD_BATCH];
 
-	if (portion->spilling == NULL && format.shape.details && !portion->has_overflowed)
-		records =
-			memcpy(MemoryContextAllocHuge(portion->memory, size + RECORD_SLACK), records, size);
 	for (const uint8 *next = records; next < records + size && !portion->has_overflowed;)
 	{
 		uint32 count = 0;
@@ -417,7 +414,21 @@ add_records(void *arg, const uint8 *records, size_t size)
 void
 portion_add_records(UserPortion *portion, const UserBucket *records)
 {
-	bucket_read(records, add_records, portion);
+	const size_t size = bucket_size(records);
+
+	if (portion->has_overflowed || size == 0)
+		return;
+
+	/* A list wants them in their order, so as to need no sorting, and may point to their details.
+	 */
+	if (portion->form != FORM_LIST)
+		bucket_read(records, add_records, portion);
+	else if (size > portion->limit)
+		overflow(portion, FORM_SPILLING);
+	else
+		add_records(portion,
+					bucket_load(records, MemoryContextAlloc(portion->memory, size + LOAD_SLACK)),
+					size);
 }
 
 /* Puts each event in its user's place, and returns where each user's events end. */
