@@ -13,12 +13,13 @@ set -euo pipefail
 . "$ROOT/bench/behavior/questions.sh"
 
 EVENTS=${EVENTS:-10000000}
-PARTS=${PARTS:-bigint uuid text upkeep small changes}
+PARTS=${PARTS:-bigint random uuid text copy small changes}
 
 # In byte order, as ClickHouse's codes are.
 NAMES="'{browse,cart,checkout,pay,support}'::text[]"
 NAMED_STEPS="event = 'browse', event = 'cart', event = 'checkout', event = 'pay'"
-declare -A USERS=([bigint]=user_id [uuid]=user_uuid [text]=user_name)
+# Users that are numbered in sequence are counted without a hash table, so "random" has bigints that are not.
+declare -A USERS=([bigint]=user_id [random]=user_random [uuid]=user_uuid [text]=user_name)
 declare -A INDEXED=(
     [funnel]="SELECT array_to_string(funnel('7 days', user_id, at, $NAMED_STEPS), ' ') FROM events"
     [cohort_retention]=$(from_cells "SELECT cohort_retention(user_id, at, 'week', 12) FROM events")
@@ -29,9 +30,10 @@ declare -A INDEXED=(
 load_wide_events() {
     sql << SQL
 CREATE TABLE events AS
-SELECT user_id, md5(user_id::text)::uuid AS user_uuid, 'user-' || user_id AS user_name, at, ($NAMES)[event] AS event,
+SELECT user_id, hashint8extended(user_id, 0) AS user_random, md5(user_id::text)::uuid AS user_uuid,
+       'user-' || user_id AS user_name, at, ($NAMES)[event] AS event,
        ('{app,app,web,store}'::text[])[1 + abs(hashint8(user_id + extract(epoch FROM at)::bigint) % 4)] AS channel,
-       repeat('x', 272) AS properties
+       repeat('x', 264) AS properties
 FROM ($(event_rows "$EVENTS")) AS narrow;
 CREATE TABLE daily (LIKE events) PARTITION BY RANGE (at);
 SELECT format('CREATE TABLE daily_%s PARTITION OF daily FOR VALUES FROM (%L) TO (%L)', n, day, day + 1)
@@ -44,12 +46,13 @@ SQL
 # ClickHouse gets what suits it best: no wide column, a stored day, and a one-byte code for the event.
 load_clickhouse() {
     local csv=$SCRATCH/events.csv type
-    local columns='bigint UInt64, uuid UUID, text String, at DateTime, event UInt8, channel LowCardinality(String)'
+    local columns='bigint UInt64, random Int64, uuid UUID, text String, at DateTime, event UInt8, channel LowCardinality(String)'
 
-    sql -c "COPY (SELECT user_id, user_uuid, user_name, at, array_position($NAMES, event), channel FROM events)
+    sql -c "COPY (SELECT user_id, user_random, user_uuid, user_name, at, array_position($NAMES, event), channel FROM events)
             TO STDOUT (FORMAT csv)" > "$csv"
     clickhouse 1 "CREATE DATABASE bench" > /dev/null
-    for type in "${!USERS[@]}"; do
+    for type in $PARTS; do
+        [ -n "${USERS[$type]:-}" ] || continue
         TZ=UTC clickhouse 1 "CREATE TABLE bench.by_time_$type ENGINE = MergeTree ORDER BY at
              AS SELECT $type AS user_id, at, toDate(at) AS day, event, channel FROM file('$csv', CSV, '$columns')" \
             "CREATE TABLE bench.by_user_$type ENGINE = MergeTree ORDER BY (user_id, at) AS SELECT * FROM bench.by_time_$type" \
@@ -59,11 +62,12 @@ load_clickhouse() {
 }
 
 # warm_ms QUERY [SETTINGS]: the least of $RUNS runs in one connection, as ClickHouse's are.
+# Leaves the query's result in $SCRATCH/result, once for each run.
 warm_ms() {
     local run
 
     for ((run = 0; run < RUNS; run++)); do echo "$1;"; done |
-        LC_ALL=C sql -c "${2:-}" -c '\timing on' -o /dev/null -f - | awk '/^Time: / { print $2 }' | sort -g | sed -n 1p
+        LC_ALL=C sql -c "${2:-}" -c '\timing on' -o "$SCRATCH/result" -f - | awk '/^Time: / { print $2 }' | sort -g | sed -n 1p
 }
 
 # against_clickhouse JOB TYPE QUERY FORM...: on one table and on partitions, against the better order.
@@ -87,10 +91,24 @@ create_index() {
     echo "CREATE INDEX $3_$1 ON $3 USING $1 (${USERS[$2]}, at) INCLUDE (event, channel)"
 }
 
+# against_btree TYPE: leaves the behavior index on the one table.
+against_btree() {
+    local -A build size
+    local method
+
+    for method in btree behavior; do
+        build[$method]=$(time_ms "$(create_index "$method" "$1" events)")
+        size[$method]=$(sql -c "SELECT pg_relation_size('events_$method') / 1e6" -c 'DROP INDEX IF EXISTS events_btree')
+    done
+    report "CREATE INDEX, $1" "${build[behavior]}" B-tree "${build[btree]}"
+    report "size, $1" "${size[behavior]}" B-tree "${size[btree]}" | sed 's/ ms/ MB/g'
+}
+
 bench_users() {
     local forms=("${FUNNEL_FORMS[@]/GROUP BY user_id/WHERE channel = \'app\' GROUP BY user_id}")
 
-    sql -c "$(create_index behavior "$1" events)" -c "$(create_index behavior "$1" daily)"
+    against_btree "$1"
+    sql -c "$(create_index behavior "$1" daily)"
     against_clickhouse funnel "$1" "${INDEXED[funnel]}" "${FUNNEL_FORMS[@]}"
     against_clickhouse cohort_retention "$1" "${INDEXED[cohort_retention]}" "${COHORT_FORMS[1]}"
     if [ "$1" = bigint ]; then
@@ -104,18 +122,9 @@ bench_users() {
     sql -c 'DROP INDEX events_behavior, daily_behavior'
 }
 
-bench_upkeep() {
-    local -A build size copy
-    local type method
-
-    for type in bigint uuid text; do
-        for method in behavior btree; do
-            build[$method]=$(time_ms "$(create_index "$method" "$type" events)")
-            size[$method]=$(sql -c "SELECT pg_relation_size('events_$method') / 1e6" -c "DROP INDEX events_$method")
-        done
-        report "CREATE INDEX, $type" "${build[behavior]}" B-tree "${build[btree]}"
-        report "size, $type" "${size[behavior]}" B-tree "${size[btree]}" | sed 's/ ms/ MB/g'
-    done
+bench_copy() {
+    local -A copy
+    local method
 
     sql -c "COPY (TABLE events LIMIT $((EVENTS / 10))) TO '$SCRATCH/tenth'"
     for method in none behavior btree; do
@@ -130,8 +139,13 @@ bench_upkeep() {
 
 # against_no_index JOB QUERY
 against_no_index() {
-    same "$1" "$(sql -c "$2")" "$(sql -c 'SET enable_indexscan = off' -c "$2")"
-    report "$1" "$(warm_ms "$2")" "no index" "$(warm_ms "$2" 'SET enable_indexscan = off')"
+    local with without result
+
+    with=$(warm_ms "$2")
+    result=$(cat "$SCRATCH/result")
+    without=$(warm_ms "$2" 'SET enable_indexscan = off')
+    same "$1" "$result" "$(cat "$SCRATCH/result")"
+    report "$1" "$with" "no index" "$without"
 }
 
 bench_small() {
@@ -152,7 +166,8 @@ bench_changes() {
     against_no_index "funnel, all packed" "$funnel"
     against_no_index "funnel, GROUP BY channel" "$funnel GROUP BY channel ORDER BY channel"
     against_no_index "funnel, a step for each row" "${funnel/event = \'pay\'/event = \'pay\' AND user_id % 3 = 0}"
-    sql -c "INSERT INTO events SELECT user_id, user_uuid, user_name, at + interval '1 day', event, channel, properties FROM daily_89"
+    sql -c "INSERT INTO events SELECT user_id, user_random, user_uuid, user_name, at + interval '1 day', event, channel, properties
+            FROM daily_89"
     against_no_index "funnel, a last day that is not vacuumed" "$funnel"
     report "    VACUUM" "$(time_ms 'VACUUM events')"
     for one_in in 10000 1000 10; do

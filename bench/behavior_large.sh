@@ -34,8 +34,12 @@ measure() {
     echo "$(report "$1" "$ms")   peak $(cat "$SCRATCH/peak") MB a process"
 }
 
-bench_cluster "shared_buffers = 128MB"
-load_events "$EVENTS"
+# The index needs a logged table, but the load can skip the WAL.
+bench_cluster "shared_buffers = 128MB" "wal_level = minimal" "max_wal_senders = 0"
+sql -c "CREATE TABLE events AS $(event_rows "$EVENTS")" -c 'VACUUM ANALYZE events'
+cluster_stop bench
+cluster_start bench "wal_level = replica"
+PGDATABASE=bench
 
 measure "bare scan of $EVENTS events" "SELECT count(event) FROM events"
 measure "funnel" "SELECT (funnel('7 days', user_id, at, $STEPS))[4] FROM events"
@@ -48,7 +52,6 @@ same "funnel" "$finishers" "$(sql -c "SELECT (funnel_sum(counts))[4] FROM (
     SELECT funnel('7 days', user_id, at, $STEPS) AS counts FROM events GROUP BY user_id % 2 = 0, user_id % 4 < 2,
     user_id % 8 < 4) AS parts")"
 
-sql -c 'ALTER TABLE events SET LOGGED' -c 'VACUUM events'
 measure "CREATE INDEX" "SET maintenance_work_mem = '64MB';
     CREATE INDEX ON events USING behavior (user_id, at) INCLUDE (day, event)"
 sql -c "SELECT format('    %s, from %s of events', pg_size_pretty(pg_indexes_size('events')), pg_size_pretty(pg_table_size('events')))"
