@@ -152,9 +152,11 @@ page_release(HeldPage *page)
  * one that is on its way to eviction is looked up as always.
  */
 static Buffer
-pin_page(Relation index, BlockNumber block, Buffer guess)
+pin_page(Relation index, BlockNumber block, Buffer known, int blocks_after)
 {
-	if (guess <= InvalidBuffer || guess > NBuffers ||
+	Buffer guess = known + blocks_after;
+
+	if (known <= InvalidBuffer || guess <= InvalidBuffer || guess > NBuffers ||
 		BUF_STATE_GET_USAGECOUNT(pg_atomic_read_u32(&GetBufferDescriptor(guess - 1)->state)) <
 			WELL_USED ||
 		!ReadRecentBuffer(relation_file(index), MAIN_FORKNUM, block, guess))
@@ -179,8 +181,7 @@ page_hold(HeldPage *page, Relation index, IndexExtent extent, uint32 number, Ext
 	page_release(page);
 	if (number >= pages_for(extent.size))
 		report_damage(index, extent.first);
-	page->buffer =
-		pin_page(index, block, place->buffer + (int) (number + 1 - place->checked_pages));
+	page->buffer = pin_page(index, block, place->buffer, (int) (number + 1 - place->checked_pages));
 	if (is_next)
 		*place = (ExtentPlace){number + 1, page->buffer};
 	if (may_change)

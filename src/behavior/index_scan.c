@@ -2,8 +2,9 @@
  * The plan node "Behavior Index Scan", which returns the same rows as a sequential scan.
  *
  * It goes through the heap's ranges.  The blocks that a pack covers, that are unchanged, and whose
- * writers ended before the snapshot, are usable.  All others are read from the heap.  After the
- * last range of a pack come the pack's rows of usable blocks, unless the pack is handed over.
+ * writers ended before the snapshot, are usable.  All others are read from the heap, as are ranges
+ * that seem not worth checking.  After the last range of a pack come the pack's rows of usable
+ * blocks, unless the pack is handed over.
  *
  * A block that is written after its check is still as the snapshot sees it, since the snapshot was
  * taken before.

@@ -10,7 +10,7 @@
  * golden ratio, which keeps any two integers that differ by less than n more than 1 / (2.62 n) of
  * its range apart.  So enough of its bits tell them apart, and those bits are their number.
  *
- * Invariant: a page of new users fits without growing, so the loops over a page make no calls.
+ * Invariant: a page of new users fits without growing, so the table stays in place during a loop.
  */
 #include "postgres.h"
 
@@ -26,9 +26,6 @@
 /* Beyond this span, 64 bits of the golden ratio are too few. */
 #define MAX_PLACED_SPAN (1 << 28)
 #define PLACES_PER_INTEGER 2.62
-
-/* An unused number costs about as much as this many rows save. */
-#define ROWS_PER_PLACE 1
 
 #define MAX_SHORT_STRING 15
 #define IS_LONG_STRING 0xFF /* in place of the length */
@@ -110,7 +107,8 @@ place_integers(UserNumbers *users, List *packs)
 	uint64 nplaces =
 		pg_nextpower2_64(Max((uint64) (span * PLACES_PER_INTEGER) + 1, 2 * PACK_BUCKETS));
 
-	if (nplaces * ROWS_PER_PLACE > nrows)
+	/* An unused number costs about as much as a row saves. */
+	if (nplaces > nrows)
 		return;
 	users->least = least;
 	users->span = span;
@@ -149,6 +147,7 @@ probe_of(const UserNumbers *users)
 	return (Probe){users->slots, users->keys, users->multiplier, 64 - users->bits};
 }
 
+/* A factor of 9 takes no multiplication, and keeps the digits of two words from cancelling out. */
 static inline size_t
 slot_of(Probe probe, uint64 first, uint64 second)
 {
