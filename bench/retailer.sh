@@ -31,7 +31,9 @@ shop_delivers "$first" "$last 23:59:59"
 sql -c 'ANALYZE cdc.categories, cdc.products, cdc.sellers, cdc.members'
 backfill=$(time_ms "CALL warehouse_run('$first', '$last')")
 report "first run, $((DAYS - RUNS)) days, without fsync" "$backfill"
-sql -o /dev/null -c CHECKPOINT -c 'ALTER SYSTEM SET fsync = on' -c 'SELECT pg_reload_conf()'
+
+# Autovacuum is off so as not to disturb the timings, but it would have seen to two years of history.
+sql -o /dev/null -c VACUUM -c CHECKPOINT -c 'ALTER SYSTEM SET fsync = on' -c 'SELECT pg_reload_conf()'
 sync
 
 nights=()

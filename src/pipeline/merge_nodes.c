@@ -102,18 +102,27 @@ enter_state(Table *node, MergeState state, Storing storing)
 		compare_input(node, lfirst(cell), storing);
 }
 
+static void
+compare_merged(Table *node, Storing storing,
+			   MergeState (*find_state)(Oid target, DateADT through, bool remember))
+{
+	MergeState state = {0};
+
+	if (!comparison_only_counts(node, storing))
+		state = find_state(node->relid, last_day_in_view(node), storing != STORE_NOTHING);
+	enter_state(node, state, storing);
+}
+
 void
 zipper_node_compare(Table *node, Storing storing)
 {
-	enter_state(node, zipper_state(node->relid, last_day_in_view(node), storing != STORE_NOTHING),
-				storing);
+	compare_merged(node, storing, zipper_state);
 }
 
 void
 topic_node_compare(Table *node, Storing storing)
 {
-	enter_state(node, topic_state(node->relid, last_day_in_view(node), storing != STORE_NOTHING),
-				storing);
+	compare_merged(node, storing, topic_state);
 }
 
 /* Days that the run was not asked for do not count: today's rows may be trickling in. */
