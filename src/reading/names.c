@@ -38,6 +38,8 @@
 #include "catalog/access.h"
 #include "compat.h"
 #include "reading/names.h"
+#include "reading/pruning.h"
+#include "reading/reading.h"
 #include "reading/tokens.h"
 #include "table/arguments.h"
 #include "table/query.h"
@@ -50,7 +52,9 @@ typedef struct Names
 	List *calendar_tables;
 	List *unseen;
 	StringInfo words;	/* NULL if no fingerprint is wanted */
+	Pruning *pruning;	/* for a fingerprint */
 	bool has_whole_row; /* as in to_jsonb(orders) */
+	bool sums_up;
 } Names;
 
 static bool add_named_in(Node *node, Names *names);
@@ -91,7 +95,7 @@ add_description(Names *names, PGFunction describe, Oid function)
 static void
 add_view(Names *names, Oid view)
 {
-	Query *query = view_query(view);
+	Query *query = names->words != NULL ? pruned_view(names->pruning, view) : view_query(view);
 	RangeTblEntry *spare;
 
 	add_named_in((Node *) query, names);
@@ -331,6 +335,8 @@ add_named_in(Node *node, Names *names)
 	}
 	if (IsA(node, Var) && ((Var *) node)->varattno == InvalidAttrNumber)
 		names->has_whole_row = true;
+	if (IsA(node, Aggref) || (IsA(node, WindowFunc) && ((WindowFunc *) node)->winagg))
+		names->sums_up = true;
 	if (IsA(node, Query))
 		return query_tree_walker((Query *) node, add_named_in, names, QTW_EXAMINE_RTES_BEFORE);
 
@@ -360,6 +366,15 @@ relation_and_inputs(Oid relid)
 	return names.relations;
 }
 
+bool
+relation_sums_up(Oid view)
+{
+	Names names = {0};
+
+	add_named_in((Node *) view_query(view), &names);
+	return names.sums_up;
+}
+
 List *
 relations_in_tokens(List *tokens)
 {
@@ -387,10 +402,15 @@ query_relations(const char *sql)
 QueryNames
 query_names(const char *sql, Query *query, pg_tz *zone)
 {
-	Names names = {.words = makeStringInfo()};
+	Names all = {0}, names = {.words = makeStringInfo()};
+	List *in_functions = NIL;
 	XXH128_hash_t hash;
 	ListCell *cell, *column;
 
+	add_named_in((Node *) query, &all);
+	foreach (cell, all.functions)
+		in_functions = list_concat(in_functions, function_relations(lfirst_oid(cell)));
+	names.pruning = pruning_of(query, in_functions);
 	add_word(&names, pg_get_timezone_name(zone));
 	add_tokens(&names, tokens_of(sql));
 	add_named_in((Node *) query, &names);
@@ -410,5 +430,5 @@ query_names(const char *sql, Query *query, pg_tz *zone)
 
 	hash = XXH3_128bits(names.words->data, names.words->len);
 	return (QueryNames){
-		{hash.low64, hash.high64}, names.relations, names.calendar_tables, names.unseen};
+		{hash.low64, hash.high64}, all.relations, all.calendar_tables, all.unseen, all.sums_up};
 }

@@ -13,6 +13,7 @@ typedef struct QueryNames
 	List *relations;
 	List *calendar_tables; /* of our catalog, which calendar functions read */
 	List *unseen;		   /* as in QueryReads */
+	bool sums_up;
 } QueryNames;
 
 extern QueryNames query_names(const char *sql, Query *query, pg_tz *zone);

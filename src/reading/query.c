@@ -222,7 +222,7 @@ reads_of(const char *sql, Analyzer analyze, const Definition *definition, ShapeO
 		reads->unseen = lappend(reads->unseen, pstrdup(lfirst(cell)));
 	reads->relations = list_union_oid(names.relations, names.calendar_tables);
 	reads->definition = names.definition;
-	reads->sums_up = walk.sums_up;
+	reads->sums_up = names.sums_up;
 
 	/* With no table but calendars, there is nothing for $1 to be the label of. */
 	reads->day_is_label =

@@ -78,6 +78,7 @@ typedef InputShape (*ShapeOf)(Oid table, void *state);
 extern QueryReads *query_reads(const char *sql, const Definition *definition, ShapeOf shape_of,
 							   void *state);
 extern List *query_relations(const char *sql); /* only QueryReads.relations */
+extern bool relation_sums_up(Oid view);		   /* which may be materialized */
 extern List *relation_and_inputs(Oid relid);   /* with what it reads, if it is a view */
 
 /*

@@ -418,7 +418,6 @@ rows_of_query(Scope outline)
 		rows = rows_of_set_operation(scope, castNode(SetOperationStmt, query->setOperations));
 	else
 		rows = rows_of_from_item(scope, (Node *) query->jointree);
-	scope->walk->sums_up |= query->hasAggs;
 	scope->facts = rows->facts;
 	scope->aggregate_sublinks = &rows->sublinks;
 

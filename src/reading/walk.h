@@ -31,10 +31,9 @@ typedef struct TableUse
 typedef struct QueryWalk
 {
 	const Definition *definition;
-	List *uses;		/* each view comes before what is under it */
-	List *tests;	/* those that decide which rows count */
-	bool day_picks; /* $1 has a part in which rows are taken */
-	bool sums_up;
+	List *uses;		 /* each view comes before what is under it */
+	List *tests;	 /* those that decide which rows count */
+	bool day_picks;	 /* $1 has a part in which rows are taken */
 	bool is_partial; /* the query is too large, and some of it was passed over */
 	int origin_count;
 	List *open_views;

@@ -10,6 +10,7 @@
 #include "rewrite/rewriteHandler.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
+#include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "table/query.h"
@@ -242,12 +243,14 @@ query_in_parentheses(const char *sql, const Query *query)
 	return psprintf("(%.*s\n)", query->stmt_len > 0 ? query->stmt_len : (int) strlen(start), start);
 }
 
-/* A copy.  The view stays locked. */
+/* A copy.  The view, which may be materialized, stays locked. */
 Query *
 view_query(Oid view)
 {
 	Relation relation = relation_open(view, AccessShareLock);
-	Query *query = copyObject(get_view_query(relation));
+	Query *query = copyObject(relation->rd_rel->relkind == RELKIND_MATVIEW
+								  ? linitial(relation->rd_rules->rules[0]->actions)
+								  : get_view_query(relation));
 
 	relation_close(relation, NoLock);
 	return query;
