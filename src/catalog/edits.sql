@@ -14,6 +14,7 @@ COMMENT ON TABLE warehouse_catalog.edits IS 'the days that were changed on purpo
 
 CREATE FUNCTION warehouse_catalog.edits_of_newer_storage() RETURNS SETOF warehouse_catalog.edits
     AS 'MODULE_PATHNAME', 'warehouse_edits_of_newer_storage' LANGUAGE c;
+GRANT EXECUTE ON FUNCTION warehouse_catalog.edits_of_newer_storage() TO PUBLIC; -- whoever dumps
 COMMENT ON FUNCTION warehouse_catalog.edits_of_newer_storage() IS
     'the edits that a snapshot is too old to see, though it sees their rows';
 

@@ -41,13 +41,8 @@ typedef struct LedgerEdit
 	LedgerEditKind kind;
 	Oid table;
 	DayRange days;
-	int64 rows; /* that an overwrite left in its day, erasures took, or are new in a remnant; or
-				   ROWS_UNKNOWN */
+	int64 rows; /* that an overwrite left in its day, or erasures took; or ROWS_UNKNOWN */
 } LedgerEdit;
-
-/* What may be known of a remnant. */
-#define REMNANT_OF_EXPIRY 1 /* it differs only by what has expired */
-#define REMNANT_OF_SUMS 2
 
 /* Lists hold LedgerDay pointers. */
 extern LedgerDay *ledger_find(Oid target, DateADT day);
@@ -82,7 +77,7 @@ extern void ledger_record_correction(Oid target, DateADT first, DateADT last);
 extern void ledger_record_moved_on(Oid target, DateADT first, DateADT last);
 extern void ledger_record_replaced(Oid target, DateADT first, DateADT last);
 extern void ledger_record_erasure(Oid target, DayRange days, int64 rows);
-extern void ledger_record_remnant(Oid target, DayRange days, int flags);
+extern void ledger_record_remnant(Oid target, DayRange days, bool is_summed);
 extern void ledger_record_followed(Oid target);
 extern void ledger_record_expired(Oid target, DateADT first, DateADT last);
 extern void ledger_unbuild(Oid target, DateADT first, DateADT last);

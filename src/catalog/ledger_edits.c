@@ -200,10 +200,9 @@ ledger_record_followed(Oid target)
 
 /* This outweighs earlier corrections: readers may hold more of the days than the table now does. */
 void
-ledger_record_remnant(Oid target, DayRange days, int flags)
+ledger_record_remnant(Oid target, DayRange days, bool is_summed)
 {
-	record_edit(target, flags & REMNANT_OF_SUMS ? LEDGER_SMALLER_SUMS : LEDGER_REMNANT, days,
-				flags & REMNANT_OF_EXPIRY ? 0 : ROWS_UNKNOWN);
+	record_edit(target, is_summed ? LEDGER_SMALLER_SUMS : LEDGER_REMNANT, days, ROWS_UNKNOWN);
 }
 
 /* The days have lost so many rows on purpose.  Either end may be open. */

@@ -34,10 +34,7 @@ accept_day(Table *node, AgendaDay *entry)
 {
 	ListCell *cell;
 
-	entry->mark = (Mark){.partial = entry->mark.partial,
-						 .pin = Max(entry->mark.pin, PIN_ACCEPTED),
-						 .loss = entry->mark.loss,
-						 .is_summed = entry->mark.is_summed};
+	entry->mark = (Mark){.partial = entry->mark.partial, .pin = Max(entry->mark.pin, PIN_ACCEPTED)};
 
 	/* Changes that wait for a check would make the day stale again. */
 	foreach (cell, node->inputs)

@@ -18,9 +18,7 @@ enum
 	COLUMN_CORRECTED,
 	COLUMN_PARTIAL,
 	COLUMN_PIN,
-	COLUMN_FLAW,
-	COLUMN_LOSS,
-	COLUMN_SUMMED
+	COLUMN_FLAW
 };
 
 static const char *const standing_names[] = {
@@ -33,9 +31,6 @@ static const char *const pin_names[] = {[PIN_ACCEPTED] = "accepted",
 										[PIN_COPY] = "copy",
 										[PIN_DEFINITION] = "definition",
 										[PIN_LIVE] = "live"};
-
-static const char *const loss_names[] = {
-	[LOSS_WITHDRAWN] = "withdrawn", [LOSS_EXPIRED] = "expired", [LOSS_PURGED] = "purged"};
 
 /* It lives in the current memory context. */
 Agenda *
@@ -196,8 +191,6 @@ mark_from_row(const CatalogRow *row)
 		.partial = DatumGetBool(row->values[COLUMN_PARTIAL]),
 		.pin = number_of(catalog_get_text(row, COLUMN_PIN), pin_names, lengthof(pin_names)),
 		.flaw = catalog_get_text(row, COLUMN_FLAW),
-		.loss = number_of(catalog_get_text(row, COLUMN_LOSS), loss_names, lengthof(loss_names)),
-		.is_summed = DatumGetBool(row->values[COLUMN_SUMMED]),
 	};
 }
 
@@ -206,7 +199,7 @@ marks_equal(const Mark *a, const Mark *b)
 {
 	return a->standing == b->standing && same_text(a->cause, b->cause) &&
 		   a->corrected == b->corrected && a->partial == b->partial && a->pin == b->pin &&
-		   same_text(a->flaw, b->flaw) && a->loss == b->loss && a->is_summed == b->is_summed;
+		   same_text(a->flaw, b->flaw);
 }
 
 /* Replaces the marks with the stored ones. */
@@ -273,7 +266,6 @@ save_mark(Oid target, AgendaDay *entry)
 		.values[COLUMN_DAY] = DateADTGetDatum(entry->day),
 		.values[COLUMN_CORRECTED] = BoolGetDatum(mark->corrected),
 		.values[COLUMN_PARTIAL] = BoolGetDatum(mark->partial),
-		.values[COLUMN_SUMMED] = BoolGetDatum(mark->is_summed),
 	};
 	CatalogScan scan;
 	ScanKeyData keys[2];
@@ -285,7 +277,6 @@ save_mark(Oid target, AgendaDay *entry)
 	catalog_set_text(&row, COLUMN_CAUSE, mark->cause);
 	catalog_set_text(&row, COLUMN_PIN, pin_names[mark->pin]);
 	catalog_set_text(&row, COLUMN_FLAW, mark->flaw);
-	catalog_set_text(&row, COLUMN_LOSS, loss_names[mark->loss]);
 	catalog_scan_begin(&scan, "marks", NULL, keys, lengthof(keys), true);
 	if (catalog_scan_next(&scan, ForwardScanDirection))
 		catalog_scan_delete(&scan);

@@ -28,15 +28,6 @@ typedef enum Pin
 	PIN_LIVE		/* its inputs no longer show what it was built from; only "force" lifts this */
 } Pin;
 
-/* What a table model's next build must tell its readers of a day.  Later ones outweigh earlier. */
-typedef enum Loss
-{
-	LOSS_NONE,
-	LOSS_WITHDRAWN, /* a correction has emptied it */
-	LOSS_EXPIRED,
-	LOSS_PURGED /* or it has expired in part, and got rows too */
-} Loss;
-
 /* What is stored of a day, beside its ledger row. */
 typedef struct Mark
 {
@@ -46,8 +37,6 @@ typedef struct Mark
 	bool partial;	/* it was built after slices that it reads had gone */
 	Pin pin;
 	const char *flaw; /* why it counts as kept though nothing is owed; or NULL */
-	Loss loss;
-	bool is_summed; /* what it loses are parts of sums */
 } Mark;
 
 typedef struct AgendaDay

@@ -23,7 +23,6 @@
 #include "pipeline/compare.h"
 #include "pipeline/due.h"
 #include "pipeline/first_receipts.h"
-#include "pipeline/losses.h"
 #include "slice/source.h"
 #include "table/snapshot.h"
 #include "topic/merge.h"
@@ -120,7 +119,9 @@ find_changes(const Table *node, const Input *input, Receipts *receipts, DayRange
 		*slices =
 			visible_slices(input, slices_survey(&input->slicing, days, storing != STORE_NOTHING));
 	}
-	changes = receipts_compare(receipts, *slices, days, compare_flags(node, input));
+	changes = receipts_compare(receipts, *slices, days,
+							   compare_flags(node, input) |
+								   (storing != STORE_NOTHING ? COMPARE_REMEMBERS : 0));
 	PopActiveSnapshot();
 	return changes;
 }
@@ -304,7 +305,7 @@ compare_input(Table *node, Input *input, Storing storing)
 		input->first_watched = DATEVAL_NOBEGIN;
 	else
 		input->oldest = Min(input->oldest, began);
-	if (is_baseline && input->kind != READS_LOOKUP && !input->only_checked && !input->only_counted)
+	if (is_baseline && input->kind != READS_LOOKUP && !input->only_checked)
 	{
 		agenda->compared_at = GetCurrentTimestamp();
 		foreach (cell, changes_before_receipts(node, input))
@@ -336,9 +337,8 @@ compare_input(Table *node, Input *input, Storing storing)
 			continue;
 
 		if (!is_baseline && !node->methods->has_days)
-			losses_mark(node, input, change);
-		if (!is_baseline && !input->only_checked && !input->only_counted &&
-			mark_readers(node, input, change) && !warned)
+			agenda->sheds_rows |= change->judged != SLICE_CHANGED;
+		if (!is_baseline && !input->only_checked && mark_readers(node, input, change) && !warned)
 		{
 			warn_of_keeping(node, input, change);
 			warned = true;
@@ -523,7 +523,7 @@ compare_built_inputs(Build *build)
 		const Input *input = lfirst(cell);
 		DayRange days;
 
-		if (input->table == node || input->only_checked || input->only_counted ||
+		if (input->table == node || input->only_checked ||
 			(is_quiet && !is_sharded(input->slicing.table)))
 			continue;
 		days = input->kind == READS_TOPIC ? ALL_DAYS : span_of_days(node, input, step->days);

@@ -28,6 +28,8 @@
 #include "table/relation.h"
 #include "upsert/upsert.h"
 
+#define DEFAULT_DAY_COLUMN "dt"
+
 static int
 argument_days(FunctionCallInfo fcinfo, int number, const char *name, int otherwise)
 {

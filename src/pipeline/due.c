@@ -272,14 +272,11 @@ add_day_of_table(Table *node)
 		if (mark->standing >= worst.standing)
 			worst = (Mark){mark->standing, mark->cause, worst.corrected};
 		worst.corrected |= mark->corrected;
-		*mark = (Mark){.flaw = agenda->days[i].day == agenda->newest ? mark->flaw : NULL,
-					   .loss = mark->loss,
-					   .is_summed = mark->is_summed};
+		*mark = (Mark){.flaw = agenda->days[i].day == agenda->newest ? mark->flaw : NULL};
 	}
 	entry = agenda_day(agenda, day);
-	entry->mark.standing = worst.standing;
-	entry->mark.cause = worst.cause;
-	entry->mark.corrected = worst.corrected;
+	worst.flaw = entry->mark.flaw;
+	entry->mark = worst;
 	if (node_is_to_be_rebuilt(node))
 		rebuild_day(node, entry);
 	else if (!entry->built)

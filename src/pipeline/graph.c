@@ -289,6 +289,17 @@ is_built_by_day(const Input *input)
 	return input->builders != NIL && ((Table *) linitial(input->builders))->methods->has_days;
 }
 
+/* In a single slice, new rows would hide a purge from a daily model, or from an erasure's list. */
+static bool
+needs_days(const Table *node, const Reading *reading, const Table *table)
+{
+	if (node->methods->has_days)
+		return reading->kind == READS_WHOLE && node_is_daily(node) && table->methods == NULL;
+
+	/* Checks that go by no day would be run for each. */
+	return table->methods == NULL ? table->checks == NIL : !table->methods->has_days;
+}
+
 static void
 add_reading(Graph *graph, Table *node, Reading *reading, bool follows)
 {
@@ -308,9 +319,7 @@ add_reading(Graph *graph, Table *node, Reading *reading, bool follows)
 	else if (kind == READS_TOPIC)
 		slicing = (Slicing){reading->table, MADE_UP_DAYS};
 
-	/* In a single slice, new rows would hide a purge. */
-	if (kind == READS_WHOLE && slicing.day_column == NULL && node_is_daily(node) &&
-		reading->kind == READS_WHOLE && table->methods == NULL)
+	if (kind == READS_WHOLE && slicing.day_column == NULL && needs_days(node, reading, table))
 		slicing.day_column = column_of_age(reading->table);
 
 	/* Receipts are kept by table and column, so two such readings are one input. */
@@ -340,72 +349,6 @@ add_own_reading(Graph *graph, Table *node, Reading *reading)
 	if (node_is_daily(node))
 		add_input(graph, node, READS_DAYS, (Slicing){node->relid, column})->reading =
 			same_text(reading->day_column, column) ? reading : NULL;
-}
-
-/* The input that cuts the table by that column, or can be made to.  Checks would run for each day.
- */
-static Input *
-input_by_column(const Table *node, Oid table, const char *column)
-{
-	ListCell *cell;
-
-	foreach (cell, node->inputs)
-	{
-		Input *input = lfirst(cell);
-
-		if (input->slicing.table != table)
-			continue;
-		if (input->slicing.day_column == NULL && input->checked == NIL)
-			input->slicing.day_column = column;
-		if (same_text(input->slicing.day_column, column))
-			return input;
-	}
-	return NULL;
-}
-
-static void
-add_ingredient(Graph *graph, Table *node, Reading *reading)
-{
-	const char *column =
-		reading->kind == READS_DAYS ? reading->day_column : column_of_age(reading->table);
-	Input *input;
-
-	if (column == NULL)
-		return;
-	if ((input = input_by_column(node, reading->table, column)) == NULL)
-	{
-		/* A view may have as many rows after a purge. */
-		List *columns = get_rel_relkind(reading->table) == RELKIND_VIEW ? reading->columns : NIL;
-
-		input =
-			add_input(graph, node, READS_WHOLE,
-					  (Slicing){reading->table, column, .columns = columns, .purpose = "losses"});
-		input->checked = NIL;
-		input->only_counted = true;
-	}
-	input->ingredient = reading;
-}
-
-/* A table model compares its inputs by the columns that its own days come from; see losses.c. */
-static void
-add_ingredients(Graph *graph, Table *node)
-{
-	const char *column = get_attnum(node->relid, DEFAULT_DAY_COLUMN) != InvalidAttrNumber
-							 ? DEFAULT_DAY_COLUMN
-							 : column_of_age(node->relid);
-	ListCell *cell;
-
-	if (column == NULL)
-		return;
-	foreach (
-		cell,
-		query_ingredients(node->model->query, column, &node->definition, shape_of, graph)->readings)
-	{
-		Reading *reading = lfirst(cell);
-
-		if (reading->kind == READS_DAYS || reading->kind == READS_WHOLE)
-			add_ingredient(graph, node, reading);
-	}
 }
 
 static void
@@ -448,8 +391,6 @@ inspect_model(Graph *graph, Table *node)
 		node->is_picture &=
 			reading->kind == READS_FOREIGN || (reading->kind == READS_LOOKUP && !follows);
 	}
-	if (!node->methods->has_days)
-		add_ingredients(graph, node);
 	node->reads_itself = node->methods->has_days && list_member_ptr(node->reads, node);
 	node->query = query;
 }

@@ -293,8 +293,8 @@ find_holders(const Erasure *erasure)
 		{
 			const Input *one = lfirst(input);
 
-			if (!one->only_checked && !one->only_counted && !one->watches_builds &&
-				any_among(one->under, reached) && passes_value(erasure, node, one))
+			if (!one->only_checked && !one->watches_builds && any_among(one->under, reached) &&
+				passes_value(erasure, node, one))
 				inputs = lappend(inputs, lfirst(input));
 		}
 		if (inputs == NIL && node->problem == NULL)

@@ -131,8 +131,7 @@ node_describe_reading(const Table *node, const Table *table)
 	{
 		const Input *input = lfirst(cell);
 
-		if (list_member_ptr(input->under, table) && !input->only_checked && !input->only_counted &&
-			!input->watches_builds)
+		if (list_member_ptr(input->under, table) && !input->only_checked && !input->watches_builds)
 			text =
 				psprintf("%s%s%s", text ? text : "", text ? "; " : "", input_describe(node, input));
 	}

@@ -15,12 +15,22 @@ empties_own_day(const Input *input, const SliceChange *change, DateADT day)
 	return change->day >= day && (change->verdict != SLICE_FROZEN || change->rows_now == 0);
 }
 
+static bool
+was_ever_there(const Input *input, const SliceChange *change, DateADT day)
+{
+	return change->verdict != SLICE_EXPIRED || change->rows_read > 0 || change->rows_now > 0;
+}
+
 static const char *
 input_that_has_gone(const Table *node, const AgendaDay *entry)
 {
 	bool is_provisional =
 		entry->day >= node_yesterday(node) && (entry->unfinished || entry->mark.partial);
-	GoneSlice gone = gone_slice_read(node, entry->day, is_provisional ? empties_own_day : NULL);
+	bool has_receipts = entry->built_at >= node->agenda->compared_at;
+	GoneSlice gone = gone_slice_read(node, entry->day,
+									 is_provisional ? empties_own_day
+									 : has_receipts ? was_ever_there
+													: NULL);
 	const Input *lost = day_lost_its_input(node, entry);
 
 	if (gone.input != NULL)
@@ -110,6 +120,14 @@ static bool
 is_named(const Input *input, const SliceChange *change, DateADT day)
 {
 	return can_come_back(input, change, day) && input_names_days(input);
+}
+
+/* Whether all that the day reads was there when it was built, as far as receipts show. */
+bool
+day_was_built_whole(const Table *node, const AgendaDay *entry)
+{
+	return entry->built && !entry->mark.partial && entry->built_at >= node->agenda->compared_at &&
+		   gone_slice_read(node, entry->day, was_ever_there).input == NULL;
 }
 
 /* For a day that has just been built from what remains. */

@@ -14,7 +14,6 @@ typedef enum ModelKind
 	MODEL_UPSERT
 } ModelKind;
 
-#define DEFAULT_DAY_COLUMN "dt"
 #define READS_DAYS_FROM_QUERY (-1)
 
 /* The most days that one argument may span: a hundred years. */

@@ -11,7 +11,6 @@
 #include "pipeline/baseline.h"
 #include "pipeline/columns.h"
 #include "pipeline/compare.h"
-#include "pipeline/losses.h"
 #include "pipeline/model_nodes.h"
 #include "pipeline/own_rows.h"
 #include "pipeline/rewind.h"
@@ -153,6 +152,27 @@ daily_node_prepare(const Step *step)
 	return true;
 }
 
+/* Whether the day reads a slice that has gone, or a day of its own that is not as it should be. */
+static bool
+reads_what_remains(const Table *node, DateADT day)
+{
+	const Agenda *agenda = node->agenda;
+	ListCell *cell;
+
+	foreach (cell, node->inputs)
+	{
+		const Input *input = lfirst(cell);
+
+		for (int i = input->table == node ? agenda_locate(agenda, day) - 1 : -1; i >= 0; i--)
+		{
+			if (agenda->days[i].mark.flaw != NULL &&
+				input_covers(node, input, day, agenda->days[i].day))
+				return true;
+		}
+	}
+	return gone_slice_read(node, day, NULL).input != NULL;
+}
+
 bool
 daily_node_build(Build *build)
 {
@@ -160,7 +180,7 @@ daily_node_build(Build *build)
 	const Table *node = step->node;
 	const AgendaDay *entry = agenda_find(node->agenda, step->day);
 	bool is_remnant = !entry->built && entry->mark.corrected && !step->force &&
-					  gone_slice_read(node, step->day, NULL).input != NULL;
+					  reads_what_remains(node, step->day);
 
 	/* Where no receipt can tell a correction from a loss, no rows must not replace some. */
 	bool allow_empty = step->force || !(node_reads(node, READS_FOREIGN) ||
@@ -173,8 +193,7 @@ daily_node_build(Build *build)
 		node->relid, node->model->day_column, node->model->query, step->day, allow_empty);
 	if (is_remnant)
 	{
-		ledger_record_remnant(node->relid, (DayRange){step->day, step->day},
-							  node->query->sums_up ? REMNANT_OF_SUMS : 0);
+		ledger_record_remnant(node->relid, (DayRange){step->day, step->day}, node->query->sums_up);
 		build->flaw = "it was emptied, and built again from what remained";
 	}
 	return finish(build, (DayRange){step->day, step->day});
@@ -207,8 +226,6 @@ table_node_build(Build *build)
 	ledger_record_built(node->relid, step->day, build->rows, NULL);
 	if (step->force || agenda_find(node->agenda, step->day)->mark.corrected)
 		ledger_record_followed(node->relid);
-	if (!step->force)
-		losses_pass_on(node);
 	source_inherit(node->relid, past_of_sources(node));
 	return finish(build, ALL_DAYS);
 }

@@ -57,17 +57,15 @@ typedef struct Input
 {
 	Table *table;
 	ReadingKind kind;
-	Reading *reading;	 /* NULL if the kind says it all */
-	Reading *ingredient; /* for a table model: how a day of its own reads this; or NULL */
+	Reading *reading; /* NULL if the kind says it all */
 	Slicing slicing;
 	const char *changed; /* the cause of the days that it makes stale */
 	List *under;		 /* the Tables that hold its rows */
 	List *builders;		 /* the nodes that write its rows */
 	List *checked;		 /* the sources whose checks its rows must pass */
 
-	/* Three kinds of input that are compared, but not for the rows that the node reads. */
+	/* Two kinds of input that are compared, but not for the rows that the node reads. */
 	bool only_checked;	 /* a source as its checks slice it, where the node slices it otherwise */
-	bool only_counted;	 /* an ingredient, where the node slices the table otherwise */
 	bool watches_builds; /* a lookup that is a node: each slice stands for a build of that day */
 
 	/* What the last comparison found.  The lists hold SliceChanges, in order of day. */

@@ -18,11 +18,12 @@
 #include "table/arguments.h"
 #include "table/snapshot.h"
 
-/* Columns that the query does not fill are the user's. */
+/* Columns that the query does not fill are the user's, and one that is widened is not edited. */
 static Slicing
 own_slicing(const Table *node)
 {
-	Slicing slicing = {node->relid, node->shape.day_column, node->definition.zone};
+	Slicing slicing = {node->relid, node->shape.day_column, node->definition.zone,
+					   .is_tied_to_types = true};
 	ListCell *cell;
 
 	foreach (cell, names_of_columns(node->query ? node->query->columns : feed_columns(node->feed)))

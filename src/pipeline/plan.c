@@ -264,6 +264,7 @@ settle_built_day(const Build *build, DateADT day)
 	Table *node = build->step->node;
 	Agenda *agenda = node->agenda;
 	AgendaDay *entry = agenda_day(agenda, day);
+	bool may_lack_rows = node_is_daily(node) && !day_was_built_whole(node, entry);
 	ListCell *cell;
 
 	/* No later step undoes an edit to a table that accumulates. */
@@ -276,7 +277,7 @@ settle_built_day(const Build *build, DateADT day)
 	agenda->newest = Max(agenda->newest, day);
 	if (build->flaw != NULL && day == linitial_int(build->step->days))
 		entry->mark.flaw = agenda_text(agenda, build->flaw);
-	if (node_is_daily(node))
+	if (may_lack_rows)
 		note_what_was_gone(node, entry, build->step->force);
 	foreach (cell, build->changed && day < agenda->newest ? node->inputs : NIL)
 	{

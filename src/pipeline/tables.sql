@@ -37,8 +37,6 @@ CREATE TABLE warehouse_catalog.marks (
     partial boolean NOT NULL DEFAULT false,   -- it was built after slices that it reads had gone
     pin text CHECK (pin IN ('accepted', 'copy', 'definition', 'live')), -- why it stays, should it be stale
     flaw text,                                -- why it counts as kept, though it is not stale
-    loss text CHECK (loss IN ('withdrawn', 'expired', 'purged')), -- that a table model has yet to pass on
-    summed boolean NOT NULL DEFAULT false,    -- the loss is of parts of sums
     PRIMARY KEY (target, day)
 );
 CALL warehouse_catalog.register_table('warehouse_catalog.marks');

@@ -7,6 +7,7 @@
 
 #include "pipeline/input.h"
 #include "pipeline/trouble.h"
+#include "table/arguments.h"
 
 /* A zipper has passed over it, and it is in nobody's way. */
 static bool
@@ -109,11 +110,20 @@ days_that_matter(const Table *node, const Input *input, const Table *builder, Da
 	return (DayRange){DATEVAL_NOBEGIN, last};
 }
 
+/* A late row for an upsert may replace one of any earlier day, unless the day is in its key. */
+static bool
+takes_rows_from_earlier_days(const Input *input, const Table *builder)
+{
+	return input->kind == READS_DAYS && builder->model != NULL && builder->methods->accumulates &&
+		   !names_contain(builder->model->key, input->slicing.day_column);
+}
+
 static void
 consider_builder(Obstacle *worst, const Table *node, const Input *input, const Table *builder,
-				 DateADT day)
+				 DateADT day, bool is_to_be_built)
 {
 	const Agenda *agenda = builder->agenda;
+	bool sees_later_days = !is_to_be_built && takes_rows_from_earlier_days(input, builder);
 	bool shares_days = input_shares_days(input, builder);
 	DayRange days = days_that_matter(node, input, builder, day);
 	DayRange needed = days;
@@ -131,8 +141,10 @@ consider_builder(Obstacle *worst, const Table *node, const Input *input, const T
 	{
 		const Trouble *trouble = lfirst(cell);
 
-		if (trouble->day > days.last)
+		if (trouble->day > (sees_later_days ? Max(days.last, agenda->newest) : days.last))
 			break;
+		if (trouble->day > days.last && trouble->standing != DAY_STALE)
+			continue;
 		if (shares_days ? input_covers(node, input, day, trouble->day)
 						: !trouble->missing || trouble->day <= needed.last)
 			consider(worst, builder, trouble->day, trouble->standing);
@@ -162,7 +174,7 @@ obstacle_to(const Table *node, DateADT day, bool is_to_be_built)
 		Obstacle own = worst;
 
 		foreach (builder, input->watches_builds ? NIL : input->builders)
-			consider_builder(&own, node, input, lfirst(builder), day);
+			consider_builder(&own, node, input, lfirst(builder), day, is_to_be_built);
 
 		/* A past day does not follow a lookup, so it is not stale for what that has yet to build.
 		 */

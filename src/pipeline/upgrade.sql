@@ -14,9 +14,7 @@ ALTER TABLE warehouse_catalog.marks
     ADD corrected boolean NOT NULL DEFAULT false,
     ADD partial boolean NOT NULL DEFAULT false,
     ADD pin text CHECK (pin IN ('accepted', 'copy', 'definition', 'live')),
-    ADD flaw text,
-    ADD loss text CHECK (loss IN ('withdrawn', 'expired', 'purged')),
-    ADD summed boolean NOT NULL DEFAULT false;
+    ADD flaw text;
 COMMENT ON TABLE warehouse_catalog.marks IS 'what is known of a day that is not simply built';
 COMMENT ON TABLE warehouse_catalog.cursors IS
     'from 0.1.0: the last change to each input that a node had seen';

@@ -137,6 +137,8 @@ any_table_is_hidden(QueryWalk *walk, Origins origins)
 
 		if (origins_include(origins, use->origin) &&
 			(pg_class_aclcheck(use->table, GetUserId(), ACL_SELECT) != ACLCHECK_OK ||
+			 object_aclcheck_schema(get_rel_namespace(use->table), GetUserId(), ACL_USAGE) !=
+				 ACLCHECK_OK ||
 			 check_enable_rls(use->table, InvalidOid, true) != RLS_NONE))
 			return true;
 	}

@@ -9,21 +9,6 @@
 
 #include "slice/verdict.h"
 
-/*
- * A weight may take in rows of the days around, which must not make up for what
- * has gone.  If the sums are as they were, any change of weight is theirs.
- */
-static void
-weigh(SliceComparison *comparison, Receipt *receipt, Slice *now)
-{
-	if (comparison->flags & COMPARE_FOLLOWS_ALL)
-		return;
-	scales_weigh(comparison->scales, now);
-	if (receipt_is_gone(receipt) && receipt->read.weight > 0 && receipt->left.weight > 0 &&
-		now->weight > 0 && receipt_matches(receipt, &receipt->left, now))
-		receipt->read.weight = Max(receipt->read.weight + now->weight - receipt->left.weight, 1);
-}
-
 /* Returns NULL if there is nothing to say.  The receipt is blank if the day has none. */
 static SliceChange *
 compare_day(SliceComparison *comparison, Receipt *receipt, const Slice *now, bool is_expired)
@@ -91,7 +76,7 @@ receipts_compare(Receipts *receipts, List *now, DayRange days, int flags)
 	if (receipts->days != NIL)
 		comparison.newest_read = ((Receipt *) llast(receipts->days))->read.day;
 	comparison.evidence = evidence_begin(receipts, now, days, flags);
-	comparison.scales = scales_create(receipts->reader, &receipts->slicing, days.last);
+	comparison.ingredients = ingredients_begin(receipts, comparison.evidence, flags);
 	expired = flags & COMPARE_FOLLOWS_ALL ? NIL : evidence_expired_days(comparison.evidence);
 
 	/* Walks the three lists together. */
@@ -121,7 +106,6 @@ receipts_compare(Receipts *receipts, List *now, DayRange days, int flags)
 			is_expired = true;
 		if (day < days.first)
 			continue;
-		weigh(&comparison, receipt, &slice);
 		if ((change = compare_day(&comparison, receipt, &slice, is_expired)) != NULL)
 			changes = lappend(changes, change);
 	}

@@ -282,7 +282,6 @@ evidence_edits(Evidence *evidence, const Slice *slice, const EditsSeen *seen)
 		found.erased += edit->kind == LEDGER_ERASURE ? edit->rows : 0;
 		if ((edit->kind == LEDGER_REMNANT || edit->kind == LEDGER_SMALLER_SUMS) && slice->rows > 0)
 		{
-			found.only_expired = edit->rows == 0 && (newest_remnant == 0 || found.only_expired);
 			found.summed |= edit->kind == LEDGER_SMALLER_SUMS;
 			newest_remnant = Max(newest_remnant, edit->number);
 		}
@@ -299,7 +298,6 @@ evidence_edits(Evidence *evidence, const Slice *slice, const EditsSeen *seen)
 	found.overwritten = newest_overwrite > newest_remnant && newest_purged == 0;
 	found.corrected = found.overwritten || newest_correction > Max(newest_purged, newest_remnant);
 	found.remnant = newest_remnant > 0 && !found.corrected;
-	found.only_expired &= found.remnant;
 	return found;
 }
 
@@ -433,9 +431,9 @@ evidence_of_old_end(Evidence *evidence, const Slice *read, const Slice *now)
 							read->home.first + 1);
 }
 
-/* Whether the slice is of the oldest day that is left. */
+/* Whether no day that is left is older than the slice. */
 bool
 evidence_is_oldest(Evidence *evidence, const Slice *read)
 {
-	return read->day != NO_DAY_SLICE && read->day == oldest_day_left(evidence);
+	return read->day != NO_DAY_SLICE && read->day <= oldest_day_left(evidence);
 }

@@ -11,10 +11,9 @@ typedef struct UnseenEdits
 	bool overwritten; /* the correction wrote the day, so it is meant even for an expired one */
 	bool moved_on;
 	bool followed;
-	bool remnant;	   /* and no correction came after that */
-	bool only_expired; /* it is a remnant through expiry alone, so it has nothing new */
-	bool summed;	   /* the remnant's rows are sums */
-	int64 erased;	   /* at most so many rows */
+	bool remnant; /* and no correction came after that */
+	bool summed;  /* the remnant's rows are sums */
+	int64 erased; /* at most so many rows */
 } UnseenEdits;
 
 typedef struct Evidence Evidence;

@@ -40,7 +40,7 @@ typedef struct SliceChange
 
 	/* Either says that it stands for less than was read, though it may have as many rows. */
 	bool is_diminished; /* by a ledger's word, which is remembered */
-	bool is_lighter;	/* by its weight */
+	bool is_lighter;	/* by its ingredients; see ingredients.h */
 	bool is_summed;		/* each of its rows may stand for many */
 
 	int64 rows_read; /* 0 if it has no receipt */
@@ -77,6 +77,8 @@ extern Past receipts_past(const Receipts *receipts);
 #define COMPARE_ACCUMULATES 1
 /* Every difference is CHANGED.  The slices may be made up, and so may the day column. */
 #define COMPARE_FOLLOWS_ALL 2
+/* Surveys of ingredients may store proofs. */
+#define COMPARE_REMEMBERS 4
 
 /*
  * A SliceChange, in order of day, for every slice among the days that is not as
@@ -116,7 +118,7 @@ extern void receipts_save(Receipts *receipts);
 /* The OIDs of the tables that the reader has receipts for. */
 extern List *receipts_tables(Oid reader);
 
-/* Deletes all the reader's receipts but for a list of Receipts. */
+/* Deletes all the reader's receipts but for a list of Receipts, and any ingredients'. */
 extern void receipts_keep_only(Oid reader, List *kept);
 
 static inline bool
@@ -128,7 +130,7 @@ change_stands_for_less(const SliceChange *change)
 static inline bool
 change_has_smaller_sums(const SliceChange *change)
 {
-	return change->is_summed && change_stands_for_less(change);
+	return change->is_summed && change->rows_read > 0 && change_stands_for_less(change);
 }
 
 /* Whether the slice's counts do not show what it has lost. */

@@ -105,7 +105,6 @@ pass_slice(ReceiptPart *part, Slice *slice)
 	pass_halves(part, &slice->home.first, &slice->home.last);
 	slice->origin = pass_word(part, slice->origin);
 	slice->horizon = pass_word(part, slice->horizon);
-	slice->weight = (int64) pass_word(part, slice->weight);
 }
 
 static void
@@ -366,6 +365,13 @@ same_parts(List *a, List *b)
 bool
 receipts_have_news(const Receipts *receipts)
 {
+	ListCell *cell;
+
+	foreach (cell, receipts->behind)
+	{
+		if (receipts_have_news(lfirst(cell)))
+			return true;
+	}
 	return receipts->has_lost_past || !same_parts(encode_parts(receipts), receipts->stored);
 }
 
@@ -387,6 +393,8 @@ receipts_save(Receipts *receipts)
 	ListCell *cell;
 
 	MemoryContextSwitchTo(previous);
+	foreach (cell, receipts->behind)
+		receipts_save(lfirst(cell));
 	if (receipts->has_lost_past)
 		source_restore(receipts->slicing.table, owner_of(receipts->reader), receipts->past);
 	receipts->has_lost_past = false;
@@ -423,11 +431,25 @@ enter_receipt(Receipts *receipts, DateADT day)
 	return receipt;
 }
 
+/* A day that is taken with fewer rows is what its ingredients will be held to. */
+static void
+take_what_is_left(Receipts *ingredient, DateADT day)
+{
+	Receipt *receipt = day_tally_find(ingredient->days, day);
+
+	if (receipt != NULL && receipt->verdict == SLICE_LOST && ingredient->keeps_its_days &&
+		!(receipt->flags & RECEIPT_EXPIRED))
+		receipts_take(ingredient, &(SliceChange){day, .now = receipt->left, .seen = receipt->seen});
+}
+
 void
 receipts_take(Receipts *receipts, const SliceChange *change)
 {
 	Receipt *receipt = enter_receipt(receipts, change->day);
+	ListCell *cell;
 
+	foreach (cell, receipts->behind)
+		take_what_is_left(lfirst(cell), change->day);
 	*receipt = (Receipt){.read = change->now, .seen = change->seen};
 	if (change->now.rows == 0)
 		receipts->days = list_delete_ptr(receipts->days, receipt);
@@ -455,7 +477,11 @@ receipts_note(Receipts *receipts, const SliceChange *change)
 	if (change->expired)
 		receipt->flags |= RECEIPT_EXPIRED;
 	if (change->is_diminished)
-		receipt->flags |= RECEIPT_DIMINISHED | (change->is_summed ? RECEIPT_SUMMED : 0);
+		receipt->flags |= RECEIPT_DIMINISHED;
+	if (change->is_lighter)
+		receipt->flags |= RECEIPT_LIGHTER;
+	if (change->is_summed)
+		receipt->flags |= RECEIPT_SUMMED;
 	if (change->got_rows)
 		receipt->flags |= RECEIPT_GOT_ROWS;
 	if (change->verdict != change->judged)
@@ -526,6 +552,13 @@ receipts_oldest_day(const Receipts *receipts)
 	return DATEVAL_NOEND;
 }
 
+static bool
+is_of_ingredient(const CatalogRow *row)
+{
+	return strncmp(catalog_get_text(row, COLUMN_END_COLUMN), INGREDIENT_PURPOSE,
+				   strlen(INGREDIENT_PURPOSE)) == 0;
+}
+
 List *
 receipts_tables(Oid reader)
 {
@@ -538,7 +571,7 @@ receipts_tables(Oid reader)
 		char *name;
 		Oid table;
 
-		if (DatumGetInt32(scan.row.values[COLUMN_PART]) != 0)
+		if (DatumGetInt32(scan.row.values[COLUMN_PART]) != 0 || is_of_ingredient(&scan.row))
 			continue;
 		name = catalog_get_text(&scan.row, COLUMN_INPUT);
 		table = *name ? table_named(name) : reader;
@@ -585,7 +618,7 @@ receipts_keep_only(Oid reader, List *kept)
 	catalog_scan_target(&scan, "receipts", reader, true);
 	while (catalog_scan_next(&scan, ForwardScanDirection))
 	{
-		if (!is_part_of_any(&scan.row, keys))
+		if (!is_part_of_any(&scan.row, keys) && (kept == NIL || !is_of_ingredient(&scan.row)))
 			catalog_scan_delete(&scan);
 	}
 	catalog_scan_end(&scan);

@@ -13,7 +13,8 @@ typedef enum ReceiptFlag
 	RECEIPT_GOT_ROWS = 1 << 4,
 	RECEIPT_TAMPERED = 1 << 5, /* see tampering.c */
 	RECEIPT_DIMINISHED = 1 << 6,
-	RECEIPT_SUMMED = 1 << 7
+	RECEIPT_SUMMED = 1 << 7,
+	RECEIPT_LIGHTER = 1 << 8
 } ReceiptFlag;
 
 /* It begins as a DayTally does. */
@@ -38,8 +39,13 @@ struct Receipts
 	Past past; /* the input's setting, which outlasts a table that is dropped and made again */
 	bool has_lost_past; /* and the table lacks it now */
 	int watch_days;
-	List *stored; /* the contents of each part, as the catalog has them */
+	List *stored;		 /* the contents of each part, as the catalog has them */
+	List *behind;		 /* the Receipts of the table's ingredients, if they were compared */
+	bool keeps_its_days; /* for an ingredient: each of its days goes into that day alone */
 };
+
+/* The receipts of ingredients have a purpose that starts so. */
+#define INGREDIENT_PURPOSE "behind "
 
 /* Whether nobody has saved others since these were loaded. */
 extern bool receipts_are_as_stored(const Receipts *receipts);

@@ -57,8 +57,6 @@ typedef struct Slice
 	uint64 newest_xid; /* the last that brought it a row */
 	uint64 horizon;	   /* any row that it lacks will come from this one or a later one */
 	uint64 origin;
-
-	int64 weight; /* if its rows are sums; see weights.h */
 } Slice;
 
 /*

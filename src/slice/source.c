@@ -264,17 +264,18 @@ warehouse_source_define(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-static char *
-model_day_column(Oid table)
+/* A column of the table's row in warehouse_catalog.models, or NULL. */
+char *
+source_model_text(Oid table, const char *column)
 {
 	CatalogScan scan;
-	char *name = NULL;
+	char *text = NULL;
 
 	catalog_scan_target(&scan, "models", table, false);
 	if (catalog_scan_next(&scan, ForwardScanDirection))
-		name = catalog_get_text(&scan.row, column_require(scan.table, "day_column")->attnum - 1);
+		text = catalog_get_text(&scan.row, column_require(scan.table, column)->attnum - 1);
 	catalog_scan_end(&scan);
-	return name;
+	return text;
 }
 
 static HomeColumn
@@ -314,7 +315,7 @@ home_column(Oid table, const char *preferred)
 		home = home_column_of_view(relation, preferred);
 	else
 	{
-		home.name = model_day_column(table);
+		home.name = source_model_text(table, "day_column");
 		if (home.name == NULL || column_find(relation, home.name) == NULL)
 			home.name = presumed_day_column(relation);
 		if (home.name == NULL && relation->rd_rel->relispartition)

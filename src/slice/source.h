@@ -36,6 +36,7 @@ past_most_careful(Past a, Past b)
 	return a == b ? a : PAST_CAREFUL;
 }
 
+extern char *source_model_text(Oid table, const char *column);
 extern List *source_tables(Oid table);
 extern List *source_ledgers(Oid table);
 

@@ -71,7 +71,7 @@ tampering_find(Oid table, List *columns, bool remember)
 
 	/* Whoever prunes old versions does not mean readers to forget their old days. */
 	if (remember && change != NULL && change->rows_now < change->rows_read)
-		ledger_record_remnant(table, ALL_DAYS, 0);
+		ledger_record_remnant(table, ALL_DAYS, false);
 	return change != NULL || was_tampered ? TABLE_TAMPERED : TABLE_INTACT;
 }
 

@@ -9,12 +9,13 @@
  *    model that has followed a correction.
  * 3. Rows that moved on in an upsert are followed.
  * 4. What retention took has expired, and is lost if rows arrive in it.
- * 5. A slice that its model made of less than before is lost, however many rows it has.
- *    Under 'follow' that goes only for the oldest, which may be expiring.
+ * 5. A slice that is made of less than before is lost, however many rows it has.
+ *    Its ingredients may say so, or its ledger; under 'follow' that counts only
+ *    for the oldest, which may be expiring.
  * 6. A table with past => 'follow' is corrected by any change.
- * 7. A slice with fewer rows, or of less weight, is lost, and any other is followed.
+ * 7. A slice with fewer rows is lost, and any other is followed.
  *
- * The receipt remembers only 4 and 5, whose signs do not last.
+ * The receipt remembers only expiry and the ledger's word, whose signs do not last.
  */
 #include "postgres.h"
 
@@ -34,6 +35,7 @@ typedef struct Facts
 	const Receipt *receipt;
 	SliceChange *change;
 	UnseenEdits edits;
+	Behind behind;
 	Arrival arrival;   /* since it was last noted */
 	bool has_less;	   /* than was read */
 	bool had_expired;  /* at an earlier comparison, and is not whole again */
@@ -46,7 +48,7 @@ arrival_since(const Slice *before, const Slice *now)
 {
 	if (now->rows == 0)
 		return NO_ROW_ARRIVED;
-	if (slice_shortfall(before, now) <= 0)
+	if (now->rows >= before->rows)
 		return ROWS_ARRIVED;
 	if (now->origin == 0 || now->origin != before->origin)
 		return ROWS_MAY_HAVE_ARRIVED;
@@ -67,10 +69,9 @@ find_edits(Facts *facts)
 	*edits =
 		evidence_edits(evidence, receipt->read.rows > 0 ? &receipt->read : &unread, &receipt->seen);
 
-	/* These explain only a new difference, and expiry no loss that came before it. */
+	/* These explain only a new difference. */
 	edits->moved_on &= facts->change->is_news;
 	edits->followed &= facts->change->is_news;
-	edits->only_expired &= receipt->verdict != SLICE_LOST;
 }
 
 static void
@@ -80,18 +81,21 @@ find_shortfall(Facts *facts)
 	SliceChange *change = facts->change;
 	const Slice *read = &facts->receipt->read, *now = &change->now;
 	int flags = facts->receipt->flags;
+	Behind *behind = &facts->behind;
 
-	/* With no weight to go by, any change to the oldest sums may be a purge. */
-	bool may_be_eroded = read->weight == WEIGHT_UNKNOWN && now->rows <= read->rows &&
-						 (now->rows == 0 || evidence_is_oldest(evidence, read));
+	/* What has expired stays so while it is unchanged, which spares most comparisons the rest. */
+	if (change->is_news || facts->receipt->verdict != SLICE_EXPIRED)
+		*behind = ingredients_behind(facts->comparison->ingredients, read, now);
+	else if (flags & RECEIPT_LIGHTER)
+		*(flags & RECEIPT_EXPIRED ? &behind->has_expired : &behind->has_lost) = true;
 
-	/* The sums of a month may gain a day as they lose one. */
-	bool lost_earliest = read->weight > 0 && now->earliest > read->earliest &&
-						 ((flags & RECEIPT_EXPIRED) || evidence_is_oldest(evidence, read));
+	/* A new day has nothing to lose. */
+	if (read->rows == 0 && change->day > facts->comparison->newest_read)
+		*behind = (Behind){0};
 
-	change->is_summed = read->weight != 0 || facts->edits.summed || (flags & RECEIPT_SUMMED);
-	change->is_diminished = facts->edits.remnant || (flags & RECEIPT_DIMINISHED) || may_be_eroded;
-	change->is_lighter = lost_earliest || (read->weight > 0 && slice_shortfall(read, now) > 0);
+	change->is_summed = behind->is_summed || facts->edits.summed || (flags & RECEIPT_SUMMED);
+	change->is_diminished = facts->edits.remnant || (flags & RECEIPT_DIMINISHED);
+	change->is_lighter = behind->has_expired || behind->has_lost;
 	facts->has_less = now->rows < read->rows || change_stands_for_less(change);
 	facts->had_expired = (flags & RECEIPT_EXPIRED) && (facts->has_less || read->rows == 0);
 	facts->by_retention = !(facts->comparison->flags & COMPARE_FOLLOWS_ALL) &&
@@ -106,8 +110,11 @@ is_correction(const Facts *facts)
 	const Slice *now = &facts->change->now;
 
 	/* An erasure accounts for its own rows only, so a slice that had gone stays gone. */
-	if (edits->erased > 0 && slice_shortfall(&facts->receipt->read, now) <= edits->erased &&
-		!facts->by_retention && !receipt_is_gone(facts->receipt))
+	if (edits->erased > 0 && facts->receipt->read.rows - now->rows <= edits->erased &&
+		!facts->change->is_lighter && !facts->by_retention && !receipt_is_gone(facts->receipt))
+		return true;
+
+	if (facts->behind.is_corrected && !change_stands_for_less(facts->change))
 		return true;
 
 	/* A correction cannot bring back what expired beside it, or long before it. */
@@ -132,7 +139,7 @@ has_expired(const Facts *facts)
 	if (read->day == NO_DAY_SLICE && read->rows > 0 && now->rows > 0 && read->earliest > 0 &&
 		now->earliest > read->earliest)
 		return true;
-	return facts->edits.only_expired ||
+	return facts->behind.has_expired ||
 		   (facts->has_less && evidence_of_old_end(facts->comparison->evidence, read, now));
 }
 
@@ -144,8 +151,9 @@ has_got_rows(const Facts *facts)
 	bool was_emptied = facts->by_retention && !facts->had_expired && !facts->change->is_summed &&
 					   evidence_is_by_home(facts->comparison->evidence);
 
-	return facts->change->now.rows > 0 && (facts->arrival == ROWS_ARRIVED || was_emptied ||
-										   (facts->receipt->flags & RECEIPT_GOT_ROWS));
+	return facts->change->now.rows > 0 &&
+		   (facts->arrival == ROWS_ARRIVED || was_emptied || facts->behind.has_lost ||
+			(facts->receipt->flags & RECEIPT_GOT_ROWS));
 }
 
 static Verdict
@@ -169,7 +177,7 @@ apply_rules(Facts *facts)
 		change->is_diminished = change->is_lighter = false;
 		return correction(change);
 	}
-	if (facts->edits.only_expired)
+	if (facts->behind.has_shrunk && !facts->behind.has_grown && !facts->behind.has_lost)
 		facts->arrival = NO_ROW_ARRIVED;
 	change->expired = has_expired(facts);
 	change->got_rows = change->expired && has_got_rows(facts);
@@ -187,8 +195,9 @@ apply_rules(Facts *facts)
 	}
 	if (change->expired)
 		return change->got_rows ? SLICE_LOST : SLICE_EXPIRED;
-	if (change->is_diminished &&
-		(past != PAST_FOLLOW || evidence_is_oldest(comparison->evidence, &receipt->read)))
+	if (change->is_lighter ||
+		(change->is_diminished &&
+		 (past != PAST_FOLLOW || evidence_is_oldest(comparison->evidence, &receipt->read))))
 		return SLICE_LOST;
 	if (past == PAST_FOLLOW || facts->edits.followed)
 		return correction(change);

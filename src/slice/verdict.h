@@ -2,15 +2,14 @@
 #ifndef WAREHOUSE_VERDICT_H
 #define WAREHOUSE_VERDICT_H
 
-#include "slice/evidence.h"
-#include "slice/weights.h"
+#include "slice/ingredients.h"
 
 /* One call of receipts_compare(). */
 typedef struct SliceComparison
 {
 	Receipts *receipts;
 	Evidence *evidence;
-	Scales *scales;
+	Ingredients *ingredients;
 	int flags;
 	DateADT newest_read;
 } SliceComparison;

@@ -298,7 +298,8 @@ topic_compare(TopicCall *call, const MergeOrder *order, DateADT named_day, bool 
 	if (!receipts_exist(comparison.receipts))
 		seed_receipts(call, &comparison, ledger);
 	comparison.merged = receipts_slices(comparison.receipts);
-	foreach (cell, receipts_compare(comparison.receipts, comparison.now, comparison.surveyed, 0))
+	foreach (cell, receipts_compare(comparison.receipts, comparison.now, comparison.surveyed,
+									remember ? COMPARE_REMEMBERS : 0))
 		comparison.days =
 			lappend(comparison.days, decide_day(call, &comparison, order, named_day, lfirst(cell)));
 

@@ -224,8 +224,9 @@ zipper_compare(ZipperComparison *comparison, ZipperCall *call, Relation source,
 		overwritten = zipper_seed_receipts(comparison->receipts, comparison->now, call, source);
 	foreach (cell, ranges)
 	{
-		foreach (change_cell, receipts_compare(comparison->receipts, comparison->now,
-											   *(DayRange *) lfirst(cell), COMPARE_ACCUMULATES))
+		foreach (change_cell,
+				 receipts_compare(comparison->receipts, comparison->now, *(DayRange *) lfirst(cell),
+								  COMPARE_ACCUMULATES | (remember ? COMPARE_REMEMBERS : 0)))
 		{
 			SliceChange *change = lfirst(change_cell);
 

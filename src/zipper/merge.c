@@ -86,7 +86,7 @@ merge_every_day(ZipperMerge *merge)
 			merge_note_inexact(merge, ((ChangedDay *) lfirst(cell))->change.day);
 	}
 	if (!DATE_IS_NOEND(merge->inexact_from))
-		ledger_record_remnant(merge->target, ALL_DAYS, 0);
+		ledger_record_remnant(merge->target, ALL_DAYS, false);
 }
 
 static void

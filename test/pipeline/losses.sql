@@ -61,6 +61,17 @@ CALL warehouse_run(ago(2), rebuild => '{s}', force => true);
 SELECT is(amounts('sm'), '1 2 1 2', 'force makes a correction of it');
 
 CALL start_recent(3);
+CREATE TABLE running (amount bigint, dt date);
+SELECT model_define('running', 'SELECT sum(amount)::bigint AS amount FROM (SELECT amount FROM src WHERE dt = $1
+                                UNION ALL SELECT amount FROM running WHERE dt = $1 - 1) parts'),
+       model_define('m', 'SELECT amount FROM running WHERE dt = $1');
+CALL warehouse_run();
+DELETE FROM src WHERE dt = ago(3);
+TRUNCATE running;
+CALL warehouse_run();
+SELECT is(amounts('running') || ', ' || amounts('m'), '- 1 2, 1 2 3', 'a running total lacks the lost day ever after');
+
+CALL start_recent(3);
 SELECT source_define('src', 'freeze'), model_define('m', 'SELECT amount FROM src WHERE dt = $1');
 CALL warehouse_run();
 DELETE FROM m WHERE dt = ago(2);
@@ -201,6 +212,24 @@ SELECT is(amounts('m') || ': ' || states(), '1 2: m kept', 'is kept');
 SELECT source_define('src', 'follow');
 CALL warehouse_run();
 SELECT is(amounts('m') || ': ' || states(), '5 6: m fresh', 'until its source is said to be corrected');
+
+CALL start_recent(2);
+SELECT model_define('m', 'SELECT sum(amount) AS amount FROM src WHERE dt = $1');
+DELETE FROM src WHERE dt = ago(1);
+CALL warehouse_run();
+ALTER TABLE src ALTER amount TYPE bigint;
+INSERT INTO src VALUES (1, 2, ago(1));
+CALL warehouse_run();
+SELECT is(amounts('m') || ': ' || states(), '1 2: m fresh', 'a column that is widened is not edited');
+
+CALL start_recent(2, partitioned => true);
+SELECT partition_create('src', ago(9), ago(3)), source_define('src', 'follow'),
+       model_define('m', 'SELECT sum(amount) AS amount FROM src WHERE dt <= $1');
+CALL warehouse_run();
+SELECT count(*) FROM partition_retain('src', 4, force => true);
+INSERT INTO src VALUES (1, 10, ago(2));
+CALL warehouse_run();
+SELECT is(amounts('m') || ': ' || states(), '11 12: m fresh', 'nothing goes with partitions that never had rows');
 
 -- A renamed value of an enum changes a node's rows, though nobody wrote them.
 CALL start_recent(2);

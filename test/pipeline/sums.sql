@@ -4,7 +4,8 @@ SELECT no_plan();
 
 -- Six days with a row of amount 1 for each hour.  Each kind of node reads their sums through a
 -- view, and through a table model, while "direct" reads the hours themselves.
-CREATE PROCEDURE start_sums(day text, partitioned boolean = false) LANGUAGE plpgsql AS $$
+CREATE PROCEDURE start_sums(day text, partitioned boolean = false, amount text = 'sum(amount)',
+                            condition text = 'true') LANGUAGE plpgsql AS $$
 DECLARE
     sums text;
 BEGIN
@@ -15,15 +16,17 @@ BEGIN
         PERFORM partition_create('hours', ago(7), ago(0));
     END IF;
     INSERT INTO hours (amount, at) SELECT 1, ago(6) + n * interval '1 hour' FROM generate_series(0, 143) n;
-    EXECUTE format('CREATE VIEW v AS WITH summed AS (SELECT sum(amount)::integer AS amount, %s AS dt FROM hours GROUP BY 2)
-                    SELECT dt - ago(9) AS id, * FROM summed', day);
+    EXECUTE format('CREATE VIEW v AS WITH summed AS (SELECT (%s)::integer AS amount, %s AS dt FROM hours WHERE %s GROUP BY 2)
+                    SELECT date_trunc(''month'', dt) AS month, dt - ago(9) AS id, * FROM summed', amount, day, condition);
     PERFORM model_define('t', 'TABLE v; -- whole', 'table'),
-            model_define('direct', format('SELECT sum(amount) AS amount FROM hours WHERE %s = $1 HAVING count(*) > 0', day),
+            model_define('direct', CASE WHEN amount = 'sum(amount)' AND condition = 'true'
+                                        THEN format('SELECT sum(amount) AS amount FROM hours WHERE %s = $1 HAVING count(*) > 0', day)
+                                        ELSE 'SELECT amount FROM v WHERE dt = $1' END,
                          first_day => ago(6));
     FOREACH sums IN ARRAY '{t, v}'::text[] LOOP
         PERFORM model_define(sums || '_daily', format('SELECT amount FROM %s WHERE dt = $1', sums), first_day => ago(6)),
                 topic_define(sums || '_topic', sums, '{id}', 'dt', '{amount}'),
-                zip_define(sums || '_zipper', sums, '{id}', day_column => 'dt');
+                zip_define(sums || '_zipper', sums, '{id}', day_column => 'dt', ignore => '{month}');
     END LOOP;
     PERFORM model_define('t_upsert', 'SELECT id, amount FROM t WHERE dt = $1', 'upsert', key => '{id}', first_day => ago(6));
     CREATE VIEW held (target, dt, amount) AS
@@ -69,10 +72,73 @@ SELECT is(outcome(), '24 24 24 24 124 24 kept', 'a row that goes from a later da
 INSERT INTO hours (amount, at) VALUES (1, ago(3) + time '09:00');
 CALL warehouse_run();
 SELECT is(outcome(), '24 24 24 24 124 24 fresh', 'until it is back');
-SELECT source_define('hours', 'follow');
-DELETE FROM hours WHERE at = ago(3) + time '09:00';
+DELETE FROM hours WHERE at::date = ago(3);
 CALL warehouse_run();
-SELECT is(outcome(), '24 24 24 23 124 24 fresh', 'or is said to be a correction');
+INSERT INTO hours (amount, at) SELECT 2, ago(3) FROM generate_series(1, 25);
+CALL warehouse_run();
+SELECT is(outcome(), '24 24 24 50 124 24 fresh', 'or the day is loaded again with as many rows');
+DELETE FROM hours WHERE at = ago(2) + time '09:00';
+CALL warehouse_run();
+CALL warehouse_run(ago(2), rebuild => '{hours}', force => true);
+SELECT is(outcome(), '24 24 24 50 123 24 fresh', 'or that is said to be a correction');
+DELETE FROM hours WHERE at = ago(1) + time '09:00';
+CALL warehouse_run();
+SELECT source_define('hours', 'follow');
+CALL warehouse_run();
+SELECT is(outcome(), '24 24 24 50 123 23 fresh', 'or all changes are');
+
+-- Nothing that happens to the table model on the night of a purge hides it.
+CALL start_sums('at::date');
+CALL warehouse_run();
+DELETE FROM hours WHERE at < ago(6) + time '12:00';
+SELECT check_not_null('hours', '{amount}');
+CALL warehouse_run();
+DELETE FROM hours WHERE at < ago(5) + time '12:00';
+CALL warehouse_run(ago(1), rebuild => '{hours+}', force => true);
+SELECT source_define('hours', watch_days => 2);
+DELETE FROM hours WHERE at < ago(4) + time '12:00';
+CALL warehouse_run();
+SELECT is(outcome(), '24 24 24 24 24 24 fresh', 'not a new check, force for another day, or watch_days');
+
+CALL start_sums('at::date', amount => 'sum(sum(amount)) OVER (ORDER BY at::date ROWS 1 PRECEDING)');
+DELETE FROM hours WHERE at >= ago(1);
+CALL warehouse_run(ago(6), ago(2));
+DELETE FROM hours WHERE at < ago(5);
+CALL warehouse_run(ago(2));
+INSERT INTO hours (amount, at) VALUES (1, ago(1));
+CALL warehouse_run();
+SELECT alike(outcome(), '%24 48 48 48 48 25 %', 'a moving sum takes in new days');
+SELECT is((SELECT count(*) FROM held WHERE dt = ago(5) AND amount = 48), 8::bigint, 'and keeps those whose window has expired');
+
+CREATE FUNCTION public.hours_shown(n integer) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    EXECUTE format('CREATE OR REPLACE VIEW v AS SELECT 1 AS id, sum(amount) AS amount, at::date AS dt FROM hours
+                    WHERE at >= current_date - interval ''%s hours'' GROUP BY 3', n);
+END
+$$;
+CALL start_recent(0);
+CREATE TABLE hours AS SELECT 1 AS amount, ago(3) + n * interval '1 hour' AS at FROM generate_series(0, 71) n;
+SELECT hours_shown(72);
+CREATE MATERIALIZED VIEW stored AS SELECT DISTINCT 1 AS id, sum(amount) OVER (PARTITION BY at::date) AS amount, at::date AS dt FROM hours;
+SELECT topic_define('of_window', 'v', '{id}', 'dt', '{amount}'), topic_define('of_stored', 'stored', '{id}', 'dt', '{amount}');
+CALL warehouse_run();
+SELECT hours_shown(60);
+CALL warehouse_run();
+SELECT is(amount_total::integer, 72, 'rows that a condition on the clock leaves behind have expired') FROM of_window;
+DELETE FROM hours WHERE at < ago(3) + time '12:00';
+CALL warehouse_run();
+REFRESH MATERIALIZED VIEW stored;
+CALL warehouse_run();
+SELECT is(amount_total || ': ' || states(), '72: of_stored fresh, of_window fresh', 'a materialized view is seen through') FROM of_stored;
+
+-- Only rows arrive, and each changes the oldest day.
+CALL start_recent(3);
+CREATE VIEW customers AS SELECT id, min(dt) + 0 * id AS first_day, sum(amount) AS amount FROM src GROUP BY id;
+SELECT model_define('m', 'SELECT amount FROM customers WHERE first_day = $1');
+CALL warehouse_run();
+INSERT INTO src VALUES (1, 10, ago(1));
+CALL warehouse_run();
+SELECT is(amounts('m') || ': ' || states(), '13: m fresh', 'a lifetime total is followed');
 
 -- Each day of the sums lies in two partitions.
 CALL start_sums($$(at + interval '6 hours')::date$$, partitioned => true);
@@ -98,7 +164,24 @@ DELETE FROM ticks WHERE seconds < (SELECT min(seconds) + 7200 FROM ticks);
 INSERT INTO ticks SELECT max(seconds) FROM ticks;
 CALL warehouse_run();
 SELECT results_eq($$SELECT amounts('m'), amount_total::int, states() FROM t$$, $$VALUES ('24 24 25', 73, 'm kept, t kept')$$,
-                  'so no change to the oldest is followed');
+                  'so a purge is laid at the oldest');
+
+CREATE ROLE regress_analyst;
+CALL start_recent(2);
+CREATE SCHEMA hidden;
+CREATE TABLE hidden.src AS SELECT src.* FROM src, generate_series(1, 2);
+CREATE VIEW v AS SELECT id, sum(amount) AS amount, dt FROM hidden.src GROUP BY id, dt;
+GRANT ALL ON SCHEMA w TO regress_analyst;
+GRANT SELECT ON hidden.src, v TO regress_analyst;
+SET ROLE regress_analyst;
+SELECT model_define('m', 'SELECT amount FROM v WHERE dt = $1');
+RESET ROLE;
+CALL warehouse_run();
+UPDATE hidden.src SET amount = 5;
+CALL warehouse_run();
+SELECT is(amounts('m') || ': ' || states(), '2 10: m kept', 'with no sight of the rows, no change to the oldest day is followed');
+DROP OWNED BY regress_analyst;
+DROP ROLE regress_analyst;
 
 -- The table's own $1 is not the day that its reader asks for.
 CALL start_recent(4);

@@ -1,0 +1,269 @@
+/*
+ * A table that is made by a query does not show what became of the rows under
+ * it.  A sum looks the same after a purge as after a correction, and one build
+ * of a table model may follow both.
+ *
+ * So its reader also keeps receipts of what a query for one day of it would read,
+ * which are judged like any others.  A day of the table has gone as far as any
+ * slice that it is made of has.  They are compared only when the table has changed.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+
+#include "citus/as_owner.h"
+#include "reading/reading.h"
+#include "slice/ingredients.h"
+#include "table/arguments.h"
+#include "table/day_tally.h"
+#include "table/relation.h"
+
+/* Which of the table's days a slice of an ingredient goes into. */
+typedef enum Placing
+{
+	PLACED_BY_READING,
+	PLACED_ON_ITS_DAY,	 /* rows that are only picked, as the newest of each key, keep their day */
+	PLACED_ON_OLDEST_DAY /* nothing says; but that is the day which retention wears down */
+} Placing;
+
+typedef struct Ingredient
+{
+	Reading *reading;
+	Placing placing;
+	DateADT first_visible;
+	List *changes; /* SliceChanges */
+} Ingredient;
+
+struct Ingredients
+{
+	Receipts *receipts;
+	Evidence *evidence;
+	int flags;
+
+	bool is_compared;
+	const char *model_query; /* NULL for a view */
+	Definition maker;		 /* under which the rows are made: the model's, or else the reader's */
+	bool sums_up;
+	bool has_unseen; /* some cannot be compared */
+	List *list;
+};
+
+Ingredients *
+ingredients_begin(Receipts *receipts, Evidence *evidence, int flags)
+{
+	Ingredients *ingredients = palloc(sizeof(Ingredients));
+	const Slicing *slicing = &receipts->slicing;
+
+	*ingredients = (Ingredients){receipts, evidence, flags};
+	ingredients->is_compared = slicing->day_column == NULL || slicing->end_column != NULL ||
+							   slicing->table == receipts->reader || (flags & COMPARE_FOLLOWS_ALL);
+	return ingredients;
+}
+
+static Placing
+placing_of(const Reading *reading, bool sums_up)
+{
+	if (reading->kind != READS_DAYS)
+		return PLACED_ON_OLDEST_DAY;
+	if (reading_is_confined(reading) || (sums_up && !reading->has_lower_bound))
+		return PLACED_BY_READING;
+	return sums_up ? PLACED_ON_OLDEST_DAY : PLACED_ON_ITS_DAY;
+}
+
+/* A table's rows need only be counted.  Those of a view may be sums again. */
+static Slicing
+slicing_of(const Receipts *whole, const Reading *reading, pg_tz *zone)
+{
+	const Slicing *made = &whole->slicing;
+	bool is_made = get_rel_relkind(reading->table) == RELKIND_VIEW ||
+				   get_rel_relkind(reading->table) == RELKIND_MATVIEW ||
+				   source_model_text(reading->table, "kind") != NULL;
+	Slicing slicing = {
+		reading->table,
+		reading->kind == READS_DAYS ? reading->day_column : column_of_age(reading->table),
+		zone,
+		is_made ? reading->columns : NIL,
+		.purpose = psprintf(INGREDIENT_PURPOSE "%s.%s %s", whole->input,
+							quote_identifier(made->day_column), made->purpose ? made->purpose : ""),
+	};
+
+	/* Whoever follows the table's every change follows these too. */
+	if (whole->past == PAST_FOLLOW)
+		slicing.defined_view = OidIsValid(made->defined_view) ? made->defined_view : made->table;
+	return slicing;
+}
+
+static bool
+is_read_on_its_day_alone(Reading *reading, DateADT day)
+{
+	DayRange span = reading_span(reading, day);
+
+	return reading_is_confined(reading) && span.first == day && span.last == day;
+}
+
+static void
+compare_ingredient(Ingredients *ingredients, Reading *reading)
+{
+	Receipts *whole = ingredients->receipts;
+	Slicing slicing = slicing_of(whole, reading, ingredients->maker.zone);
+	Receipts *receipts = receipts_load(whole->reader, &slicing);
+	int remembers = ingredients->flags & COMPARE_REMEMBERS;
+	Ingredient *ingredient = palloc(sizeof(Ingredient));
+	ListCell *cell;
+
+	*ingredient = (Ingredient){
+		reading, placing_of(reading, ingredients->sums_up), reading_first_visible(reading),
+		receipts_compare(receipts, slices_survey(&slicing, ALL_DAYS, remembers), ALL_DAYS,
+						 remembers)};
+	foreach (cell, ingredient->changes)
+	{
+		if (((SliceChange *) lfirst(cell))->is_news)
+			receipts_note(receipts, lfirst(cell));
+	}
+	receipts->keeps_its_days = is_read_on_its_day_alone(reading, day_today(slicing.zone));
+	whole->behind = lappend(whole->behind, receipts);
+	ingredients->list = lappend(ingredients->list, ingredient);
+}
+
+static InputShape
+plain_shape(Oid table, void *unused)
+{
+	return (InputShape){INPUT_PLAIN};
+}
+
+/* A view that sums nothing up shows its losses in its own counts. */
+static bool
+compare_as_owner(void *state)
+{
+	Ingredients *ingredients = state;
+	const Slicing *slicing = &ingredients->receipts->slicing;
+	const char *sql = ingredients->model_query;
+	QueryReads *reads;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (sql == NULL)
+	{
+		ingredients->sums_up = relation_sums_up(slicing->table);
+		if (!ingredients->sums_up)
+			return false;
+		sql = TextDatumGetCString(
+			DirectFunctionCall1(pg_get_viewdef, ObjectIdGetDatum(slicing->table)));
+	}
+	reads = query_ingredients(sql, slicing->day_column, &ingredients->maker, plain_shape, NULL);
+	ingredients->sums_up = reads->sums_up;
+	foreach (cell, reads->readings)
+	{
+		Reading *reading = lfirst(cell);
+
+		ingredients->has_unseen |= reading->kind == READS_FOREIGN;
+		if (reading->kind == READS_DAYS || reading->kind == READS_WHOLE)
+			compare_ingredient(ingredients, reading);
+	}
+	return true;
+}
+
+/* A model's query is read as its owner, who may read all that it does.  A view's is the reader's.
+ */
+static void
+compare_ingredients(Ingredients *ingredients)
+{
+	Receipts *receipts = ingredients->receipts;
+	Oid table = receipts->slicing.table;
+	char kind = get_rel_relkind(table);
+	MemoryContext previous;
+	ErrorData *error;
+
+	ingredients->is_compared = true;
+	if (same_text(source_model_text(table, "kind"), "table"))
+		ingredients->model_query = source_model_text(table, "query");
+	else if (kind != RELKIND_VIEW && kind != RELKIND_MATVIEW)
+		return;
+	if (!definition_find(ingredients->model_query ? table : receipts->reader, &ingredients->maker))
+		return;
+	previous = MemoryContextSwitchTo(receipts->memory);
+	receipts->behind = NIL;
+	error = run_as_owner(&ingredients->maker, compare_as_owner, ingredients);
+	MemoryContextSwitchTo(previous);
+	if (error == NULL)
+		return;
+	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
+		ReThrowError(error);
+	ingredients->has_unseen = true;
+}
+
+static void
+add_change(Behind *behind, const Ingredient *ingredient, const SliceChange *change,
+		   const Slice *now)
+{
+	behind->is_summed |= change->is_summed;
+	if (change->verdict == SLICE_CHANGED)
+	{
+		behind->has_grown = true;
+
+		/* A day that is empty may also have left a window that moves on. */
+		behind->is_corrected |= change->corrected && change->rows_read > 0 &&
+								reading_is_confined(ingredient->reading) &&
+								(now->rows > 0 || change->rows_now == 0);
+	}
+	else if (change->rows_read > 0 || change->rows_now > 0)
+	{
+		behind->has_expired |= change->expired;
+		behind->has_lost |= change->verdict == SLICE_LOST;
+		behind->has_shrunk |= change->is_news;
+	}
+}
+
+static void
+add_changes(Behind *behind, const Ingredient *ingredient, bool is_oldest, const Slice *now)
+{
+	Reading *reading = ingredient->reading;
+	bool is_read = ingredient->placing == PLACED_BY_READING;
+	DayRange span = is_read									   ? reading_span(reading, now->day)
+					: ingredient->placing == PLACED_ON_ITS_DAY ? (DayRange){now->day, now->day}
+					: is_oldest								   ? ALL_DAYS
+															   : NO_DAYS;
+	ListCell *cell;
+
+	/* Rows that a condition on the clock has left behind are as good as expired. */
+	if (is_read && span.first < ingredient->first_visible)
+		behind->has_expired = behind->has_shrunk = true;
+	for_each_from (cell, ingredient->changes, day_tally_locate(ingredient->changes, span.first))
+	{
+		const SliceChange *change = lfirst(cell);
+
+		if (change->day > span.last)
+			break;
+
+		/* New days are no sign that the oldest has got rows. */
+		if (is_read ? reading_covers(reading, now->day, change->day)
+					: change->verdict != SLICE_CHANGED || change->day == now->day)
+			add_change(behind, ingredient, change, now);
+	}
+}
+
+Behind
+ingredients_behind(Ingredients *ingredients, const Slice *read, const Slice *now)
+{
+	Behind behind = {0};
+	bool is_oldest;
+	ListCell *cell;
+
+	if (!ingredients->is_compared)
+		compare_ingredients(ingredients);
+	if (now->day == NO_DAY_SLICE || (ingredients->list == NIL && !ingredients->sums_up))
+		return behind;
+	behind.is_summed = ingredients->sums_up;
+	is_oldest = read->rows > 0 && evidence_is_oldest(ingredients->evidence, read);
+	foreach (cell, ingredients->list)
+		add_changes(&behind, lfirst(cell), is_oldest, now);
+
+	/* With nothing to go by, any change to the oldest sums may be a purge. */
+	behind.has_lost |= ingredients->has_unseen && ingredients->sums_up && is_oldest &&
+					   now->rows > 0 && now->rows <= read->rows;
+	return behind;
+}
