@@ -84,4 +84,20 @@ is "$(rows_of tiers) $(sql -c "SELECT count(*) FROM newest WHERE tier = 'gold'")
     "models fill reference tables"
 is "$(distinct_copies tiers), $(distinct_copies newest)" "1 of 3, 1 of 3" "on every node"
 
+both_ways "$(cat <<'SQL'
+CREATE TABLE hours (id integer, at timestamp);
+CALL distribute('hours', 'id');
+INSERT INTO hours SELECT n % 4, timestamp '2024-01-01' + n * interval '1 hour' FROM generate_series(0, 47) n;
+CREATE VIEW days AS SELECT id, count(*) AS n, at::date AS dt FROM hours GROUP BY id, dt;
+SELECT model_define('stored_days', 'TABLE days', 'table'), topic_define('of_view', 'days', '{id}', 'dt', '{n}');
+SELECT model_define('of_table', 'SELECT id, n FROM stored_days WHERE dt = $1');
+CALL warehouse_run('2024-01-01', '2024-01-02', '{of_table, of_view}');
+DELETE FROM hours WHERE at < '2024-01-01 12:00';
+INSERT INTO hours VALUES (1, '2024-01-02');
+CALL warehouse_run('2024-01-02', targets => '{of_table, of_view}');
+SELECT 'sums', (SELECT sum(n) FROM stored_days), (SELECT sum(n) FROM of_table), (SELECT sum(n_total) FROM of_view);
+SQL
+)" "sums of shards are judged by their rows"
+contains "$BOTH_WAYS" "sums|37|49|49" "so a late row is followed, and a purge is not"
+
 done_testing
