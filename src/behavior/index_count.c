@@ -42,7 +42,7 @@
 #define PORTION_ROWS 40000
 
 /* A worker could exit about this often in the time that its share of the buckets takes. */
-#define EXITS_PER_SHARE 5
+#define EXITS_PER_SHARE 8
 
 #define PHASE_SCANNING 0
 
