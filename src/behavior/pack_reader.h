@@ -60,11 +60,20 @@ typedef struct PackCursor
 	HeldPage held;
 } PackCursor;
 
-/* A number for each selected row of a page: that of "column", or else of_row[row & row_mask]. */
+typedef enum ValuesKind
+{
+	VALUES_BY_ROW,	 /* of_row[row] */
+	VALUES_BY_CODE,	 /* of_code[code], and the same for all rows if the field has no bits */
+	VALUES_OF_COLUMN /* the number that the code stands for */
+} ValuesKind;
+
+/* A number for each selected row of a page.  What is cheap to work out is left to its user. */
 typedef struct RowValues
 {
-	const PackColumn *column; /* still to be decoded, which only a time can be */
-	size_t row_mask;		  /* 0 if all have the same */
+	ValuesKind kind;
+	PackField code;
+	const int64 *of_code;
+	const PackColumn *column;
 	int64 of_row[MAX_PAGE_ROWS];
 } RowValues;
 
@@ -121,6 +130,45 @@ static inline uint64
 code_in_row(FieldReader field, size_t row)
 {
 	return load64(field.first + row * field.row_size) >> field.shift & field.mask;
+}
+
+/* Reads RowValues of a kind that is known when compiling, likewise. */
+typedef struct ValueReader
+{
+	ValuesKind kind;
+	FieldReader codes;
+	const int64 *table;
+	uint64 least, step;
+} ValueReader;
+
+static pg_attribute_always_inline ValueReader
+value_reader(const PackCursor *cursor, const RowValues *values, ValuesKind kind)
+{
+	Assert(kind == values->kind);
+	if (kind == VALUES_BY_ROW)
+		return (ValueReader){kind, .table = values->of_row};
+	if (kind == VALUES_BY_CODE)
+		return (ValueReader){kind, field_reader(cursor, values->code), values->of_code};
+	return (ValueReader){kind, field_reader(cursor, values->column->code), NULL,
+						 values->column->least, values->column->step};
+}
+
+static pg_attribute_always_inline int64
+value_in_row(ValueReader values, size_t row)
+{
+	if (values.kind == VALUES_BY_ROW)
+		return values.table[row];
+
+	uint64 code = code_in_row(values.codes, row);
+
+	return values.kind == VALUES_BY_CODE ? values.table[code]
+										 : (int64) (values.least + code * values.step);
+}
+
+static inline bool
+values_are_alike(const RowValues *values)
+{
+	return values->kind == VALUES_BY_CODE && values->code.width == 0;
 }
 
 #endif

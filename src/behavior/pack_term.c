@@ -76,6 +76,7 @@ typedef struct TermInPack
 	uint8 *outcomes; /* by key */
 	int64 *values;
 	uint64 unknown_keys; /* of those that a row can have */
+	bool drops_rows;	 /* some key that it knows does */
 	uint64 first_code;	 /* of the run, which is empty if this is beyond the last */
 	uint64 last_code;
 } TermInPack;
@@ -532,7 +533,10 @@ add_to_keys(const KeyPart *part, const PackCursor *cursor, uint16 *keys)
 		add_kind_to_keys(part, PART_ZONED_DAY, cursor, keys);
 }
 
-/* Without "keys", the only part is the key.  False if the outcome of some row is not known. */
+/*
+ * Without "keys", the only part is the key, and if that is a code, the values are left as they are.
+ * False if the outcome of some row is not known.
+ */
 static pg_attribute_always_inline bool
 look_up(const TermInPack *known, const uint16 *keys, PartKind kind, PackCursor *cursor,
 		int64 *values)
@@ -547,7 +551,8 @@ look_up(const TermInPack *known, const uint16 *keys, PartKind kind, PackCursor *
 		size_t row = cursor->selected[i];
 		size_t key = keys != NULL ? keys[i] : part_of_row(known->parts, kind, reader, row);
 
-		values[row] = remembered[key];
+		if (keys != NULL || kind != PART_CODE)
+			values[row] = remembered[key];
 		cursor->stays[i] = outcomes[key];
 	}
 	return memchr(cursor->stays, OUTCOME_UNKNOWN, cursor->nselected) == NULL;
@@ -586,25 +591,52 @@ learn_keys(Term *term, TermInPack *known, const PackCursor *cursor, const uint16
 			continue;
 		known->outcomes[keys[i]] = evaluate_row(term, cursor, cursor->selected[i],
 												term->scope->lasting, &known->values[keys[i]]);
+		known->drops_rows |= known->outcomes[keys[i]] == OUTCOME_DROPPED;
 		if (--known->unknown_keys == 0 && all_keys_are_alike(known))
 			known->method = METHOD_ALL_ALIKE;
 	}
 }
 
 static void
-apply_remembered(Term *term, TermInPack *known, PackCursor *cursor, int64 *values)
+apply_remembered(Term *term, TermInPack *known, PackCursor *cursor, RowValues *values)
 {
 	uint16 keys[MAX_PAGE_ROWS];
 
-	if (!look_up_directly(known, cursor, values))
+	if (known->nparts == 1 && part_kind(known->parts) == PART_CODE)
+	{
+		values->kind = VALUES_BY_CODE;
+		values->code = known->parts->field;
+		values->of_code = known->values;
+	}
+	if (values->kind == VALUES_BY_CODE && known->unknown_keys == 0 && !known->drops_rows)
+		return;
+	if (!look_up_directly(known, cursor, values->of_row))
 	{
 		memset(keys, 0, cursor->nselected * sizeof(uint16));
 		for (int i = 0; i < known->nparts; i++)
 			add_to_keys(&known->parts[i], cursor, keys);
-		while (!look_up(known, keys, PART_CODE, cursor, values))
+		while (!look_up(known, keys, PART_CODE, cursor, values->of_row))
 			learn_keys(term, known, cursor, keys);
 	}
 	pack_cursor_narrow(cursor);
+}
+
+static void
+apply_alike(const TermInPack *known, PackCursor *cursor, RowValues *values)
+{
+	if (known->outcomes[0] != OUTCOME_STAYS)
+		cursor->nselected = 0;
+	values->kind = VALUES_BY_CODE;
+	values->code = (PackField){0};
+	values->of_code = known->values;
+}
+
+static void
+apply_decoding(const PackColumn *column, PackCursor *cursor, RowValues *values)
+{
+	drop_nulls(cursor, column);
+	values->kind = VALUES_OF_COLUMN;
+	values->column = column;
 }
 
 static void
@@ -634,19 +666,15 @@ term_apply(Term *term, PackCursor *cursor, RowValues *values)
 		return;
 	if (unlikely(known->method == METHOD_UNCHOSEN))
 		known->method = choose_method(term, known, pack);
-	values->row_mask = known->method == METHOD_ALL_ALIKE ? 0 : SIZE_MAX;
-	values->column =
-		known->method == METHOD_DECODE ? &pack->columns[term->decoded_column].stored : NULL;
+	values->kind = VALUES_BY_ROW;
 	if (known->method == METHOD_DECODE)
-		drop_nulls(cursor, values->column);
+		apply_decoding(&pack->columns[term->decoded_column].stored, cursor, values);
 	else if (known->method == METHOD_CODE_RUN)
 		apply_code_run(known, cursor, &pack->columns[term->compared_column].stored);
 	else if (known->method == METHOD_REMEMBER)
-		apply_remembered(term, known, cursor, values->of_row);
+		apply_remembered(term, known, cursor, values);
 	else if (known->method == METHOD_EACH_ROW)
 		apply_to_each_row(term, cursor, values->of_row);
-	else if (known->outcomes[0] == OUTCOME_STAYS)
-		values->of_row[0] = known->values[0];
 	else
-		cursor->nselected = 0;
+		apply_alike(known, cursor, values);
 }

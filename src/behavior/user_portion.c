@@ -245,63 +245,86 @@ set_bits(uint64 *words, const uint32 *places, const uint8 *bits, size_t count)
 	}
 }
 
-static pg_noinline void
-add_page_as_bits(UserPortion *portion, const PackCursor *cursor, const RowValues *times,
-				 const RowValues *values)
+/* Turns the users' numbers into places.  False if some period has no bits. */
+static pg_attribute_always_inline bool
+add_periods_to_places(UserPortion *portion, const PackCursor *cursor, ValueReader periods,
+					  uint32 *places)
 {
-	const size_t count = cursor->nselected, nperiods = (size_t) portion->nwords * PERIODS_PER_WORD;
-	const size_t time_mask = times->row_mask;
+	const size_t nperiods = (size_t) portion->nwords * PERIODS_PER_WORD;
 	const int64 first_period = portion->first_period;
-	uint32 places[MAX_PAGE_ROWS + BATCH];
-	uint8 bits[MAX_PAGE_ROWS + BATCH];
 
-	number_users(&portion->users, cursor, places);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0, count = cursor->nselected; i < count; i++)
 	{
-		uint64 place = times->of_row[cursor->selected[i] & time_mask] - first_period;
+		uint64 place = value_in_row(periods, cursor->selected[i]) - first_period;
 
 		if (unlikely(place >= nperiods))
 		{
 			widen_periods(portion, (int64) place + first_period);
-			return;
+			return false;
 		}
 		places[i] = places[i] * nperiods + place;
 	}
-	if (values->row_mask == 0)
-		memset(bits, (int) bits_of_marks(values->of_row[0]), count);
+	return true;
+}
+
+static pg_attribute_always_inline void
+find_bits(const PackCursor *cursor, ValueReader marks, uint8 *bits)
+{
+	for (size_t i = 0, count = cursor->nselected; i < count; i++)
+		bits[i] = bits_of_marks(value_in_row(marks, cursor->selected[i]));
+}
+
+static pg_noinline void
+add_page_as_bits(UserPortion *portion, const PackCursor *cursor, const RowValues *times,
+				 const RowValues *values)
+{
+	const size_t count = cursor->nselected;
+	uint32 places[MAX_PAGE_ROWS + BATCH];
+	uint8 bits[MAX_PAGE_ROWS + BATCH];
+
+	number_users(&portion->users, cursor, places);
+	if (times->kind == VALUES_BY_ROW
+			? !add_periods_to_places(portion, cursor, value_reader(cursor, times, VALUES_BY_ROW),
+									 places)
+			: !add_periods_to_places(portion, cursor, value_reader(cursor, times, VALUES_BY_CODE),
+									 places))
+		return;
+	if (values_are_alike(values))
+		memset(bits, (int) bits_of_marks(values->of_code[0]), count);
+	else if (values->kind == VALUES_BY_ROW)
+		find_bits(cursor, value_reader(cursor, values, VALUES_BY_ROW), bits);
 	else
-		for (size_t i = 0; i < count; i++)
-			bits[i] = bits_of_marks(values->of_row[cursor->selected[i]]);
+		find_bits(cursor, value_reader(cursor, values, VALUES_BY_CODE), bits);
 	memset(places + count, 0, BATCH * sizeof(uint32));
 	memset(bits + count, 0, BATCH);
 	set_bits(portion->words, places, bits, count);
 }
 
+static pg_attribute_always_inline void
+copy_events(const PackCursor *cursor, ValueReader times, ValueReader values, Event *events)
+{
+	for (const uint16 *next = cursor->selected, *end = next + cursor->nselected; next < end; next++)
+	{
+		size_t row = *next;
+
+		event_copy(events++, (Event){value_in_row(times, row), {value_in_row(values, row)}});
+	}
+}
+
+/* The common kinds have loops of their own. */
 static pg_noinline void
 list_events(const PackCursor *cursor, const RowValues *times, const RowValues *values,
 			Event *events)
 {
-	const size_t time_mask = times->row_mask, value_mask = values->row_mask;
-	const uint16 *end = cursor->selected + cursor->nselected;
-
-	if (times->column == NULL)
-	{
-		for (const uint16 *row = cursor->selected; row < end; row++)
-			event_copy(events++, (Event){times->of_row[*row & time_mask],
-										 {values->of_row[*row & value_mask]}});
-		return;
-	}
-
-	const PackColumn column = *times->column;
-	const FieldReader codes = field_reader(cursor, column.code);
-
-	for (const uint16 *next = cursor->selected; next < end; next++)
-	{
-		size_t row = *next;
-
-		event_copy(events++, (Event){(int64) number_of_code(&column, code_in_row(codes, row)),
-									 {values->of_row[row & value_mask]}});
-	}
+	if (times->kind == VALUES_OF_COLUMN && values->kind == VALUES_BY_CODE)
+		copy_events(cursor, value_reader(cursor, times, VALUES_OF_COLUMN),
+					value_reader(cursor, values, VALUES_BY_CODE), events);
+	else if (times->kind == VALUES_OF_COLUMN)
+		copy_events(cursor, value_reader(cursor, times, VALUES_OF_COLUMN),
+					value_reader(cursor, values, VALUES_BY_ROW), events);
+	else
+		copy_events(cursor, value_reader(cursor, times, times->kind),
+					value_reader(cursor, values, values->kind), events);
 }
 
 static void
@@ -341,15 +364,17 @@ portion_add_page(UserPortion *portion, const PackCursor *cursor, const RowValues
 {
 	uint32 numbers[MAX_PAGE_ROWS];
 
+	if (cursor->nselected == 0)
+		return;
 	if (portion->spilling != NULL)
 		add_page_to_spill(portion, cursor, times, values);
-	else if (cursor->nselected == 0 || !make_room(portion, cursor->nselected))
+	else if (!make_room(portion, cursor->nselected))
 		return;
 	else if (portion->form == FORM_LIST)
 		add_page_to_list(portion, cursor, times, values);
-	else if (times->row_mask == 0 && values->row_mask == 0)
+	else if (values_are_alike(times) && values_are_alike(values))
 		add_alike_as_bits(portion, numbers, number_user_set(&portion->users, cursor, numbers),
-						  (Event){times->of_row[0], {values->of_row[0]}});
+						  (Event){times->of_code[0], {values->of_code[0]}});
 	else
 		add_page_as_bits(portion, cursor, times, values);
 }
