@@ -17,8 +17,9 @@
 #include "behavior/index_cost.h"
 #include "behavior/pack_term.h"
 
-/* A covered block that is not all visible was written since, or else has never been vacuumed. */
-#define CHANGED_IF_NOT_VISIBLE 0.5
+/* A block that was not all visible when it was packed shows no sign of having been written since.
+ */
+#define CHANGED_IF_NEVER_VISIBLE 0.25
 
 typedef struct TermCosting
 {
@@ -110,12 +111,15 @@ cost_index_scan(PlannerInfo *root, const IndexOptInfo *index, const Countable *q
 	/* These are shares of the table. */
 	double covered = Min((double) stored.covered_blocks / Max(table->pages, 1), 1);
 	double unfetched = Min((double) visible_blocks / Max(table->pages, 1), covered);
-	double usable = covered - (covered - unfetched) * CHANGED_IF_NOT_VISIBLE;
+	double once_visible = Min((double) stored.visible_blocks / Max(table->pages, 1), covered);
+	double usable =
+		unfetched + (covered - Max(once_visible, unfetched)) * (1 - CHANGED_IF_NEVER_VISIBLE);
 	double handed_over = counted == NIL ? 0 : usable;
 
-	/* A block that is fetched only for its LSN counts as half. */
+	/* Fetching a block for its LSN counts as half of reading it. */
 	cost->of_pages =
-		(table->pages * (1 - (usable + unfetched) / 2) + index->pages * usable) * seq_page_cost;
+		(table->pages * (1 - usable + (covered - unfetched) / 2) + index->pages * usable) *
+		seq_page_cost;
 	cost->of_rows =
 		table->tuples * (1 - handed_over) * (cpu_tuple_cost + table->baserestrictcost.per_tuple);
 	if (counted != NIL)

@@ -26,7 +26,8 @@ typedef struct IndexRoot
 	uint64 heap_file;	   /* the directory speaks of this one */
 
 	/* For the planner. */
-	uint64 covered_blocks;
+	uint32 covered_blocks;
+	BlockNumber visible_blocks;		 /* of the heap, by its visibility map */
 	uint8 code_bits[INDEX_MAX_KEYS]; /* of each column, in the largest pack */
 
 	/* A snapshot that can lead to an older root has an xmin no later than this. */

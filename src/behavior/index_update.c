@@ -13,6 +13,7 @@
  */
 #include "postgres.h"
 
+#include "access/visibilitymap.h"
 #include "commands/vacuum.h"
 #include "port/pg_bitutils.h"
 #include "storage/bufmgr.h"
@@ -214,6 +215,7 @@ publish(IndexUpdate *update)
 	retire(update, update->root.directory, InvalidFullTransactionId);
 	for (uint64 i = 0; i < update->new.nranges; i++)
 		root.covered_blocks += pg_popcount64(update->new.ranges[i].covered);
+	visibilitymap_count(update->packer.watch.heap, &root.visible_blocks, NULL);
 
 	for (uint64 i = 0, most_rows = 0; i < update->new.npacks; i++)
 		if (update->new.packs[i].nrows > most_rows)

@@ -236,6 +236,7 @@ SELECT is_served('counted', format('SELECT %s FROM tenants WHERE n < 9000', :'fu
 SELECT is_served('plain', format('SELECT %s FROM tenants WHERE n = ANY (array(SELECT generate_series(1, 900, 9)))', :'funnel'));
 DELETE FROM tenants WHERE n % 50 = 0;
 SELECT is_served('plain', format('SELECT %s FROM tenants WHERE n < 9000', :'funnel'));
+SELECT is_served('plain', format('SELECT %s FROM tenants', :'funnel'));
 
 -- Rights.
 CREATE ROLE behavior_index_reader;
