@@ -7,7 +7,8 @@ SELECT no_plan();
 CREATE EXTENSION dblink;
 SELECT setseed(1.0 / :seed);
 
-CREATE TABLE events WITH (autovacuum_enabled = off, fillfactor = 30) AS SELECT * FROM some_events(1, 5000);
+-- The users are positive, so they count as a sequence whenever the table is large enough.
+CREATE TABLE events WITH (autovacuum_enabled = off, fillfactor = 30) AS SELECT * FROM some_events(1, 5000, 400);
 CREATE INDEX events_behavior ON events USING behavior (u, at) INCLUDE (event, channel);
 CREATE INDEX events_amount ON events (amount);
 
@@ -35,7 +36,7 @@ END $$;
 
 CREATE FUNCTION random_write() RETURNS text LANGUAGE sql AS $$
     SELECT one_of(
-        format('INSERT INTO events SELECT * FROM some_events(%s, %s)', n, n + one_of('0', '30', '1500')::int),
+        format('INSERT INTO events SELECT * FROM some_events(%s, %s, 400)', n, n + one_of('0', '30', '1500')::int),
         format('DELETE FROM events WHERE %s', rows),
         format('UPDATE events SET rest = rest || ''y'' WHERE %s', rows),
         format('UPDATE events SET event = ''pay'', u = u + 1 WHERE %s', rows),
@@ -51,9 +52,9 @@ CREATE FUNCTION random_upkeep() RETURNS text LANGUAGE sql AS $$
         THEN one_of('VACUUM events', 'VACUUM events', 'VACUUM FREEZE events', 'VACUUM (INDEX_CLEANUP off) events',
                     'VACUUM (DISABLE_PAGE_SKIPPING, TRUNCATE off) events', 'ANALYZE events')
         ELSE one_of('REINDEX INDEX events_behavior', 'VACUUM FULL events', 'CLUSTER events USING events_amount',
-                    'TRUNCATE events; INSERT INTO events SELECT * FROM some_events(1, 4000)',
+                    'TRUNCATE events; INSERT INTO events SELECT * FROM some_events(1, 4000, 400)',
                     'DELETE FROM events WHERE amount % 9 = 0; REINDEX INDEX events_behavior;
-                     INSERT INTO events SELECT * FROM some_events(1, 700)') END
+                     INSERT INTO events SELECT * FROM some_events(1, 700, 400)') END
 $$;
 
 CREATE PROCEDURE live(rounds integer) LANGUAGE plpgsql AS $$

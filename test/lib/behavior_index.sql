@@ -35,9 +35,9 @@ CREATE FUNCTION served(query text) RETURNS text LANGUAGE sql AS $$
 $$;
 
 -- Events with ties, NULLs, and one user who has a tenth of them.
-CREATE FUNCTION some_events(first integer, last integer)
+CREATE FUNCTION some_events(first integer, last integer, middle_user integer = 0)
 RETURNS TABLE (u bigint, at timestamp, event text, channel text, amount integer, rest text) LANGUAGE sql AS $$
-    SELECT CASE WHEN n % 10 = 0 THEN 0 WHEN n % 97 > 0 THEN hashint4(n) % 400 END,
+    SELECT middle_user + CASE WHEN n % 10 = 0 THEN 0 WHEN n % 97 > 0 THEN hashint4(n) % 400 END,
            CASE WHEN n % 89 > 0 THEN timestamp '2024-03-01' + n / 3 * interval '5 minutes' END,
            ('{view,view,cart,pay,help,NULL}'::text[])[1 + abs(hashint4(-n) % 6)],
            ('{app,web,store,NULL}'::text[])[1 + abs(hashint4(n * 3) % 4)], hashint4(n * 7) % 1000, repeat('x', 60)
