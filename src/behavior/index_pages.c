@@ -147,14 +147,15 @@ page_release(HeldPage *page)
 }
 
 /*
- * Pages that were written or read one after another mostly lie in neighbouring buffers, and a right
- * guess spares the cache misses of the buffer table.  It does not count as a use of the buffer, so
- * one that is on its way to eviction is looked up as always.
+ * Pages that were written or read one after another mostly lie in neighbouring buffers: rising
+ * ones from the clock sweep, or falling ones from the free list.  A right guess spares the cache
+ * misses of the buffer table.  It does not count as a use of the buffer, so one that is on its way
+ * to eviction is looked up as always.
  */
 static Buffer
-pin_page(Relation index, BlockNumber block, Buffer known, int blocks_after)
+pin_page(Relation index, BlockNumber block, Buffer known, int distance)
 {
-	Buffer guess = known + blocks_after;
+	Buffer guess = known + distance;
 
 	if (known <= InvalidBuffer || guess <= InvalidBuffer || guess > NBuffers ||
 		BUF_STATE_GET_USAGECOUNT(pg_atomic_read_u32(&GetBufferDescriptor(guess - 1)->state)) <
@@ -181,9 +182,10 @@ page_hold(HeldPage *page, Relation index, IndexExtent extent, uint32 number, Ext
 	page_release(page);
 	if (number >= pages_for(extent.size))
 		report_damage(index, extent.first);
-	page->buffer = pin_page(index, block, place->buffer, (int) (number + 1 - place->checked_pages));
+	page->buffer = pin_page(index, block, place->buffer,
+							(int) (number + 1 - place->checked_pages) * place->direction);
 	if (is_next)
-		*place = (ExtentPlace){number + 1, page->buffer};
+		*place = (ExtentPlace){number + 1, page->buffer, page->buffer < place->buffer ? -1 : 1};
 	if (may_change)
 		LockBuffer(page->buffer, BUFFER_LOCK_SHARE);
 

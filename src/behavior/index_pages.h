@@ -46,6 +46,7 @@ typedef struct ExtentPlace
 {
 	uint32 checked_pages; /* those before this that it will still read have the right checksum */
 	Buffer buffer;		  /* where the last of them was */
+	int direction;		  /* 1 or -1: on which side of that buffer the next page is expected */
 } ExtentPlace;
 
 extern IndexExtent extent_of_bytes(const void *bytes, size_t size);

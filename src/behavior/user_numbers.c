@@ -404,12 +404,13 @@ number_run_of_strings(UserNumbers *users, KeyKind kind, const PackCursor *cursor
 		cursor->page + Min(code_in_row(codes, cursor->selected[most - 1]), PAGE_ROOM);
 	const uint8 *last = cursor->page + Min(code_in_row(codes, cursor->selected[0]), PAGE_ROOM - 1);
 	const Probe probe = probe_of(users);
+	const ptrdiff_t to_next_page =
+		(ptrdiff_t) cursor->pack->place.direction * BLCKSZ; /* probably */
 	size_t count = 0;
 
 	while (stored <= last && count < most)
 	{
-		/* The pack's next page is probably in the next buffer. */
-		__builtin_prefetch(stored + BLCKSZ, 0, 2);
+		__builtin_prefetch(stored + to_next_page, 0, 2);
 		if (kind == KEY_UUID)
 		{
 			numbers[count++] = number_uuid(users, probe, stored + 1);
