@@ -102,6 +102,19 @@ node_reads(const Table *node, ReadingKind kind)
 	return false;
 }
 
+bool
+any_input_has_gone(const Table *node)
+{
+	ListCell *cell;
+
+	foreach (cell, node->inputs)
+	{
+		if (((Input *) lfirst(cell))->gone != NIL)
+			return true;
+	}
+	return false;
+}
+
 static const char *
 input_describe(const Table *node, const Input *input)
 {

@@ -13,6 +13,7 @@ extern bool input_filters_days(const Input *input);
 extern bool input_may_be_copied(const Table *node, const Input *input);
 extern bool input_is_frozen(const Input *input);
 extern char *node_describe_reading(const Table *node, const Table *table);
+extern bool any_input_has_gone(const Table *node);
 extern bool node_reads(const Table *node, ReadingKind kind);
 
 /* A slice that a day reads, and that has gone. */

@@ -285,6 +285,11 @@ upsert_node_build(Build *build)
 		if (entry->built && (entry->mark.corrected || step->force))
 			order.corrected_days = lappend_int(order.corrected_days, entry->day);
 	}
+
+	/* Emptied, it is built in one go.  Its readers must not take what has moved on for expiry. */
+	if (agenda->newest == DATEVAL_NOBEGIN && agenda->oldest != DATEVAL_NOEND &&
+		!any_input_has_gone(node))
+		ledger_record_moved_on(node->relid, DATEVAL_NOBEGIN, DATEVAL_NOEND);
 	follow_types(node);
 	outcome = upsert_build(&order);
 	topics_visit(node, step->day);

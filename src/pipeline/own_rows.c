@@ -14,6 +14,7 @@
 
 #include "catalog/ledger.h"
 #include "pipeline/compare.h"
+#include "pipeline/input.h"
 #include "pipeline/own_rows.h"
 #include "table/arguments.h"
 #include "table/snapshot.h"
@@ -57,19 +58,6 @@ unbuild(Table *node, AgendaDay *entry, Storing storing)
 	entry->mark = (Mark){DAY_STALE, "emptied", .corrected = true};
 	if (storing == STORE_ALL)
 		ledger_unbuild(node->relid, entry->day, entry->day);
-}
-
-static bool
-any_input_has_gone(const Table *node)
-{
-	ListCell *cell;
-
-	foreach (cell, node->inputs)
-	{
-		if (((Input *) lfirst(cell))->gone != NIL)
-			return true;
-	}
-	return false;
 }
 
 static void

@@ -210,10 +210,12 @@ add_change(Behind *behind, const Ingredient *ingredient, const SliceChange *chan
 								reading_is_confined(ingredient->reading) &&
 								(now->rows > 0 || change->rows_now == 0);
 	}
+	else if (change->verdict == SLICE_FROZEN && !change->expired)
+		behind->has_grown |= change->is_news; /* a live table's rows come and go */
 	else if (change->rows_read > 0 || change->rows_now > 0)
 	{
 		behind->has_expired |= change->expired;
-		behind->has_lost |= change->verdict == SLICE_LOST;
+		behind->has_lost |= change->verdict == SLICE_LOST || change->got_rows;
 		behind->has_shrunk |= change->is_news;
 	}
 }

@@ -79,6 +79,16 @@ DELETE FROM src WHERE dt < ago(1);
 CALL warehouse_run();
 SELECT is(amounts('m') || ': ' || states(), '1 1: m kept', 'even if the source is frozen');
 
+CALL start_recent(3);
+SELECT model_define('u', 'SELECT id, amount, dt FROM src WHERE dt = $1', 'upsert', key => '{id}'),
+       model_define('m', 'SELECT amount FROM u WHERE dt = $1');
+UPDATE src SET id = 2 WHERE dt = ago(1);
+CALL warehouse_run();
+TRUNCATE u;
+INSERT INTO src VALUES (1, 5, ago(1));
+CALL warehouse_run();
+SELECT is(amounts('m') || ': ' || states(), '1 5: u fresh, m fresh', 'rows that move on while an upsert is empty have not expired');
+
 -- A row that its own day gives anew has not moved on.
 CALL start_recent(2, partitioned => true);
 INSERT INTO src VALUES (2, 10, ago(2));

@@ -131,6 +131,14 @@ REFRESH MATERIALIZED VIEW stored;
 CALL warehouse_run();
 SELECT is(amount_total || ': ' || states(), '72: of_stored fresh, of_window fresh', 'a materialized view is seen through') FROM of_stored;
 
+CALL start_recent(2);
+SELECT source_define('src', 'freeze'), model_define('t', 'SELECT id, sum(amount) AS amount, dt FROM src GROUP BY id, dt', 'table');
+SELECT model_define('u', 'SELECT id, amount FROM t WHERE dt = $1', 'upsert', key => '{id}');
+CALL warehouse_run();
+INSERT INTO src VALUES (1, 10, ago(1));
+CALL warehouse_run();
+SELECT is(amount::integer, 11, 'an upsert takes in the late rows of a frozen source') FROM u;
+
 -- Only rows arrive, and each changes the oldest day.
 CALL start_recent(3);
 CREATE VIEW customers AS SELECT id, min(dt) + 0 * id AS first_day, sum(amount) AS amount FROM src GROUP BY id;

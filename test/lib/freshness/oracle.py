@@ -318,7 +318,8 @@ class Oracle:
         if isinstance(source, Upsert):
             return source.style != "each day"
         if isinstance(source, Daily):
-            return day < self.pasts[source].old_end["dt"]
+            is_hole = source.is_picture and not on_day(now.rows[source], day)
+            return is_hole or day < self.pasts[source].old_end["dt"]
         if isinstance(source, Whole):
             origin = next(t for t in source.upstream() if not isinstance(t, Whole))
             if not isinstance(origin, Source) or day <= self.old_end(source, "dt", now):
