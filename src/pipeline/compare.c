@@ -131,11 +131,12 @@ static DayRange
 days_to_compare(const Table *node, const Input *input)
 {
 	const Agenda *agenda = node->agenda;
+	DateADT last_known = agenda->count > 0 ? agenda->days[agenda->count - 1].day : DATEVAL_NOBEGIN;
 
 	if (input->watches_builds)
 		return input_span(node, input, node_yesterday(node));
 	if (input->kind == READS_LOOKUP || input->kind == READS_FOREIGN)
-		return input_span(node, input, Max(agenda->newest, agenda->asked.last));
+		return input_span(node, input, Max(last_known, agenda->asked.last));
 	return ALL_DAYS;
 }
 

@@ -444,14 +444,17 @@ class Actor:
             self.warehouse.edited.add(node)
 
     def delete_day(self) -> None:
-        """The oldest day then counts as expired, and any other is built again."""
+        """The oldest day then counts as expired, unless it was the only one.  Others are built again."""
         model = self.pick(Daily)
         day = self.pick_row(self.warehouse.rows[model]).day
         self.do(f"DELETE FROM {model.name} WHERE dt = '{iso(day)}'")
-        if day == min(days_in(self.warehouse.rows[model])):
+        others = days_in(self.warehouse.rows[model]) - {day}
+        if not others:
+            self.warehouse.oracle.note_emptied(model)
+            self.warehouse.refilling.add(model)
+        elif day < min(others):
             old_end = self.warehouse.oracle.pasts[model].old_end
-            later_days = days_in(self.warehouse.rows[model]) - {day}
-            old_end["dt"] = max(old_end["dt"], min(later_days, default=day + 1))
+            old_end["dt"] = max(old_end["dt"], min(others))
         self.note_edit(model, {day})
 
     def empty(self) -> None:
