@@ -42,6 +42,7 @@
 	((BlockNumber) (BLCKSZ - MAXALIGN(SizeOfPageHeaderData)) * BLOCKS_PER_MAP_BYTE)
 #define ALL_VISIBLE_BYTE (0x55 * VISIBILITYMAP_ALL_VISIBLE)
 
+/* In buffers.  The header of each page misses the cache. */
 #define PREFETCH_DISTANCE 3
 
 uint64

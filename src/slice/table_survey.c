@@ -4,8 +4,8 @@
  * Heaps are read directly, if the role could read all their rows with a query.
  * In every other case a query is run, which also raises the errors.
  *
- * Each partition is locked only while it is read, since years of them would fill
- * the lock table.  The snapshot is thus older than the locks, and finds no rows
+ * Each partition is locked only until it has been read, since years of them would
+ * fill the lock table.  The snapshot is thus older than the locks, and finds no rows
  * in a partition that was reloaded in between.  That is checked once each lock is
  * held, and the survey then starts over, with every lock and a new snapshot.
  */
