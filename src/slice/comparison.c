@@ -109,6 +109,7 @@ receipts_compare(Receipts *receipts, List *now, DayRange days, int flags)
 		if ((change = compare_day(&comparison, receipt, &slice, is_expired)) != NULL)
 			changes = lappend(changes, change);
 	}
+	ingredients_end(comparison.ingredients);
 
 	foreach (cell, receipts->days)
 	{

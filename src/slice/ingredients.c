@@ -14,10 +14,12 @@
 #include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
+#include "utils/rls.h"
 
 #include "citus/as_owner.h"
 #include "reading/reading.h"
 #include "slice/ingredients.h"
+#include "slice/sealed.h"
 #include "table/arguments.h"
 #include "table/day_tally.h"
 #include "table/relation.h"
@@ -45,6 +47,7 @@ struct Ingredients
 	int flags;
 
 	bool is_compared;
+	bool takes_only_new;	 /* nobody has asked, so only those without receipts are surveyed */
 	const char *model_query; /* NULL for a view */
 	Definition maker;		 /* under which the rows are made: the model's, or else the reader's */
 	bool sums_up;
@@ -115,6 +118,12 @@ compare_ingredient(Ingredients *ingredients, Reading *reading)
 	Ingredient *ingredient = palloc(sizeof(Ingredient));
 	ListCell *cell;
 
+	whole->behind = lappend(whole->behind, receipts);
+	if (ingredients->takes_only_new && receipts_exist(receipts))
+	{
+		ingredients_end(ingredients_begin(receipts, NULL, remembers));
+		return;
+	}
 	*ingredient = (Ingredient){
 		reading, placing_of(reading, ingredients->sums_up), reading_first_visible(reading),
 		receipts_compare(receipts, slices_survey(&slicing, ALL_DAYS, remembers), ALL_DAYS,
@@ -125,7 +134,6 @@ compare_ingredient(Ingredients *ingredients, Reading *reading)
 			receipts_note(receipts, lfirst(cell));
 	}
 	receipts->keeps_its_days = is_read_on_its_day_alone(reading, day_today(slicing.zone));
-	whole->behind = lappend(whole->behind, receipts);
 	ingredients->list = lappend(ingredients->list, ingredient);
 }
 
@@ -159,9 +167,14 @@ compare_as_owner(void *state)
 	foreach (cell, reads->readings)
 	{
 		Reading *reading = lfirst(cell);
+		bool is_by_day = reading->kind == READS_DAYS || reading->kind == READS_WHOLE;
 
-		ingredients->has_unseen |= reading->kind == READS_FOREIGN;
-		if (reading->kind == READS_DAYS || reading->kind == READS_WHOLE)
+		/* A view may show rows that a policy hides from its reader. */
+		if (reading->kind == READS_FOREIGN ||
+			(is_by_day && ingredients->model_query == NULL &&
+			 check_enable_rls(reading->table, InvalidOid, true) == RLS_ENABLED))
+			ingredients->has_unseen = true;
+		else if (is_by_day)
 			compare_ingredient(ingredients, reading);
 	}
 	return true;
@@ -264,8 +277,20 @@ ingredients_behind(Ingredients *ingredients, const Slice *read, const Slice *now
 	foreach (cell, ingredients->list)
 		add_changes(&behind, lfirst(cell), is_oldest, now);
 
+	/* A materialized view may have taken in rows that came and went since the last comparison. */
+	behind.has_grown |= get_rel_relkind(ingredients->receipts->slicing.table) == RELKIND_MATVIEW;
+
 	/* With nothing to go by, any change to the oldest sums may be a purge. */
 	behind.has_lost |= ingredients->has_unseen && ingredients->sums_up && is_oldest &&
 					   now->rows > 0 && now->rows <= read->rows;
 	return behind;
+}
+
+/* A table may come to be made of others and keep its rows.  Their first loss must show too. */
+void
+ingredients_end(Ingredients *ingredients)
+{
+	ingredients->takes_only_new = true;
+	if (!ingredients->is_compared && (ingredients->flags & COMPARE_REMEMBERS))
+		compare_ingredients(ingredients);
 }

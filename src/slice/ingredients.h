@@ -26,4 +26,6 @@ extern Ingredients *ingredients_begin(Receipts *receipts, Evidence *evidence, in
 /* For a slice that is not as it was read. */
 extern Behind ingredients_behind(Ingredients *ingredients, const Slice *read, const Slice *now);
 
+extern void ingredients_end(Ingredients *ingredients);
+
 #endif

@@ -226,7 +226,9 @@ static StringInfo
 begin_part(const Receipts *receipts)
 {
 	StringInfo bytes = makeStringInfo();
-	Seal seal = {receipts->reader, receipts->slicing.table};
+	Oid input = receipts->slicing.table;
+	Seal seal = {is_ingredient_purpose(receipts->slicing.purpose) ? input : receipts->reader,
+				 input};
 
 	appendBinaryStringInfo(bytes, (char *) &seal, sizeof(seal));
 	return bytes;
@@ -555,8 +557,7 @@ receipts_oldest_day(const Receipts *receipts)
 static bool
 is_of_ingredient(const CatalogRow *row)
 {
-	return strncmp(catalog_get_text(row, COLUMN_END_COLUMN), INGREDIENT_PURPOSE,
-				   strlen(INGREDIENT_PURPOSE)) == 0;
+	return is_ingredient_purpose(catalog_get_text(row, COLUMN_END_COLUMN));
 }
 
 List *

@@ -44,9 +44,6 @@ struct Receipts
 	bool keeps_its_days; /* for an ingredient: each of its days goes into that day alone */
 };
 
-/* The receipts of ingredients have a purpose that starts so. */
-#define INGREDIENT_PURPOSE "behind "
-
 /* Whether nobody has saved others since these were loaded. */
 extern bool receipts_are_as_stored(const Receipts *receipts);
 

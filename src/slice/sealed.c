@@ -135,6 +135,15 @@ input_of(const TriggerData *trigger, HeapTuple row, Oid reader)
 	return *input ? table_named(input) : reader;
 }
 
+static bool
+is_of_ingredient(const TriggerData *trigger, HeapTuple row)
+{
+	Form_pg_attribute column = column_find(trigger->tg_relation, "end_column");
+
+	return column != NULL &&
+		   is_ingredient_purpose(TextDatumGetCString(field_of(trigger, row, column->attnum)));
+}
+
 PG_FUNCTION_INFO_V1(warehouse_seal_restored_receipt);
 Datum
 warehouse_seal_restored_receipt(PG_FUNCTION_ARGS)
@@ -157,6 +166,13 @@ warehouse_seal_restored_receipt(PG_FUNCTION_ARGS)
 		return PointerGetDatum(NULL);
 	seal.reader = DatumGetObjectId(field_of(trigger, row, 1));
 	seal.input = input_of(trigger, row, seal.reader);
+	if (is_of_ingredient(trigger, row))
+	{
+		/* A run would hold it against the table, and so test a guess. */
+		seal.reader = seal.input;
+		if (!may_see(seal))
+			return PointerGetDatum(NULL);
+	}
 	memcpy(VARDATA(contents), &seal, sizeof(seal));
 	return PointerGetDatum(heap_modify_tuple_by_cols(row, RelationGetDescr(trigger->tg_relation), 1,
 													 &place, &(Datum){PointerGetDatum(contents)},

@@ -11,4 +11,16 @@ typedef struct Seal
 
 extern Oid table_named(const char *sql_name);
 
+/*
+ * The receipts of ingredients have a purpose that starts so.  Their reader may have
+ * no right to the table, so they are sealed as if that had read itself.
+ */
+#define INGREDIENT_PURPOSE "behind "
+
+static inline bool
+is_ingredient_purpose(const char *purpose)
+{
+	return purpose != NULL && strncmp(purpose, INGREDIENT_PURPOSE, strlen(INGREDIENT_PURPOSE)) == 0;
+}
+
 #endif

@@ -100,6 +100,16 @@ DELETE FROM hours WHERE at < ago(4) + time '12:00';
 CALL warehouse_run();
 SELECT is(outcome(), '24 24 24 24 24 24 fresh', 'not a new check, force for another day, or watch_days');
 
+CALL start_sums('at::date');
+CALL warehouse_run();
+SELECT model_define('staged', 'TABLE hours', 'table');
+SELECT model_define('t', 'SELECT date_trunc(''month'', at::date) AS month, at::date - ago(9) AS id, sum(amount)::integer AS amount,
+                                 at::date AS dt FROM staged GROUP BY at::date', 'table');
+CALL warehouse_run();
+DELETE FROM hours WHERE at < ago(6) + time '12:00';
+CALL warehouse_run();
+SELECT is(outcome(), '24 24 24 24 24 24 fresh', 'nor that it has come to read another table');
+
 CALL start_sums('at::date', amount => 'sum(sum(amount)) OVER (ORDER BY at::date ROWS 1 PRECEDING)');
 DELETE FROM hours WHERE at >= ago(1);
 CALL warehouse_run(ago(6), ago(2));
@@ -129,7 +139,8 @@ DELETE FROM hours WHERE at < ago(3) + time '12:00';
 CALL warehouse_run();
 REFRESH MATERIALIZED VIEW stored;
 CALL warehouse_run();
-SELECT is(amount_total || ': ' || states(), '72: of_stored fresh, of_window fresh', 'a materialized view is seen through') FROM of_stored;
+SELECT is(amount_total || ': ' || states(), '72: of_stored kept, of_window fresh',
+          'a materialized view is seen through, though not as it was when it was refreshed') FROM of_stored;
 
 CALL start_recent(2);
 SELECT source_define('src', 'freeze'), model_define('t', 'SELECT id, sum(amount) AS amount, dt FROM src GROUP BY id, dt', 'table');
@@ -188,6 +199,28 @@ CALL warehouse_run();
 UPDATE hidden.src SET amount = 5;
 CALL warehouse_run();
 SELECT is(amounts('m') || ': ' || states(), '2 10: m kept', 'with no sight of the rows, no change to the oldest day is followed');
+
+CREATE TABLE guarded AS TABLE hidden.src;
+ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
+CREATE VIEW shown AS SELECT sum(amount) AS amount, dt FROM guarded GROUP BY dt;
+SELECT model_define('t', 'SELECT sum(amount) AS amount, dt FROM hidden.src GROUP BY dt', 'table');
+GRANT SELECT ON guarded, shown, t TO regress_analyst;
+REVOKE SELECT ON hidden.src FROM regress_analyst;
+SET ROLE regress_analyst;
+SELECT model_define('of_shown', 'SELECT amount FROM shown WHERE dt = $1'), model_define('of_t', 'SELECT amount FROM t WHERE dt = $1');
+RESET ROLE;
+CALL warehouse_run();
+DELETE FROM guarded WHERE ctid = (SELECT min(ctid) FROM guarded WHERE dt = ago(2));
+DELETE FROM hidden.src WHERE ctid = (SELECT min(ctid) FROM hidden.src WHERE dt = ago(1));
+CALL warehouse_run();
+SELECT is(amounts('of_shown'), '10 10', 'nor where a policy hides them');
+SELECT is(amounts('of_t'), '10 10', 'a table model''s rows are seen as its owner sees them');
+SET ROLE regress_analyst;
+SELECT set_eq($$SELECT contents::text FROM warehouse_catalog.receipts WHERE target = 'of_t'::regclass AND input = 'hidden.src'$$,
+              ARRAY['\x'], 'and its reader learns nothing of them');
+INSERT INTO warehouse_catalog.receipts VALUES ('of_t', 'hidden.src', 'dt', 'behind a guess', 0, '\x00');
+SELECT is_empty($$SELECT FROM warehouse_catalog.receipts WHERE end_column = 'behind a guess'$$, 'not even by guessing');
+RESET ROLE;
 DROP OWNED BY regress_analyst;
 DROP ROLE regress_analyst;
 
