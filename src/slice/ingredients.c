@@ -24,6 +24,9 @@
 #include "table/day_tally.h"
 #include "table/relation.h"
 
+/* So many queries are looked under, one below the other.  A replaced view may close a cycle. */
+#define MAX_DEPTH 8
+
 /* Which of the table's days a slice of an ingredient goes into. */
 typedef enum Placing
 {
@@ -63,7 +66,8 @@ ingredients_begin(Receipts *receipts, Evidence *evidence, int flags)
 
 	*ingredients = (Ingredients){receipts, evidence, flags};
 	ingredients->is_compared = slicing->day_column == NULL || slicing->end_column != NULL ||
-							   slicing->table == receipts->reader || (flags & COMPARE_FOLLOWS_ALL);
+							   slicing->table == receipts->reader ||
+							   (flags & COMPARE_FOLLOWS_ALL) || receipts->depth == MAX_DEPTH;
 	return ingredients;
 }
 
@@ -118,6 +122,7 @@ compare_ingredient(Ingredients *ingredients, Reading *reading)
 	Ingredient *ingredient = palloc(sizeof(Ingredient));
 	ListCell *cell;
 
+	receipts->depth = whole->depth + 1;
 	whole->behind = lappend(whole->behind, receipts);
 	if (ingredients->takes_only_new && receipts_exist(receipts))
 	{
@@ -180,8 +185,7 @@ compare_as_owner(void *state)
 	return true;
 }
 
-/* A model's query is read as its owner, who may read all that it does.  A view's is the reader's.
- */
+/* A model's query is read as its owner, who may read all that it does; a view's as the reader. */
 static void
 compare_ingredients(Ingredients *ingredients)
 {

@@ -41,6 +41,7 @@ struct Receipts
 	int watch_days;
 	List *stored;		 /* the contents of each part, as the catalog has them */
 	List *behind;		 /* the Receipts of the table's ingredients, if they were compared */
+	int depth;			 /* 1 for an ingredient, 2 for an ingredient of that, and so on */
 	bool keeps_its_days; /* for an ingredient: each of its days goes into that day alone */
 };
 

@@ -70,6 +70,11 @@ DELETE FROM src WHERE dt = ago(3);
 TRUNCATE running;
 CALL warehouse_run();
 SELECT is(amounts('running') || ', ' || amounts('m'), '- 1 2, 1 2 3', 'a running total lacks the lost day ever after');
+DELETE FROM running WHERE dt < ago(1);
+CALL warehouse_run();
+INSERT INTO src VALUES (1, 10, ago(1));
+CALL warehouse_run();
+SELECT is(amounts('running'), '2', 'and no day of it starts from nothing once the day before has expired');
 
 CALL start_recent(3);
 SELECT source_define('src', 'freeze'), model_define('m', 'SELECT amount FROM src WHERE dt = $1');

@@ -150,6 +150,16 @@ INSERT INTO src VALUES (1, 10, ago(1));
 CALL warehouse_run();
 SELECT is(amount::integer, 11, 'an upsert takes in the late rows of a frozen source') FROM u;
 
+CALL start_recent(1);
+CREATE VIEW v AS TABLE src;
+SELECT model_define('a', 'TABLE v', 'table'), model_define('b', 'TABLE a', 'table'),
+       topic_define('t', 'b', '{id}', 'dt', '{amount}');
+CALL warehouse_run();
+CREATE OR REPLACE VIEW v AS TABLE b;
+UPDATE b SET amount = 2;
+SELECT topic_merge('t', ago(1));
+SELECT is(amount_total::integer, 2, 'ingredients that form a cycle are not followed for ever') FROM t;
+
 -- Only rows arrive, and each changes the oldest day.
 CALL start_recent(3);
 CREATE VIEW customers AS SELECT id, min(dt) + 0 * id AS first_day, sum(amount) AS amount FROM src GROUP BY id;

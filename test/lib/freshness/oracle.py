@@ -328,7 +328,11 @@ class Oracle:
         if self.is_corrected(source, day, now.rows[source], self.read_since[node, day]):
             return False
         expiring = day < self.old_end(source, "dt", now) + source.day_type.has_time
-        lags = isinstance(node.source, Whole) and self.pasts[source].earlier_settings
+
+        # 'follow' finds a row that went under an earlier setting only if none took its place.
+        counts = [len(on_day(p.rows.get(source, ()), day)) for p in self.pictures]
+        is_refilled = len(on_day(now.rows[source], day)) >= max(counts, default=0)
+        lags = (isinstance(node.source, Whole) or is_refilled) and self.pasts[source].earlier_settings
         return source.past != "follow" or expiring or bool(lags)
 
     def may_retract(self, node: Derived, day: int, now: Picture) -> bool:
