@@ -152,8 +152,8 @@ SELECT is(amount::integer, 11, 'an upsert takes in the late rows of a frozen sou
 
 CALL start_recent(1);
 CREATE VIEW v AS TABLE src;
-SELECT model_define('a', 'TABLE v', 'table'), model_define('b', 'TABLE a', 'table'),
-       topic_define('t', 'b', '{id}', 'dt', '{amount}');
+SELECT model_define('a', 'TABLE v', 'table'), model_define('b', 'TABLE a', 'table');
+SELECT topic_define('t', 'b', '{id}', 'dt', '{amount}');
 CALL warehouse_run();
 CREATE OR REPLACE VIEW v AS TABLE b;
 UPDATE b SET amount = 2;

@@ -332,7 +332,9 @@ class Oracle:
         # 'follow' finds a row that went under an earlier setting only if none took its place.
         counts = [len(on_day(p.rows.get(source, ()), day)) for p in self.pictures]
         is_refilled = len(on_day(now.rows[source], day)) >= max(counts, default=0)
-        lags = (isinstance(node.source, Whole) or is_refilled) and self.pasts[source].earlier_settings
+        lags = (isinstance(node.source, Whole) or is_refilled) and self.pasts[
+            source
+        ].earlier_settings
         return source.past != "follow" or expiring or bool(lags)
 
     def may_retract(self, node: Derived, day: int, now: Picture) -> bool:
