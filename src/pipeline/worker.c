@@ -10,7 +10,6 @@
 
 #include "access/xact.h"
 #include "executor/spi.h"
-#include "libpq/libpq.h"
 #include "libpq/pqformat.h"
 #include "libpq/pqmq.h"
 #include "mb/pg_wchar.h"
