@@ -95,7 +95,7 @@ mark_readers(Table *node, const Input *input, const SliceChange *change)
 	{
 		AgendaDay *entry = &agenda->days[i];
 
-		if (!entry->built || entry->expired ||
+		if (!entry->built || !day_still_counts(node, entry) ||
 			!input_covers(node, input, entry->day, change->day) ||
 			(only_accepted && entry->mark.pin != PIN_ACCEPTED))
 			continue;

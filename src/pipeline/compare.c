@@ -78,7 +78,10 @@ compare_flags(const Table *node, const Input *input)
 {
 	if (input->only_checked || (input->kind != READS_DAYS && input->kind != READS_WHOLE))
 		return COMPARE_FOLLOWS_ALL;
-	return node->methods->accumulates ? COMPARE_ACCUMULATES : 0;
+	if (!node->methods->accumulates)
+		return 0;
+	return COMPARE_ACCUMULATES |
+		   (input->reading != NULL && input->reading->is_summed ? COMPARE_SUMS_UP : 0);
 }
 
 /* Days that a condition on the clock has left behind are as good as expired. */

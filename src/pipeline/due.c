@@ -301,9 +301,10 @@ add_due_days(Table *node)
 	{
 		AgendaDay *entry = &agenda->days[i];
 
-		if (entry->expired || (node->model != NULL && entry->day < node->model->first_day))
+		if (!day_still_counts(node, entry) ||
+			(node->model != NULL && entry->day < node->model->first_day))
 			entry->mark = (Mark){0};
-		else if (entry->built)
+		else if (entry->built && !entry->expired)
 			review_built_day(node, entry);
 	}
 	add_missing_days(node);

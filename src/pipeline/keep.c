@@ -15,12 +15,12 @@ empties_own_day(const Input *input, const SliceChange *change, DateADT day)
 	return change->day >= day && (change->verdict != SLICE_FROZEN || change->rows_now == 0);
 }
 
-/* A source's partition may expire empty.  A model keeps no receipt of its own expired days. */
+/* A day may expire empty.  But a model keeps no receipt of its own expired days. */
 static bool
 was_ever_there(const Input *input, const SliceChange *change, DateADT day)
 {
 	return change->verdict != SLICE_EXPIRED || change->rows_read > 0 || change->rows_now > 0 ||
-		   input->table->methods != NULL;
+		   input->table->reads_itself;
 }
 
 static const char *

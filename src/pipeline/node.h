@@ -166,6 +166,13 @@ node_is_sequential(const Table *node)
 	return node->methods->accumulates || node->reads_itself;
 }
 
+/* A day that has expired lives on in the later days that were made from it. */
+static inline bool
+day_still_counts(const Table *node, const AgendaDay *entry)
+{
+	return !entry->expired || (node->reads_itself && node_is_daily(node));
+}
+
 static inline DateADT
 node_yesterday(const Table *node)
 {

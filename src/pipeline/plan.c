@@ -25,6 +25,7 @@
 #include "pipeline/keep.h"
 #include "pipeline/plan.h"
 #include "pipeline/trouble.h"
+#include "table/day_tally.h"
 #include "table/relation.h"
 
 typedef struct Comparison
@@ -279,10 +280,17 @@ settle_built_day(const Build *build, DateADT day)
 		entry->mark.flaw = agenda_text(agenda, build->flaw);
 	if (may_lack_rows)
 		note_what_was_gone(node, entry, build->step->force);
-	foreach (cell, build->changed && day < agenda->newest ? node->inputs : NIL)
+	foreach (cell, node->inputs)
 	{
-		if (((Input *) lfirst(cell))->table == node)
-			mark_built_readers(node, lfirst(cell), day);
+		Input *input = lfirst(cell);
+
+		if (input->table != node)
+			continue;
+
+		/* It had expired, and force has brought it back. */
+		input->gone = list_delete_ptr(input->gone, day_tally_find(input->gone, day));
+		if (build->changed && day < agenda->newest)
+			mark_built_readers(node, input, day);
 	}
 }
 

@@ -69,7 +69,7 @@ review_node(Table *node, Storing storing)
 	for (int i = 0; node->problem == NULL && i < agenda->count; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (!agenda->days[i].expired)
+		if (day_still_counts(node, &agenda->days[i]))
 			review_day(node, &agenda->days[i]);
 	}
 	troubles_collect(node, true);
@@ -148,7 +148,7 @@ review_inherit(Table *node)
 		AgendaDay *entry = &agenda->days[i];
 
 		CHECK_FOR_INTERRUPTS();
-		if (!entry->built || entry->expired)
+		if (!entry->built || !day_still_counts(node, entry))
 			continue;
 		inherit(node, entry, obstacle_to(node, entry->day, false));
 		if (node->reads_itself && entry->mark.standing > own.standing)

@@ -61,7 +61,8 @@ troubles_collect(Table *node, bool with_gaps)
 
 		if (standing == DAY_FRESH && (entry->mark.flaw != NULL || entry->kept != NULL))
 			standing = DAY_KEPT;
-		if (standing != DAY_FRESH && !entry->expired && (with_gaps || !day_is_gap(node, entry)))
+		if (standing != DAY_FRESH && day_still_counts(node, entry) &&
+			(with_gaps || !day_is_gap(node, entry)))
 			add_trouble(agenda, (Trouble){entry->day, standing});
 	}
 	MemoryContextSwitchTo(previous);

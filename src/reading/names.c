@@ -126,8 +126,9 @@ add_relation(Names *names, Oid relid)
 
 /* Adds the table or the functions of a name, unless the role could not look it up. */
 static void
-add_by_name(List *name, bool is_call, void *names)
+add_by_name(List *name, bool is_call, void *state)
 {
+	Names *names = state;
 	Oid schema =
 		list_length(name) == 2 ? get_namespace_oid(strVal(linitial(name)), true) : InvalidOid;
 	Oid relid;
@@ -142,7 +143,10 @@ add_by_name(List *name, bool is_call, void *names)
 		for (FuncCandidateList each =
 				 FuncnameGetCandidates(name, -1, NIL, false, false, false, true);
 			 each != NULL; each = each->next)
+		{
+			names->sums_up |= get_func_prokind(each->oid) == PROKIND_AGGREGATE;
 			add_function(each->oid, names);
+		}
 		return;
 	}
 	relid = RangeVarGetRelid(makeRangeVarFromNameList(name), NoLock, true);

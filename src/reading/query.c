@@ -67,6 +67,7 @@ typedef struct UnitedUses
 	Oid table;
 	Way way;
 	bool names_days;
+	bool is_summed;
 	List *uses;
 } UnitedUses;
 
@@ -105,6 +106,7 @@ unite(List *all, TableUse *use, const Way *way)
 	united->way.is_filtered |= way->is_filtered || times_name_day(way->rows.times);
 	united->names_days |=
 		way->kind == READS_DAYS && times_name_day(way->rows.times) && !way->has_hidden_bound;
+	united->is_summed |= use->is_summed;
 	united->uses = lappend(united->uses, use);
 	return all;
 }
@@ -124,6 +126,7 @@ reading_of(const UnitedUses *united, pg_tz *zone)
 		.is_whole_until_day = way->kind == READS_WHOLE && !way->has_hidden_bound,
 		.names_days = united->names_days,
 		.filters_days = way->is_filtered,
+		.is_summed = united->is_summed,
 		.days = reading_days(way->rows.times, way->day_type == DAY_TYPE_TIMESTAMPTZ ? zone : NULL,
 							 way->sees_later)};
 	reading->covers_undated = way->rows.undated || !reading->has_lower_bound;

@@ -34,6 +34,7 @@ typedef struct Reading
 	bool covers_undated; /* rows without a readable day count, even if there is a lower bound */
 	bool names_days;	 /* a condition with $1 picks its rows; a FILTER is not enough */
 	bool filters_days;	 /* a condition compares the column with $1, even if it bounds nothing */
+	bool is_summed;		 /* its rows go into an aggregate */
 	bool is_whole_until_day;  /* whole, though the day bounds its rows from above, and only so */
 	struct ReadingDays *days; /* private; NULL stands for every day up to the one being built */
 } Reading;

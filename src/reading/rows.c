@@ -403,6 +403,26 @@ rows_selected(Scope *scope, Rowset *input)
 	return rows;
 }
 
+static bool
+has_window_aggregate(Node *node, void *unused)
+{
+	return node != NULL && ((IsA(node, WindowFunc) && ((WindowFunc *) node)->winagg) ||
+							expression_tree_walker(node, has_window_aggregate, NULL));
+}
+
+static void
+note_summing(QueryWalk *walk, Origins origins)
+{
+	ListCell *cell;
+
+	foreach (cell, walk->uses)
+	{
+		TableUse *use = lfirst(cell);
+
+		use->is_summed |= origins_include(origins, use->origin);
+	}
+}
+
 /* The outline has the scope's first fields, up to "is_recursive". */
 Rowset *
 rows_of_query(Scope outline)
@@ -420,6 +440,8 @@ rows_of_query(Scope outline)
 		rows = rows_of_from_item(scope, (Node *) query->jointree);
 	scope->facts = rows->facts;
 	scope->aggregate_sublinks = &rows->sublinks;
+	if (query->hasAggs || has_window_aggregate((Node *) query->targetList, NULL))
+		note_summing(scope->walk, rows->origins);
 
 	/* A total has its row even if no row went into it. */
 	if (query->groupingSets != NIL ||

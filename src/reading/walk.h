@@ -16,6 +16,7 @@ typedef struct TableUse
 	const Formula *demand; /* a row that cannot satisfy it has no effect on the result */
 	bool is_opaque;		   /* named where its columns and conditions cannot be seen */
 	bool is_in_function;   /* which may have other rights than the reader */
+	bool is_summed;		   /* its rows go into an aggregate */
 
 	/* What picks.c finds */
 	const TimeSet *reach; /* if the day picks its rows: no row counts after this set's horizon */

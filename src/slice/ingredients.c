@@ -31,8 +31,8 @@
 typedef enum Placing
 {
 	PLACED_BY_READING,
-	PLACED_ON_ITS_DAY,	 /* rows that are only picked, as the newest of each key, keep their day */
-	PLACED_ON_OLDEST_DAY /* nothing says; but that is the day which retention wears down */
+	PLACED_ON_ITS_DAY,	  /* rows that are only picked, as the newest of each key, keep their day */
+	PLACED_ALSO_ON_OLDEST /* nothing says; but that is the day which retention wears down */
 } Placing;
 
 typedef struct Ingredient
@@ -75,10 +75,10 @@ static Placing
 placing_of(const Reading *reading, bool sums_up)
 {
 	if (reading->kind != READS_DAYS)
-		return PLACED_ON_OLDEST_DAY;
+		return PLACED_ALSO_ON_OLDEST;
 	if (reading_is_confined(reading) || (sums_up && !reading->has_lower_bound))
 		return PLACED_BY_READING;
-	return sums_up ? PLACED_ON_OLDEST_DAY : PLACED_ON_ITS_DAY;
+	return sums_up ? PLACED_ALSO_ON_OLDEST : PLACED_ON_ITS_DAY;
 }
 
 /* A table's rows need only be counted.  Those of a view may be sums again. */
@@ -148,7 +148,6 @@ plain_shape(Oid table, void *unused)
 	return (InputShape){INPUT_PLAIN};
 }
 
-/* A view that sums nothing up shows its losses in its own counts. */
 static bool
 compare_as_owner(void *state)
 {
@@ -161,9 +160,8 @@ compare_as_owner(void *state)
 	check_stack_depth();
 	if (sql == NULL)
 	{
+		/* This holds even if the reader may not name the view's tables. */
 		ingredients->sums_up = relation_sums_up(slicing->table);
-		if (!ingredients->sums_up)
-			return false;
 		sql = TextDatumGetCString(
 			DirectFunctionCall1(pg_get_viewdef, ObjectIdGetDatum(slicing->table)));
 	}
@@ -221,6 +219,7 @@ add_change(Behind *behind, const Ingredient *ingredient, const SliceChange *chan
 	if (change->verdict == SLICE_CHANGED)
 	{
 		behind->has_grown = true;
+		behind->has_moved_on |= change->deliberate && !change->corrected;
 
 		/* A day that is empty may also have left a window that moves on. */
 		behind->is_corrected |= change->corrected && change->rows_read > 0 &&
@@ -242,11 +241,13 @@ add_changes(Behind *behind, const Ingredient *ingredient, bool is_oldest, const 
 {
 	Reading *reading = ingredient->reading;
 	bool is_read = ingredient->placing == PLACED_BY_READING;
-	DayRange span = is_read									   ? reading_span(reading, now->day)
-					: ingredient->placing == PLACED_ON_ITS_DAY ? (DayRange){now->day, now->day}
-					: is_oldest								   ? ALL_DAYS
-															   : NO_DAYS;
+	DayRange span = is_read ? reading_span(reading, now->day) : (DayRange){now->day, now->day};
 	ListCell *cell;
+
+	if (ingredient->placing == PLACED_ALSO_ON_OLDEST && is_oldest)
+		span = ALL_DAYS;
+	else if (reading->kind != READS_DAYS)
+		return;
 
 	/* Rows that a condition on the clock has left behind are as good as expired. */
 	if (is_read && span.first < ingredient->first_visible)
@@ -281,8 +282,10 @@ ingredients_behind(Ingredients *ingredients, const Slice *read, const Slice *now
 	foreach (cell, ingredients->list)
 		add_changes(&behind, lfirst(cell), is_oldest, now);
 
-	/* A materialized view may have taken in rows that came and went since the last comparison. */
-	behind.has_grown |= get_rel_relkind(ingredients->receipts->slicing.table) == RELKIND_MATVIEW;
+	/* A materialized view may show rows that came and went since the last comparison. */
+	behind.has_grown |= get_rel_relkind(ingredients->receipts->slicing.table) == RELKIND_MATVIEW &&
+						(now->rows > read->rows ||
+						 ((ingredients->flags & COMPARE_ACCUMULATES) && !behind.is_summed));
 
 	/* With nothing to go by, any change to the oldest sums may be a purge. */
 	behind.has_lost |= ingredients->has_unseen && ingredients->sums_up && is_oldest &&

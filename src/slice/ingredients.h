@@ -15,6 +15,7 @@ typedef struct Behind
 	bool has_lost;	   /* or rows have come to one that had expired */
 	bool has_shrunk;   /* since the last comparison */
 	bool has_grown;	   /* likewise */
+	bool has_moved_on; /* in an upsert */
 	bool is_corrected; /* and that would explain whatever the day has lost */
 } Behind;
 

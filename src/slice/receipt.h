@@ -79,6 +79,8 @@ extern Past receipts_past(const Receipts *receipts);
 #define COMPARE_FOLLOWS_ALL 2
 /* Surveys of ingredients may store proofs. */
 #define COMPARE_REMEMBERS 4
+/* The reader accumulates sums that it makes of the rows. */
+#define COMPARE_SUMS_UP 8
 
 /*
  * A SliceChange, in order of day, for every slice among the days that is not as

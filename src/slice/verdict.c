@@ -96,6 +96,7 @@ find_shortfall(Facts *facts)
 	change->is_summed = behind->is_summed || facts->edits.summed || (flags & RECEIPT_SUMMED);
 	change->is_diminished = facts->edits.remnant || (flags & RECEIPT_DIMINISHED);
 	change->is_lighter = behind->has_expired || behind->has_lost;
+	facts->edits.moved_on |= behind->has_moved_on && !change_stands_for_less(change);
 	facts->has_less = now->rows < read->rows || change_stands_for_less(change);
 	facts->had_expired = (flags & RECEIPT_EXPIRED) && (facts->has_less || read->rows == 0);
 	facts->by_retention = !(facts->comparison->flags & COMPARE_FOLLOWS_ALL) &&
@@ -204,13 +205,22 @@ apply_rules(Facts *facts)
 	return facts->has_less ? SLICE_LOST : SLICE_CHANGED;
 }
 
+/* Taking in new rows would have the reader sum up what is left of the day. */
+static bool
+would_be_summed_anew(const Facts *facts)
+{
+	return (facts->comparison->flags & COMPARE_SUMS_UP) && facts->has_less &&
+		   facts->change->verdict == SLICE_LOST &&
+		   (facts->arrival != NO_ROW_ARRIVED || facts->receipt->verdict == SLICE_LOST);
+}
+
 /* Short of a correction, a reader that accumulates asks only whether there are rows to take in. */
 static void
 judge_for_accumulating(const Facts *facts)
 {
 	SliceChange *change = facts->change;
 
-	if (!change_has_smaller_sums(change) || change->deliberate)
+	if (!(change_has_smaller_sums(change) || would_be_summed_anew(facts)) || change->deliberate)
 		change->verdict = facts->arrival == NO_ROW_ARRIVED ? SLICE_EXPIRED : SLICE_CHANGED;
 	else if (change->verdict != SLICE_LOST || change->rows_now == 0)
 		change->verdict = SLICE_EXPIRED;

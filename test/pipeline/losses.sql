@@ -76,6 +76,34 @@ INSERT INTO src VALUES (1, 10, ago(1));
 CALL warehouse_run();
 SELECT is(amounts('running'), '2', 'and no day of it starts from nothing once the day before has expired');
 
+CALL start_recent(5);
+CREATE TABLE balance (amount bigint, dt date) PARTITION BY RANGE (dt);
+SELECT model_define('balance', 'SELECT coalesce((SELECT amount FROM balance WHERE dt = $1 - 1), 0) + sum(amount) AS amount
+                                FROM src WHERE dt = $1');
+SELECT model_define('m', 'SELECT amount FROM balance WHERE dt = $1');
+CALL warehouse_run();
+SELECT partition_retain('balance', 2);
+INSERT INTO src VALUES (1, 100, ago(4));
+CALL warehouse_run();
+SELECT is(amounts('balance') || ': ' || states(), '4 5: balance kept, m kept', 'a balance lacks the late row of a day that it has dropped');
+CALL warehouse_run(ago(5), ago(1), rebuild => '{balance}', force => true);
+SELECT is(amounts('m') || ': ' || states(), '1 102 103 104 105: balance fresh, m fresh', 'until those days are forced');
+SELECT partition_retain('balance', 2);
+INSERT INTO src VALUES (1, 100, ago(4));
+SELECT warehouse_accept('balance');
+CALL warehouse_run();
+SELECT is(amounts('balance') || ': ' || states(), '104 105: balance fresh, m fresh', 'or that is accepted');
+
+CALL start_recent(2);
+INSERT INTO src VALUES (1, 1, ago(6));
+SELECT model_define('sparse', 'SELECT amount FROM src WHERE dt = $1');
+SELECT model_define('m', 'SELECT sum(amount) AS amount FROM sparse WHERE dt BETWEEN $1 - 2 AND $1');
+CALL warehouse_run();
+SELECT partition_retain('sparse', 2);
+INSERT INTO src VALUES (1, 5, ago(2));
+CALL warehouse_run();
+SELECT is(amounts('m') || ': ' || states(), '1 1 1 - 6 7: sparse fresh, m fresh', 'days of a model that expire empty are no loss');
+
 CALL start_recent(3);
 SELECT source_define('src', 'freeze'), model_define('m', 'SELECT amount FROM src WHERE dt = $1');
 CALL warehouse_run();

@@ -3,11 +3,12 @@
 SELECT no_plan();
 
 -- Six days with a row of amount 1 for each hour.  Each kind of node reads their sums through a
--- view, and through a table model, while "direct" reads the hours themselves.
+-- view, a table model and a view of that, while "direct" reads the hours themselves.
 CREATE PROCEDURE start_sums(day text, partitioned boolean = false, amount text = 'sum(amount)',
                             condition text = 'true') LANGUAGE plpgsql AS $$
 DECLARE
     sums text;
+    readers text := $q$SELECT 'direct', dt, amount FROM direct UNION ALL SELECT 't_upsert', ago(9) + id, amount FROM t_upsert$q$;
 BEGIN
     CALL start_recent(0);
     EXECUTE 'CREATE TABLE hours (made date DEFAULT ago(99), amount integer, at timestamp)'
@@ -23,19 +24,17 @@ BEGIN
                                         THEN format('SELECT sum(amount) AS amount FROM hours WHERE %s = $1 HAVING count(*) > 0', day)
                                         ELSE 'SELECT amount FROM v WHERE dt = $1' END,
                          first_day => ago(6));
-    FOREACH sums IN ARRAY '{t, v}'::text[] LOOP
+    CREATE VIEW shown AS TABLE t;
+    FOREACH sums IN ARRAY '{t, v, shown}'::text[] LOOP
         PERFORM model_define(sums || '_daily', format('SELECT amount FROM %s WHERE dt = $1', sums), first_day => ago(6)),
                 topic_define(sums || '_topic', sums, '{id}', 'dt', '{amount}'),
                 zip_define(sums || '_zipper', sums, '{id}', day_column => 'dt', ignore => '{month}');
+        readers := readers || format(' UNION ALL SELECT ''%1$s_daily'', dt, amount FROM %1$s_daily
+                                       UNION ALL SELECT ''%1$s_topic'', ago(9) + id, amount_total FROM %1$s_topic
+                                       UNION ALL SELECT ''%1$s_zipper'', start_dt, amount FROM %1$s_zipper', sums);
     END LOOP;
     PERFORM model_define('t_upsert', 'SELECT id, amount FROM t WHERE dt = $1', 'upsert', key => '{id}', first_day => ago(6));
-    CREATE VIEW held (target, dt, amount) AS
-    SELECT 'direct', dt, amount FROM direct UNION ALL
-    SELECT 't_daily', dt, amount FROM t_daily UNION ALL SELECT 'v_daily', dt, amount FROM v_daily UNION ALL
-    SELECT 't_topic', ago(9) + id, amount_total FROM t_topic UNION ALL
-    SELECT 'v_topic', ago(9) + id, amount_total FROM v_topic UNION ALL
-    SELECT 't_zipper', start_dt, amount FROM t_zipper UNION ALL SELECT 'v_zipper', start_dt, amount FROM v_zipper UNION ALL
-    SELECT 't_upsert', ago(9) + id, amount FROM t_upsert;
+    EXECUTE 'CREATE VIEW held (target, dt, amount) AS ' || readers;
 END
 $$;
 
@@ -118,7 +117,7 @@ CALL warehouse_run(ago(2));
 INSERT INTO hours (amount, at) VALUES (1, ago(1));
 CALL warehouse_run();
 SELECT alike(outcome(), '%24 48 48 48 48 25 %', 'a moving sum takes in new days');
-SELECT is((SELECT count(*) FROM held WHERE dt = ago(5) AND amount = 48), 8::bigint, 'and keeps those whose window has expired');
+SELECT is((SELECT count(*) FROM held WHERE dt = ago(5) AND amount = 48), 11::bigint, 'and keeps those whose window has expired');
 
 CREATE FUNCTION public.hours_shown(n integer) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
@@ -139,8 +138,8 @@ DELETE FROM hours WHERE at < ago(3) + time '12:00';
 CALL warehouse_run();
 REFRESH MATERIALIZED VIEW stored;
 CALL warehouse_run();
-SELECT is(amount_total || ': ' || states(), '72: of_stored kept, of_window fresh',
-          'a materialized view is seen through, though not as it was when it was refreshed') FROM of_stored;
+SELECT is(amount_total || ': ' || states(), '72: of_stored fresh, of_window fresh',
+          'a materialized view is seen through, however late it is refreshed') FROM of_stored;
 
 CALL start_recent(2);
 SELECT source_define('src', 'freeze'), model_define('t', 'SELECT id, sum(amount) AS amount, dt FROM src GROUP BY id, dt', 'table');
@@ -159,6 +158,77 @@ CREATE OR REPLACE VIEW v AS TABLE b;
 UPDATE b SET amount = 2;
 SELECT topic_merge('t', ago(1));
 SELECT is(amount_total::integer, 2, 'ingredients that form a cycle are not followed for ever') FROM t;
+
+-- Other ways to sum up.  Each has to keep the day that loses one of its two rows.
+CALL start_recent(3);
+INSERT INTO src SELECT 2, 1, dt FROM src;
+CREATE FUNCTION day_sums() RETURNS TABLE (amount bigint, dt date) LANGUAGE sql STABLE AS 'SELECT sum(amount), dt FROM src GROUP BY dt';
+CREATE MATERIALIZED VIEW in_function AS SELECT * FROM day_sums();
+CREATE MATERIALIZED VIEW copied AS TABLE in_function;
+CREATE TABLE dim_date AS SELECT DISTINCT dt AS day, day_id(dt) AS date_key FROM src;
+CREATE TABLE facts AS SELECT id, amount, day_id(dt) AS date_key FROM src;
+SELECT model_define('star', 'SELECT sum(amount) AS amount, day AS dt FROM facts JOIN dim_date USING (date_key) GROUP BY day', 'table');
+SELECT count(model_define('of_' || name, format('SELECT amount FROM %s WHERE dt = $1', name)))
+FROM unnest('{in_function, copied, star}'::text[]) name;
+CALL warehouse_run();
+DELETE FROM src WHERE id = 2 AND dt = ago(2);
+DELETE FROM facts WHERE id = 2 AND date_key = day_id(ago(2));
+REFRESH MATERIALIZED VIEW in_function;
+REFRESH MATERIALIZED VIEW copied;
+CALL warehouse_run();
+SELECT is(amounts(target) || ' ' || state, '2 2 2 kept', format('%s sees the loss', target))
+FROM warehouse_catalog.status WHERE kind = 'daily';
+
+-- An upsert that makes the sums itself, and one that only looks some up for the rows of a live table.
+CALL start_recent(3);
+INSERT INTO src SELECT 2, 1, dt FROM src;
+CREATE VIEW v AS SELECT sum(amount) AS amount, dt FROM src GROUP BY dt;
+CREATE TABLE live AS SELECT n AS id, ago(2) AS dt FROM generate_series(1, 3) n;
+CREATE TABLE items AS SELECT n AS id, n AS amount FROM generate_series(1, 4) n;
+SELECT model_define('own', 'SELECT sum(amount) AS amount, dt FROM src WHERE dt = $1 GROUP BY dt', 'upsert', key => '{dt}'),
+       model_define('viewed', 'SELECT amount, dt FROM v WHERE dt = $1', 'upsert', key => '{dt}'),
+       model_define('orders', 'SELECT id, (SELECT sum(amount) FROM items WHERE id = live.id) AS amount, dt FROM live WHERE dt = $1',
+                    'upsert', key => '{id}');
+CALL warehouse_run();
+DELETE FROM src WHERE dt = ago(2);
+CALL warehouse_run();
+SELECT is(states(), 'orders fresh, own fresh, viewed fresh', 'an upsert is not kept for rows that only leave');
+INSERT INTO src VALUES (1, 7, ago(2));
+UPDATE live SET dt = ago(1) WHERE id < 3;
+INSERT INTO live VALUES (4, ago(2));
+CALL warehouse_run();
+CALL warehouse_run();
+SELECT results_eq($$SELECT amounts('own'), amounts('viewed'), amounts('orders'), states()$$,
+                  $$VALUES ('2 2 2', '2 2 2', '3 4 1 2', 'orders fresh, own kept, viewed kept')$$,
+                  'but it does not sum up what is left of a day, with one late row');
+INSERT INTO src VALUES (2, 7, ago(2));
+CALL warehouse_run();
+SELECT is(amounts('own') || ': ' || states(), '2 14 2: orders fresh, own fresh, viewed fresh', 'until the day is whole');
+
+-- The only row of the oldest day moves on in an upsert.
+CALL start_recent(0);
+INSERT INTO src SELECT n, 1, ago(n) FROM generate_series(2, 4) n;
+SELECT model_define('u', 'SELECT * FROM src WHERE dt = $1', 'upsert', key => '{id}');
+SELECT model_define('t', 'SELECT 1 AS id, amount, dt FROM u', 'table');
+SELECT model_define('m', 'SELECT amount FROM t WHERE dt = $1'), topic_define('total', 't', '{id}', 'dt', '{amount}');
+CALL warehouse_run();
+INSERT INTO src VALUES (4, 5, ago(1));
+CALL warehouse_run();
+SELECT results_eq($$SELECT amounts('m'), amount_total::integer, states() FROM total$$,
+                  $$VALUES ('1 1 5', 7, 'u fresh, t fresh, m fresh, total fresh')$$, 'that is no expiry under a table model');
+
+-- Retention by the hour, under views that do not show the hours.
+CALL start_recent(0);
+CREATE TABLE hours AS SELECT 1 AS id, 1 AS amount, ago(3) + n * interval '1 hour' AS at FROM generate_series(0, 71) n;
+CREATE VIEW v AS SELECT id, amount, at::date AS dt FROM hours;
+CREATE MATERIALIZED VIEW stored AS SELECT sum(amount) AS amount, dt FROM v GROUP BY dt;
+SELECT model_define('m', 'SELECT amount FROM stored WHERE dt = $1'), topic_define('total', 'v', '{id}', 'dt', '{amount}');
+CALL warehouse_run();
+DELETE FROM hours WHERE at < ago(3) + time '12:00';
+REFRESH MATERIALIZED VIEW stored;
+CALL warehouse_run();
+SELECT results_eq($$SELECT amounts('m'), amount_total::integer, states() FROM total$$,
+                  $$VALUES ('24 24 24', 72, 'm fresh, total fresh')$$, 'is expiry, and keeps nobody');
 
 -- Only rows arrive, and each changes the oldest day.
 CALL start_recent(3);
