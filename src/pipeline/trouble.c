@@ -151,7 +151,12 @@ consider_builder(Obstacle *worst, const Table *node, const Input *input, const T
 			consider(worst, builder, trouble->day, trouble->standing);
 	}
 	if (!builder->methods->has_days)
+	{
+		/* A direct merge can get ahead of the table that it reads. */
+		if (!is_to_be_built && agenda->newest < Min(day, agenda->asked.last))
+			consider(worst, builder, Min(day, agenda->asked.last), DAY_WAITING);
 		return;
+	}
 	for (DateADT later = Max(Max(needed.first, agenda->first), agenda->newest + 1);
 		 later <= needed.last && worst->standing < DAY_WAITING; later++)
 	{

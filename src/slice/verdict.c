@@ -84,10 +84,10 @@ find_shortfall(Facts *facts)
 	Behind *behind = &facts->behind;
 
 	/* What has expired stays so while it is unchanged, which spares most comparisons the rest. */
-	if (change->is_news || facts->receipt->verdict != SLICE_EXPIRED)
+	if (!change->is_news && facts->receipt->verdict == SLICE_EXPIRED && (flags & RECEIPT_EXPIRED))
+		behind->has_expired = flags & RECEIPT_LIGHTER;
+	else
 		*behind = ingredients_behind(facts->comparison->ingredients, read, now);
-	else if (flags & RECEIPT_LIGHTER)
-		*(flags & RECEIPT_EXPIRED ? &behind->has_expired : &behind->has_lost) = true;
 
 	/* A new day has nothing to lose. */
 	if (read->rows == 0 && change->day > facts->comparison->newest_read)
@@ -119,8 +119,8 @@ is_correction(const Facts *facts)
 		return true;
 
 	/* A correction cannot bring back what expired beside it, or long before it. */
-	if (facts->by_retention &&
-		(now->rows == 0 || !evidence_is_by_home(facts->comparison->evidence)))
+	if (facts->by_retention && (!evidence_is_by_home(facts->comparison->evidence) ||
+								(now->rows == 0 && !edits->overwritten)))
 		return false;
 	return edits->corrected &&
 		   (!facts->had_expired || facts->change->is_news || edits->overwritten);

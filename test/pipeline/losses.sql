@@ -94,6 +94,21 @@ SELECT warehouse_accept('balance');
 CALL warehouse_run();
 SELECT is(amounts('balance') || ': ' || states(), '104 105: balance fresh, m fresh', 'or that is accepted');
 
+CALL start_recent(3, partitioned => true);
+SELECT model_define('m', 'SELECT amount FROM src WHERE dt = $1'), model_define('u', 'SELECT * FROM src WHERE dt = $1', 'upsert', key => '{dt}');
+CALL warehouse_run();
+SELECT partition_overwrite('src', 'SELECT 1 AS id WHERE false', ago(2), force => true);
+SELECT partition_retain('src', 1, force => true);
+CALL warehouse_run();
+SELECT is(amounts('m') || ', ' || amounts('u'), '1 1, 1 1', 'a day that is overwritten with no rows is corrected, though it expires at once');
+
+CALL start_recent(3);
+SELECT model_define('t', 'TABLE src', 'table');
+SELECT topic_define('total', 't', '{id}', 'dt', '{amount}');
+CALL warehouse_run(ago(2));
+SELECT topic_merge('total', ago(1));
+SELECT is(states(), 't behind, total stale', 'a direct merge does not make a topic better than its table model');
+
 CALL start_recent(2);
 INSERT INTO src VALUES (1, 1, ago(6));
 SELECT model_define('sparse', 'SELECT amount FROM src WHERE dt = $1');

@@ -134,6 +134,7 @@ class Oracle:
         self.older_bonuses: dict[tuple[Table, int], set[int]] = defaultdict(set)
         self.accepted: dict[Table, list[Picture]] = defaultdict(list)
         self.topic_inputs: Contents = {}
+        self.other_topic_inputs: dict[Table, Iterator[Rows]] = {}  # with the same totals
 
     def note_correction(self, table: Table, days: set[int], rows: Rows) -> None:
         self.tick += 1
@@ -172,14 +173,18 @@ class Oracle:
         if not isinstance(table, Source | Whole):
             return known
 
-        # Rows that arrive before all that was read do not move the old end.
-        seen = [p for p in self.pictures if table in p.rows]
-        last = next((p for p in reversed(seen) if p.is_complete), seen[0] if seen else now)
-        read = {day for day in days_in(last.rows[table], column) if day >= known}
         left = days_in(now.rows[table], column)
         if not left:
             return now.today + 1
-        return max(known, min(left), min(read & left, default=max(read, default=-FAR) + 1))
+
+        # Rows that arrive before all that was read do not move the old end.
+        old_end = max(known, min(left))
+        for then in reversed([p for p in self.pictures if table in p.rows] or [now]):
+            read = {day for day in days_in(then.rows[table], column) if day >= known}
+            old_end = max(old_end, min(read & left, default=max(read, default=-FAR) + 1))
+            if then.is_complete:
+                break
+        return old_end
 
     def has_expired(self, table: Table, column: str, day: int, then: Picture, now: Picture) -> bool:
         """Whether the day has lost rows since "then" in a way that leaves its readers fresh."""
@@ -283,6 +288,12 @@ class Oracle:
             inputs = [self.rows_as_built(use, day, ideal, then, now) for use in model.uses]
             yield from (self.answer(model, bonus, day, inputs) for bonus in bonuses)
 
+        # A topic's totals may not tell which rows it has read.
+        for topic in (use.table for use in model.uses if use.shape == "topic"):
+            for rows in self.other_topic_inputs[topic]:
+                self.topic_inputs[topic] = rows
+                yield from self.right_answers(model, day, ideal, now)
+
     def ideal_daily(self, model: Daily, through: int, ideal: Contents, now: Picture) -> Rows:
         first = 0 if model.has_first_day else min([0, *days_in(now.rows[model])])
         ideal[model] = ()
@@ -323,6 +334,11 @@ class Oracle:
         if isinstance(source, Whole):
             origin = next(t for t in source.upstream() if not isinstance(t, Whole))
             if not isinstance(origin, Source) or day <= self.old_end(source, "dt", now):
+                return True
+
+            # Only what a table model changes in following a correction is one.
+            read = [on_day(p.rows[source], day) for p in self.pictures_since(node, day)[:1]]
+            if read == [on_day(now.rows[source], day)]:
                 return True
             source = origin
         if self.is_corrected(source, day, now.rows[source], self.read_since[node, day]):
@@ -391,6 +407,7 @@ class Oracle:
         choices = [self.topic_readings(topic, day, ideal, now) for day in range(-3, through + 1)]
         matches = (r for r in combinations(choices) if summed(r, through) == now.rows[topic])
         self.topic_inputs[topic] = next(matches, ideal[topic.source])
+        self.other_topic_inputs[topic] = matches
         return summed(self.topic_inputs[topic], through)
 
     def ideal_contents(
