@@ -222,13 +222,15 @@ CALL start_recent(0);
 CREATE TABLE hours AS SELECT 1 AS id, 1 AS amount, ago(3) + n * interval '1 hour' AS at FROM generate_series(0, 71) n;
 CREATE VIEW v AS SELECT id, amount, at::date AS dt FROM hours;
 CREATE MATERIALIZED VIEW stored AS SELECT sum(amount) AS amount, dt FROM v GROUP BY dt;
-SELECT model_define('m', 'SELECT amount FROM stored WHERE dt = $1'), topic_define('total', 'v', '{id}', 'dt', '{amount}');
+CREATE VIEW log AS SELECT id, extract(day FROM at) AS amount, at FROM hours;
+SELECT model_define('m', 'SELECT amount FROM stored WHERE dt = $1'), topic_define('total', 'v', '{id}', 'dt', '{amount}'),
+       zip_define('z', 'log', '{id}', changed_at => 'at');
 CALL warehouse_run();
 DELETE FROM hours WHERE at < ago(3) + time '12:00';
 REFRESH MATERIALIZED VIEW stored;
 CALL warehouse_run();
 SELECT results_eq($$SELECT amounts('m'), amount_total::integer, states() FROM total$$,
-                  $$VALUES ('24 24 24', 72, 'm fresh, total fresh')$$, 'is expiry, and keeps nobody');
+                  $$VALUES ('24 24 24', 72, 'm fresh, total fresh, z fresh')$$, 'is expiry, and keeps nobody');
 
 -- Only rows arrive, and each changes the oldest day.
 CALL start_recent(3);

@@ -378,10 +378,22 @@ class Oracle:
             if (day, k) not in present and self.may_keep(node, k, day, ideal, now)
         ]
 
+    def is_left_of_expired_day(self, node: Derived, row: Row, now: Picture) -> bool:
+        """Such a row of a table model may stay as it was read, though its query has changed."""
+        return (
+            isinstance(node.source, Whole)
+            and (row.day, row.k) in self.taken[node]
+            and any(self.has_expired(node.source, "dt", row.day, p, now) for p in self.pictures)
+        )
+
     def ideal_accumulated(self, node: Derived, through: int, ideal: Contents, now: Picture) -> Rows:
         """Keys are independent, but for which of a snapshot's days are gaps."""
         rows = tuple(row._replace(other=0) for row in ideal[node.source] if row.day <= through)
         remnants = [r for r in self.remnants(node, ideal, now) if r[0][0].day <= through]
+        for row in [row for row in rows if self.is_left_of_expired_day(node, row, now)]:
+            rows = tuple(other for other in rows if other != row)
+            values = self.taken[node][row.day, row.k] | {row.v}
+            remnants.append([(row._replace(v=v),) for v in values if v is not None])
         doubtful = {r[0][0].day for r in remnants} - days_in(rows)
         doubtful -= {r[0][0].day for r in remnants if () not in r}
         if not isinstance(node, Zipper) or node.mode != "snapshot":
@@ -442,7 +454,8 @@ class Oracle:
             elif self.may_retract(node, day, picture):
                 values.add(None)
         for (day, k), v in rows.items():
-            if surely and day < picture.today:
+            may_stay = self.is_left_of_expired_day(node, Row(k, v, day), picture)
+            if surely and day < picture.today and not may_stay:
                 taken[day, k] = {v}
             else:
                 taken.setdefault((day, k), {None}).add(v)
