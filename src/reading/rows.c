@@ -5,12 +5,14 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_constraint.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
+#include "compat.h"
 #include "reading/walk.h"
 #include "table/arguments.h"
 
@@ -410,16 +412,51 @@ has_window_aggregate(Node *node, void *unused)
 							expression_tree_walker(node, has_window_aggregate, NULL));
 }
 
-static void
-note_summing(QueryWalk *walk, Origins origins)
+/* As expressions over the query's own tables, not over its joins. */
+static List *
+grouping_columns(Query *query)
 {
+	List *columns = NIL;
 	ListCell *cell;
 
-	foreach (cell, walk->uses)
+	foreach (cell, query->groupingSets == NIL ? query->groupClause : NIL)
+	{
+		Var *column = (Var *) get_sortgroupclause_expr(lfirst(cell), query->targetList);
+		List *behind;
+
+		while (IsA(column, Var) && column->varlevelsup == 0 && column->varattno > 0 &&
+			   (behind = expressions_behind(rt_fetch(column->varno, query->rtable))) != NIL)
+			column = list_nth(behind, column->varattno - 1);
+		columns = lappend(columns, column);
+	}
+	return columns;
+}
+
+/* Whether the query groups by the table's primary key, so that no sum spans two of its rows. */
+static bool
+keeps_rows_apart(Scope *scope, const TableUse *use)
+{
+	for (int index = 1; index <= list_length(scope->query->rtable); index++)
+	{
+		if (scope->tables[index] == use)
+			return check_functional_grouping(use->table, index, 0, grouping_columns(scope->query),
+											 &(List *){NIL});
+	}
+	return false;
+}
+
+static void
+note_summing(Scope *scope, Origins origins)
+{
+	bool has_window = has_window_aggregate((Node *) scope->query->targetList, NULL);
+	ListCell *cell;
+
+	foreach (cell, has_window || scope->query->hasAggs ? scope->walk->uses : NIL)
 	{
 		TableUse *use = lfirst(cell);
 
-		use->is_summed |= origins_include(origins, use->origin);
+		use->is_summed |=
+			origins_include(origins, use->origin) && (has_window || !keeps_rows_apart(scope, use));
 	}
 }
 
@@ -440,8 +477,7 @@ rows_of_query(Scope outline)
 		rows = rows_of_from_item(scope, (Node *) query->jointree);
 	scope->facts = rows->facts;
 	scope->aggregate_sublinks = &rows->sublinks;
-	if (query->hasAggs || has_window_aggregate((Node *) query->targetList, NULL))
-		note_summing(scope->walk, rows->origins);
+	note_summing(scope, rows->origins);
 
 	/* A total has its row even if no row went into it. */
 	if (query->groupingSets != NIL ||

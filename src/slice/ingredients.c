@@ -81,19 +81,15 @@ placing_of(const Reading *reading, bool sums_up)
 	return sums_up ? PLACED_ALSO_ON_OLDEST : PLACED_ON_ITS_DAY;
 }
 
-/* A table's rows need only be counted.  Those of a view may be sums again. */
 static Slicing
 slicing_of(const Receipts *whole, const Reading *reading, pg_tz *zone)
 {
 	const Slicing *made = &whole->slicing;
-	bool is_made = get_rel_relkind(reading->table) == RELKIND_VIEW ||
-				   get_rel_relkind(reading->table) == RELKIND_MATVIEW ||
-				   source_model_text(reading->table, "kind") != NULL;
 	Slicing slicing = {
 		reading->table,
 		reading->kind == READS_DAYS ? reading->day_column : column_of_age(reading->table),
 		zone,
-		is_made ? reading->columns : NIL,
+		reading->columns,
 		.purpose = psprintf(INGREDIENT_PURPOSE "%s.%s %s", whole->input,
 							quote_identifier(made->day_column), made->purpose ? made->purpose : ""),
 	};
@@ -183,6 +179,15 @@ compare_as_owner(void *state)
 	return true;
 }
 
+/* The table itself can be read, so it is no fault that one under it cannot. */
+static bool
+says_unreadable(int code)
+{
+	return ERRCODE_TO_CATEGORY(code) == ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION ||
+		   ERRCODE_TO_CATEGORY(code) == ERRCODE_DATA_EXCEPTION ||
+		   code == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE;
+}
+
 /* A model's query is read as its owner, who may read all that it does; a view's as the reader. */
 static void
 compare_ingredients(Ingredients *ingredients)
@@ -206,7 +211,7 @@ compare_ingredients(Ingredients *ingredients)
 	MemoryContextSwitchTo(previous);
 	if (error == NULL)
 		return;
-	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
+	if (!says_unreadable(error->sqlerrcode))
 		ReThrowError(error);
 	ingredients->has_unseen = true;
 }
@@ -267,8 +272,10 @@ add_changes(Behind *behind, const Ingredient *ingredient, bool is_oldest, const 
 }
 
 Behind
-ingredients_behind(Ingredients *ingredients, const Slice *read, const Slice *now)
+ingredients_behind(Ingredients *ingredients, const Receipt *receipt, const Slice *now)
 {
+	const Slice *read = &receipt->read;
+	char kind;
 	Behind behind = {0};
 	bool is_oldest;
 	ListCell *cell;
@@ -282,10 +289,17 @@ ingredients_behind(Ingredients *ingredients, const Slice *read, const Slice *now
 	foreach (cell, ingredients->list)
 		add_changes(&behind, lfirst(cell), is_oldest, now);
 
-	/* A materialized view may show rows that came and went since the last comparison. */
-	behind.has_grown |= get_rel_relkind(ingredients->receipts->slicing.table) == RELKIND_MATVIEW &&
-						(now->rows > read->rows ||
-						 ((ingredients->flags & COMPARE_ACCUMULATES) && !behind.is_summed));
+	/* A view of plain rows shows a loss at once: by fewer rows, or by NULLs from an outer join. */
+	kind = get_rel_relkind(ingredients->receipts->slicing.table);
+	if (kind == RELKIND_VIEW && !behind.is_summed && !(receipt->flags & RECEIPT_LIGHTER) &&
+		(now->rows > read->rows || (now->rows == read->rows && !behind.has_shrunk)))
+		return (Behind){0};
+
+	/* A materialized one may show rows that came and went since the last comparison. */
+	if (kind == RELKIND_MATVIEW)
+		behind.has_grown |= behind.is_summed ? now->rows > read->rows
+											 : now->rows >= read->rows ||
+												   (ingredients->flags & COMPARE_ACCUMULATES);
 
 	/* With nothing to go by, any change to the oldest sums may be a purge. */
 	behind.has_lost |= ingredients->has_unseen && ingredients->sums_up && is_oldest &&

@@ -25,7 +25,8 @@ typedef struct Ingredients Ingredients;
 extern Ingredients *ingredients_begin(Receipts *receipts, Evidence *evidence, int flags);
 
 /* For a slice that is not as it was read. */
-extern Behind ingredients_behind(Ingredients *ingredients, const Slice *read, const Slice *now);
+extern Behind ingredients_behind(Ingredients *ingredients, const Receipt *receipt,
+								 const Slice *now);
 
 extern void ingredients_end(Ingredients *ingredients);
 

@@ -87,7 +87,7 @@ find_shortfall(Facts *facts)
 	if (!change->is_news && facts->receipt->verdict == SLICE_EXPIRED && (flags & RECEIPT_EXPIRED))
 		behind->has_expired = flags & RECEIPT_LIGHTER;
 	else
-		*behind = ingredients_behind(facts->comparison->ingredients, read, now);
+		*behind = ingredients_behind(facts->comparison->ingredients, facts->receipt, now);
 
 	/* A new day has nothing to lose. */
 	if (read->rows == 0 && change->day > facts->comparison->newest_read)

@@ -179,31 +179,34 @@ CALL warehouse_run();
 SELECT is(amounts(target) || ' ' || state, '2 2 2 kept', format('%s sees the loss', target))
 FROM warehouse_catalog.status WHERE kind = 'daily';
 
--- An upsert that makes the sums itself, and one that only looks some up for the rows of a live table.
+-- An upsert that makes the sums itself, and two whose sums each belong to one row of a live table.
 CALL start_recent(3);
 INSERT INTO src SELECT 2, 1, dt FROM src;
 CREATE VIEW v AS SELECT sum(amount) AS amount, dt FROM src GROUP BY dt;
-CREATE TABLE live AS SELECT n AS id, ago(2) AS dt FROM generate_series(1, 3) n;
+CREATE TABLE live (id integer PRIMARY KEY, dt date);
+INSERT INTO live SELECT n, ago(2) FROM generate_series(1, 3) n;
 CREATE TABLE items AS SELECT n AS id, n AS amount FROM generate_series(1, 4) n;
 SELECT model_define('own', 'SELECT sum(amount) AS amount, dt FROM src WHERE dt = $1 GROUP BY dt', 'upsert', key => '{dt}'),
        model_define('viewed', 'SELECT amount, dt FROM v WHERE dt = $1', 'upsert', key => '{dt}'),
        model_define('orders', 'SELECT id, (SELECT sum(amount) FROM items WHERE id = live.id) AS amount, dt FROM live WHERE dt = $1',
+                    'upsert', key => '{id}'),
+       model_define('grouped', 'SELECT id, sum(amount) AS amount, dt FROM live JOIN items USING (id) WHERE dt = $1 GROUP BY id',
                     'upsert', key => '{id}');
 CALL warehouse_run();
 DELETE FROM src WHERE dt = ago(2);
 CALL warehouse_run();
-SELECT is(states(), 'orders fresh, own fresh, viewed fresh', 'an upsert is not kept for rows that only leave');
+SELECT is(states(), 'grouped fresh, orders fresh, own fresh, viewed fresh', 'an upsert is not kept for rows that only leave');
 INSERT INTO src VALUES (1, 7, ago(2));
 UPDATE live SET dt = ago(1) WHERE id < 3;
 INSERT INTO live VALUES (4, ago(2));
 CALL warehouse_run();
 CALL warehouse_run();
-SELECT results_eq($$SELECT amounts('own'), amounts('viewed'), amounts('orders'), states()$$,
-                  $$VALUES ('2 2 2', '2 2 2', '3 4 1 2', 'orders fresh, own kept, viewed kept')$$,
+SELECT results_eq($$SELECT amounts('own'), amounts('viewed'), amounts('orders'), amounts('grouped'), states()$$,
+                  $$VALUES ('2 2 2', '2 2 2', '3 4 1 2', '3 4 1 2', 'grouped fresh, orders fresh, own kept, viewed kept')$$,
                   'but it does not sum up what is left of a day, with one late row');
 INSERT INTO src VALUES (2, 7, ago(2));
 CALL warehouse_run();
-SELECT is(amounts('own') || ': ' || states(), '2 14 2: orders fresh, own fresh, viewed fresh', 'until the day is whole');
+SELECT is(amounts('own') || ': ' || states(), '2 14 2: grouped fresh, orders fresh, own fresh, viewed fresh', 'until the day is whole');
 
 -- The only row of the oldest day moves on in an upsert.
 CALL start_recent(0);
@@ -216,6 +219,40 @@ INSERT INTO src VALUES (4, 5, ago(1));
 CALL warehouse_run();
 SELECT results_eq($$SELECT amounts('m'), amount_total::integer, states() FROM total$$,
                   $$VALUES ('1 1 5', 7, 'u fresh, t fresh, m fresh, total fresh')$$, 'that is no expiry under a table model');
+
+-- Views of plain rows.
+CALL start_recent(3);
+INSERT INTO src VALUES (-1, 50, ago(2));
+CREATE TABLE extras AS SELECT 1 AS id, 10 AS amount, dt FROM src WHERE id = 1;
+CREATE VIEW v AS SELECT id, src.amount + coalesce(extras.amount, 0) AS amount, dt FROM src LEFT JOIN extras USING (id, dt) WHERE id > 0;
+SELECT topic_define('total', 'v', '{id}', 'dt', '{amount}'), zip_define('z', 'v', '{id}', day_column => 'dt');
+CREATE VIEW seen AS
+SELECT (SELECT sum(amount_total)::integer FROM total), (SELECT string_agg(amount::text, ' ' ORDER BY id, start_dt) FROM z), states();
+CALL warehouse_run();
+DELETE FROM src WHERE id < 0;
+INSERT INTO src VALUES (2, 100, ago(2));
+CALL warehouse_run();
+SELECT results_eq('TABLE seen', $$VALUES (133, '11 100', 'total fresh, z fresh')$$, 'rows that a view does not show are no loss to it');
+DELETE FROM extras WHERE dt = ago(3);
+CALL warehouse_run();
+SELECT results_eq('TABLE seen', $$VALUES (133, '11 100', 'total fresh, z fresh')$$, 'NULLs do not replace joined rows that expire');
+UPDATE src SET amount = 5 WHERE dt = ago(3);
+CALL warehouse_run();
+SELECT results_eq('TABLE seen', $$VALUES (133, '5 11 100', 'total kept, z fresh')$$, 'but an UPDATE of that day is not taken for expiry');
+
+CALL start_recent(2);
+CREATE MATERIALIZED VIEW staged AS TABLE src;
+CREATE MATERIALIZED VIEW stored AS TABLE staged;
+REFRESH MATERIALIZED VIEW staged WITH NO DATA;
+CREATE MATERIALIZED VIEW copied AS TABLE src;
+SELECT model_define('of_stored', 'SELECT amount FROM stored WHERE dt = $1'), model_define('of_copied', 'SELECT amount FROM copied WHERE dt = $1');
+CALL warehouse_run();
+SELECT is(states(), 'of_copied fresh, of_stored fresh', 'an ingredient that cannot be read breaks nobody');
+UPDATE src SET amount = 5;
+REFRESH MATERIALIZED VIEW copied;
+DELETE FROM src WHERE dt = ago(2);
+CALL warehouse_run();
+SELECT is(amounts('of_copied') || ': ' || states(), '1 5: of_copied kept, of_stored fresh', 'nor does its expiry hide an earlier change');
 
 -- Retention by the hour, under views that do not show the hours.
 CALL start_recent(0);
