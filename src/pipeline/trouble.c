@@ -144,8 +144,6 @@ consider_builder(Obstacle *worst, const Table *node, const Input *input, const T
 
 		if (trouble->day > (sees_later_days ? Max(days.last, agenda->newest) : days.last))
 			break;
-		if (trouble->day > days.last && trouble->standing != DAY_STALE)
-			continue;
 		if (shares_days ? input_covers(node, input, day, trouble->day)
 						: !trouble->missing || trouble->day <= needed.last)
 			consider(worst, builder, trouble->day, trouble->standing);

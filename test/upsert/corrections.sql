@@ -1,6 +1,6 @@
 -- An upsert equals the replay of its days, whatever order they are loaded and corrected in.
 \ir ../lib/pipeline.sql
-SELECT plan(29);
+SELECT plan(31);
 
 -- Rows are written 'id=amount', or 'id=' for a deletion.
 CREATE FUNCTION rows_in(list text) RETURNS TABLE (id integer, amount integer) LANGUAGE sql AS $$
@@ -155,6 +155,23 @@ SELECT is((TABLE sizes), 'u fresh, log fresh, z fresh: 4 4', 'a row that moves o
 SELECT deliver(3, '1=1');
 CALL warehouse_run();
 SELECT is((TABLE sizes), 'u fresh, log kept, z kept: 4 4', 'also when its old day is corrected');
+
+-- A row that the upsert has not taken in may be one that moves a key out of an earlier day.
+CALL start_recent(0, partitioned => true);
+SELECT deliver(2, '1=1 2=1'), deliver(1, '3=1');
+SELECT model_define('u', 'SELECT id, 10 / amount AS amount, dt FROM src WHERE dt = $1', 'upsert', key => '{id}');
+SELECT model_define('daily', 'SELECT sum(amount) AS amount FROM u WHERE dt = $1');
+SELECT model_define('day_before', 'SELECT amount FROM daily WHERE dt = $1 - 1');
+CREATE VIEW yesterday AS SELECT format('%s: %s', states(), amount) FROM day_before WHERE dt = ago(1);
+CALL warehouse_run();
+INSERT INTO src VALUES (1, 1, ago(1)), (4, 0, ago(1));
+\set ON_ERROR_STOP off
+CALL warehouse_run();
+\set ON_ERROR_STOP on
+SELECT is((TABLE yesterday), 'u failed, daily blocked, day_before blocked: 20', 'a failure on a later day holds back a reader of an earlier one');
+UPDATE src SET amount = 1 WHERE id = 4;
+CALL warehouse_run();
+SELECT is((TABLE yesterday), 'u fresh, daily fresh, day_before fresh: 10', 'which then loses the row that moved on');
 
 -- Random deliveries, late rows and expiry.  "truth" has all that was delivered and not withdrawn.
 CREATE TABLE public.trials (reads_itself boolean, state text, is_right boolean);

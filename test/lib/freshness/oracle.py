@@ -327,7 +327,9 @@ class Oracle:
         """Whether a row that has left a zipper's or an upsert's input is not retracted."""
         source = node.source
         if isinstance(source, Upsert):
-            return source.style != "each day"
+            first_held = min(days_in(now.rows[source]), default=-FAR)
+            has_expired = self.pasts[source].was_emptied and day < first_held
+            return source.style != "each day" or has_expired
         if isinstance(source, Daily):
             is_hole = source.is_picture and not on_day(now.rows[source], day)
             return is_hole or day < self.pasts[source].old_end["dt"]
