@@ -5,7 +5,7 @@ set -euo pipefail
 . "$(dirname "$0")/../scripts/lib/bench.sh"
 
 ROWS=${ROWS:-10000000}
-LAYOUTS=${LAYOUTS:-whole partitioned}
+LAYOUTS=${LAYOUTS:-whole partitioned view}
 DAYS=90
 
 # SETTINGS=default runs it with PostgreSQL's own small cache.
@@ -24,8 +24,8 @@ rows() {
 # new_source NAME LAYOUT
 new_source() {
     sql -c "CREATE TABLE $1 (id bigint, user_id int, kind text, amount numeric, at timestamptz, dt date)
-            $([ "$2" = whole ] || echo 'PARTITION BY RANGE (dt)')"
-    [ "$2" = whole ] || sql -c "SELECT FROM partition_create('$1', current_date - $DAYS, current_date - 1)"
+            $([ "$2" != partitioned ] || echo 'PARTITION BY RANGE (dt)')"
+    [ "$2" != partitioned ] || sql -c "SELECT FROM partition_create('$1', current_date - $DAYS, current_date - 1)"
 }
 
 states() {
@@ -44,7 +44,7 @@ status_ms() {
 
 # The model reads every column, so all of them are hashed.
 QUERY="SELECT kind, count(id) AS events, max(user_id) AS last_user, sum(amount) AS amount, max(at) AS last_at
-       FROM src WHERE dt = \$1 GROUP BY kind"
+       FROM seen WHERE dt = \$1 GROUP BY kind"
 
 run_and_verify() {
     sql -c 'CALL warehouse_run()'
@@ -57,10 +57,15 @@ for layout in $LAYOUTS; do
     new_source src "$layout"
     new_source twin "$layout"
     sql -c "INSERT INTO src $(rows 0 $((ROWS - 1)) "i::bigint * $DAYS / $ROWS")"
+    day=dt query=${QUERY/seen/src}
+    if [ "$layout" = view ]; then
+        day="((at AT TIME ZONE '$(sql -c 'SHOW timezone')')::date)" query=$QUERY
+        sql -c "CREATE VIEW seen AS SELECT id, user_id, kind, amount, at, $day AS dt FROM src"
+    fi
     for table in src twin; do
-        sql -c "CREATE INDEX ON $table USING brin (dt)"
+        sql -c "CREATE INDEX ON $table USING brin ($day)"
     done
-    sql -c 'VACUUM ANALYZE src' -c "SELECT FROM model_define('daily', \$q\$$QUERY\$q\$)"
+    sql -c 'VACUUM ANALYZE src' -c "SELECT FROM model_define('daily', \$q\$$query\$q\$)"
     run_and_verify 'the first run'
 
     # A scan is at its fastest now, with every page vacuumed.

@@ -6,8 +6,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
-#include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
 #include "citus/as_owner.h"
@@ -16,22 +14,30 @@
 #include "table/relation.h"
 #include "table/session.h"
 
+typedef struct OwnerJob
+{
+	const Definition *definition;
+	TentativeWork work;
+	void *state;
+} OwnerJob;
+
 /* An error leaves the role and the settings for the subtransaction's rollback to restore. */
 static bool
-work_restricted(const Definition *definition, OwnerWork work, void *state)
+work_restricted(void *state)
 {
-	Oid owner = owner_of(definition->target);
+	OwnerJob *job = state;
+	Oid owner = owner_of(job->definition->target);
 	Caller caller;
 	bool keep;
 
 	if (!OidIsValid(owner))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE), errmsg("the table was dropped"));
 	caller = become_role(owner);
-	definition_enter(definition);
+	definition_enter(job->definition);
 	snapshot_push_fresh();
 	shards_share_settings();
 
-	keep = work(state);
+	keep = job->work(job->state);
 
 	become_caller(caller);
 	shards_share_settings();
@@ -39,38 +45,8 @@ work_restricted(const Definition *definition, OwnerWork work, void *state)
 	return keep;
 }
 
-/*
- * Returns the error that the work raised, or NULL; a cancellation is raised
- * again.  The work allocates in the caller's memory context.
- */
 ErrorData *
-run_as_owner(const Definition *definition, OwnerWork work, void *state)
+run_as_owner(const Definition *definition, TentativeWork work, void *state)
 {
-	MemoryContext memory = CurrentMemoryContext;
-	ResourceOwner resources = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(memory);
-	PG_TRY();
-	{
-		if (work_restricted(definition, work, state))
-			ReleaseCurrentSubTransaction();
-		else
-			RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(memory);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(memory);
-	CurrentResourceOwner = resources;
-
-	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
-		ReThrowError(error);
-	return error;
+	return run_in_subtransaction(work_restricted, &(OwnerJob){definition, work, state});
 }

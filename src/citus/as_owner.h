@@ -3,10 +3,9 @@
 #define WAREHOUSE_AS_OWNER_H
 
 #include "catalog/definition.h"
+#include "table/subtransaction.h"
 
-/* Returns whether to keep what it did, and the locks that it took. */
-typedef bool (*OwnerWork)(void *state);
-
-extern ErrorData *run_as_owner(const Definition *definition, OwnerWork work, void *state);
+/* As run_in_subtransaction(). */
+extern ErrorData *run_as_owner(const Definition *definition, TentativeWork work, void *state);
 
 #endif

@@ -83,7 +83,6 @@ struct HeapSurvey
 	uint64 key;	   /* of its proofs */
 	uint64 origin; /* of its slices */
 	bool remembers;
-	List *columns;
 	ProofLoader proofs;
 	Slicer *slicer;
 	SliceSums *of_table, *of_section, *of_range;
@@ -154,7 +153,6 @@ heap_survey_begin(const SurveyOrder *order, Relation table)
 		.next_xid = U64FromFullTransactionId(ReadNextFullTransactionId()),
 		.key = hash_combine64(GetSystemIdentifier(), survey_signature(order)),
 		.remembers = order->remember && !XactReadOnly && !IsInParallelMode(),
-		.columns = survey_columns(order),
 		.memory = CurrentMemoryContext,
 		.queue = palloc0(sizeof(SectionQueue)),
 		.proofs.memory = CurrentMemoryContext,
@@ -483,6 +481,19 @@ take_read_section(void *queue, const void *message, Size size)
 	((SectionQueue *) queue)->sections[section->place] = *section;
 }
 
+/* Only our own parallel workers may be sent expressions, since reading one checks nothing. */
+static void
+wire_local_survey(Wire *wire, SurveyOrder *order)
+{
+	char *branch = order->branch ? view_branch_text(order->branch) : NULL;
+
+	wire_int(wire, (int *) &order->slicing.table);
+	wire_survey(wire, order);
+	wire_optional_text(wire, &branch);
+	if (wire->reading && branch != NULL)
+		order->branch = view_branch_from_text(order->slicing.table, branch);
+}
+
 static void
 read_in_parallel(HeapSurvey *survey, int workers)
 {
@@ -491,8 +502,7 @@ read_in_parallel(HeapSurvey *survey, int workers)
 	ParallelJob job;
 
 	order.remember = survey->remembers;
-	wire_int(request, (int *) &order.slicing.table);
-	wire_survey(request, &order);
+	wire_local_survey(request, &order);
 	job = parallel_job_begin("heap_survey_worker", workers, wire_message(request),
 							 sizeof(SectionQueue));
 	memcpy(job.shared, survey->queue, sizeof(SectionQueue));
@@ -510,8 +520,7 @@ heap_survey_worker(dsm_segment *segment, shm_toc *toc)
 	HeapSurvey *survey;
 	Relation table;
 
-	wire_int(request, (int *) &order.slicing.table);
-	wire_survey(request, &order);
+	wire_local_survey(request, &order);
 	table = table_open(order.slicing.table, AccessShareLock);
 	survey = heap_survey_begin(&order, table);
 	survey->remembers = order.remember;

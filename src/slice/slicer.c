@@ -3,6 +3,7 @@
 
 #include "day/day_column.h"
 #include "slice/row_hash.h"
+#include "slice/row_maker.h"
 #include "slice/slicer.h"
 
 /* A column that the slicing lacks has DAY_TYPE_NONE. */
@@ -14,6 +15,7 @@ struct Slicer
 	bool end_is_included;
 	DateADT open_day;
 	RowHasher *hasher; /* NULL if rows are only counted */
+	RowMaker *maker;   /* for a branch of a view; the columns above are then those that it makes */
 	List *names;	   /* of the columns that it needs */
 	List *places;	   /* of each, counted from 0 */
 	uint64 version;
@@ -47,8 +49,9 @@ day_column_among(TupleDesc columns, const char *name, pg_tz *zone)
 }
 
 Slicer *
-slicer_create(const SurveyOrder *order, TupleDesc columns)
+slicer_create(const SurveyOrder *order, TupleDesc inputs)
 {
+	TupleDesc columns = order->branch ? view_branch_columns(order->branch) : inputs;
 	const Slicing *slicing = &order->slicing;
 	Slicer *slicer = palloc0(sizeof(Slicer));
 	List *names = slicing_hashed_columns(slicing);
@@ -65,17 +68,19 @@ slicer_create(const SurveyOrder *order, TupleDesc columns)
 	if (slicing->columns != NIL)
 		slicer->hasher = row_hasher_create(columns, places, list_length(names));
 
-	slicer->names = survey_columns(order);
+	slicer->names = survey_inputs(order);
 	slicer->version = slicer->hasher ? row_hasher_version(slicer->hasher) : 1;
 	foreach (cell, slicer->names)
 	{
-		int place = place_of(columns, lfirst(cell));
-		uint64 words[] = {slicer->version, place, TupleDescAttr(columns, place)->atttypid};
+		int place = place_of(inputs, lfirst(cell));
+		uint64 words[] = {slicer->version, place, TupleDescAttr(inputs, place)->atttypid};
 
 		slicer->places = lappend_int(slicer->places, place);
 		if (slicer->version != 0)
 			slicer->version = fingerprint_bytes(words, sizeof(words)).low | 1;
 	}
+	if (order->branch != NULL)
+		slicer->maker = row_maker_create(order->branch, inputs, slicer->places);
 	return slicer;
 }
 
@@ -188,8 +193,18 @@ slicer_slice_of(Slicer *slicer, const Datum *values, const bool *nulls)
 void
 slicer_add(Slicer *slicer, SliceSums *sums, const Datum *values, const bool *nulls, uint64 xid)
 {
-	Slice row = slice_of(slicer, values, nulls);
+	Slice row;
 
+	if (slicer->maker != NULL)
+	{
+		TupleTableSlot *made = row_maker_apply(slicer->maker, values, nulls);
+
+		if (made == NULL)
+			return;
+		values = made->tts_values;
+		nulls = made->tts_isnull;
+	}
+	row = slice_of(slicer, values, nulls);
 	row.newest_xid = xid;
 	slice_sums_add(sums, &row);
 	if (slicer->end.type != DAY_TYPE_NONE)

@@ -10,7 +10,7 @@
 typedef struct Slicer Slicer;
 
 /* For rows that have these columns, and any others that it fits. */
-extern Slicer *slicer_create(const SurveyOrder *order, TupleDesc columns);
+extern Slicer *slicer_create(const SurveyOrder *order, TupleDesc inputs);
 extern bool slicer_fits(const Slicer *slicer, TupleDesc columns);
 
 /* How many of a row's first columns it looks at. */

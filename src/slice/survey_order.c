@@ -38,6 +38,12 @@ survey_columns(const SurveyOrder *order)
 	return add_name(add_name(names, slicing->end_column), order->home.name);
 }
 
+List *
+survey_inputs(const SurveyOrder *order)
+{
+	return order->branch ? order->branch->inputs : survey_columns(order);
+}
+
 static uint64
 mix_text(uint64 hash, const char *text)
 {
@@ -58,6 +64,8 @@ survey_signature(const SurveyOrder *order)
 		words[2] = mix_text(words[2], texts[i]);
 	foreach (cell, slicing_hashed_columns(slicing))
 		words[2] = mix_text(words[2], lfirst(cell));
+	if (order->branch != NULL)
+		words[2] = mix_text(words[2], view_branch_text(order->branch));
 	if (slicing->end_column != NULL)
 	{
 		words[3] = slicing->end_is_included;

@@ -2,7 +2,8 @@
  * Surveys a table with its partitions and children.
  *
  * Heaps are read directly, if the role could read all their rows with a query.
- * In every other case a query is run, which also raises the errors.
+ * So are those under a view that makes each row from one of theirs.  In every
+ * other case a query is run, which also raises the errors.
  *
  * Each partition is locked only until it has been read, since years of them would
  * fill the lock table.  The snapshot is thus older than the locks, and finds no rows
@@ -32,10 +33,12 @@
 #include "compat.h"
 #include "slice/heap_survey.h"
 #include "slice/query_survey.h"
+#include "slice/slicer.h"
 #include "slice/table_survey.h"
 #include "table/day_pruning.h"
 #include "table/relation.h"
 #include "table/snapshot.h"
+#include "table/subtransaction.h"
 
 typedef enum WalkResult
 {
@@ -60,20 +63,20 @@ snapshot_replace(void)
 }
 
 static bool
-may_read_all_rows(Relation table, List *columns)
+may_read_all_rows(Oid relid, List *columns)
 {
-	Oid relid = RelationGetRelid(table), role = GetUserId();
+	Oid role = GetUserId();
 	ListCell *cell;
 
 	if (check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED ||
-		object_aclcheck_schema(RelationGetNamespace(table), role, ACL_USAGE) != ACLCHECK_OK)
+		object_aclcheck_schema(get_rel_namespace(relid), role, ACL_USAGE) != ACLCHECK_OK)
 		return false;
 	if (pg_class_aclcheck(relid, role, ACL_SELECT) == ACLCHECK_OK)
 		return true;
 	foreach (cell, columns)
 	{
-		if (pg_attribute_aclcheck(relid, column_require(table, lfirst(cell))->attnum, role,
-								  ACL_SELECT) != ACLCHECK_OK)
+		if (pg_attribute_aclcheck(relid, get_attnum(relid, lfirst(cell)), role, ACL_SELECT) !=
+			ACLCHECK_OK)
 			return false;
 	}
 	return columns != NIL;
@@ -119,6 +122,7 @@ static List *
 children_to_walk(const SurveyOrder *order, Relation parent)
 {
 	DayRange days = order->days;
+	const char *day_column = order->slicing.day_column;
 
 	/* Reading the bounds of partitions costs a third as much as visiting them. */
 	if (parent->rd_rel->relkind != RELKIND_PARTITIONED_TABLE ||
@@ -128,7 +132,9 @@ children_to_walk(const SurveyOrder *order, Relation parent)
 	/* A version of any age may have been closed on one of the days. */
 	if (order->slicing.end_column != NULL)
 		days.first = DATEVAL_NOBEGIN;
-	return partitions_for_days(parent, order->slicing.day_column, order->slicing.zone, days);
+	if (order->branch != NULL)
+		day_column = view_branch_input(order->branch, day_column);
+	return partitions_for_days(parent, day_column, order->slicing.zone, days);
 }
 
 static bool
@@ -200,6 +206,82 @@ walk_table(Walk *walk, Relation table, TransactionId attached)
 	return result;
 }
 
+static WalkResult
+walk_heaps(const SurveyOrder *order, List **slices)
+{
+	Relation table = relation_open(order->slicing.table, NoLock);
+	Walk walk = {order, survey_inputs(order), heap_survey_begin(order, table)};
+	WalkResult result = walk_table(&walk, table, InvalidTransactionId);
+
+	*slices = heap_survey_end(walk.heaps);
+	relation_close(table, NoLock);
+	return result;
+}
+
+typedef struct ViewWalk
+{
+	const SurveyOrder *order;
+	List *branches;
+	SliceSums *sums;
+	WalkResult result;
+} ViewWalk;
+
+static WalkResult
+walk_branch(ViewWalk *walk, ViewBranch *branch)
+{
+	SurveyOrder order = *walk->order;
+	WalkResult result;
+	List *slices;
+	ListCell *cell;
+
+	order.slicing.table = branch->table;
+	order.branch = branch;
+	if (!OidIsValid(branch->table))
+	{
+		slicer_add(slicer_create(&order, CreateTemplateTupleDesc(0)), walk->sums, NULL, NULL, 0);
+		return WALK_DONE;
+	}
+	if (is_sharded(branch->table))
+		return WALK_NEEDS_QUERY;
+	result = walk_heaps(&order, &slices);
+
+	/* An equal branch must find the proofs of this one. */
+	CommandCounterIncrement();
+
+	/* A row can enter a view without being new in its table, so transaction IDs are left out. */
+	foreach (cell, slices)
+	{
+		Slice *slice = lfirst(cell);
+
+		slice->newest_xid = slice->horizon = slice->origin = 0;
+		slice_sums_add(walk->sums, slice);
+	}
+	return result;
+}
+
+static bool
+walk_branches(void *state)
+{
+	ViewWalk *walk = state;
+
+	for (int i = 0; i < list_length(walk->branches) && walk->result == WALK_DONE; i++)
+		walk->result = walk_branch(walk, list_nth(walk->branches, i));
+	return true;
+}
+
+/* An expression may fail on a row that the planner would have passed over, so a query decides. */
+static WalkResult
+walk_view(const SurveyOrder *order, List *branches, List **slices)
+{
+	ViewWalk walk = {order, branches, slice_sums_create(), WALK_DONE};
+	ErrorData *error = run_in_subtransaction(walk_branches, &walk);
+
+	if (error != NULL && ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION)
+		ReThrowError(error);
+	*slices = slice_sums_take(walk.sums, order->days);
+	return error == NULL ? walk.result : WALK_NEEDS_QUERY;
+}
+
 static List *
 survey_by_query(const SurveyOrder *order)
 {
@@ -226,26 +308,21 @@ survey_by_query(const SurveyOrder *order)
 List *
 table_survey(const SurveyOrder *order)
 {
-	Relation table = relation_open(order->slicing.table, NoLock);
-	List *columns = survey_columns(order);
-	WalkResult result = WALK_NEEDS_QUERY;
-	List *slices = NIL;
+	Oid table = order->slicing.table;
+	List *columns = survey_columns(order), *branches = NIL, *slices = NIL;
+	WalkResult result;
 
 	/* Only a query takes the predicate locks that SERIALIZABLE needs. */
-	if (!order->by_index && !IsolationIsSerializable() && may_read_all_rows(table, columns))
-		result = WALK_NEEDS_SNAPSHOT;
-	while (result == WALK_NEEDS_SNAPSHOT)
+	if (order->by_index || IsolationIsSerializable() || !may_read_all_rows(table, columns))
+		return survey_by_query(order);
+	if (get_rel_relkind(table) == RELKIND_VIEW && !IsInParallelMode())
+		branches = view_branches(table, columns);
+	for (;;)
 	{
-		Walk walk = {order, columns, heap_survey_begin(order, table)};
-
-		result = walk_table(&walk, table, InvalidTransactionId);
-		slices = heap_survey_end(walk.heaps);
-		if (result == WALK_NEEDS_SNAPSHOT)
-		{
-			lock_for_reading(RelationGetRelid(table));
-			snapshot_replace();
-		}
+		result = branches ? walk_view(order, branches, &slices) : walk_heaps(order, &slices);
+		if (result != WALK_NEEDS_SNAPSHOT)
+			return result == WALK_DONE ? slices : survey_by_query(order);
+		lock_for_reading(table);
+		snapshot_replace();
 	}
-	relation_close(table, NoLock);
-	return result == WALK_DONE ? slices : survey_by_query(order);
 }

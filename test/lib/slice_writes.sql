@@ -1,4 +1,4 @@
--- Random writes to a plain and a partitioned table, and the check of a survey that follows each.
+-- Random writes to a plain and a partitioned table, and the checks of surveys of them and of a view.
 CREATE TYPE mood AS ENUM ('calm', 'cross');
 CREATE TABLE plain (id int, dt date, at timestamptz, v int, mood mood, filler text);
 CREATE TABLE parted (LIKE plain) PARTITION BY RANGE (dt);
@@ -9,8 +9,15 @@ ALTER TABLE parted ATTACH PARTITION parted_1 FOR VALUES FROM ('2024-03-02') TO (
 CREATE TABLE parted_2 PARTITION OF parted DEFAULT;
 CREATE SEQUENCE ids;
 
+CREATE FUNCTION create_view() RETURNS void LANGUAGE sql AS $$
+    CREATE VIEW joint AS SELECT id, at::date AS dt, v + 1 AS v, mood FROM plain WHERE v % 3 <> 0
+    UNION ALL SELECT -id, dt, v, mood FROM parted UNION ALL SELECT 0, '2024-03-02', 0, NULL
+$$;
+DO 'BEGIN PERFORM create_view(); END';
+
 -- Few rows fill a page, so a small table has many ranges of blocks.
-CREATE FUNCTION new_rows(count int) RETURNS SETOF plain LANGUAGE sql AS $$
+CREATE FUNCTION new_rows(count int)
+RETURNS TABLE (id int, dt date, at timestamptz, v int, mood mood, filler text) LANGUAGE sql AS $$
     SELECT nextval('ids')::int, CASE WHEN random() < 0.98 THEN date '2024-03-01' + (random() * 6)::int END,
            timestamptz '2024-03-08' + random() * interval '4 days', (random() * 9)::int,
            (enum_range(NULL::mood))[1 + (random() < 0.5)::int], repeat('x', 900)
@@ -48,7 +55,7 @@ BEGIN
         END IF;
         total := total + day.count;
     END LOOP;
-    RETURN CASE WHEN cost < total THEN 'agrees by proof' ELSE 'agrees' END;
+    RETURN CASE WHEN cost < total AND t <> 'joint'::regclass THEN 'agrees by proof' ELSE 'agrees' END;
 END
 $$;
 
@@ -81,7 +88,7 @@ CREATE FUNCTION random_upheaval(t text, round int) RETURNS text LANGUAGE sql AS 
         'DELETE FROM %1$s WHERE ctid >= ''(40,0)''; VACUUM %1$s; INSERT INTO %1$s SELECT * FROM new_rows(500);',
         'DELETE FROM %1$s WHERE ctid >= ''(32,0)''; VACUUM %1$s;',
         'ALTER TABLE %2$s SET UNLOGGED; %3$s UPDATE %2$s SET v = v + 1; VACUUM %2$s; %3$s ALTER TABLE %2$s SET LOGGED;',
-        'ALTER TABLE %1$s DROP v, ADD v int DEFAULT %6$s;',
+        'DROP VIEW joint; ALTER TABLE %1$s DROP v, ADD v int DEFAULT %6$s; DO $d$ BEGIN PERFORM create_view(); END $d$;',
         'SELECT format(''ALTER TYPE mood RENAME VALUE %%L TO ''''m%6$s'''''', enum_first(NULL::mood)) \gexec',
         'DO $d$ BEGIN PERFORM partition_overwrite(''parted'', ''SELECT id, at, v, mood, filler FROM new_rows(400)'', '
             '''2024-03-01''); END $d$;',
@@ -110,7 +117,9 @@ BEGIN
         kind := random();
         checks := format('SELECT check_survey(%L, ''dt'', NULL);', t) || one_of('',
             format('SELECT check_survey(%L, ''dt'', ''2024-03-0%s'');', t, 1 + floor(random() * 6)),
-            format('SELECT check_survey(%L, ''at'', NULL);', t));
+            format('SELECT check_survey(%L, ''at'', NULL);', t)) || one_of('',
+            'SELECT check_survey(''joint'', ''dt'', NULL);',
+            format('SELECT check_survey(''joint'', ''dt'', ''2024-03-0%s'');', 1 + floor(random() * 9)));
         FOR other IN 1 .. 2 LOOP
             IF is_open[other] AND (kind < 0.15 OR (kind < 0.45 AND other = lane) OR random() < 0.15) THEN
                 RETURN NEXT format('%s PREPARED ''%s'';', one_of('COMMIT', 'COMMIT', 'ROLLBACK'), other);

@@ -19,7 +19,7 @@ costs_at_most() {
     is "$(sql -c "SELECT CASE WHEN c BETWEEN 1 AND $1 THEN 0 ELSE c + 1 END FROM survey_cost('$2', 'dt') c")" 0 "$3"
 }
 
-# agrees TABLE DESCRIPTION: with a survey by query.
+# agrees TABLE DESCRIPTION: with a survey by query, which OFFSET makes the only way.
 agrees() {
     is "$(sql -c "SELECT surveyed('$1', 'dt') = surveyed('$1_view', 'dt')")" t "$2"
 }
@@ -27,7 +27,7 @@ agrees() {
 sql << 'SQL'
 CREATE TABLE events (id int, dt date, v int);
 INSERT INTO events SELECT i, date '2024-01-01' + i / 10000, i FROM generate_series(0, 99999) i;
-CREATE VIEW events_view AS TABLE events;
+CREATE VIEW events_view AS TABLE events OFFSET 0;
 VACUUM FREEZE events;
 SQL
 is "$(cost events) $(cost events)" '100000 0' 'the first survey reads every row, and the second none'
@@ -50,7 +50,7 @@ agrees events 'and finds its row once it commits'
 # The map is read a byte at a time, so each place in a byte, and in a range, gets its turn.
 sql -c "CREATE TABLE sparse WITH (fillfactor = 10) AS
         SELECT i AS id, date '2024-01-01' AS dt, repeat('x', 500) AS v FROM generate_series(0, 69) i" \
-    -c 'CREATE VIEW sparse_view AS TABLE sparse'
+    -c 'CREATE VIEW sparse_view AS TABLE sparse OFFSET 0'
 is "$(sql <<< "SELECT unnest(ARRAY['VACUUM sparse', 'SELECT FROM surveyed(''sparse'', ''dt'')', 'DELETE FROM sparse WHERE id = ' || id,
     'SELECT ''missed'' WHERE surveyed(''sparse'', ''dt'') <> surveyed(''sparse_view'', ''dt'')'])
     FROM generate_series(0, 68) id \gexec
@@ -67,7 +67,7 @@ sql -c "CREATE TABLE thin AS SELECT i AS id, date '2000-01-01' + i / 20 AS dt FR
 costs_at_most 15000 thin 'ranges stay short where each day is small'
 sql -c "CREATE TABLE wide WITH (fillfactor = 10) AS
         SELECT i AS id, date '2000-01-01' + i / 900 AS dt, repeat('x', 500) AS v FROM generate_series(1, 9000) i" \
-    -c 'CREATE VIEW wide_view AS TABLE wide'
+    -c 'CREATE VIEW wide_view AS TABLE wide OFFSET 0'
 agrees wide 'parallel workers share the sections of a large table'
 is "$(cost wide)" 0 'and their proofs are kept'
 sql -c "UPDATE wide SET id = -id WHERE id % 10 = 0 AND id > 100"
@@ -79,7 +79,7 @@ SELECT format('CREATE TABLE parted_%s PARTITION OF parted FOR VALUES FROM (%s) T
 CREATE TABLE parted_rest (v text, dt date, id int) WITH (fillfactor = 10);
 ALTER TABLE parted ATTACH PARTITION parted_rest DEFAULT;
 INSERT INTO parted SELECT abs(id), dt, v FROM wide UNION ALL SELECT * FROM wide WHERE id < 0;
-CREATE VIEW parted_view AS TABLE parted;
+CREATE VIEW parted_view AS TABLE parted OFFSET 0;
 SQL
 is "$(sql -c "BEGIN; SELECT FROM surveyed('parted', 'dt');
               SELECT count(*) FROM pg_locks JOIN pg_inherits ON inhrelid = relation WHERE pid = pg_backend_pid()" -c END)" 0 \
@@ -101,7 +101,7 @@ is "$(sql -c 'SELECT count(DISTINCT heap) FROM warehouse_catalog.proofs')" 1 'th
 sql > /dev/null << 'SQL'
 BEGIN;
 CREATE TABLE frozen (id int, dt date);
-CREATE VIEW frozen_view AS TABLE frozen;
+CREATE VIEW frozen_view AS TABLE frozen OFFSET 0;
 \copy frozen (id) FROM PROGRAM 'seq 1000' (FREEZE)
 SELECT surveyed('frozen', 'dt');
 \copy frozen (id) FROM PROGRAM 'seq 1' (FREEZE)
@@ -110,7 +110,7 @@ SQL
 agrees frozen 'a frozen row is found, though it leaves the map as it was'
 
 # VACUUM cuts a range off, and the file grows again by pages that nobody writes.
-sql -c "CREATE TABLE regrown AS SELECT * FROM events; CREATE VIEW regrown_view AS TABLE regrown" \
+sql -c "CREATE TABLE regrown AS SELECT * FROM events; CREATE VIEW regrown_view AS TABLE regrown OFFSET 0" \
     -c "SELECT FROM surveyed('regrown', 'dt')"
 file=$SCRATCH/primary/$(sql -c "SELECT pg_relation_filepath('regrown')")
 size=$(sql -c "SELECT pg_relation_size('regrown')")
@@ -127,7 +127,7 @@ for key in "date|d" "timestamptz|d::timestamptz" "int|day_id(d)" "text|d::text";
     sql << SQL
 DROP TABLE IF EXISTS days CASCADE;
 CREATE TABLE days (id int, dt ${key%|*}) PARTITION BY RANGE (dt);
-CREATE VIEW days_view AS TABLE days;
+CREATE VIEW days_view AS TABLE days OFFSET 0;
 SELECT FROM partition_overwrite('days', 'SELECT i AS id, ${key#*|} AS dt
     FROM generate_series(1, 200) i, LATERAL (SELECT date ''2024-03-01'' + i % 20 AS d) s');
 SQL
@@ -146,7 +146,7 @@ is "$(sql -c "BEGIN; SELECT FROM surveyed('days', 'dt');
     'no partition stays locked'
 
 sql -c "CREATE TABLE kin (id int, dt date); CREATE TABLE left_kin () INHERITS (kin); CREATE TABLE right_kin () INHERITS (kin);
-        CREATE TABLE both_kin () INHERITS (left_kin, right_kin); CREATE VIEW kin_view AS TABLE kin;
+        CREATE TABLE both_kin () INHERITS (left_kin, right_kin); CREATE VIEW kin_view AS TABLE kin OFFSET 0;
         INSERT INTO kin VALUES (1, '2024-01-01'); INSERT INTO both_kin VALUES (2, '2024-01-01')"
 agrees kin 'a child of two tables counts once'
 
