@@ -59,7 +59,8 @@ for layout in $LAYOUTS; do
     sql -c "INSERT INTO src $(rows 0 $((ROWS - 1)) "i::bigint * $DAYS / $ROWS")"
     day=dt query=${QUERY/seen/src}
     if [ "$layout" = view ]; then
-        day="((at AT TIME ZONE '$(sql -c 'SHOW timezone')')::date)" query=$QUERY
+        # No condition on this day says anything of the table's columns, so the view itself is compared.
+        day="(date '2000-01-01' + (dt - date '2000-01-01'))" query=$QUERY
         sql -c "CREATE VIEW seen AS SELECT id, user_id, kind, amount, at, $day AS dt FROM src"
     fi
     for table in src twin; do
