@@ -162,7 +162,7 @@ SELECT is(amount_total::integer, 2, 'ingredients that form a cycle are not follo
 -- Other ways to sum up.  Each has to keep the day that loses one of its two rows.
 CALL start_recent(3);
 INSERT INTO src SELECT 2, 1, dt FROM src;
-CREATE FUNCTION day_sums() RETURNS TABLE (amount bigint, dt date) LANGUAGE sql STABLE AS 'SELECT sum(amount), dt FROM src GROUP BY dt';
+CREATE FUNCTION day_sums() RETURNS TABLE (amount bigint, dt date) LANGUAGE sql STABLE AS 'SELECT sum(amount), dt FROM w.src GROUP BY dt';
 CREATE MATERIALIZED VIEW in_function AS SELECT * FROM day_sums();
 CREATE MATERIALIZED VIEW copied AS TABLE in_function;
 CREATE TABLE dim_date AS SELECT DISTINCT dt AS day, day_id(dt) AS date_key FROM src;
