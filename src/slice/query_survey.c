@@ -62,6 +62,18 @@ columns_of(const SurveyOrder *order)
 	return names_to_sql(survey_columns(order), "");
 }
 
+static char *
+survey_sql(const SurveyOrder *order)
+{
+	return psprintf("SELECT %s %s", columns_of(order), rows_of(order));
+}
+
+Cost
+query_survey_cost(const SurveyOrder *order)
+{
+	return query_plan(survey_sql(order), NULL)->planTree->total_cost;
+}
+
 static void
 begin_rows(void *state, TupleDesc columns)
 {
@@ -94,7 +106,7 @@ query_survey(const SurveyOrder *order)
 	};
 
 	query_stream(&(QueryStream){
-		.sql = psprintf("SELECT %s %s", columns_of(order), rows_of(order)),
+		.sql = survey_sql(order),
 		.begin = begin_rows,
 		.row = add_row,
 		.state = &stream,

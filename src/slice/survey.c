@@ -56,7 +56,6 @@ index_leads_with(Oid index, AttrNumber column)
 /*
  * watch_days is for tables that are written all over, where proofs spare little.
  * Unless partitions keep its old days apart, only an index can pass them by.
- * Under a view, it is left to the planner to find one.
  */
 static bool
 is_watched_by_index(const SurveyOrder *order)
@@ -69,8 +68,6 @@ is_watched_by_index(const SurveyOrder *order)
 	if (order->days.first <= FIRST_DAY || slicing->end_column != NULL ||
 		slicing_settings(slicing, GetUserId()).watch_days == WATCH_ALL_DAYS)
 		return false;
-	if (get_rel_relkind(slicing->table) == RELKIND_VIEW)
-		return true;
 	table = relation_open(slicing->table, NoLock);
 	indexes = same_text(day_partition_key(table), slicing->day_column)
 				  ? NIL

@@ -15,15 +15,22 @@
 #include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "parser/parsetree.h"
-#include "pgtime.h"
 #include "tcop/tcopprot.h"
 #include "utils/fmgroids.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "slice/view_branch.h"
 #include "table/arguments.h"
 #include "table/query.h"
 #include "table/relation.h"
+
+/* Each use of a column gets a copy of its expression, so nested queries can grow without bound. */
+#define MAX_EXPRESSION_NODES 20000
+
+/* Built-in functions that we take for immutable go by these. */
+static const char *const settings[] = {"TimeZone", "bytea_output", "extra_float_digits",
+									   "quote_all_identifiers", "timezone_abbreviations"};
 
 /* Until a branch is finished, its Vars are the table's own, and its outputs bare expressions. */
 static List *branches_of_query(Query *query, List *outer_queries);
@@ -37,6 +44,12 @@ put_in_outputs(Node *node, List *outputs)
 	if (IsA(node, Var) && ((Var *) node)->varattno > 0 && outputs != NIL)
 		return copyObject(list_nth(outputs, ((Var *) node)->varattno - 1));
 	return expression_tree_mutator(node, put_in_outputs, outputs);
+}
+
+static bool
+exceeds_budget(Node *node, int *nodes_left)
+{
+	return --*nodes_left < 0 || expression_tree_walker(node, exceeds_budget, nodes_left);
 }
 
 static ViewBranch *
@@ -71,7 +84,8 @@ branches_of_entry(Node *reference, List *queries)
 	{
 		CommonTableExpr *named = lfirst(cell);
 
-		if (strcmp(named->ctename, entry->ctename) == 0)
+		if (strcmp(named->ctename, entry->ctename) == 0 &&
+			named->ctematerialized != CTEMaterializeAlways)
 			return branches_of_query(castNode(Query, named->ctequery), queries);
 	}
 	return NIL;
@@ -116,6 +130,7 @@ branches_of_query(Query *query, List *outer_queries)
 {
 	List *queries = lcons(query, list_copy(outer_queries));
 	List *outputs = NIL, *branches;
+	int nodes_left = MAX_EXPRESSION_NODES;
 	ListCell *cell;
 
 	check_stack_depth();
@@ -138,17 +153,26 @@ branches_of_query(Query *query, List *outer_queries)
 			branch->conditions = lappend(branch->conditions,
 										 put_in_outputs(query->jointree->quals, branch->outputs));
 		branch->outputs = (List *) put_in_outputs((Node *) outputs, branch->outputs);
+		if (exceeds_budget((Node *) list_make2(branch->conditions, branch->outputs), &nodes_left))
+			return NIL;
 	}
 	return branches;
 }
 
-/* A user's function can be replaced.  The two casts go by the time zone, which is in the text. */
+/* A user's function can be replaced.  The two casts go by the time zone alone. */
 static bool
 function_may_vary(Oid function, void *unused)
 {
 	return function >= FirstGenbkiObjectId ||
 		   (func_volatile(function) != PROVOLATILE_IMMUTABLE && function != F_DATE_TIMESTAMPTZ &&
 			function != F_TIMESTAMP_TIMESTAMPTZ);
+}
+
+/* What such a value means can be altered without writing it. */
+static bool
+type_may_vary(Oid type)
+{
+	return type_is_rowtype(type) || type == REGCONFIGOID || type == REGDICTIONARYOID;
 }
 
 /* Whether the same row might give another value later. */
@@ -159,8 +183,10 @@ may_vary(Node *node, void *unused)
 		return false;
 	switch (nodeTag(node))
 	{
+		case T_List:
+			return expression_tree_walker(node, may_vary, NULL);
 		case T_Var:
-			return ((Var *) node)->varattno <= 0;
+			return ((Var *) node)->varattno <= 0 || type_may_vary(exprType(node));
 		case T_ArrayCoerceExpr:
 		case T_ArrayExpr:
 		case T_BoolExpr:
@@ -169,16 +195,19 @@ may_vary(Node *node, void *unused)
 		case T_CaseTestExpr:
 		case T_CoalesceExpr:
 		case T_CoerceViaIO:
+		case T_CollateExpr:
 		case T_Const:
 		case T_DistinctExpr:
 		case T_FuncExpr:
-		case T_List:
+		case T_MinMaxExpr:
 		case T_NullIfExpr:
 		case T_NullTest:
 		case T_OpExpr:
 		case T_RelabelType:
 		case T_ScalarArrayOpExpr:
-			return check_functions_in_node(node, function_may_vary, NULL) ||
+		case T_SubscriptingRef:
+			return type_may_vary(exprType(node)) ||
+				   check_functions_in_node(node, function_may_vary, NULL) ||
 				   expression_tree_walker(node, may_vary, NULL);
 		default:
 			return true;
@@ -212,6 +241,7 @@ finish_branch(ViewBranch *branch, List *columns)
 	if (may_vary((Node *) both, NULL))
 		return false;
 	both = (List *) expression_planner((Expr *) number_inputs((Node *) both, branch));
+	convert_saop_to_hashed_saop((Node *) both);
 	branch->conditions = linitial(both);
 	branch->outputs = lsecond(both);
 	forboth (output, branch->outputs, name, columns)
@@ -233,7 +263,7 @@ view_branches(Oid view, List *columns)
 			return NIL;
 	}
 
-	/* The executor checks each table against the rights of whichever role reads it. */
+	/* This runs only to raise the errors of missing rights, on the view or under it. */
 	if (branches != NIL)
 		query_stream(&(QueryStream){.sql = psprintf("%s WHERE false", sql)});
 	return branches;
@@ -245,31 +275,17 @@ view_branch_columns(const ViewBranch *branch)
 	return ExecTypeFromTL(branch->outputs);
 }
 
-const char *
-view_branch_input(const ViewBranch *branch, const char *output)
-{
-	ListCell *cell;
-
-	foreach (cell, branch->outputs)
-	{
-		TargetEntry *entry = lfirst(cell);
-
-		if (same_text(entry->resname, output) && IsA(entry->expr, Var))
-			return list_nth(branch->inputs, ((Var *) entry->expr)->varattno - 1);
-	}
-	return NULL;
-}
-
 char *
 view_branch_text(const ViewBranch *branch)
 {
-	List *inputs = NIL;
+	List *inputs = NIL, *values = NIL;
 	ListCell *cell;
 
 	foreach (cell, branch->inputs)
 		inputs = lappend(inputs, makeString(lfirst(cell)));
-	return nodeToString(list_make4(inputs, branch->conditions, branch->outputs,
-								   makeString(pstrdup(pg_get_timezone_name(session_timezone)))));
+	for (int i = 0; i < lengthof(settings); i++)
+		values = lappend(values, makeString(pstrdup(GetConfigOption(settings[i], false, false))));
+	return nodeToString(list_make4(inputs, branch->conditions, branch->outputs, values));
 }
 
 ViewBranch *

@@ -9,7 +9,7 @@
 typedef struct ViewBranch
 {
 	Oid table;		  /* InvalidOid if it has one row of constants */
-	List *inputs;	  /* the names of the table's columns that the Vars below count through */
+	List *inputs;	  /* names of the table's columns; Var n below stands for the nth */
 	List *conditions; /* those of inner queries first */
 	List *outputs;	  /* TargetEntries */
 } ViewBranch;
@@ -17,13 +17,11 @@ typedef struct ViewBranch
 /*
  * The ViewBranches that make the columns, or NIL if the view is of another kind.
  * They can be read with no further check of rights, and their tables are locked.
+ * Folding constants may raise an error that the view's query would not.
  */
 extern List *view_branches(Oid view, List *columns);
 
 extern TupleDesc view_branch_columns(const ViewBranch *branch);
-
-/* The table's name for an output that is passed on as it is, or NULL. */
-extern const char *view_branch_input(const ViewBranch *branch, const char *output);
 
 /* Branches with the same text make the same rows from the same table. */
 extern char *view_branch_text(const ViewBranch *branch);
