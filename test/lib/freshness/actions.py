@@ -475,8 +475,14 @@ class Actor:
     def retain(self) -> None:
         model = self.pick(Daily, lambda model: model.period == "day")
         self.do(f"SELECT partition_retain('{model.name}', 3, force => true)")
-        self.warehouse.oracle.pasts[model].old_end["dt"] = self.today - 3
         self.warehouse.look(model)
+
+        # Days that were deleted by hand before may now lie at the old end too.
+        oracle, left = self.warehouse.oracle, days_in(self.warehouse.rows[model])
+        held = {row.day for then in oracle.pictures for row in then.rows.get(model, ())}
+        deleted = held - left if model in self.warehouse.damaged else set()
+        gone = [day for day in deleted if day < min(left, default=day)]
+        oracle.pasts[model].old_end["dt"] = max([self.today - 3, *(day + 1 for day in gone)])
         self.warehouse.historian.forget(model, set(range(-3, self.today - 3)))
         self.warehouse.thinned.add(model)
         self.disturb()

@@ -35,7 +35,9 @@ class Historian:
         table, column = use.table, use.column
         before, left = (on_day(p.rows[table], day, column) for p in (then, now))
         if isinstance(table, Daily):
-            return bool(before) and not left and day < self.oracle.pasts[table].old_end["dt"]
+            past = self.oracle.pasts[table]
+            was_forced = past.corrections.get(day, (-1, ()))[0] > then.tick
+            return bool(before) and not left and day < past.old_end["dt"] and not was_forced
         chain = [table, table.source] if isinstance(table, Whole) else [table]
         if day >= then.today or not before or not isinstance(chain[-1], Source):
             return False
