@@ -130,18 +130,9 @@ part_within(Part *parent, Query *query)
 static Part *
 part_of_cte(Part *part, const RangeTblEntry *entry)
 {
-	ListCell *cell;
-
 	for (Index level = entry->ctelevelsup; level > 0; level--)
 		part = part->parent;
-	foreach (cell, part->query->cteList)
-	{
-		CommonTableExpr *cte = lfirst(cell);
-
-		if (strcmp(cte->ctename, entry->ctename) == 0)
-			return part_within(part, (Query *) cte->ctequery);
-	}
-	elog(ERROR, "could not find CTE \"%s\"", entry->ctename);
+	return part_within(part, (Query *) query_cte(part->query, entry->ctename)->ctequery);
 }
 
 /* With a column that it does not have, this only takes in what picks its rows. */

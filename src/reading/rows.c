@@ -15,6 +15,7 @@
 #include "compat.h"
 #include "reading/walk.h"
 #include "table/arguments.h"
+#include "table/query.h"
 
 static Rowset *rows_of_from_item(Scope *scope, Node *item);
 
@@ -85,21 +86,15 @@ rows_of_subquery(Scope *scope, Query *query)
 static Rowset *
 rows_of_cte(Scope *scope, RangeTblEntry *entry)
 {
-	ListCell *cell;
+	CommonTableExpr *cte;
 
 	if (entry->self_reference || is_over_budget(scope->walk))
 		return rowset_begin(scope->walk, ROWS_JOIN);
 	for (Index level = entry->ctelevelsup; level > 0; level--)
 		scope = scope->parent;
-	foreach (cell, scope->query->cteList)
-	{
-		CommonTableExpr *cte = lfirst(cell);
-
-		if (strcmp(cte->ctename, entry->ctename) == 0)
-			return rows_of_query((Scope){scope->walk, (Query *) cte->ctequery, scope,
-										 scope->in_function, scope->arguments, cte->cterecursive});
-	}
-	elog(ERROR, "could not find CTE \"%s\"", entry->ctename);
+	cte = query_cte(scope->query, entry->ctename);
+	return rows_of_query((Scope){scope->walk, (Query *) cte->ctequery, scope, scope->in_function,
+								 scope->arguments, cte->cterecursive});
 }
 
 static void

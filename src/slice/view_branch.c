@@ -66,7 +66,7 @@ static List *
 branches_of_entry(Node *reference, List *queries)
 {
 	RangeTblEntry *entry;
-	ListCell *cell;
+	CommonTableExpr *cte;
 
 	if (!IsA(reference, RangeTblRef))
 		return NIL;
@@ -80,15 +80,10 @@ branches_of_entry(Node *reference, List *queries)
 	if (entry->rtekind != RTE_CTE)
 		return NIL;
 	queries = list_copy_tail(queries, (int) entry->ctelevelsup);
-	foreach (cell, linitial_node(Query, queries)->cteList)
-	{
-		CommonTableExpr *named = lfirst(cell);
-
-		if (strcmp(named->ctename, entry->ctename) == 0 &&
-			named->ctematerialized != CTEMaterializeAlways)
-			return branches_of_query(castNode(Query, named->ctequery), queries);
-	}
-	return NIL;
+	cte = query_cte(linitial(queries), entry->ctename);
+	if (cte->ctematerialized == CTEMaterializeAlways)
+		return NIL;
+	return branches_of_query(castNode(Query, cte->ctequery), queries);
 }
 
 static List *

@@ -256,6 +256,19 @@ view_query(Oid view)
 	return query;
 }
 
+CommonTableExpr *
+query_cte(const Query *query, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, query->cteList)
+	{
+		if (strcmp(lfirst_node(CommonTableExpr, cell)->ctename, name) == 0)
+			return lfirst(cell);
+	}
+	elog(ERROR, "could not find CTE \"%s\"", name);
+}
+
 /* Plans a single SELECT, with the day as $1 if there is one. */
 PlannedStmt *
 query_plan(const char *sql, const DateADT *day)

@@ -50,6 +50,7 @@ extern bool any_rows(const char *table, const char *condition);
 extern Query *query_analyze(const char *sql, bool *uses_day);
 extern char *query_in_parentheses(const char *sql, const Query *query);
 extern Query *view_query(Oid view);
+extern CommonTableExpr *query_cte(const Query *query, const char *name);
 extern PlannedStmt *query_plan(const char *sql, const DateADT *day);
 extern void snapshot_push_for_query(const char *sql, const DateADT *day);
 
