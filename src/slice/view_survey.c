@@ -50,6 +50,7 @@ static bool
 query_is_better(const SurveyOrder *order, List *branches)
 {
 	bool filters = order->days.first > FIRST_DAY;
+	List *tables = NIL;
 	Cost scan = 0;
 	ListCell *cell;
 
@@ -62,9 +63,13 @@ query_is_better(const SurveyOrder *order, List *branches)
 		if (is_sharded(branch->table))
 			return true;
 		filters |= branch->conditions != NIL;
-		scan += scan_cost(branch->table);
+		tables = lappend_oid(tables, branch->table);
 	}
-	return filters && query_survey_cost(order) < scan * QUICK_QUERY_SCANS;
+	if (!filters)
+		return false;
+	foreach (cell, tables)
+		scan += scan_cost(lfirst_oid(cell));
+	return query_survey_cost(order) < scan * QUICK_QUERY_SCANS;
 }
 
 static WalkResult
