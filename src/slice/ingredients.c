@@ -54,7 +54,8 @@ struct Ingredients
 	const char *model_query; /* NULL for a view */
 	Definition maker;		 /* under which the rows are made: the model's, or else the reader's */
 	bool sums_up;
-	bool has_unseen; /* some cannot be compared */
+	bool has_unseen;	  /* some cannot be compared */
+	bool may_have_lagged; /* see watch_first_refresh() */
 	List *list;
 };
 
@@ -108,6 +109,19 @@ is_read_on_its_day_alone(Reading *reading, DateADT day)
 	return reading_is_confined(reading) && span.first == day && span.last == day;
 }
 
+/*
+ * A materialized view may be older than the first receipts of its ingredients.  Its next
+ * refresh then shows what they had lost before.  The flag lasts until they are next compared.
+ */
+static void
+watch_first_refresh(Receipts *receipts)
+{
+	ListCell *cell;
+
+	foreach (cell, receipts->days)
+		((Receipt *) lfirst(cell))->flags |= RECEIPT_NOT_YET_SHOWN;
+}
+
 static void
 compare_ingredient(Ingredients *ingredients, Reading *reading)
 {
@@ -125,6 +139,9 @@ compare_ingredient(Ingredients *ingredients, Reading *reading)
 		ingredients_end(ingredients_begin(receipts, NULL, remembers));
 		return;
 	}
+	ingredients->may_have_lagged |=
+		receipts->days != NIL &&
+		(((Receipt *) llast(receipts->days))->flags & RECEIPT_NOT_YET_SHOWN);
 	*ingredient = (Ingredient){
 		reading, placing_of(reading, ingredients->sums_up), reading_first_visible(reading),
 		receipts_compare(receipts, slices_survey(&slicing, ALL_DAYS, remembers), ALL_DAYS,
@@ -134,6 +151,10 @@ compare_ingredient(Ingredients *ingredients, Reading *reading)
 		if (((SliceChange *) lfirst(cell))->is_news)
 			receipts_note(receipts, lfirst(cell));
 	}
+	if ((!receipts_exist(receipts) || whole->days == NIL) && ingredients->sums_up &&
+		ingredient->placing == PLACED_BY_READING &&
+		get_rel_relkind(whole->slicing.table) == RELKIND_MATVIEW)
+		watch_first_refresh(receipts);
 	receipts->keeps_its_days = is_read_on_its_day_alone(reading, day_today(slicing.zone));
 	ingredients->list = lappend(ingredients->list, ingredient);
 }
@@ -300,6 +321,9 @@ ingredients_behind(Ingredients *ingredients, const Receipt *receipt, const Slice
 		behind.has_grown |= behind.is_summed ? now->rows > read->rows
 											 : now->rows >= read->rows ||
 												   (ingredients->flags & COMPARE_ACCUMULATES);
+
+	behind.is_unexplained = ingredients->may_have_lagged && read->rows > 0 && now->rows > 0 &&
+							!behind.has_grown && !behind.has_expired && !behind.has_lost;
 
 	/* With nothing to go by, any change to the oldest sums may be a purge. */
 	behind.has_lost |= ingredients->has_unseen && ingredients->sums_up && is_oldest &&

@@ -12,11 +12,12 @@ typedef struct Behind
 {
 	bool is_summed; /* a row of the day may stand for many of theirs */
 	bool has_expired;
-	bool has_lost;	   /* or rows have come to one that had expired */
-	bool has_shrunk;   /* since the last comparison */
-	bool has_grown;	   /* likewise */
-	bool has_moved_on; /* in an upsert */
-	bool is_corrected; /* and that would explain whatever the day has lost */
+	bool has_lost;		 /* or rows have come to one that had expired */
+	bool has_shrunk;	 /* since the last comparison */
+	bool has_grown;		 /* likewise */
+	bool has_moved_on;	 /* in an upsert */
+	bool is_corrected;	 /* and that would explain whatever the day has lost */
+	bool is_unexplained; /* they may have lost rows before their first receipts */
 } Behind;
 
 typedef struct Ingredients Ingredients;

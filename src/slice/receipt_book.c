@@ -290,15 +290,76 @@ stored_contents(const CatalogRow *row)
 	return bytes;
 }
 
+static List *
+stored_parts(const CatalogRow *key)
+{
+	List *parts = NIL;
+	CatalogScan scan;
+
+	scan_parts(&scan, key, false);
+	while (catalog_scan_next(&scan, ForwardScanDirection))
+		parts = lappend(parts, stored_contents(&scan.row));
+	catalog_scan_end(&scan);
+	return parts;
+}
+
+static Oid
+sealed_input(const StringInfoData *part)
+{
+	Seal seal;
+
+	memcpy(&seal, part->data, sizeof(seal));
+	return seal.input;
+}
+
 /* By another table of the same name.  A restore blanks the seal, and brings the settings too. */
 static bool
 input_was_replaced(const Receipts *receipts)
 {
-	Seal seal;
+	Oid input = sealed_input(linitial(receipts->stored));
 
-	memcpy(&seal, ((StringInfo) linitial(receipts->stored))->data, sizeof(seal));
-	return OidIsValid(seal.input) && seal.input != receipts->slicing.table &&
+	return OidIsValid(input) && input != receipts->slicing.table &&
 		   receipts->slicing.table != receipts->reader;
+}
+
+/* A view follows its table to a new name.  One that has taken the old name keeps the receipts. */
+static void
+find_under_former_name(Receipts *receipts)
+{
+	CatalogRow key = key_row(receipts);
+	CatalogScan scan;
+
+	catalog_scan_target(&scan, "receipts", receipts->reader, false);
+	while (receipts->stored == NIL && catalog_scan_next(&scan, ForwardScanDirection))
+	{
+		char *name;
+
+		if (DatumGetInt32(scan.row.values[COLUMN_PART]) != 0 ||
+			sealed_input(stored_contents(&scan.row)) != receipts->slicing.table)
+			continue;
+		name = catalog_get_text(&scan.row, COLUMN_INPUT);
+		if (*name == '\0' || OidIsValid(table_named(name)))
+			continue;
+		catalog_set_text(&key, COLUMN_INPUT, name);
+		receipts->stored = stored_parts(&key);
+		receipts->former_input = receipts->stored != NIL ? name : NULL;
+	}
+	catalog_scan_end(&scan);
+}
+
+static void
+forget_former_name(Receipts *receipts)
+{
+	CatalogRow key = key_row(receipts);
+	CatalogScan scan;
+
+	catalog_set_text(&key, COLUMN_INPUT, receipts->former_input);
+	scan_parts(&scan, &key, true);
+	while (catalog_scan_next(&scan, ForwardScanDirection))
+		catalog_scan_delete(&scan);
+	catalog_scan_end(&scan);
+	receipts->former_input = NULL;
+	receipts->stored = NIL;
 }
 
 Receipts *
@@ -306,7 +367,6 @@ receipts_load(Oid reader, const Slicing *slicing)
 {
 	Receipts *receipts = palloc(sizeof(Receipts));
 	SourceSettings settings;
-	CatalogScan scan;
 	CatalogRow key;
 
 	*receipts = (Receipts){
@@ -317,10 +377,9 @@ receipts_load(Oid reader, const Slicing *slicing)
 		.since = DATEVAL_NOEND,
 	};
 	key = key_row(receipts);
-	scan_parts(&scan, &key, false);
-	while (catalog_scan_next(&scan, ForwardScanDirection))
-		receipts->stored = lappend(receipts->stored, stored_contents(&scan.row));
-	catalog_scan_end(&scan);
+	receipts->stored = stored_parts(&key);
+	if (!receipts_exist(receipts))
+		find_under_former_name(receipts);
 	if (receipts_exist(receipts))
 		decode_parts(receipts);
 
@@ -374,7 +433,8 @@ receipts_have_news(const Receipts *receipts)
 		if (receipts_have_news(lfirst(cell)))
 			return true;
 	}
-	return receipts->has_lost_past || !same_parts(encode_parts(receipts), receipts->stored);
+	return receipts->has_lost_past || receipts->former_input != NULL ||
+		   !same_parts(encode_parts(receipts), receipts->stored);
 }
 
 bool
@@ -400,6 +460,8 @@ receipts_save(Receipts *receipts)
 	if (receipts->has_lost_past)
 		source_restore(receipts->slicing.table, owner_of(receipts->reader), receipts->past);
 	receipts->has_lost_past = false;
+	if (receipts->former_input != NULL)
+		forget_former_name(receipts);
 	if (same_parts(parts, receipts->stored))
 		return;
 	scan_parts(&scan, &row, true);

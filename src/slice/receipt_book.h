@@ -14,7 +14,8 @@ typedef enum ReceiptFlag
 	RECEIPT_TAMPERED = 1 << 5, /* see tampering.c */
 	RECEIPT_DIMINISHED = 1 << 6,
 	RECEIPT_SUMMED = 1 << 7,
-	RECEIPT_LIGHTER = 1 << 8
+	RECEIPT_LIGHTER = 1 << 8,
+	RECEIPT_NOT_YET_SHOWN = 1 << 9 /* see ingredients.c */
 } ReceiptFlag;
 
 /* It begins as a DayTally does. */
@@ -32,10 +33,11 @@ struct Receipts
 	MemoryContext memory;
 	Oid reader;
 	Slicing slicing;
-	const char *input; /* the table's name as it is stored */
-	List *days;		   /* of Receipts, in order of day */
-	EditsSeen seen;	   /* at the last comparison */
-	DateADT since;	   /* the earliest day of any comparison */
+	const char *input;		  /* the table's name as it is stored */
+	const char *former_input; /* until they are saved, if the table was renamed */
+	List *days;				  /* of Receipts, in order of day */
+	EditsSeen seen;			  /* at the last comparison */
+	DateADT since;			  /* the earliest day of any comparison */
 	Past past; /* the input's setting, which outlasts a table that is dropped and made again */
 	bool has_lost_past; /* and the table lacks it now */
 	int watch_days;

@@ -94,7 +94,8 @@ find_shortfall(Facts *facts)
 		*behind = (Behind){0};
 
 	change->is_summed = behind->is_summed || facts->edits.summed || (flags & RECEIPT_SUMMED);
-	change->is_diminished = facts->edits.remnant || (flags & RECEIPT_DIMINISHED);
+	change->is_diminished =
+		facts->edits.remnant || behind->is_unexplained || (flags & RECEIPT_DIMINISHED);
 	change->is_lighter = behind->has_expired || behind->has_lost;
 	facts->edits.moved_on |= behind->has_moved_on && !change_stands_for_less(change);
 	facts->has_less = now->rows < read->rows || change_stands_for_less(change);

@@ -269,6 +269,43 @@ CALL warehouse_run();
 SELECT results_eq($$SELECT amounts('m'), amount_total::integer, states() FROM total$$,
                   $$VALUES ('24 24 24', 72, 'm fresh, total fresh, z fresh')$$, 'is expiry, and keeps nobody');
 
+-- A table under a view is renamed, and loses rows before the next run.
+CALL start_recent(3);
+INSERT INTO src SELECT 2, 1, dt FROM src;
+CREATE VIEW sums AS SELECT 1 AS id, sum(amount) AS amount, dt FROM src GROUP BY dt;
+SELECT model_define('m', 'SELECT amount FROM sums WHERE dt = $1'), topic_define('total', 'sums', '{id}', 'dt', '{amount}');
+CALL warehouse_run();
+ALTER TABLE src RENAME TO renamed;
+DELETE FROM renamed WHERE id = 2 AND dt = ago(2);
+CALL warehouse_run();
+CALL warehouse_run();
+SELECT results_eq($$SELECT amounts('m'), amount_total::integer, states() FROM total$$,
+                  $$VALUES ('2 2 2', 6, 'm kept, total kept')$$, 'receipts follow a table that is renamed');
+SELECT is_empty($$SELECT FROM warehouse_catalog.receipts WHERE input = 'w.src'$$, 'and are stored under its new name');
+INSERT INTO renamed VALUES (2, 5, ago(2));
+CALL warehouse_run();
+SELECT results_eq($$SELECT amounts('m'), amount_total::integer, states() FROM total$$,
+                  $$VALUES ('2 6 2', 10, 'm fresh, total fresh')$$, 'so the day is followed once it is whole again');
+
+-- A materialized view still shows rows that were purged before its reader first looked.
+CALL start_recent(3);
+INSERT INTO src SELECT 2, 1, dt FROM src;
+CREATE MATERIALIZED VIEW stored AS SELECT 1 AS id, sum(amount) AS amount, dt FROM src GROUP BY dt;
+DELETE FROM src WHERE id = 2 AND dt < ago(1);
+SELECT model_define('m', 'SELECT amount FROM stored WHERE dt = $1'), topic_define('total', 'stored', '{id}', 'dt', '{amount}');
+CALL warehouse_run();
+CALL warehouse_run();
+INSERT INTO src VALUES (3, 1, ago(1));
+REFRESH MATERIALIZED VIEW stored;
+CALL warehouse_run();
+CALL warehouse_run();
+SELECT results_eq($$SELECT amounts('m'), amount_total::integer >= 6, states() FROM total$$,
+                  $$VALUES ('2 2 3', true, 'm kept, total kept')$$, 'what its first refresh changes for no known reason is kept');
+CALL warehouse_run(ago(3), ago(2), rebuild => '{stored}', force => true);
+CALL warehouse_run();
+SELECT results_eq($$SELECT amounts('m'), amount_total::integer, states() FROM total$$,
+                  $$VALUES ('1 1 3', 5, 'm fresh, total fresh')$$, 'until it is called a correction');
+
 -- Only rows arrive, and each changes the oldest day.
 CALL start_recent(3);
 CREATE VIEW customers AS SELECT id, min(dt) + 0 * id AS first_day, sum(amount) AS amount FROM src GROUP BY id;
