@@ -128,6 +128,9 @@ consider_builder(Obstacle *worst, const Table *node, const Input *input, const T
 	bool shares_days = input_shares_days(input, builder);
 	DayRange days = days_that_matter(node, input, builder, day);
 	DayRange needed = days;
+
+	/* Each day of a model that reads itself is made from the earlier ones. */
+	DateADT first = !is_to_be_built && builder->reads_itself ? DATEVAL_NOBEGIN : days.first;
 	ListCell *cell;
 
 	/* Where the days do not correspond, the builder need not be further than the reader.  A table
@@ -138,13 +141,13 @@ consider_builder(Obstacle *worst, const Table *node, const Input *input, const T
 						  ? day
 						  : Min(day, Min(node->agenda->asked.last, agenda->asked.last));
 
-	for_each_from (cell, agenda->troubles, first_trouble_from(agenda->troubles, days.first))
+	for_each_from (cell, agenda->troubles, first_trouble_from(agenda->troubles, first))
 	{
 		const Trouble *trouble = lfirst(cell);
 
 		if (trouble->day > (sees_later_days ? Max(days.last, agenda->newest) : days.last))
 			break;
-		if (shares_days ? input_covers(node, input, day, trouble->day)
+		if (shares_days ? trouble->day < days.first || input_covers(node, input, day, trouble->day)
 						: !trouble->missing || trouble->day <= needed.last)
 			consider(worst, builder, trouble->day, trouble->standing);
 	}

@@ -300,4 +300,18 @@ ALTER TYPE mood RENAME VALUE 'good' TO 'fine';
 CALL warehouse_run();
 SELECT is(states(), 'u fresh, z fresh', 'which is no edit');
 
+CALL start_recent(3);
+CREATE TABLE balance (amount bigint, dt date);
+INSERT INTO src VALUES (2, 5, ago(3));
+SELECT model_define('balance', 'SELECT coalesce((SELECT amount FROM balance WHERE dt = $1 - 1), 0) + sum(amount) AS amount
+                                FROM src WHERE dt = $1'),
+       model_define('latest', 'SELECT amount FROM balance WHERE dt = $1', first_day => ago(1));
+CALL warehouse_run();
+DELETE FROM src WHERE id = 2;
+CALL warehouse_run();
+SELECT is(amounts('latest') || ': ' || states(), '8: balance kept, latest kept',
+          'a kept day of a model that reads itself counts against readers of its later days');
+SELECT warehouse_accept('balance');
+SELECT is(states(), 'balance fresh, latest fresh', 'until it is accepted');
+
 SELECT * FROM finish();
